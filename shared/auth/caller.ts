@@ -1,0 +1,27 @@
+/** Whoever an agent acts for. */
+export interface Principal {
+  /** The issuer and the subject in one string. Budgets and proposals belong to it. */
+  id: string;
+  issuer: string;
+  subject: string;
+  /** The person who owns it, as one of that person's `identities`. */
+  owner: string;
+}
+
+/** An agent whose token or key has been verified. */
+export interface Caller {
+  tenant: string;
+  principal: Principal;
+  scopes: string[];
+  claims: Record<string, unknown>;
+  /** Ambit made the credential, not an outside identity provider. */
+  issuedByAmbit: boolean;
+}
+
+export const READ_SCOPE = "ambit.read";
+export const PROPOSE_SCOPE = "ambit.propose";
+
+/** An issuer is a URL and so holds no space, which makes the pair unambiguous. */
+export function principalId(issuer: string, subject: string): string {
+  return `${issuer} ${subject}`;
+}

@@ -1,0 +1,6 @@
+import { randomBytes } from "node:crypto";
+
+/** An unguessable id such as `pr_3f9c…`, whose prefix says what it names. */
+export function newId(prefix: string): string {
+  return `${prefix}_${randomBytes(12).toString("hex")}`;
+}

@@ -1,0 +1,59 @@
+import type { SQL } from "drizzle-orm";
+import type { Engine } from "../contract/lock.ts";
+
+/** A result with every value as the database's own text, so that no driver rounds anything. */
+export interface ResultSet {
+  columns: { name: string; wireType: string }[];
+  rows: (string | null)[][];
+  /** The rows that a write matched, as far as the engine reports them. */
+  affected: number;
+}
+
+export interface StatementOptions {
+  /** The database itself enforces it. */
+  timeoutMs: number;
+  /** Postgres settings for row security. They last for this transaction alone. */
+  settings?: ReadonlyMap<string, string>;
+}
+
+/** A customer's database, under one credential. */
+export interface Source {
+  readonly engine: Engine;
+  /** One read-only statement, in one round trip. */
+  read(statement: SQL, options: StatementOptions): Promise<ResultSet>;
+  /** The statements in one transaction. Nothing runs between them, so a guard must fail in SQL. */
+  transact(statements: SQL[], options: StatementOptions): Promise<ResultSet[]>;
+}
+
+export type SourceFailure =
+  /** No reply: a transaction may or may not have committed. */
+  | "no_reply"
+  /** The database never began: a wrong credential, a refused connection, too many clients. */
+  | "unreachable"
+  | "timeout"
+  /** A deadlock or a lock wait. The same transaction may work if it is run again. */
+  | "contention"
+  /** A table or column is gone, or has a type that the statement cannot use. */
+  | "schema"
+  | "denied"
+  | "unique"
+  /** Any other constraint: a check, a foreign key, NOT NULL, or an error that a trigger raised. */
+  | "constraint"
+  /** A value is out of range or malformed for its type. */
+  | "data"
+  | "too_large"
+  | "other";
+
+/** A driver's error without its words, which can hold parameters. Only `no_reply` leaves doubt. */
+export class SourceError extends Error {
+  override name = "SourceError";
+
+  constructor(
+    readonly failure: SourceFailure,
+    /** The SQLSTATE, or MySQL's error number. */
+    readonly code?: string,
+    readonly constraint?: string,
+  ) {
+    super(`The source failed: ${failure}`);
+  }
+}
