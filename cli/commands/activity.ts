@@ -1,0 +1,3 @@
+import { Command } from "commander";
+
+export const activityCommand: Command = new Command("activity");

@@ -1,0 +1,3 @@
+import { Command } from "commander";
+
+export const budgetsCommand: Command = new Command("budgets");

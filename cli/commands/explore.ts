@@ -1,0 +1,3 @@
+import { Command } from "commander";
+
+export const exploreCommand: Command = new Command("explore");

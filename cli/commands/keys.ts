@@ -1,0 +1,3 @@
+import { Command } from "commander";
+
+export const keysCommand: Command = new Command("keys");

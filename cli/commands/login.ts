@@ -1,0 +1,3 @@
+import { Command } from "commander";
+
+export const loginCommand: Command = new Command("login");

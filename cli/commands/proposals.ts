@@ -1,0 +1,3 @@
+import { Command } from "commander";
+
+export const proposalsCommand: Command = new Command("proposals");

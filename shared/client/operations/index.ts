@@ -1,0 +1,15 @@
+import { activityOperations } from "./activity.ts";
+import { budgetOperations } from "./budget.ts";
+import { contractOperations } from "./contract.ts";
+import { peopleOperations } from "./people.ts";
+import { playgroundOperations } from "./playground.ts";
+import { proposalOperations } from "./proposal.ts";
+
+export const operations = {
+  ...contractOperations,
+  ...proposalOperations,
+  ...activityOperations,
+  ...budgetOperations,
+  ...peopleOperations,
+  ...playgroundOperations,
+};
