@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 
 /** An unguessable id such as `pr_3f9c…`, whose prefix says what it names. */
-export function newId(prefix: string): string {
-  return `${prefix}_${randomBytes(12).toString("hex")}`;
+export function newId(prefix: string, bytes = 12): string {
+  return `${prefix}_${randomBytes(bytes).toString("hex")}`;
 }

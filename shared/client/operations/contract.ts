@@ -1,3 +1,86 @@
+import { z } from "zod";
+import { Lock } from "../../contract/lock.ts";
+import { Contract } from "../../contract/schema.ts";
 import type { Operations } from "../operation.ts";
 
-export const contractOperations = {} satisfies Operations;
+const Digest = z.string().regex(/^sha256:[0-9a-f]{64}$/, "Expected sha256: and 64 hex digits");
+
+const ContractVersion = z.object({
+  digest: Digest,
+  pushed_by: z.string(),
+  pushed_at: z.string(),
+  active: z.boolean(),
+});
+
+/** An activation without a digest disabled the contract. */
+const Activation = z.object({ digest: Digest.nullable(), by: z.string(), at: z.string() });
+
+const DriftReport = z.object({
+  source: z.string(),
+  schema: z.string(),
+  table: z.string(),
+  column: z.string().optional(),
+  change: z.string(),
+});
+
+const ActiveContract = z.object({
+  digest: Digest,
+  contract: Contract,
+  lock: Lock,
+  activated_by: z.string(),
+  activated_at: z.string(),
+  drift: z.array(DriftReport),
+  drift_checked_at: z.string(),
+});
+
+export const contractOperations = {
+  pushContract: {
+    method: "POST",
+    path: "/contracts",
+    summary: "Store a version of the contract. It grants nothing until it is activated.",
+    access: "pipeline",
+    input: z.object({ text: z.string() }),
+    output: ContractVersion,
+  },
+  activateContract: {
+    method: "POST",
+    path: "/contracts/:digest/activate",
+    summary: "Lock a version against the sources' catalogs and serve it. An older one rolls back.",
+    access: "pipeline",
+    confirm: true,
+    input: z.object({ digest: Digest }),
+    output: Activation,
+  },
+  disableContract: {
+    method: "POST",
+    path: "/contracts/disable",
+    summary: "Serve no tools until a version is activated.",
+    access: "admin",
+    input: z.object({}),
+    output: Activation,
+  },
+  listContracts: {
+    method: "GET",
+    path: "/contracts",
+    summary: "The latest 100 versions and activations, newest first.",
+    access: "admin",
+    input: z.object({}),
+    output: z.object({ versions: z.array(ContractVersion), activations: z.array(Activation) }),
+  },
+  getContract: {
+    method: "GET",
+    path: "/contracts/:digest",
+    summary: "One version, as it was pushed and as canonical JSON.",
+    access: "admin",
+    input: z.object({ digest: Digest }),
+    output: ContractVersion.extend({ text: z.string(), contract: Contract }),
+  },
+  getModel: {
+    method: "GET",
+    path: "/model",
+    summary: "The active contract with its lock and drift, or null.",
+    access: "admin",
+    input: z.object({}),
+    output: z.object({ active: ActiveContract.nullable() }),
+  },
+} satisfies Operations;

@@ -1,0 +1,84 @@
+import { createLocalJWKSet, createRemoteJWKSet, type JWTVerifyGetKey } from "jose";
+import { z } from "zod";
+import { refuse } from "../base/errors.ts";
+
+const KeySet = z.object({ keys: z.array(z.looseObject({ kty: z.string() })).min(1) });
+
+/** One entry of `AMBIT_ISSUERS`: an identity provider whose tokens agents may bring. */
+const OutsideIssuer = z
+  .strictObject({
+    issuer: z.url(),
+    jwks_url: z.url({ protocol: /^https?$/ }).optional(),
+    jwks: KeySet.optional(),
+    /** The default is the MCP endpoint's URL. */
+    audience: z.string().min(1).optional(),
+    algorithms: z.array(z.enum(["RS256", "ES256"])).default(["RS256", "ES256"]),
+    tenant_claim: z.string().default("tenant_id"),
+    principal_claim: z.string().default("sub"),
+    scope_claim: z.string().default("scope"),
+    /** Granted to each of its tokens, for a provider that cannot issue Ambit's scopes. */
+    scopes: z.array(z.string()).default([]),
+    /** The only tenants that it may speak for. */
+    tenants: z.array(z.string()).optional(),
+  })
+  .refine(({ jwks, jwks_url }) => !jwks !== !jwks_url, "Give one of jwks_url and jwks");
+
+export interface Issuer extends Omit<z.infer<typeof OutsideIssuer>, "jwks" | "jwks_url"> {
+  audience: string;
+  keys: JWTVerifyGetKey;
+  own: boolean;
+}
+
+export interface IssuerSettings {
+  mcpUrl: string;
+  consoleUrl: string;
+  /** The key set of Ambit's own issuer, as JSON. Private parts are ignored. */
+  ownKeys: string;
+  outside: string | undefined;
+}
+
+let kept: { settings: string; issuers: Issuer[] } | undefined;
+
+/** Every issuer that agents' tokens may come from. Kept, so that imported and fetched keys are too. */
+export function trustedIssuers(settings: IssuerSettings): Issuer[] {
+  const text = JSON.stringify(settings);
+  if (kept?.settings !== text) {
+    kept = { settings: text, issuers: [ownIssuer(settings), ...outsideIssuers(settings)] };
+  }
+  return kept.issuers;
+}
+
+function ownIssuer({ mcpUrl, consoleUrl, ownKeys }: IssuerSettings): Issuer {
+  const { keys } = parseVariable("Ambit's key set", KeySet, ownKeys);
+  const publicKeys = keys.map(({ d, key_ops, ...publicPart }) => publicPart);
+  return {
+    issuer: consoleUrl,
+    audience: mcpUrl,
+    algorithms: ["ES256"],
+    tenant_claim: "tenant_id",
+    principal_claim: "sub",
+    scope_claim: "scope",
+    scopes: [],
+    keys: createLocalJWKSet({ keys: publicKeys }),
+    own: true,
+  };
+}
+
+function outsideIssuers({ mcpUrl, outside }: IssuerSettings): Issuer[] {
+  const entries = parseVariable("AMBIT_ISSUERS", z.array(OutsideIssuer), outside || "[]");
+  return entries.map(({ jwks, jwks_url, audience, ...entry }) => ({
+    ...entry,
+    audience: audience ?? mcpUrl,
+    keys: jwks ? createLocalJWKSet(jwks) : createRemoteJWKSet(new URL(String(jwks_url))),
+    own: false,
+  }));
+}
+
+function parseVariable<T>(name: string, schema: z.ZodType<T>, text: string): T {
+  try {
+    return schema.parse(JSON.parse(text));
+  } catch (error) {
+    const cause = error instanceof z.ZodError ? z.prettifyError(error) : "it is not JSON";
+    return refuse("UNAVAILABLE", `${name} is not valid: ${cause}`, "Ask the operator to fix it.");
+  }
+}

@@ -1,0 +1,108 @@
+import { decodeJwt, errors, type JWTPayload, jwtVerify } from "jose";
+import { refuse } from "../base/errors.ts";
+import type { Caller } from "./caller.ts";
+import { principalId } from "./caller.ts";
+import type { Issuer } from "./issuers.ts";
+import { claimAt, exactText } from "./scope.ts";
+
+/** The issuer in the principals of Ambit's own tokens and keys. Unlike a URL, it never moves. */
+export const OWN_ISSUER = "ambit";
+
+const CLOCK_TOLERANCE_SECONDS = 5;
+const MAX_ID_LENGTH = 256;
+
+/** What makes a token void before it expires. */
+export interface Revocations {
+  /** Identities of disabled people, matched against a principal's owner. */
+  owners: string[];
+  /** Ended OAuth grants, matched against the `sid` claim of Ambit's own tokens. */
+  grants: string[];
+}
+
+/** Why a credential is turned away: HTTP 401 if it is no good, 403 if it lacks something. */
+export interface Denial {
+  status: 401 | 403;
+  reason: string;
+  /** The OAuth scopes that would be enough. */
+  scopes?: string[];
+}
+
+export function isDenial(value: object): value is Denial {
+  return "status" in value;
+}
+
+/** Verifies an agent's JWT. It refuses only if an issuer's keys cannot be fetched. */
+export async function verifyToken(token: string, issuers: Issuer[]): Promise<Caller | Denial> {
+  try {
+    const { iss } = decodeJwt(token);
+    const issuer = issuers.find((candidate) => candidate.issuer === iss);
+    if (!issuer) return { status: 401, reason: "The token's issuer is not trusted here." };
+    const { payload } = await jwtVerify(token, issuer.keys, {
+      issuer: issuer.issuer,
+      audience: issuer.audience,
+      algorithms: issuer.algorithms,
+      typ: issuer.own ? "at+jwt" : undefined,
+      requiredClaims: ["exp"],
+      clockTolerance: CLOCK_TOLERANCE_SECONDS,
+    });
+    return callerOf(payload, issuer);
+  } catch (error) {
+    return denialOf(error);
+  }
+}
+
+export function isRevoked(caller: Caller, { owners, grants }: Revocations): boolean {
+  const grant = caller.issuedByAmbit ? exactText(caller.claims.sid) : undefined;
+  return owners.includes(caller.principal.owner) || (grant !== undefined && grants.includes(grant));
+}
+
+function callerOf(payload: JWTPayload, issuer: Issuer): Caller | Denial {
+  const tenant = idAt(payload, issuer.tenant_claim);
+  const subject = idAt(payload, issuer.principal_claim);
+  if (tenant === undefined || subject === undefined) {
+    const claim = tenant === undefined ? issuer.tenant_claim : issuer.principal_claim;
+    return { status: 403, reason: `The token has no usable ${claim} claim.` };
+  }
+  if (issuer.tenants && !issuer.tenants.includes(tenant)) {
+    return { status: 403, reason: "The token's issuer may not speak for its tenant." };
+  }
+
+  const issuerName = issuer.own ? OWN_ISSUER : issuer.issuer;
+  const owner = issuer.own
+    ? (exactText(payload.owner) ?? subject)
+    : principalId(issuer.issuer, payload.sub ?? subject);
+  return {
+    tenant,
+    principal: { id: principalId(issuerName, subject), issuer: issuerName, subject, owner },
+    scopes: [...issuer.scopes, ...scopesIn(claimAt(payload, issuer.scope_claim))],
+    // One contract then serves every issuer, whatever each calls its tenant.
+    claims: { ...payload, tenant_id: tenant, sub: subject },
+    issuedByAmbit: issuer.own,
+  };
+}
+
+/** An id must survive being stored, or two that differ could become one. */
+function idAt(payload: JWTPayload, claim: string): string | undefined {
+  const id = exactText(claimAt(payload, claim));
+  return id && id.length <= MAX_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id) ? id : undefined;
+}
+
+/** RFC 9068 puts scopes in one string, and some providers send a list. */
+function scopesIn(claim: unknown): string[] {
+  if (typeof claim === "string") return claim.split(" ").filter(Boolean);
+  return Array.isArray(claim) ? claim.filter((scope) => typeof scope === "string") : [];
+}
+
+function denialOf(error: unknown): Denial {
+  if (error instanceof errors.JWTExpired) return { status: 401, reason: "The token has expired." };
+  if (error instanceof errors.JWTClaimValidationFailed) {
+    return { status: 401, reason: `The token's ${error.claim} is not accepted here.` };
+  }
+  if (error instanceof errors.JOSEError && !KEY_FETCH_ERRORS.includes(error.code)) {
+    return { status: 401, reason: "The token is not valid." };
+  }
+  // A 401 would make the client throw away a token that may be good.
+  return refuse("UNAVAILABLE", "The keys of the token's issuer could not be read.", "Try again.");
+}
+
+const KEY_FETCH_ERRORS = [errors.JOSEError.code, errors.JWKSTimeout.code, errors.JWKSInvalid.code];
