@@ -1,0 +1,36 @@
+import type { Child, PropsWithChildren } from "hono/jsx";
+import type { Refusal } from "../../../../shared/base/errors.ts";
+import type { Markup, Tone } from "./markup.ts";
+
+export function Notice(props: PropsWithChildren<{ tone: Tone; title?: Child }>): Markup {
+  return (
+    <div class={`notice ${props.tone}`} role={props.tone === "bad" ? "alert" : "status"}>
+      {props.title && <strong>{props.title}</strong>}
+      {props.children}
+    </div>
+  );
+}
+
+/** Why a form was refused, and how to go on. Without a refusal it shows nothing. */
+export function RefusalNotice({ refusal }: { refusal?: Refusal }): Markup | null {
+  if (!refusal) return null;
+  return (
+    <Notice tone="bad" title={refusal.message}>
+      {refusal.next}
+    </Notice>
+  );
+}
+
+export function Badge({ tone = "plain", children }: PropsWithChildren<{ tone?: Tone }>): Markup {
+  return <span class={`badge ${tone}`}>{children}</span>;
+}
+
+/** Stands where a list would be, and says what would fill it. */
+export function Empty({ title, children }: PropsWithChildren<{ title: string }>): Markup {
+  return (
+    <div class="empty stack tight">
+      <strong>{title}</strong>
+      {children && <p class="muted">{children}</p>}
+    </div>
+  );
+}

@@ -1,0 +1,144 @@
+import { raw } from "hono/html";
+import type { Child, PropsWithChildren } from "hono/jsx";
+import type { Person } from "../../../shared/auth/person.ts";
+import { ICON_URL, STYLESHEET_URL } from "./assets.ts";
+import { Button, Form } from "./components/form.tsx";
+import type { Markup } from "./components/markup.ts";
+
+const SECTIONS = {
+  Approvals: "/",
+  Activity: "/activity",
+  Model: "/model",
+  Contracts: "/contracts",
+  Playground: "/playground",
+  Budgets: "/budgets",
+  "People and keys": "/people",
+};
+export type Section = keyof typeof SECTIONS;
+
+interface PageProps {
+  /** The browser's tab and a chat's preview show it, so it never holds row data. */
+  title: string;
+  /** Absent on a personal link, which needs no sign-in. */
+  person?: Person;
+  section?: Section;
+}
+
+/** The console's frame. */
+export function Page({ title, person, section, children }: PropsWithChildren<PageProps>): Markup {
+  return (
+    <Document title={title}>
+      <header class="bar">
+        <a class="skip" href="#content">
+          Skip to content
+        </a>
+        <div>
+          <Brand />
+          {person?.admin && <Navigation current={section} />}
+          {person && <Account person={person} />}
+        </div>
+      </header>
+      <main id="content" class="page stack">
+        {children}
+      </main>
+    </Document>
+  );
+}
+
+/** One narrow card, for a page that asks a single thing. The title is its heading too. */
+export function CardPage(props: PropsWithChildren<{ title: string; lead?: Child }>): Markup {
+  return (
+    <Document title={props.title}>
+      <main class="narrow stack">
+        <Brand />
+        <div class="card stack">
+          <div class="stack tight">
+            <h1>{props.title}</h1>
+            {props.lead && <p class="muted">{props.lead}</p>}
+          </div>
+          {props.children}
+        </div>
+      </main>
+    </Document>
+  );
+}
+
+interface HeadingProps {
+  title: Child;
+  lead?: Child;
+  /** The section that this page is part of. */
+  back?: Section;
+}
+
+/** A page's title. Its children stand beside it. */
+export function Heading({ title, lead, back, children }: PropsWithChildren<HeadingProps>): Markup {
+  return (
+    <div class="heading">
+      <div class="stack tight">
+        {back && (
+          <a class="back" href={SECTIONS[back]}>
+            ← {back}
+          </a>
+        )}
+        <h1>{title}</h1>
+        {lead && <p class="muted">{lead}</p>}
+      </div>
+      {children && <div class="row">{children}</div>}
+    </div>
+  );
+}
+
+function Document({ title, children }: PropsWithChildren<{ title: string }>): Markup {
+  return (
+    <>
+      {raw("<!doctype html>")}
+      <html lang="en">
+        <head>
+          <meta charset="utf-8" />
+          <meta name="viewport" content="width=device-width, initial-scale=1" />
+          <meta name="robots" content="noindex, nofollow" />
+          {/* A chat that finds no description makes its preview from the page's text. */}
+          <meta name="description" content="Open this page in a browser." />
+          <meta property="og:title" content="Ambit" />
+          <meta property="og:description" content="Open this page in a browser." />
+          <title>{`${title} · Ambit`}</title>
+          <link rel="icon" href={ICON_URL} />
+          <link rel="stylesheet" href={STYLESHEET_URL} />
+        </head>
+        <body>{children}</body>
+      </html>
+    </>
+  );
+}
+
+function Brand(): Markup {
+  return (
+    <a class="brand" href="/">
+      <img src={ICON_URL} alt="" width="26" height="26" />
+      Ambit
+    </a>
+  );
+}
+
+function Navigation({ current }: { current?: Section }): Markup {
+  return (
+    <nav aria-label="Console">
+      {Object.entries(SECTIONS).map(([name, path]) => (
+        <a href={path} aria-current={name === current ? "page" : undefined}>
+          {name}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+function Account({ person }: { person: Person }): Markup {
+  return (
+    <div class="account small">
+      <span>{person.name}</span>
+      <Form action="/sign-out">
+        <Button kind="quiet">Sign out</Button>
+      </Form>
+    </div>
+  );
+}
