@@ -19,4 +19,53 @@ CREATE TABLE "ambit_ledger"."contracts" (
 	"pushed_at" timestamp with time zone NOT NULL
 );
 --> statement-breakpoint
-ALTER TABLE "ambit_ledger"."activations" ADD CONSTRAINT "activations_digest_contracts_digest_fk" FOREIGN KEY ("digest") REFERENCES "ambit_ledger"."contracts"("digest") ON DELETE no action ON UPDATE no action;
+CREATE TABLE "ambit_ledger"."policy_spending" (
+	"day" date NOT NULL,
+	"counter" text NOT NULL,
+	"spent" numeric NOT NULL,
+	"allowed" numeric NOT NULL,
+	CONSTRAINT "policy_spending_day_counter_pk" PRIMARY KEY("day","counter"),
+	CONSTRAINT "policy_spending_within_limit" CHECK (spent <= allowed)
+);
+--> statement-breakpoint
+CREATE TABLE "ambit_ledger"."proposals" (
+	"id" text PRIMARY KEY NOT NULL,
+	"position" bigserial NOT NULL,
+	"tenant" text NOT NULL,
+	"principal" text NOT NULL,
+	"requester" json NOT NULL,
+	"evidence_id" text,
+	"reverts" text,
+	"repeat_key" text NOT NULL,
+	"repeat_number" integer NOT NULL,
+	"call_digest" text NOT NULL,
+	"contract_digest" text NOT NULL,
+	"capability" text NOT NULL,
+	"capability_digest" text NOT NULL,
+	"terms" json NOT NULL,
+	"roles" text[] NOT NULL,
+	"apply_role" text,
+	"scope" json NOT NULL,
+	"change" json NOT NULL,
+	"operation" text NOT NULL,
+	"row_count" integer NOT NULL,
+	"digest" text NOT NULL,
+	"created_at" timestamp with time zone NOT NULL,
+	"expires_at" timestamp with time zone NOT NULL,
+	"revision" integer NOT NULL,
+	"state" text NOT NULL,
+	"steps" json NOT NULL,
+	"attempts" integer NOT NULL,
+	"proof" text,
+	"lease_until" timestamp with time zone,
+	"due_at" timestamp with time zone,
+	"receipt" json,
+	CONSTRAINT "proposals_repeat" UNIQUE("repeat_key","repeat_number")
+);
+--> statement-breakpoint
+ALTER TABLE "ambit_ledger"."activations" ADD CONSTRAINT "activations_digest_contracts_digest_fk" FOREIGN KEY ("digest") REFERENCES "ambit_ledger"."contracts"("digest") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+CREATE INDEX "proposals_by_position" ON "ambit_ledger"."proposals" USING btree ("position");--> statement-breakpoint
+CREATE INDEX "proposals_by_tenant" ON "ambit_ledger"."proposals" USING btree ("tenant","position");--> statement-breakpoint
+CREATE INDEX "proposals_by_state" ON "ambit_ledger"."proposals" USING btree ("state","position");--> statement-breakpoint
+CREATE INDEX "proposals_due" ON "ambit_ledger"."proposals" USING btree ("due_at") WHERE due_at is not null;--> statement-breakpoint
+CREATE INDEX "proposals_reverting" ON "ambit_ledger"."proposals" USING btree ("reverts") WHERE reverts is not null;

@@ -1,0 +1,55 @@
+import type { Scope } from "../auth/scope.ts";
+import { digest } from "../base/digest.ts";
+import type { Value } from "../base/value.ts";
+import type { Change, Values } from "../tools/proposal.ts";
+
+export const CHANGE_SET_FORMAT = 1;
+export const MAX_CHANGED_ROWS = 100;
+
+/**
+ * One row's part. `key` is the primary key, or for an insert the dedup key. `before` and `after`
+ * hold the columns that change.
+ */
+export interface RowChange extends Change {
+  /** Columns that do not change, yet must still hold these values at the commit. */
+  guard: Values;
+  /** The row's readable fields when it was proposed, for the reviewer. */
+  fields: Values;
+}
+
+/** A row of another capability that must stay as it was. */
+export interface Dependency {
+  capability: string;
+  key: Values;
+  guard: Values;
+}
+
+/** All that a proposal would do, frozen. One row is a set of one, and undo is the set reversed. */
+export interface ChangeSet {
+  format: typeof CHANGE_SET_FORMAT;
+  operation: "update" | "insert" | "delete";
+  /** It undoes an applied change, so the capability's selection and bounds do not apply to it. */
+  reversal: boolean;
+  rows: RowChange[];
+  dependencies: Dependency[];
+}
+
+/** What a reviewer approves: this change, in this scope, under this version of the capability. */
+export function changeDigest(change: ChangeSet, scope: Scope, capabilityDigest: string): string {
+  return digest({ change, scope, capability: capabilityDigest });
+}
+
+/** A column's value, if it is there. A column may be named like a property of every object. */
+export function valueIn(values: Values | null, column: string): Value | undefined {
+  return values && Object.hasOwn(values, column) ? values[column] : undefined;
+}
+
+export function pick(values: Values, columns: Iterable<string>): Values {
+  const wanted = new Set(columns);
+  return Object.fromEntries(Object.entries(values).filter(([column]) => wanted.has(column)));
+}
+
+export function omit(values: Values, columns: Iterable<string>): Values {
+  const unwanted = new Set(columns);
+  return Object.fromEntries(Object.entries(values).filter(([column]) => !unwanted.has(column)));
+}

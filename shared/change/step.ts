@@ -1,0 +1,29 @@
+import { z } from "zod";
+import { ProposalState } from "../tools/proposal.ts";
+
+/** One entry of a proposal's story. Each move of its state adds one, and an audit event. */
+export const Step = z.object({
+  at: z.string(),
+  action: z.enum([
+    "proposed",
+    "approved",
+    "policy_approved",
+    "policy_declined",
+    "rejected",
+    "canceled",
+    "expired",
+    "found_stale",
+    "attempted",
+    "postponed",
+    "settled",
+    "reconciled",
+  ]),
+  /** The state after this step. */
+  state: ProposalState,
+  /** The person who took it. Without one, it was the agent's or Ambit's own. */
+  by: z.object({ id: z.string(), name: z.string() }).optional(),
+  /** The personal link that carried the decision, and the administrator who made that. */
+  link: z.object({ id: z.string(), made_by: z.string() }).optional(),
+  reason: z.string().optional(),
+});
+export type Step = z.infer<typeof Step>;
