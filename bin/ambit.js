@@ -1,0 +1,4 @@
+#!/usr/bin/env node
+import "./check-node.js";
+
+import("../dist/main.js");

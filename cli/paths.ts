@@ -1,0 +1,6 @@
+import { fileURLToPath } from "node:url";
+
+/** A file that ships with Ambit. Both `cli/` and `dist/` are one folder below the package's root. */
+export function packagePath(path: string): string {
+  return fileURLToPath(new URL(`../${path}`, import.meta.url));
+}

@@ -1,0 +1,37 @@
+import { cloudflareTest } from "@cloudflare/vitest-pool-workers";
+import { kCurrentWorker } from "miniflare";
+import { defineConfig } from "vitest/config";
+
+// Nothing that a test does leaves the machine.
+process.env.WRANGLER_SEND_METRICS = "false";
+process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
+
+const WORKERD = "test/**/*.workerd.test.ts";
+const FULL = "test/**/*.full.test.ts";
+
+const workerd = cloudflareTest({
+  main: "test/support/workerd-main.ts",
+  miniflare: {
+    compatibilityDate: "2026-04-26",
+    compatibilityFlags: ["nodejs_compat"],
+    durableObjects: { TENANT_BUDGET: { className: "TenantBudget", useSQLite: true } },
+    serviceBindings: { APPROVAL: { name: kCurrentWorker, entrypoint: "ApprovalService" } },
+  },
+});
+
+export default defineConfig({
+  test: {
+    // Generous, because no test measures speed and a busy machine should fail none.
+    testTimeout: 120_000,
+    hookTimeout: 180_000,
+    maxWorkers: "100%",
+    projects: [
+      {
+        extends: true,
+        test: { name: "node", include: ["test/**/*.test.ts"], exclude: [WORKERD, FULL] },
+      },
+      { extends: true, plugins: [workerd], test: { name: "workerd", include: [WORKERD] } },
+      { extends: true, test: { name: "full", include: [FULL] } },
+    ],
+  },
+});
