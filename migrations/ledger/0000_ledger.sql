@@ -19,6 +19,50 @@ CREATE TABLE "ambit_ledger"."contracts" (
 	"pushed_at" timestamp with time zone NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE "ambit_ledger"."attachments" (
+	"event_id" text PRIMARY KEY NOT NULL,
+	"sealed" text NOT NULL,
+	"expires_at" timestamp with time zone NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "ambit_ledger"."chains" (
+	"chain" text PRIMARY KEY NOT NULL,
+	"sequence" bigint NOT NULL,
+	"previous" text NOT NULL,
+	"hash" text NOT NULL,
+	"pruned_sequence" bigint DEFAULT 0 NOT NULL,
+	"pruned_hash" text
+);
+--> statement-breakpoint
+CREATE TABLE "ambit_ledger"."events" (
+	"chain" text NOT NULL,
+	"sequence" bigint NOT NULL,
+	"previous" text NOT NULL,
+	"hash" text NOT NULL,
+	"event" json NOT NULL,
+	"id" text GENERATED ALWAYS AS (event ->> 'id') STORED NOT NULL,
+	"at" text GENERATED ALWAYS AS (event ->> 'at') STORED NOT NULL,
+	"kind" text GENERATED ALWAYS AS (event ->> 'kind') STORED NOT NULL,
+	"tenant" text GENERATED ALWAYS AS (event ->> 'tenant') STORED,
+	"actor" text GENERATED ALWAYS AS (event #>> '{actor,id}') STORED NOT NULL,
+	"actor_name" text GENERATED ALWAYS AS (event #>> '{actor,name}') STORED,
+	"outcome" text GENERATED ALWAYS AS (event ->> 'outcome') STORED NOT NULL,
+	"subject" text GENERATED ALWAYS AS (event ->> 'subject') STORED,
+	"tool" text GENERATED ALWAYS AS (event #>> '{call,tool}') STORED,
+	"thread" text GENERATED ALWAYS AS (event #>> '{call,trace,thread_id}') STORED,
+	"queries" bigint GENERATED ALWAYS AS ((event #>> '{call,spent,queries}')::bigint) STORED,
+	"cells" bigint GENERATED ALWAYS AS ((event #>> '{call,spent,cells}')::bigint) STORED,
+	"proposals" bigint GENERATED ALWAYS AS ((event #>> '{call,spent,proposals}')::bigint) STORED,
+	"differencing" bigint GENERATED ALWAYS AS ((event #>> '{call,spent,differencing}')::bigint) STORED,
+	"too_near" bigint GENERATED ALWAYS AS ((event #>> '{call,withheld,too_near}')::bigint) STORED,
+	CONSTRAINT "events_chain_sequence_pk" PRIMARY KEY("chain","sequence")
+);
+--> statement-breakpoint
+CREATE TABLE "ambit_ledger"."budget_overrides" (
+	"tenant" text PRIMARY KEY NOT NULL,
+	"override" json NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "ambit_ledger"."policy_spending" (
 	"day" date NOT NULL,
 	"counter" text NOT NULL,
@@ -64,6 +108,12 @@ CREATE TABLE "ambit_ledger"."proposals" (
 );
 --> statement-breakpoint
 ALTER TABLE "ambit_ledger"."activations" ADD CONSTRAINT "activations_digest_contracts_digest_fk" FOREIGN KEY ("digest") REFERENCES "ambit_ledger"."contracts"("digest") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+CREATE INDEX "attachments_by_expiry" ON "ambit_ledger"."attachments" USING btree ("expires_at");--> statement-breakpoint
+CREATE INDEX "events_by_id" ON "ambit_ledger"."events" USING btree ("id");--> statement-breakpoint
+CREATE INDEX "events_by_time" ON "ambit_ledger"."events" USING btree ("at","chain","sequence");--> statement-breakpoint
+CREATE INDEX "events_by_tenant" ON "ambit_ledger"."events" USING btree (md5("tenant"),"at");--> statement-breakpoint
+CREATE INDEX "events_by_subject" ON "ambit_ledger"."events" USING hash ("subject");--> statement-breakpoint
+CREATE INDEX "events_by_thread" ON "ambit_ledger"."events" USING hash ("thread");--> statement-breakpoint
 CREATE INDEX "proposals_by_position" ON "ambit_ledger"."proposals" USING btree ("position");--> statement-breakpoint
 CREATE INDEX "proposals_by_tenant" ON "ambit_ledger"."proposals" USING btree ("tenant","position");--> statement-breakpoint
 CREATE INDEX "proposals_by_state" ON "ambit_ledger"."proposals" USING btree ("state","position");--> statement-breakpoint

@@ -1,0 +1,101 @@
+import { agentActor, type CallFacts } from "../../../shared/audit/event.ts";
+import type { Caller } from "../../../shared/auth/caller.ts";
+import { present } from "../../../shared/base/assert.ts";
+import { type Outcome, type Refusal, refusal, unwrap } from "../../../shared/base/errors.ts";
+import { newId } from "../../../shared/base/ids.ts";
+import { logFault } from "../../../shared/base/log.ts";
+import type { Budget } from "../../../shared/contract/schema.ts";
+import type { Disclosure, Release } from "../../../shared/release/protection/disclosure.ts";
+import type { CallStart, Delivery, Grant, Need } from "./messages.ts";
+import type { TenantBudget } from "./tenant-budget.ts";
+
+const RETRY_DELAYS_MS = [0, 50, 400];
+
+type BudgetCalls = Pick<TenantBudget, "record" | "reserve" | "settle" | "fail">;
+
+export interface MeteredCall {
+  requestId: string;
+  caller: Caller;
+  /** With the tenant's override applied. */
+  budget: Budget;
+  facts: CallFacts;
+}
+
+/**
+ * The budget and the audit event of one tool call. A read or a proposal calls `reserve`, then
+ * `settle`. Every call ends in `finish`, which records whatever those two have not.
+ */
+export class Meter {
+  readonly evidenceId = newId("ev");
+  private readonly start: CallStart;
+  private stage: "new" | "reserved" | "recorded" = "new";
+
+  constructor(
+    private readonly objects: DurableObjectNamespace<TenantBudget>,
+    { requestId, caller, budget, facts }: MeteredCall,
+  ) {
+    const actor = agentActor(caller.principal);
+    this.start = { id: this.evidenceId, requestId, tenant: caller.tenant, actor, budget, facts };
+  }
+
+  /** Adds to what the event will say. Call it before `reserve`. */
+  note(facts: Partial<CallFacts>): void {
+    this.start.facts = { ...this.start.facts, ...facts };
+  }
+
+  /** Holds the call's worst case, or refuses. */
+  async reserve(need: Need): Promise<Grant> {
+    const outcome = await this.send((budget) => budget.reserve(this.start, need));
+    this.stage = outcome.ok ? "reserved" : "recorded";
+    return unwrap(outcome);
+  }
+
+  /** Charges what the call took. Nothing may be shown unless this returns. */
+  async settle(delivery: Delivery): Promise<Release | undefined> {
+    const outcome = await this.send((budget) => budget.settle(this.evidenceId, delivery));
+    this.stage = "recorded";
+    return unwrap(outcome.ok ? outcome : { ...outcome, source_queried: true });
+  }
+
+  /** Settles a protected read, whose `rows` are the most that it could show. */
+  async release(delivery: Delivery & { disclosure: Disclosure }): Promise<Release> {
+    return present(await this.settle(delivery), "a release for a disclosure");
+  }
+
+  /** Ends the call, and returns the refusal to send, if any: the one given, or a weightier one. */
+  async finish(refused?: Refusal): Promise<Refusal | undefined> {
+    const { stage } = this;
+    this.stage = "recorded";
+    const failure = refused && { code: refused.code, source_queried: refused.source_queried };
+    if (stage === "new") {
+      const outcome = await this.send((budget) => budget.record(this.start, failure));
+      return outcome.ok ? refused : outcome;
+    }
+    if (stage === "reserved") {
+      const reason = present(failure, "a reserved call to be settled or refused");
+      await this.send((budget) => budget.fail(this.evidenceId, reason));
+    }
+    return refused;
+  }
+
+  /** A deploy can reset the object in mid-call and break its stub, so each try makes a new one. */
+  private async send<T>(call: (budget: BudgetCalls) => Promise<Outcome<T>>): Promise<Outcome<T>> {
+    // As JSON, ids that differ only in half a surrogate pair still name different objects.
+    const id = this.objects.idFromName(JSON.stringify(this.start.tenant));
+    for (const delayMs of RETRY_DELAYS_MS) {
+      if (delayMs > 0) await new Promise((resolve) => setTimeout(resolve, delayMs));
+      try {
+        return await call(this.objects.get(id) as unknown as BudgetCalls);
+      } catch (error) {
+        logFault("budget.unreachable", error, { request_id: this.start.requestId });
+        if (error instanceof Error && "overloaded" in error && error.overloaded) break;
+      }
+    }
+    return refusal(
+      "UNAVAILABLE",
+      "This tenant's budget did not answer, and nothing is shown without it.",
+      "Try again in a few seconds.",
+      { retry_after_ms: 2000 },
+    );
+  }
+}
