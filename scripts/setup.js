@@ -3,16 +3,16 @@ import "../bin/check-node.js";
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 
-function packagesIn(lockfile) {
-  return existsSync(lockfile) ? JSON.parse(readFileSync(lockfile, "utf8")).packages : {};
+function readJson(path) {
+  return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : {};
 }
 
-/** npm writes its record of node_modules last, so an interrupted install counts as none. */
 function isInstalled() {
-  const installed = packagesIn("node_modules/.package-lock.json");
-  return Object.entries(packagesIn("package-lock.json")).every(
+  // npm writes this file last, so an interrupted install has none.
+  if (!existsSync("node_modules/.package-lock.json")) return false;
+  return Object.entries(readJson("package-lock.json").packages).every(
     ([path, { version, optional }]) =>
-      !path || optional || (path in installed && installed[path].version === version),
+      !path || optional || readJson(`${path}/package.json`).version === version,
   );
 }
 

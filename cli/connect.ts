@@ -1,0 +1,69 @@
+import { Command, Option } from "commander";
+import { refuse } from "../shared/base/errors.ts";
+import { type Client, createClient } from "../shared/client/client.ts";
+import { collect, examples, WrongUsage } from "./output.ts";
+import { readState, type State } from "./state.ts";
+
+export interface ConnectOptions {
+  state: string;
+  json?: boolean;
+}
+
+export interface ReviewerOptions extends ConnectOptions {
+  as?: string;
+  role?: string[];
+}
+
+export function stateOption(): Option {
+  return new Option("--state <dir>", "the folder of a local stack or a login").default(".ambit");
+}
+
+/** A command with `--state`, `--json`, and examples in its help. */
+export function operatorCommand(name: string, description: string, ...shown: string[]): Command {
+  return new Command(name)
+    .description(description)
+    .addOption(stateOption())
+    .option("--json", "print JSON")
+    .addHelpText("after", examples(...shown));
+}
+
+/** Adds the options that `connectReviewer` reads. */
+export function withReviewer(command: Command): Command {
+  return command
+    .option("--as <person>", "act as this person (local stack only)")
+    .option("--role <role>", "a role that they hold in the proposal's tenant; repeatable", collect);
+}
+
+/** The API of the deployment signed in to, or else of the local stack, as its administrator. */
+export async function connect({ state }: ConnectOptions): Promise<Client> {
+  const deployment = deploymentOf(state);
+  if (deployment) return createClient(deployment);
+  const { localPeople } = await import("./stack/people.ts");
+  return localPeople(state).admin();
+}
+
+/** Like `connect`, but on the local stack it acts as a reviewer of that proposal's tenant. */
+export async function connectReviewer(options: ReviewerOptions, id: string): Promise<Client> {
+  const deployment = deploymentOf(options.state);
+  if (deployment && (options.as ?? options.role) !== undefined) {
+    throw new WrongUsage(`--as and --role are for the local stack, not for ${deployment.url}.`);
+  }
+  if (deployment) return createClient(deployment);
+
+  const { localPeople } = await import("./stack/people.ts");
+  const people = localPeople(options.state);
+  const { tenant } = await (await people.admin()).getProposal({ id });
+  return people.reviewer({ tenant, name: options.as, roles: options.role });
+}
+
+/** A pipeline gives its key in the environment, and a person runs `ambit login`. */
+function deploymentOf(state: string): State<"login"> | undefined {
+  const { AMBIT_CONSOLE_URL: url, AMBIT_PIPELINE_KEY: credential } = process.env;
+  if (!credential) return readState(state, "login");
+  if (url) return { url, credential };
+  return refuse(
+    "INVALID_ARGUMENTS",
+    "AMBIT_PIPELINE_KEY is set, but not the console that it belongs to.",
+    "Set AMBIT_CONSOLE_URL too.",
+  );
+}

@@ -1,0 +1,82 @@
+import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { refuse } from "../shared/base/errors.ts";
+
+const VERSION = 1;
+
+/** The files of the state folder. Each is JSON with a `version`, and only its owner can read it. */
+const FILES = {
+  /** Made once, so that tokens and passwords outlive a restart. */
+  secrets: z.object({
+    signing_keys: z.string(),
+    data_key: z.string(),
+    handler_secret: z.string(),
+    admin_password: z.string(),
+    reviewer_password: z.string(),
+  }),
+  /** Where the running stack is. */
+  stack: z.object({
+    mcp_url: z.string(),
+    console_url: z.string(),
+    /** The console on loopback, which differs from `console_url` behind a tunnel. */
+    api_url: z.string(),
+    ledger_url: z.string(),
+    /** Every role that the contract names. */
+    roles: z.array(z.string()),
+  }),
+  /** The deployment that `ambit login` signed in to. */
+  login: z.object({ url: z.string(), credential: z.string() }),
+};
+
+export type StateFile = keyof typeof FILES;
+export type State<File extends StateFile> = z.infer<(typeof FILES)[File]>;
+
+export function statePath(folder: string, file: StateFile): string {
+  return join(folder, `${file}.json`);
+}
+
+export function makeStateFolder(folder: string): void {
+  // A folder that was there already may be the user's own, so it keeps its mode and its files.
+  if (mkdirSync(folder, { recursive: true }) === undefined) return;
+  chmodSync(folder, 0o700);
+  writeFileSync(join(folder, ".gitignore"), "*\n");
+}
+
+export function readState<File extends StateFile>(
+  folder: string,
+  file: File,
+): State<File> | undefined {
+  const path = statePath(folder, file);
+  let stored: unknown;
+  try {
+    stored = JSON.parse(readFileSync(path, "utf8"));
+  } catch (error) {
+    if (Reflect.get(Object(error), "code") === "ENOENT") return undefined;
+    if (!(error instanceof SyntaxError)) throw error;
+  }
+
+  const version = z.object({ version: z.number() }).safeParse(stored).data?.version;
+  if (version !== undefined && version > VERSION) {
+    refuse("CONFLICT", `A newer Ambit wrote ${path}.`, "Upgrade Ambit, or use another --state.");
+  }
+  const parsed = FILES[file].safeParse(stored);
+  if (version !== VERSION || !parsed.success) {
+    refuse("CONFLICT", `${path} is damaged.`, "Delete that file, and it will be made again.");
+  }
+  return parsed.data as State<File>;
+}
+
+/** Replaces a file in one step, so that a crash leaves the old one or the new. */
+export function writeState<File extends StateFile>(
+  folder: string,
+  file: File,
+  state: State<File>,
+): void {
+  makeStateFolder(folder);
+  const path = statePath(folder, file);
+  const draft = `${path}.${process.pid}`;
+  const text = JSON.stringify({ version: VERSION, ...state }, null, 2);
+  writeFileSync(draft, `${text}\n`, { mode: 0o600, flush: true });
+  renameSync(draft, path);
+}
