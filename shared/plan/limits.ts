@@ -1,0 +1,25 @@
+/** How large a plan may be. Each figure is well above what a real question needs. */
+export const PLAN_LIMITS = {
+  /** In one list. */
+  filters: 50,
+  /** In the whole plan. */
+  comparisons: 200,
+  /** In one `in` or `not_in`. */
+  listValues: 1000,
+  /** In the whole plan. */
+  values: 5000,
+  textLength: 4000,
+  nameLength: 320,
+  selected: 200,
+  derived: 20,
+  /** The fields, numbers and operators of one derived value, with earlier ones written out. */
+  derivedParts: 100,
+  groups: 8,
+  measures: 30,
+  calculations: 30,
+  orderKeys: 10,
+  bands: 100,
+  pathLinks: 4,
+  tables: 24,
+  windowUnits: 10_000,
+} as const;
