@@ -1,0 +1,80 @@
+import { createPool, type Pool, type PoolConnection } from "mysql2/promise";
+import { newId } from "../../shared/base/ids.ts";
+import type { MysqlResult } from "../../shared/source/transports/mysql.ts";
+import { mysql2Options, queryAsBytes, serverErrno } from "../../shared/source/transports/mysql2.ts";
+
+const POOL_SIZE = 20;
+
+/** PlanetScale ends a transaction after this long. */
+const TRANSACTION_LIMIT_MS = 20_000;
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/i;
+
+export interface MysqlBackend {
+  /** Runs one statement. A transaction goes by an id from `begin` on; "" is none. */
+  execute(text: string, transaction: string): Promise<{ result: MysqlResult; transaction: string }>;
+  close(): Promise<void>;
+}
+
+/** A real MySQL that behaves as PlanetScale does, where the two differ in ways that matter. */
+export function mysqlBackend(url: URL): MysqlBackend {
+  // PlanetScale has no stored functions, so a lone SELECT there can never write.
+  const readers = openPool(url, "set session transaction read only");
+  const writers = openPool(url, `set innodb_lock_wait_timeout = ${TRANSACTION_LIMIT_MS / 1000}`);
+  const transactions = new Map<string, { connection: PoolConnection; limit: NodeJS.Timeout }>();
+
+  function end(id: string, how: "release" | "destroy"): void {
+    const open = transactions.get(id);
+    transactions.delete(id);
+    clearTimeout(open?.limit);
+    open?.connection[how]();
+  }
+
+  async function begin(): Promise<string> {
+    const id = newId("tx");
+    const connection = await borrow(writers);
+    const limit = setTimeout(() => end(id, "destroy"), TRANSACTION_LIMIT_MS);
+    transactions.set(id, { connection, limit });
+    return id;
+  }
+
+  async function runAlone(text: string): Promise<MysqlResult> {
+    const connection = await borrow(/^[\s(]*(select|with)\b/i.test(text) ? readers : writers);
+    return queryAsBytes(connection, text).finally(() => connection.release());
+  }
+
+  return {
+    async execute(text, given) {
+      const id = given === "" && /^\s*begin\s*$/i.test(text) ? await begin() : given;
+      if (id === "") return { result: await runAlone(text), transaction: "" };
+      const open = transactions.get(id);
+      if (!open)
+        throw new Error(`code = Aborted desc = transaction ${id}: ended (exceeded timeout: 20s)`);
+      const result = await queryAsBytes(open.connection, text, TRANSACTION_LIMIT_MS);
+      if (!/^\s*(commit|rollback)\s*$/i.test(text)) return { result, transaction: id };
+      end(id, "release");
+      return { result, transaction: "" };
+    },
+    async close() {
+      for (const id of transactions.keys()) end(id, "destroy");
+      await Promise.allSettled([readers.end(), writers.end()]);
+    },
+  };
+}
+
+function openPool(url: URL, setUp: string): Pool {
+  // Without TLS, logging in means trusting whatever public key the server sends.
+  const security = LOOPBACK.test(url.hostname) ? { allowPublicKeyRetrieval: true } : { ssl: {} };
+  const pool = createPool({ ...mysql2Options(url), ...security, connectionLimit: POOL_SIZE });
+  pool.pool.on("connection", (connection) => {
+    connection.query(setUp, (error) => error && connection.destroy());
+  });
+  return pool;
+}
+
+function borrow(pool: Pool): Promise<PoolConnection> {
+  return pool.getConnection().catch((error) => {
+    if (serverErrno(error) !== undefined) throw error;
+    throw new Error(`Can't connect to MySQL: ${error.message || error.code} (errno 2003)`);
+  });
+}

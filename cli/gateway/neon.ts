@@ -1,0 +1,98 @@
+import { z } from "zod";
+import type { PostgresResult, Statement } from "../../shared/source/transports/postgres.ts";
+import { MAX_BODY_BYTES, type Protocol, type Reply, type Service } from "./protocol.ts";
+
+/** A Postgres that lends one connection at a time, and takes it back with no transaction open. */
+export interface PostgresBackend {
+  withConnection<T>(work: (query: Query) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
+
+export type Query = (statement: Statement) => Promise<PostgresResult & { command: string }>;
+
+const NeonQuery = z.object({ query: z.string(), params: z.array(z.string().nullable()) });
+const NeonRequest = z.union([z.object({ queries: z.array(NeonQuery) }), NeonQuery]);
+
+const ISOLATION_LEVELS = new Map([
+  ["ReadUncommitted", "isolation level read uncommitted"],
+  ["ReadCommitted", "isolation level read committed"],
+  ["RepeatableRead", "isolation level repeatable read"],
+  ["Serializable", "isolation level serializable"],
+]);
+
+const ERROR_FIELDS = [
+  "severity",
+  "code",
+  "detail",
+  "hint",
+  "schema",
+  "table",
+  "column",
+  "constraint",
+];
+
+export const neonProtocol: Protocol = {
+  scheme: "postgres",
+  path: "/sql",
+  credentialOf(headers) {
+    const text = String(headers["neon-connection-string"]);
+    if (!URL.canParse(text)) return undefined;
+    const { username, password } = new URL(text);
+    return { user: username, password };
+  },
+  unauthorized: errorReply(new Error("password authentication failed")),
+  badRequest: (message) => errorReply(new Error(message)),
+};
+
+export function neonService(backend: PostgresBackend): Service {
+  return {
+    accept(body, headers) {
+      const request = NeonRequest.parse(body);
+      const isBatch = "queries" in request;
+      const queries = isBatch ? request.queries : [request];
+      // As on Neon, these headers mean nothing to a single statement.
+      const modes = [
+        ISOLATION_LEVELS.get(String(headers["neon-batch-isolation-level"])),
+        headers["neon-batch-read-only"] === "true" && "read only",
+      ];
+      const begin = `begin ${isBatch ? modes.filter(Boolean).join(", ") : ""}`;
+      return {
+        statements: queries.map(({ query }) => query),
+        run: () =>
+          backend
+            .withConnection((query) => runBatch(query, begin, queries))
+            .then((results) => ({ status: 200, body: isBatch ? { results } : results[0] }))
+            .catch(errorReply),
+      };
+    },
+    check: () => backend.withConnection(async () => {}),
+    close: () => backend.close(),
+  };
+}
+
+async function runBatch(
+  query: Query,
+  begin: string,
+  queries: z.infer<typeof NeonQuery>[],
+): Promise<unknown[]> {
+  const results = [];
+  let bytes = 0;
+  await query({ sql: begin, params: [] });
+  for (const { query: sql, params } of queries) {
+    const { command, fields, rows, rowCount } = await query({ sql, params });
+    for (const row of rows) for (const text of row) bytes += text?.length ?? 0;
+    if (bytes > MAX_BODY_BYTES) {
+      throw new Error(`response is too large (max is ${MAX_BODY_BYTES} bytes)`);
+    }
+    results.push({ command, fields, rows, rowCount, rowAsArray: true });
+  }
+  await query({ sql: "commit", params: [] });
+  return results;
+}
+
+/** Only an error from Postgres itself has a SQLSTATE. */
+function errorReply(error: Error): Reply {
+  const fields = "severity" in error ? Object(error) : {};
+  const details = ERROR_FIELDS.map((name) => [name, fields[name] ?? null]);
+  return { status: 400, body: { message: error.message, ...Object.fromEntries(details) } };
+}

@@ -1,0 +1,42 @@
+import pg from "pg";
+import { queryAsText } from "../../shared/source/transports/hyperdrive-postgres.ts";
+import type { PostgresBackend, Query } from "./neon.ts";
+
+const POOL_SIZE = 20;
+const CONNECT_TIMEOUT_MS = 15_000;
+
+/** A real Postgres behind a pool. Connections pass from caller to caller, as they do on Neon. */
+export function postgresBackend(url: URL): PostgresBackend {
+  const pool = new pg.Pool({
+    connectionString: url.href,
+    max: POOL_SIZE,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+  });
+  const busy = new Set<pg.PoolClient>();
+  // A connection that breaks is dropped from the pool, and fails the query that is waiting on it.
+  pool.on("error", () => {});
+  pool.on("connect", (client) => client.on("error", () => {}));
+  return {
+    async withConnection(work) {
+      const client = await pool.connect().catch((error) => {
+        throw new Error(`Couldn't connect to compute node: ${error.message || error.code}`);
+      });
+      busy.add(client);
+      let isBroken = false;
+      try {
+        return await work(((statement) => queryAsText(client, statement)) as Query);
+      } catch (error) {
+        await client.query("rollback").catch(() => {
+          isBroken = true;
+        });
+        throw error;
+      } finally {
+        busy.delete(client);
+        client.release(isBroken);
+      }
+    },
+    async close() {
+      await Promise.all([pool.end(), ...[...busy].map((client) => client.end())]);
+    },
+  };
+}

@@ -1,0 +1,57 @@
+import { refuse } from "../base/errors.ts";
+import type { Engine } from "../contract/lock.ts";
+
+/** The URL parameter that names where an HTTP driver sends its requests. */
+export const ENDPOINT_PARAMETER = "http_endpoint";
+
+const ENGINES = new Map<string, Engine>([
+  ["postgres:", "postgres"],
+  ["postgresql:", "postgres"],
+  ["mysql:", "mysql"],
+]);
+
+const SERVICES: Record<Engine, { name: string; domain: string }> = {
+  postgres: { name: "Neon", domain: ".neon.tech" },
+  mysql: { name: "PlanetScale", domain: ".psdb.cloud" },
+};
+
+export interface Address {
+  engine: Engine;
+  url: URL;
+}
+
+/** Parses a database URL. A refusal names `what` held it, and never the URL, which is a secret. */
+export function parseAddress(text: string, what: string): Address {
+  const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
+  const engine = url && ENGINES.get(url.protocol);
+  if (!url || !engine) {
+    refuse(
+      "SOURCE_UNAVAILABLE",
+      `${what} is not a postgres:// or mysql:// URL.`,
+      "Write it as postgres://USER:PASSWORD@HOST/DATABASE, with any @ : / # ? in the password percent-encoded.",
+    );
+  }
+  return { engine, url };
+}
+
+/**
+ * Parses the URL of a database that speaks HTTP. Neon's driver would guess an endpoint from any
+ * host name and send the password there, so an unknown host must name its endpoint.
+ */
+export function parseHttpAddress(text: string, what: string): Address {
+  const address = parseAddress(text, what);
+  const service = SERVICES[address.engine];
+  const endpoint = address.url.searchParams.get(ENDPOINT_PARAMETER);
+  const isReachable =
+    endpoint === null
+      ? address.url.hostname.toLowerCase().endsWith(service.domain)
+      : /^https?:/.test(endpoint) && URL.canParse(endpoint);
+  if (!isReachable) {
+    refuse(
+      "SOURCE_UNAVAILABLE",
+      `${what} names neither a ${service.name} host nor a valid ${ENDPOINT_PARAMETER}.`,
+      `Use a ${service.name} URL, add ?${ENDPOINT_PARAMETER}=https://… for a proxy that speaks its protocol, or reach a source through Hyperdrive.`,
+    );
+  }
+  return address;
+}

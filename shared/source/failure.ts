@@ -1,0 +1,62 @@
+import { type ErrorCode, type Refusal, refusal } from "../base/errors.ts";
+import type { SourceError, SourceFailure } from "./source.ts";
+
+const RETRY_AFTER_MS = 1000;
+
+const REFUSALS: Record<SourceFailure, [code: ErrorCode, message: string, next: string]> = {
+  no_reply: ["SOURCE_UNAVAILABLE", "The database did not answer.", "Try again shortly."],
+  unreachable: [
+    "SOURCE_UNAVAILABLE",
+    "The database could not be reached, or refused Ambit's credential.",
+    "Try again shortly. If it lasts, an operator can run `ambit doctor`.",
+  ],
+  timeout: [
+    "TIMEOUT",
+    "The database stopped the query at its time limit.",
+    "Narrow it with a filter or a shorter period, or ask for fewer groups and measures.",
+  ],
+  contention: ["SOURCE_UNAVAILABLE", "Other work holds the rows locked.", "Try again shortly."],
+  schema: [
+    "DRIFT",
+    "A table or column that this needs is gone, or has another type.",
+    "An operator must run `ambit contract rescan`, and activate a contract that fits.",
+  ],
+  denied: [
+    "SOURCE_UNAVAILABLE",
+    "The database does not let Ambit's credential do this.",
+    "An operator can check its grants with `ambit doctor`. A read may never write, even through a view.",
+  ],
+  unique: ["CONFLICT", "A row with that unique value exists already.", "Choose another value."],
+  constraint: [
+    "CONFLICT",
+    "One of the database's own rules refused this.",
+    "Check the values against the row's present state.",
+  ],
+  data: [
+    "INVALID_ARGUMENTS",
+    "A value, given or calculated, is out of range or malformed for its type.",
+    "Check the values, or filter out the rows that the calculation does not fit.",
+  ],
+  too_large: [
+    "TOO_LARGE",
+    "The query or its result is larger than the database allows.",
+    "Ask for fewer rows or fields.",
+  ],
+  other: [
+    "SOURCE_UNAVAILABLE",
+    "The database failed the query.",
+    "Try a simpler request. If it lasts, tell an operator.",
+  ],
+};
+
+const PASSING: SourceFailure[] = ["no_reply", "unreachable", "contention"];
+
+/** What the caller is told. Of the database's own report it holds the error's number alone. */
+export function refusalFor({ failure, code }: SourceError): Refusal {
+  const [refusalCode, message, next] = REFUSALS[failure];
+  const detail = failure === "other" && code ? ` Its error code is ${code}.` : "";
+  return refusal(refusalCode, message + detail, next, {
+    source_queried: failure !== "unreachable",
+    ...(PASSING.includes(failure) && { retry_after_ms: RETRY_AFTER_MS }),
+  });
+}

@@ -1,0 +1,52 @@
+import { present } from "../../base/assert.ts";
+import { type ResultSet, type Source, SourceError } from "../source.ts";
+import { patienceMs } from "./http.ts";
+import { type Execute, mysqlError, mysqlTransaction } from "./mysql.ts";
+import { mysqlText } from "./mysql-text.ts";
+import { mysql2Options, queryAsBytes, serverErrno } from "./mysql2.ts";
+
+/** MySQL through `mysql2`. Hyperdrive keeps the pool, since a socket cannot outlive its request. */
+export function hyperdriveMysql(url: URL): Source {
+  return {
+    engine: "mysql",
+    async read(statement, { timeoutMs }) {
+      const text = mysqlText(statement, timeoutMs);
+      const [result] = await run(url, "start transaction read only", [text], timeoutMs);
+      return present(result, "a result for the statement");
+    },
+    async transact(statements, { timeoutMs }) {
+      // MySQL has no time limit for a write, only for the locks that it waits on.
+      const seconds = Math.max(1, Math.ceil(timeoutMs / 1000));
+      const limit = `set innodb_lock_wait_timeout = ${seconds}, lock_wait_timeout = ${seconds}`;
+      const texts = statements.map((statement) => mysqlText(statement, timeoutMs));
+      return (await run(url, "begin", [limit, ...texts], timeoutMs)).slice(1);
+    },
+  };
+}
+
+async function run(
+  url: URL,
+  begin: string,
+  statements: string[],
+  timeoutMs: number,
+): Promise<ResultSet[]> {
+  // Loaded on first use, so that a Worker without Hyperdrive does not pay for it as it starts.
+  const { createConnection } = await import("mysql2/promise");
+  const connection = await createConnection(mysql2Options(url)).catch((error) => {
+    throw new SourceError("unreachable", serverErrno(error)?.toString());
+  });
+  // A broken connection also fails the query that is waiting on it, and is reported there.
+  connection.on("error", () => {});
+  const execute: Execute = (text) =>
+    queryAsBytes(connection, text, patienceMs(timeoutMs, 1)).catch((error) => {
+      const errno = serverErrno(error);
+      // Nothing more may queue behind a query that never answered.
+      if (errno === undefined) connection.destroy();
+      throw mysqlError(errno, error.message);
+    });
+  try {
+    return await mysqlTransaction(execute, begin, statements);
+  } finally {
+    await connection.end().catch(() => {});
+  }
+}

@@ -1,0 +1,120 @@
+import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { chownSync, mkdtempSync, rmSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { startGateway } from "../../cli/gateway/gateway.ts";
+
+/* Vitest's global setup for the full tests: a Postgres and a MySQL, unless the variables name some. */
+
+const START_LIMIT_MS = 60_000;
+const isRoot = process.getuid?.() === 0;
+
+export default async function startServers() {
+  const stops: (() => Promise<void>)[] = [];
+  const stopAll = async () => {
+    await Promise.all(stops.map((stop) => stop()));
+  };
+  try {
+    process.env.AMBIT_TEST_POSTGRES_URL ||= await start(postgres, stops);
+    process.env.AMBIT_TEST_MYSQL_URL ||= await start(mysql, stops);
+  } catch (error) {
+    await stopAll();
+    throw error;
+  }
+  return stopAll;
+}
+
+type Launch = (folder: string, port: number) => { server: ChildProcess; url: string };
+
+async function start(launch: Launch, stops: (() => Promise<void>)[]) {
+  const folder = mkdtempSync(join(tmpdir(), "ambit-test-"));
+  let running: ChildProcess | undefined;
+  stops.push(async () => {
+    // Both servers take SIGQUIT to mean "stop now".
+    if (running?.exitCode === null && running.kill("SIGQUIT")) await once(running, "exit");
+    rmSync(folder, { recursive: true, force: true });
+  });
+  const { server, url } = launch(folder, await freePort());
+  running = server;
+  let log = "";
+  server.stderr?.on("data", (chunk) => {
+    log = (log + chunk).slice(-2000);
+  });
+  const deadline = Date.now() + START_LIMIT_MS;
+  while (!(await answers(url))) {
+    if (server.exitCode !== null || Date.now() > deadline) {
+      throw new Error(`The test server did not start:\n${log}`);
+    }
+    await sleep(100);
+  }
+  return url;
+}
+
+const postgres: Launch = (folder, port) => {
+  const help = "Install Postgres's server, or set PG_BIN or AMBIT_TEST_POSTGRES_URL.";
+  const bin = process.env.PG_BIN ?? run("pg_config", ["--bindir"], help).trim();
+  // Postgres refuses to run as root.
+  const idOfNobody = (flag: string) => Number(run("id", [flag, "nobody"], help));
+  const user = isRoot ? { uid: idOfNobody("-u"), gid: idOfNobody("-g") } : undefined;
+  if (user) chownSync(folder, user.uid, user.gid);
+  const options = { ...user, cwd: folder };
+  const cluster = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"];
+  run(join(bin, "initdb"), ["-D", "data", ...cluster], help, options);
+  const settings = ["listen_addresses=127.0.0.1", "fsync=off", "max_connections=400"];
+  const args = ["-D", "data", "-p", `${port}`, "-k", "", ...settings.flatMap((s) => ["-c", s])];
+  return {
+    server: spawn(join(bin, "postgres"), args, { ...options, stdio: ["ignore", "ignore", "pipe"] }),
+    url: `postgres://postgres@127.0.0.1:${port}/postgres`,
+  };
+};
+
+/** It has no time zone tables, like many that people run. */
+const mysql: Launch = (folder, port) => {
+  const help = "Install MySQL 8, or set MYSQL_BIN or AMBIT_TEST_MYSQL_URL.";
+  const mysqld = join(process.env.MYSQL_BIN ?? "", "mysqld");
+  const base = [
+    "--no-defaults",
+    `--datadir=${join(folder, "data")}`,
+    ...(isRoot ? ["--user=root"] : []),
+  ];
+  run(mysqld, [...base, "--initialize-insecure"], help);
+  const settings = [
+    `--port=${port}`,
+    `--socket=${join(folder, "socket")}`,
+    "--bind-address=127.0.0.1",
+    "--mysqlx=OFF",
+    "--skip-log-bin",
+    "--innodb-flush-log-at-trx-commit=0",
+    "--max-connections=400",
+  ];
+  return {
+    server: spawn(mysqld, [...base, ...settings], { stdio: ["ignore", "ignore", "pipe"] }),
+    url: `mysql://root@127.0.0.1:${port}/mysql`,
+  };
+};
+
+function run(program: string, args: string[], help: string, options = {}) {
+  try {
+    return execFileSync(program, args, { ...options, encoding: "utf8", stdio: "pipe" });
+  } catch (cause) {
+    throw new Error(`The full tests could not run ${program}. ${help}`, { cause });
+  }
+}
+
+function answers(url: string) {
+  return startGateway({ server: url }).then(
+    (gateway) => gateway.close().then(() => true),
+    () => false,
+  );
+}
+
+async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}
