@@ -31,7 +31,10 @@ export default defineConfig({
         test: { name: "node", include: ["test/**/*.test.ts"], exclude: [WORKERD, FULL] },
       },
       { extends: true, plugins: [workerd], test: { name: "workerd", include: [WORKERD] } },
-      { extends: true, test: { name: "full", include: [FULL] } },
+      {
+        extends: true,
+        test: { name: "full", include: [FULL], globalSetup: "test/support/servers.ts" },
+      },
     ],
   },
 });
