@@ -1,3 +1,5 @@
+import { z } from "zod";
+
 /** Whoever an agent acts for. */
 export interface Principal {
   /** The issuer and the subject in one string. Budgets and proposals belong to it. */
@@ -20,6 +22,14 @@ export interface Caller {
 
 export const READ_SCOPE = "ambit.read";
 export const PROPOSE_SCOPE = "ambit.propose";
+export const SCOPES = [READ_SCOPE, PROPOSE_SCOPE] as const;
+
+/** A tenant, principal or role. It must survive being stored, or two that differ could become one. */
+export const Id = z
+  .string()
+  .min(1)
+  .max(256)
+  .refine((id) => !/[\p{Cc}\p{Cs}]/u.test(id), "Expected text without control characters");
 
 /** An issuer is a URL and so holds no space, which makes the pair unambiguous. */
 export function principalId(issuer: string, subject: string): string {

@@ -1,6 +1,6 @@
 import { createLocalJWKSet, createRemoteJWKSet, type JWTVerifyGetKey } from "jose";
 import { z } from "zod";
-import { refuse } from "../base/errors.ts";
+import { parseVariable } from "./variable.ts";
 
 const KeySet = z.object({ keys: z.array(z.looseObject({ kty: z.string() })).min(1) });
 
@@ -15,6 +15,8 @@ const OutsideIssuer = z
     algorithms: z.array(z.enum(["RS256", "ES256"])).default(["RS256", "ES256"]),
     tenant_claim: z.string().default("tenant_id"),
     principal_claim: z.string().default("sub"),
+    /** Names the person behind the token, as `subject_claim` of `AMBIT_OIDC` does at sign-in. */
+    owner_claim: z.string().default("sub"),
     scope_claim: z.string().default("scope"),
     /** Granted to each of its tokens, for a provider that cannot issue Ambit's scopes. */
     scopes: z.array(z.string()).default([]),
@@ -57,6 +59,7 @@ function ownIssuer({ mcpUrl, consoleUrl, ownKeys }: IssuerSettings): Issuer {
     algorithms: ["ES256"],
     tenant_claim: "tenant_id",
     principal_claim: "sub",
+    owner_claim: "owner",
     scope_claim: "scope",
     scopes: [],
     keys: createLocalJWKSet({ keys: publicKeys }),
@@ -72,13 +75,4 @@ function outsideIssuers({ mcpUrl, outside }: IssuerSettings): Issuer[] {
     keys: jwks ? createLocalJWKSet(jwks) : createRemoteJWKSet(new URL(String(jwks_url))),
     own: false,
   }));
-}
-
-function parseVariable<T>(name: string, schema: z.ZodType<T>, text: string): T {
-  try {
-    return schema.parse(JSON.parse(text));
-  } catch (error) {
-    const cause = error instanceof z.ZodError ? z.prettifyError(error) : "it is not JSON";
-    return refuse("UNAVAILABLE", `${name} is not valid: ${cause}`, "Ask the operator to fix it.");
-  }
 }

@@ -1,7 +1,6 @@
 import { decodeJwt, errors, type JWTPayload, jwtVerify } from "jose";
 import { refuse } from "../base/errors.ts";
-import type { Caller } from "./caller.ts";
-import { principalId } from "./caller.ts";
+import { type Caller, Id, principalId } from "./caller.ts";
 import type { Issuer } from "./issuers.ts";
 import { claimAt, exactText } from "./scope.ts";
 
@@ -9,7 +8,6 @@ import { claimAt, exactText } from "./scope.ts";
 export const OWN_ISSUER = "ambit";
 
 const CLOCK_TOLERANCE_SECONDS = 5;
-const MAX_ID_LENGTH = 256;
 
 /** What makes a token void before it expires. */
 export interface Revocations {
@@ -68,9 +66,8 @@ function callerOf(payload: JWTPayload, issuer: Issuer): Caller | Denial {
   }
 
   const issuerName = issuer.own ? OWN_ISSUER : issuer.issuer;
-  const owner = issuer.own
-    ? (exactText(payload.owner) ?? subject)
-    : principalId(issuer.issuer, payload.sub ?? subject);
+  const ownerName = idAt(payload, issuer.owner_claim) ?? subject;
+  const owner = issuer.own ? ownerName : principalId(issuer.issuer, ownerName);
   return {
     tenant,
     principal: { id: principalId(issuerName, subject), issuer: issuerName, subject, owner },
@@ -81,10 +78,8 @@ function callerOf(payload: JWTPayload, issuer: Issuer): Caller | Denial {
   };
 }
 
-/** An id must survive being stored, or two that differ could become one. */
-function idAt(payload: JWTPayload, claim: string): string | undefined {
-  const id = exactText(claimAt(payload, claim));
-  return id && id.length <= MAX_ID_LENGTH && !/[\p{Cc}\p{Cs}]/u.test(id) ? id : undefined;
+export function idAt(claims: Record<string, unknown>, claim: string): string | undefined {
+  return Id.safeParse(exactText(claimAt(claims, claim))).data;
 }
 
 /** RFC 9068 puts scopes in one string, and some providers send a list. */

@@ -1,0 +1,131 @@
+import { boolean, index, integer, json, primaryKey, text, timestamp } from "drizzle-orm/pg-core";
+import { ledgerSchema } from "./schema.ts";
+
+const zoned = { withTimezone: true } as const;
+
+export const people = ledgerSchema.table("people", {
+  id: text("id").primaryKey(),
+  /** In lower case. Only registered people have one. */
+  email: text("email").unique(),
+  name: text("name").notNull(),
+  /** The principal that this person owns by name, and the `sub` of tokens issued to them. */
+  principal: text("principal").notNull().unique(),
+  admin: boolean("admin").notNull().default(false),
+  passwordHash: text("password_hash"),
+  /** The id in the one setup link that still works. */
+  setupId: text("setup_id"),
+  /** The OIDC provider's issuer and subject, from the first sign-in on. */
+  providerIdentity: text("provider_identity").unique(),
+  disabled: boolean("disabled").notNull().default(false),
+  createdAt: timestamp("created_at", zoned).notNull(),
+});
+
+export const roles = ledgerSchema.table(
+  "roles",
+  {
+    personId: text("person_id")
+      .notNull()
+      .references(() => people.id),
+    tenant: text("tenant").notNull(),
+    role: text("role").notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.personId, table.tenant, table.role] })],
+);
+
+/** A tenant and roles that hold for one session only, since they came with its sign-in. */
+export interface Claimed {
+  tenant: string;
+  roles: string[];
+  principal?: string;
+}
+
+export const sessions = ledgerSchema.table("sessions", {
+  hash: text("hash").primaryKey(),
+  /** A `terminal` session asks the browser to confirm. Only the ledger's holder makes a `direct` one. */
+  kind: text("kind", { enum: ["browser", "terminal", "direct"] }).notNull(),
+  personId: text("person_id")
+    .notNull()
+    .references(() => people.id),
+  claimed: json("claimed").$type<Claimed>(),
+  expiresAt: timestamp("expires_at", zoned).notNull(),
+});
+
+/** One operation that a terminal asked for, waiting for its person's word in the browser. */
+export const confirmations = ledgerSchema.table("confirmations", {
+  id: text("id").primaryKey(),
+  personId: text("person_id").notNull(),
+  operation: text("operation").notNull(),
+  input: json("input").$type<Record<string, unknown>>().notNull(),
+  /** Of the session, the operation and the input. */
+  digest: text("digest").notNull(),
+  state: text("state", { enum: ["waiting", "confirmed", "declined", "spent"] }).notNull(),
+  expiresAt: timestamp("expires_at", zoned).notNull(),
+});
+
+export const apiKeys = ledgerSchema.table("api_keys", {
+  id: text("id").primaryKey(),
+  hash: text("hash").notNull().unique(),
+  name: text("name").notNull(),
+  kind: text("kind", { enum: ["agent", "pipeline"] }).notNull(),
+  /** A pipeline key has no tenant and no principal. */
+  tenant: text("tenant"),
+  principal: text("principal"),
+  scopes: json("scopes").$type<string[]>().notNull(),
+  claims: json("claims").$type<Record<string, string>>().notNull(),
+  ownerId: text("owner_id")
+    .notNull()
+    .references(() => people.id),
+  state: text("state", { enum: ["active", "paused", "revoked"] }).notNull(),
+  createdAt: timestamp("created_at", zoned).notNull(),
+  expiresAt: timestamp("expires_at", zoned),
+});
+
+export const throttles = ledgerSchema.table("throttles", {
+  /** A digest of what is counted, so that no address or mistyped password is kept. */
+  key: text("key").primaryKey(),
+  count: integer("count").notNull(),
+  expiresAt: timestamp("expires_at", zoned).notNull(),
+});
+
+/** Clients that registered themselves. One with a metadata document needs no row. */
+export const oauthClients = ledgerSchema.table("oauth_clients", {
+  id: text("id").primaryKey(),
+  name: text("name").notNull(),
+  redirectUris: json("redirect_uris").$type<string[]>().notNull(),
+  secretHash: text("secret_hash"),
+  /** Cleared at the first consent: only clients that nobody ever allowed are swept. */
+  expiresAt: timestamp("expires_at", zoned),
+});
+
+/** One person's consent to one client, for one tenant. */
+export const oauthGrants = ledgerSchema.table("oauth_grants", {
+  id: text("id").primaryKey(),
+  clientId: text("client_id").notNull(),
+  clientName: text("client_name").notNull(),
+  personId: text("person_id")
+    .notNull()
+    .references(() => people.id),
+  tenant: text("tenant").notNull(),
+  principal: text("principal").notNull(),
+  scopes: json("scopes").$type<string[]>().notNull(),
+  redirectUri: text("redirect_uri").notNull(),
+  codeChallenge: text("code_challenge").notNull(),
+  createdAt: timestamp("created_at", zoned).notNull(),
+  expiresAt: timestamp("expires_at", zoned).notNull(),
+  revokedAt: timestamp("revoked_at", zoned),
+});
+
+/** A grant's code and refresh tokens. Spent ones stay for a while, so that a replay is noticed. */
+export const oauthTokens = ledgerSchema.table(
+  "oauth_tokens",
+  {
+    hash: text("hash").primaryKey(),
+    kind: text("kind", { enum: ["code", "refresh"] }).notNull(),
+    grantId: text("grant_id")
+      .notNull()
+      .references(() => oauthGrants.id, { onDelete: "cascade" }),
+    spentAt: timestamp("spent_at", zoned),
+    expiresAt: timestamp("expires_at", zoned).notNull(),
+  },
+  (table) => [index("oauth_tokens_by_grant").on(table.grantId)],
+);

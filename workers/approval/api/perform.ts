@@ -1,0 +1,58 @@
+import type { Person } from "../../../shared/auth/person.ts";
+import { refuse } from "../../../shared/base/errors.ts";
+import type { InputOf, OperationName, OutputOf } from "../../../shared/client/client.ts";
+import type { Operation } from "../../../shared/client/operation.ts";
+import { operations } from "../../../shared/client/operations/index.ts";
+import type { Call } from "./handler.ts";
+import { handlers } from "./handlers/index.ts";
+
+type Input = Record<string, unknown>;
+type Handler = (input: Input, call: Call) => Promise<unknown>;
+
+/**
+ * The one way into an operation, for pages and `/api/v1` alike: check access, parse the input, run
+ * the handler. A page passes `c.var` as the call. A refusal is thrown.
+ */
+export async function perform<Name extends OperationName>(
+  name: Name,
+  input: InputOf<Name> | Input,
+  call: Call,
+): Promise<OutputOf<Name>> {
+  const operation: Operation = operations[name];
+  const handler = handlers[name] as Handler;
+  const output = await handler(admit(operation, input, call), call);
+  return operation.output.parse(output) as OutputOf<Name>;
+}
+
+/** The parsed input, if this caller may ask for the operation at all. */
+export function admit(operation: Operation, input: unknown, call: Call): Input {
+  if (call.pipeline) requirePipelineAccess(operation);
+  else if (operation.access !== "person") requireAdmin(call.person);
+
+  const parsed = operation.input.safeParse(input);
+  if (!parsed.success) {
+    const faults = parsed.error.issues
+      .slice(0, 5)
+      .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message));
+    refuse("INVALID_ARGUMENTS", `${faults.join("; ")}.`, "Correct it and try again.");
+  }
+  if (!isStorable(parsed.data)) {
+    refuse("INVALID_ARGUMENTS", "The input holds a NUL or half a character.", "Remove it.");
+  }
+  return parsed.data;
+}
+
+function requireAdmin(person: Person): void {
+  if (!person.admin) refuse("NOT_ALLOWED", "Only an administrator may do this.", "Ask one.");
+}
+
+function requirePipelineAccess({ access }: Operation): void {
+  if (access === "pipeline") return;
+  refuse("NOT_ALLOWED", "A pipeline key may only push and activate.", "Use `ambit login`.");
+}
+
+/** Postgres keeps neither NUL nor a lone surrogate in text. JSON writes both as escapes. */
+function isStorable(input: Input): boolean {
+  const json = JSON.stringify(input).replaceAll("\\\\", "");
+  return !/\\u(0000|d[89a-f])/.test(json);
+}

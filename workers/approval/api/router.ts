@@ -1,0 +1,96 @@
+import { Hono } from "hono";
+import { hashKey, isPipelineKey } from "../../../shared/auth/keys.ts";
+import { refusal, refuse } from "../../../shared/base/errors.ts";
+import { CONFIRMATION_HEADER, type OperationName } from "../../../shared/client/client.ts";
+import { openApiDocument } from "../../../shared/client/openapi.ts";
+import type { Operation } from "../../../shared/client/operation.ts";
+import { operations } from "../../../shared/client/operations/index.ts";
+import { askConfirmation, type Intent, spendConfirmation } from "../auth/confirmations.ts";
+import type { AppContext, AppEnv } from "../auth/context.ts";
+import { checkPipelineKey } from "../auth/keys.ts";
+import { findSession } from "../auth/sessions.ts";
+import type { Call } from "./handler.ts";
+import { admit, perform } from "./perform.ts";
+
+/** `/api/v1`. It reads no cookie, so no other site can call it in a person's name. */
+export const apiRoutes = new Hono<AppEnv>();
+
+apiRoutes.get("/openapi.json", (c) => c.json(openApiDocument(c.env.AMBIT_CONSOLE_URL)));
+
+for (const name of namesInRoutingOrder()) {
+  const { method, path } = operations[name];
+  apiRoutes.on(method, path, (c) => serve(c, name));
+}
+
+/** Fixed paths come first, so that `/keys/pipeline` is never read as `/keys/:id`. */
+function namesInRoutingOrder(): OperationName[] {
+  const parameters = (name: OperationName): number => operations[name].path.split(":").length;
+  return (Object.keys(operations) as OperationName[]).sort((a, b) => parameters(a) - parameters(b));
+}
+
+async function serve(c: AppContext, name: OperationName): Promise<Response> {
+  const call = await authenticate(c);
+  if (!call) {
+    const message = "This call needs a live session or a pipeline key. An agent's token is neither.";
+    const answer = refusal("NOT_ALLOWED", message, "Run `ambit login URL`.");
+    return c.json(answer, 401, { "WWW-Authenticate": "Bearer" });
+  }
+
+  const operation: Operation = operations[name];
+  const sent = operation.method === "GET" ? queryOf(c, operation) : await bodyOf(c);
+  const input = { ...sent, ...c.req.param() };
+  if (operation.confirm && call.session?.kind === "terminal") {
+    const intent = { session: call.session, operation: name, input: admit(operation, input, call) };
+    const waiting = await awaitConfirmation(c, intent);
+    if (waiting) return waiting;
+  }
+  return Response.json(await perform(name, input, call));
+}
+
+async function authenticate(c: AppContext): Promise<Call | undefined> {
+  const { services } = c.var;
+  const secret = c.req.header("authorization")?.match(/^Bearer +(\S+)$/i)?.[1];
+  if (!secret) return undefined;
+  if (isPipelineKey(secret)) {
+    const person = await checkPipelineKey(services, hashKey(secret));
+    return person && { services, person, pipeline: true };
+  }
+  const session = await findSession(services, secret);
+  if (!session || session.kind === "browser") return undefined;
+  return { services, person: session.person, session };
+}
+
+/** The answer that tells a terminal to wait, or nothing once its person has confirmed. */
+async function awaitConfirmation(c: AppContext, intent: Intent): Promise<Response | undefined> {
+  const { services } = c.var;
+  const offered = c.req.header(CONFIRMATION_HEADER);
+  if (offered && (await spendConfirmation(services, offered, intent))) return undefined;
+
+  const id = offered || (await askConfirmation(services, intent));
+  const url = new URL(`/confirm/${id}`, c.env.AMBIT_CONSOLE_URL).href;
+  const answer = refusal("NOT_ALLOWED", "This needs a confirmation in the browser.", `Open ${url}`);
+  return c.json({ ...answer, confirmation: { id, url } }, 428);
+}
+
+/** A parameter is text where its schema takes that text, and otherwise JSON. */
+function queryOf(c: AppContext, { input }: Operation): Record<string, unknown> {
+  const entries = Object.entries(c.req.query()).map(([name, text]) => {
+    const isText = !Object.hasOwn(input.shape, name) || input.shape[name].safeParse(text).success;
+    return [name, isText ? text : (parseJson(text) ?? text)];
+  });
+  return Object.fromEntries(entries);
+}
+
+async function bodyOf(c: AppContext): Promise<object> {
+  const body = parseJson((await c.req.text()) || "{}");
+  if (typeof body === "object" && body !== null && !Array.isArray(body)) return body;
+  return refuse("INVALID_ARGUMENTS", "The body is not a JSON object.", "Send one.");
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,29 @@
+import { and, eq, gt } from "drizzle-orm";
+import { hashKey } from "../../../shared/auth/keys.ts";
+import type { Person } from "../../../shared/auth/person.ts";
+import { findAccounts } from "../../../shared/ledger/people.ts";
+import { people, sessions } from "../../../shared/ledger/tables/people.ts";
+import type { Services } from "../services.ts";
+import { personOf } from "./people.ts";
+
+export type Session = typeof sessions.$inferSelect & { person: Person };
+
+/** Asks the ledger every time, so that a lost role or a disabled account holds at once. */
+export async function findSession(
+  services: Services,
+  secret: string,
+): Promise<Session | undefined> {
+  const { ledger, env } = services;
+  const [session] = await ledger
+    .select()
+    .from(sessions)
+    .where(and(eq(sessions.hash, hashKey(secret)), gt(sessions.expiresAt, services.now())));
+  if (!session) return undefined;
+  const [account] = await findAccounts(ledger, eq(people.id, session.personId));
+  const person = account && personOf(env, account, session.claimed);
+  return person && { ...session, person };
+}
+
+export async function endSession({ ledger }: Services, hash: string): Promise<void> {
+  await ledger.delete(sessions).where(eq(sessions.hash, hash));
+}
