@@ -63,6 +63,100 @@ CREATE TABLE "ambit_ledger"."budget_overrides" (
 	"override" json NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE "ambit_ledger"."api_keys" (
+	"id" text PRIMARY KEY NOT NULL,
+	"hash" text NOT NULL,
+	"name" text NOT NULL,
+	"kind" text NOT NULL,
+	"tenant" text,
+	"principal" text,
+	"scopes" json NOT NULL,
+	"claims" json NOT NULL,
+	"owner_id" text NOT NULL,
+	"state" text NOT NULL,
+	"created_at" timestamp with time zone NOT NULL,
+	"expires_at" timestamp with time zone,
+	CONSTRAINT "api_keys_hash_unique" UNIQUE("hash")
+);
+--> statement-breakpoint
+CREATE TABLE "ambit_ledger"."confirmations" (
+	"id" text PRIMARY KEY NOT NULL,
+	"person_id" text NOT NULL,
+	"operation" text NOT NULL,
+	"input" json NOT NULL,
+	"digest" text NOT NULL,
+	"state" text NOT NULL,
+	"expires_at" timestamp with time zone NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "ambit_ledger"."oauth_clients" (
+	"id" text PRIMARY KEY NOT NULL,
+	"name" text NOT NULL,
+	"redirect_uris" json NOT NULL,
+	"secret_hash" text,
+	"expires_at" timestamp with time zone
+);
+--> statement-breakpoint
+CREATE TABLE "ambit_ledger"."oauth_grants" (
+	"id" text PRIMARY KEY NOT NULL,
+	"client_id" text NOT NULL,
+	"client_name" text NOT NULL,
+	"person_id" text NOT NULL,
+	"tenant" text NOT NULL,
+	"principal" text NOT NULL,
+	"scopes" json NOT NULL,
+	"redirect_uri" text NOT NULL,
+	"code_challenge" text NOT NULL,
+	"created_at" timestamp with time zone NOT NULL,
+	"expires_at" timestamp with time zone NOT NULL,
+	"revoked_at" timestamp with time zone
+);
+--> statement-breakpoint
+CREATE TABLE "ambit_ledger"."oauth_tokens" (
+	"hash" text PRIMARY KEY NOT NULL,
+	"kind" text NOT NULL,
+	"grant_id" text NOT NULL,
+	"spent_at" timestamp with time zone,
+	"expires_at" timestamp with time zone NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "ambit_ledger"."people" (
+	"id" text PRIMARY KEY NOT NULL,
+	"email" text,
+	"name" text NOT NULL,
+	"principal" text NOT NULL,
+	"admin" boolean DEFAULT false NOT NULL,
+	"password_hash" text,
+	"setup_id" text,
+	"provider_identity" text,
+	"disabled" boolean DEFAULT false NOT NULL,
+	"created_at" timestamp with time zone NOT NULL,
+	CONSTRAINT "people_email_unique" UNIQUE("email"),
+	CONSTRAINT "people_principal_unique" UNIQUE("principal"),
+	CONSTRAINT "people_provider_identity_unique" UNIQUE("provider_identity")
+);
+--> statement-breakpoint
+CREATE TABLE "ambit_ledger"."roles" (
+	"person_id" text NOT NULL,
+	"tenant" text NOT NULL,
+	"role" text NOT NULL,
+	CONSTRAINT "roles_person_id_tenant_role_pk" PRIMARY KEY("person_id","tenant","role")
+);
+--> statement-breakpoint
+CREATE TABLE "ambit_ledger"."sessions" (
+	"hash" text PRIMARY KEY NOT NULL,
+	"kind" text NOT NULL,
+	"person_id" text NOT NULL,
+	"claimed" json,
+	"expires_at" timestamp with time zone NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "ambit_ledger"."throttles" (
+	"key" text PRIMARY KEY NOT NULL,
+	"count" integer NOT NULL,
+	"expires_at" timestamp with time zone NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "ambit_ledger"."policy_spending" (
 	"day" date NOT NULL,
 	"counter" text NOT NULL,
@@ -108,12 +202,18 @@ CREATE TABLE "ambit_ledger"."proposals" (
 );
 --> statement-breakpoint
 ALTER TABLE "ambit_ledger"."activations" ADD CONSTRAINT "activations_digest_contracts_digest_fk" FOREIGN KEY ("digest") REFERENCES "ambit_ledger"."contracts"("digest") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "ambit_ledger"."api_keys" ADD CONSTRAINT "api_keys_owner_id_people_id_fk" FOREIGN KEY ("owner_id") REFERENCES "ambit_ledger"."people"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "ambit_ledger"."oauth_grants" ADD CONSTRAINT "oauth_grants_person_id_people_id_fk" FOREIGN KEY ("person_id") REFERENCES "ambit_ledger"."people"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "ambit_ledger"."oauth_tokens" ADD CONSTRAINT "oauth_tokens_grant_id_oauth_grants_id_fk" FOREIGN KEY ("grant_id") REFERENCES "ambit_ledger"."oauth_grants"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "ambit_ledger"."roles" ADD CONSTRAINT "roles_person_id_people_id_fk" FOREIGN KEY ("person_id") REFERENCES "ambit_ledger"."people"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "ambit_ledger"."sessions" ADD CONSTRAINT "sessions_person_id_people_id_fk" FOREIGN KEY ("person_id") REFERENCES "ambit_ledger"."people"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 CREATE INDEX "attachments_by_expiry" ON "ambit_ledger"."attachments" USING btree ("expires_at");--> statement-breakpoint
 CREATE INDEX "events_by_id" ON "ambit_ledger"."events" USING btree ("id");--> statement-breakpoint
 CREATE INDEX "events_by_time" ON "ambit_ledger"."events" USING btree ("at","chain","sequence");--> statement-breakpoint
 CREATE INDEX "events_by_tenant" ON "ambit_ledger"."events" USING btree (md5("tenant"),"at");--> statement-breakpoint
 CREATE INDEX "events_by_subject" ON "ambit_ledger"."events" USING hash ("subject");--> statement-breakpoint
 CREATE INDEX "events_by_thread" ON "ambit_ledger"."events" USING hash ("thread");--> statement-breakpoint
+CREATE INDEX "oauth_tokens_by_grant" ON "ambit_ledger"."oauth_tokens" USING btree ("grant_id");--> statement-breakpoint
 CREATE INDEX "proposals_by_position" ON "ambit_ledger"."proposals" USING btree ("position");--> statement-breakpoint
 CREATE INDEX "proposals_by_tenant" ON "ambit_ledger"."proposals" USING btree ("tenant","position");--> statement-breakpoint
 CREATE INDEX "proposals_by_state" ON "ambit_ledger"."proposals" USING btree ("state","position");--> statement-breakpoint

@@ -64,7 +64,8 @@ function describe(name: string, operation: Operation, schemas: Json): Json {
     summary: operation.summary,
     description: WHO_MAY[operation.access],
     parameters,
-    requestBody: method === "POST" ? { content: content(`${name}Input`, body, "input") } : undefined,
+    requestBody:
+      method === "POST" ? { content: content(`${name}Input`, body, "input") } : undefined,
     responses: {
       200: response("Done.", `${name}Output`, output),
       428: operation.confirm && response("Not yet confirmed.", "Unconfirmed", Unconfirmed),

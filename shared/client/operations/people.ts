@@ -180,7 +180,10 @@ export const peopleOperations = {
         .min(1)
         .max(SCOPES.length)
         .default([...SCOPES]),
-      claims: z.record(Id, Id).default({}).describe("Further claims, for a context that binds them"),
+      claims: z
+        .record(Id, Id)
+        .default({})
+        .describe("Further claims, for a context that binds them"),
       owner: Id.optional().describe("By default the principal's person, or else the key's maker"),
       expires_in_days: Days,
     }),

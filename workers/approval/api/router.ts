@@ -31,7 +31,8 @@ function namesInRoutingOrder(): OperationName[] {
 async function serve(c: AppContext, name: OperationName): Promise<Response> {
   const call = await authenticate(c);
   if (!call) {
-    const message = "This call needs a live session or a pipeline key. An agent's token is neither.";
+    const message =
+      "This call needs a live session or a pipeline key. An agent's token is neither.";
     const answer = refusal("NOT_ALLOWED", message, "Run `ambit login URL`.");
     return c.json(answer, 401, { "WWW-Authenticate": "Bearer" });
   }

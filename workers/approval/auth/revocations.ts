@@ -12,7 +12,10 @@ export async function listRevocations(services: Services): Promise<Revocations> 
   const { ledger } = services;
   const { id, principal, providerIdentity } = people;
   const [disabled, revoked] = await ledger.batch([
-    ledger.select({ id, principal, providerIdentity }).from(people).where(eq(people.disabled, true)),
+    ledger
+      .select({ id, principal, providerIdentity })
+      .from(people)
+      .where(eq(people.disabled, true)),
     ledger
       .select({ id: oauthGrants.id })
       .from(oauthGrants)

@@ -1,8 +1,9 @@
-import { and, eq, gt } from "drizzle-orm";
+import { and, eq, gt, isNull, type SQL } from "drizzle-orm";
+import type { BatchItem } from "drizzle-orm/batch";
 import { hashKey } from "../../../shared/auth/keys.ts";
 import type { Person } from "../../../shared/auth/person.ts";
 import { findAccounts } from "../../../shared/ledger/people.ts";
-import { people, sessions } from "../../../shared/ledger/tables/people.ts";
+import { oauthGrants, people, sessions } from "../../../shared/ledger/tables/people.ts";
 import type { Services } from "../services.ts";
 import { personOf } from "./people.ts";
 
@@ -26,4 +27,23 @@ export async function findSession(
 
 export async function endSession({ ledger }: Services, hash: string): Promise<void> {
   await ledger.delete(sessions).where(eq(sessions.hash, hash));
+}
+
+/** Statements for a batch: they end a person's sessions and connections, if `when` holds. */
+export function signOutEverywhere(
+  services: Services,
+  personId: string,
+  when?: SQL,
+): BatchItem<"pg">[] {
+  return [
+    services.ledger.delete(sessions).where(and(eq(sessions.personId, personId), when)),
+    revokeGrants(services, and(eq(oauthGrants.personId, personId), when)),
+  ];
+}
+
+export function revokeGrants(services: Services, which: SQL | undefined): BatchItem<"pg"> {
+  return services.ledger
+    .update(oauthGrants)
+    .set({ revokedAt: services.now() })
+    .where(and(which, isNull(oauthGrants.revokedAt)));
 }

@@ -1,4 +1,178 @@
-import type { peopleOperations } from "../../../../shared/client/operations/people.ts";
-import type { Handlers } from "../handler.ts";
+import { and, eq, notExists } from "drizzle-orm";
+import type { BatchItem } from "drizzle-orm/batch";
+import type { EventFacts } from "../../../../shared/audit/event.ts";
+import { refuse } from "../../../../shared/base/errors.ts";
+import { newId } from "../../../../shared/base/ids.ts";
+import { quote } from "../../../../shared/base/words.ts";
+import type { PersonView, peopleOperations } from "../../../../shared/client/operations/people.ts";
+import { type Account, findAccount, findAccounts } from "../../../../shared/ledger/people.ts";
+import { oauthGrants, people, roles } from "../../../../shared/ledger/tables/people.ts";
+import { isPinned, requireAccount } from "../../auth/people.ts";
+import { providerOf } from "../../auth/provider.ts";
+import { recordAct } from "../../auth/record.ts";
+import { endSession, revokeGrants, signOutEverywhere } from "../../auth/sessions.ts";
+import { makeSetupLink } from "../../auth/setup-links.ts";
+import type { Env } from "../../env.ts";
+import type { Call, Handlers } from "../handler.ts";
+import { connectionHandlers } from "./connections.ts";
+import { keyHandlers } from "./keys.ts";
 
-export const peopleHandlers: Handlers<typeof peopleOperations> = {};
+export const peopleHandlers: Handlers<typeof peopleOperations> = {
+  ...keyHandlers,
+  ...connectionHandlers,
+
+  async whoAmI(_, { person }) {
+    return person;
+  },
+
+  async signOut(_, { services, session }) {
+    if (session) await endSession(services, session.hash);
+    return {};
+  },
+
+  async listPeople(_, { services: { ledger, env } }) {
+    return {
+      people: (await findAccounts(ledger)).map((account) => viewOf(env, account)),
+      sign_in: providerOf(env) ? "provider" : "password",
+    };
+  },
+
+  async addPerson({ email, name = email, principal = email, admin, roles: granted }, call) {
+    const { ledger } = call.services;
+    for (const taken of new Set([email, principal])) {
+      if (!(await findAccount(ledger, taken))) continue;
+      refuse("CONFLICT", `${quote(taken)} already names a person.`, "Change that person instead.");
+    }
+    const id = newId("usr");
+    const createdAt = call.services.now();
+    const details = { principal, admin, roles: granted };
+    return change(call, { id, email }, { kind: "person.added", details }, [
+      ledger.insert(people).values({ id, email, name, principal, admin, createdAt }),
+      ...granted.map((role) => grant(call, { personId: id, ...role })),
+    ]);
+  },
+
+  async grantRole({ person, tenant, role }, call) {
+    const account = await requireAccount(call.services, person);
+    return change(call, account, { kind: "role.granted", tenant, details: { role } }, [
+      grant(call, { personId: account.id, tenant, role }),
+    ]);
+  },
+
+  async revokeRole({ person, tenant, role }, call) {
+    const { services } = call;
+    const account = await requireAccount(services, person);
+    if (!account.roles.some((held) => held.tenant === tenant && held.role === role)) {
+      const message = `${quote(person)} was not granted ${quote(role)} in ${quote(tenant)}.`;
+      refuse("NOT_FOUND", message, "See `ambit users list`. A role from claims is the provider's.");
+    }
+    const inTenant = and(eq(roles.personId, account.id), eq(roles.tenant, tenant));
+    const orphaned = and(
+      eq(oauthGrants.personId, account.id),
+      eq(oauthGrants.tenant, tenant),
+      notExists(services.ledger.select().from(roles).where(inTenant)),
+    );
+    return change(call, account, { kind: "role.revoked", tenant, details: { role } }, [
+      services.ledger.delete(roles).where(and(inTenant, eq(roles.role, role))),
+      revokeGrants(services, orphaned),
+    ]);
+  },
+
+  async setAdmin({ person, admin }, call) {
+    const account = await requireUnpinned(call, person);
+    const kind = admin ? "person.promoted" : "person.demoted";
+    return change(call, account, { kind }, [update(call, account, { admin })]);
+  },
+
+  async disablePerson({ person }, call) {
+    const account = await requireUnpinned(call, person);
+    return change(call, account, { kind: "person.disabled" }, [
+      update(call, account, { disabled: true, setupId: null }),
+      ...signOutEverywhere(call.services, account.id),
+    ]);
+  },
+
+  async enablePerson({ person }, call) {
+    const account = await requireAccount(call.services, person);
+    return change(call, account, { kind: "person.enabled" }, [
+      update(call, account, { disabled: false }),
+    ]);
+  },
+
+  async resetSignIn({ person }, call) {
+    const account = await requireAccount(call.services, person);
+    if (account.id !== call.person.id) await requireUnpinned(call, person);
+    // Without an email to bind by, the subject would come back as a second person, with a second vote.
+    const providerIdentity = account.email === null ? account.providerIdentity : null;
+    return change(call, account, { kind: "person.reset" }, [
+      update(call, account, { passwordHash: null, setupId: null, providerIdentity }),
+      ...signOutEverywhere(call.services, account.id),
+    ]);
+  },
+
+  async createSetupLink({ person }, call) {
+    const account = await requireUnpinned(call, person);
+    if (providerOf(call.services.env)) {
+      refuse("CONFLICT", "People sign in through the provider.", "Send them the console's URL.");
+    }
+    if (account.disabled || account.email === null) {
+      refuse("CONFLICT", `${quote(person)} is disabled or has no email.`, "Enable or add them.");
+    }
+    const { url, expiresAt } = await makeSetupLink(call, account);
+    return { url, expires_at: expiresAt.toISOString() };
+  },
+};
+
+/** Makes a change and its audit event in one transaction, and shows the person as they then are. */
+async function change(
+  call: Call,
+  { id, email }: Pick<Account, "id" | "email">,
+  act: Pick<EventFacts, "kind" | "tenant" | "details">,
+  statements: [BatchItem<"pg">, ...BatchItem<"pg">[]],
+): Promise<PersonView> {
+  const { services } = call;
+  const event = recordAct(call, { ...act, subject: id, details: { email, ...act.details } });
+  await services.ledger.batch([...statements, event]);
+  return viewOf(services.env, await requireAccount(services, id));
+}
+
+function update(
+  { services }: Call,
+  { id }: Account,
+  values: Partial<typeof people.$inferInsert>,
+): BatchItem<"pg"> {
+  return services.ledger.update(people).set(values).where(eq(people.id, id));
+}
+
+function grant({ services }: Call, role: typeof roles.$inferInsert): BatchItem<"pg"> {
+  return services.ledger.insert(roles).values(role).onConflictDoNothing();
+}
+
+async function requireUnpinned({ services }: Call, person: string): Promise<Account> {
+  const account = await requireAccount(services, person);
+  if (!isPinned(services.env, account)) return account;
+  return refuse(
+    "NOT_ALLOWED",
+    "The first administrator comes from the deployment's secrets.",
+    "Change AMBIT_ADMIN_EMAIL or AMBIT_ADMIN_PASSWORD instead.",
+  );
+}
+
+function viewOf(env: Env, account: Account): PersonView {
+  const { id, email, name, principal, disabled } = account;
+  const pinned = isPinned(env, account);
+  const hasPassword = pinned || (account.passwordHash !== null && !providerOf(env));
+  const unbound = hasPassword ? "password" : "not_set_up";
+  return {
+    id,
+    email,
+    name,
+    principal,
+    admin: account.admin || pinned,
+    pinned,
+    disabled,
+    sign_in: account.providerIdentity ? "provider" : unbound,
+    roles: account.roles,
+    created_at: account.createdAt.toISOString(),
+  };
+}

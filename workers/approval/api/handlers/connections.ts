@@ -1,0 +1,51 @@
+import { and, desc, eq, gt, isNull, type SQL } from "drizzle-orm";
+import { refuse } from "../../../../shared/base/errors.ts";
+import type { peopleOperations } from "../../../../shared/client/operations/people.ts";
+import { oauthGrants, people } from "../../../../shared/ledger/tables/people.ts";
+import { recordAct } from "../../auth/record.ts";
+import { revokeGrants } from "../../auth/sessions.ts";
+import type { Call, Handlers } from "../handler.ts";
+
+type ConnectionOperation = "listConnections" | "revokeConnection";
+
+export const connectionHandlers: Pick<Handlers<typeof peopleOperations>, ConnectionOperation> = {
+  async listConnections(_, call) {
+    const rows = await call.services.ledger
+      .select({ grant: oauthGrants, person: people.name })
+      .from(oauthGrants)
+      .innerJoin(people, eq(people.id, oauthGrants.personId))
+      .where(isVisibleTo(call))
+      .orderBy(desc(oauthGrants.createdAt));
+    const connections = rows.map(({ grant, person }) => ({
+      id: grant.id,
+      client: grant.clientName,
+      person,
+      tenant: grant.tenant,
+      scopes: grant.scopes,
+      created_at: grant.createdAt.toISOString(),
+      expires_at: grant.expiresAt.toISOString(),
+    }));
+    return { connections };
+  },
+
+  async revokeConnection({ id }, call) {
+    const { services } = call;
+    const named = and(eq(oauthGrants.id, id), isVisibleTo(call));
+    const [grant] = await services.ledger.select().from(oauthGrants).where(named);
+    if (!grant)
+      refuse("NOT_FOUND", "No such connection is open.", "See `ambit users connections`.");
+    await services.ledger.batch([
+      revokeGrants(services, named),
+      recordAct(call, { kind: "connection.revoked", tenant: grant.tenant, subject: id }),
+    ]);
+    return {};
+  },
+};
+
+function isVisibleTo({ services, person }: Call): SQL | undefined {
+  return and(
+    isNull(oauthGrants.revokedAt),
+    gt(oauthGrants.expiresAt, services.now()),
+    person.admin ? undefined : eq(oauthGrants.personId, person.id),
+  );
+}

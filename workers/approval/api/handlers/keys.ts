@@ -1,0 +1,128 @@
+import { and, desc, eq, ne, type SQL } from "drizzle-orm";
+import { newEvent, personActor } from "../../../../shared/audit/event.ts";
+import { hashKey, newSecret } from "../../../../shared/auth/keys.ts";
+import { refuse } from "../../../../shared/base/errors.ts";
+import { newId } from "../../../../shared/base/ids.ts";
+import { quote } from "../../../../shared/base/words.ts";
+import type { KeyView, peopleOperations } from "../../../../shared/client/operations/people.ts";
+import { eventSteps } from "../../../../shared/ledger/events.ts";
+import { findAccount } from "../../../../shared/ledger/people.ts";
+import { apiKeys, people } from "../../../../shared/ledger/tables/people.ts";
+import type { Key } from "../../auth/keys.ts";
+import { requireAccount } from "../../auth/people.ts";
+import { recordAct } from "../../auth/record.ts";
+import { DAY_MS, fromNow } from "../../auth/time.ts";
+import type { Services } from "../../services.ts";
+import type { Call, Handlers } from "../handler.ts";
+
+type KeyOperation = Extract<keyof typeof peopleOperations, `${string}Key${string}`>;
+type KeyTerms = Omit<Key, "id" | "hash" | "state" | "createdAt" | "expiresAt">;
+
+const EVENT_KINDS = { active: "key.resumed", paused: "key.paused", revoked: "key.revoked" };
+
+export const keyHandlers: Pick<Handlers<typeof peopleOperations>, KeyOperation> = {
+  async listKeys(_, { services }) {
+    return { keys: await viewsOf(services) };
+  },
+
+  async createKey({ tenant, principal, name = principal, owner, expires_in_days, ...rest }, call) {
+    const { services, person } = call;
+    const named = await findAccount(services.ledger, principal);
+    const chosen = owner === undefined ? undefined : await requireAccount(services, owner);
+    // A key of someone else's under a person's name would let that person approve their own agent.
+    if (named && chosen && named.id !== chosen.id) {
+      refuse("CONFLICT", `The principal ${quote(principal)} has an owner.`, "Name no other owner.");
+    }
+    const ownerId = (chosen ?? named ?? person).id;
+    const terms: KeyTerms = { kind: "agent", name, tenant, principal, ownerId, ...rest };
+    return issue(call, terms, expires_in_days);
+  },
+
+  createPipelineKey({ name, expires_in_days }, call) {
+    const unscoped = { tenant: null, principal: null, scopes: [], claims: {} };
+    const terms: KeyTerms = { kind: "pipeline", name, ownerId: call.person.id, ...unscoped };
+    return issue(call, terms, expires_in_days);
+  },
+
+  pauseKey: ({ id }, call) => move(call, id, "paused"),
+  resumeKey: ({ id }, call) => move(call, id, "active"),
+  revokeKey: ({ id }, call) => move(call, id, "revoked"),
+};
+
+async function issue(
+  call: Call,
+  terms: KeyTerms,
+  days: number | undefined,
+): Promise<KeyView & { secret: string }> {
+  const { services } = call;
+  const id = newId("key");
+  const secret = newSecret(terms.kind);
+  const { name, kind, tenant, principal, scopes, ownerId: owner } = terms;
+  await services.ledger.batch([
+    services.ledger.insert(apiKeys).values({
+      ...terms,
+      id,
+      hash: hashKey(secret),
+      state: "active",
+      createdAt: services.now(),
+      expiresAt: days === undefined ? null : fromNow(services, days * DAY_MS),
+    }),
+    recordAct(call, {
+      kind: "key.created",
+      tenant: tenant ?? undefined,
+      subject: id,
+      details: { name, kind, principal, scopes, owner },
+    }),
+  ]);
+  return { ...(await requireKey(services, id)), secret };
+}
+
+/** Asking for the state that a key is in changes nothing. No move leads away from `revoked`. */
+async function move({ services, person }: Call, id: string, state: Key["state"]): Promise<KeyView> {
+  const { ledger } = services;
+  const { name, tenant } = await requireKey(services, id);
+  const event = newEvent(services, {
+    kind: EVENT_KINDS[state],
+    tenant: tenant ?? undefined,
+    actor: personActor(person),
+    subject: id,
+    details: { name },
+  });
+  const movable = and(eq(apiKeys.id, id), ne(apiKeys.state, state), ne(apiKeys.state, "revoked"));
+  const moved = ledger
+    .$with("moved")
+    .as(ledger.update(apiKeys).set({ state }).where(movable).returning({ id: apiKeys.id }));
+  await ledger
+    .with(moved, ...eventSteps(ledger, event, moved))
+    .select()
+    .from(moved);
+
+  const key = await requireKey(services, id);
+  if (state !== "revoked" && (key.state === "revoked" || key.state === "expired")) {
+    refuse("CONFLICT", `That key is ${key.state} for good.`, "Make a new key.");
+  }
+  return key;
+}
+
+async function requireKey(services: Services, id: string): Promise<KeyView> {
+  const [key] = await viewsOf(services, eq(apiKeys.id, id));
+  // The text is not repeated, since it may be the key's secret.
+  return key ?? refuse("NOT_FOUND", "No key has that id.", "See `ambit keys list`.");
+}
+
+async function viewsOf(services: Services, where?: SQL): Promise<KeyView[]> {
+  const rows = await services.ledger
+    .select({ key: apiKeys, owner: people.name })
+    .from(apiKeys)
+    .innerJoin(people, eq(people.id, apiKeys.ownerId))
+    .where(where)
+    .orderBy(desc(apiKeys.createdAt));
+  return rows.map(({ key: { hash, ownerId, createdAt, expiresAt, ...key }, owner }) => ({
+    ...key,
+    owner,
+    state:
+      key.state !== "revoked" && expiresAt && expiresAt <= services.now() ? "expired" : key.state,
+    created_at: createdAt.toISOString(),
+    expires_at: expiresAt?.toISOString() ?? null,
+  }));
+}

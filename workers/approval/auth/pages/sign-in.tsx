@@ -1,0 +1,103 @@
+import { Hono } from "hono";
+import { attempt, ERRORS, type Refusal, refuse } from "../../../../shared/base/errors.ts";
+import { Button, Field, Form, LinkButton } from "../../console/components/form.tsx";
+import type { Markup } from "../../console/components/markup.ts";
+import { RefusalNotice } from "../../console/components/notice.tsx";
+import { CardPage } from "../../console/layout.tsx";
+import type { AppContext, AppEnv } from "../context.ts";
+import { clearCookie } from "../cookies.ts";
+import { ownPath, readForm } from "../form.ts";
+import { beginOidc, CALLBACK_PATH, finishOidc } from "../oidc.ts";
+import { type Provider, providerOf } from "../provider.ts";
+import { admitFromProvider } from "../provider-people.ts";
+import { browserSession } from "../require-person.ts";
+import { endSession } from "../sessions.ts";
+import { signIn, signInWithPassword } from "../sign-in.ts";
+
+export const signInRoutes = new Hono<AppEnv>();
+
+signInRoutes.get("/sign-in", (c) => {
+  const next = ownPath(c.req.query("next"));
+  const provider = providerOf(c.env);
+  return c.html(
+    provider ? <ProviderPage provider={provider} next={next} /> : <PasswordPage next={next} />,
+  );
+});
+
+// No page links here: it is the first administrator's way in when the provider is down.
+signInRoutes.get("/sign-in/password", (c) =>
+  c.html(<PasswordPage next={ownPath(c.req.query("next"))} />),
+);
+
+signInRoutes.post("/sign-in", async (c) => {
+  const form = await readForm(c);
+  const next = ownPath(form.get("next"));
+  const outcome = await attempt(() => signInWithPassword(c, form));
+  if (outcome.ok) return c.redirect(next, 303);
+  const page = <PasswordPage next={next} email={form.get("email") ?? ""} refusal={outcome} />;
+  return c.html(page, ERRORS[outcome.code].status);
+});
+
+signInRoutes.get("/sign-in/provider", async (c) =>
+  c.redirect(await beginOidc(c, requireProvider(c), ownPath(c.req.query("next"))), 303),
+);
+
+signInRoutes.get(CALLBACK_PATH, async (c) => {
+  const provider = requireProvider(c);
+  const { statements, next } = await finishOidc(c, provider);
+  const { account, claimed } = await admitFromProvider(c.var.services, provider, statements);
+  await signIn(c, account, "provider", claimed);
+  return c.redirect(next, 303);
+});
+
+signInRoutes.post("/sign-out", async (c) => {
+  const session = await browserSession(c);
+  if (session) await endSession(c.var.services, session.hash);
+  clearCookie(c, "session");
+  const next = (await readForm(c)).get("next");
+  return c.redirect(next ? `/sign-in?${new URLSearchParams({ next })}` : "/sign-in", 303);
+});
+
+function requireProvider(c: AppContext): Provider {
+  return (
+    providerOf(c.env) ?? refuse("NOT_FOUND", "No provider is set up.", "Sign in with a password.")
+  );
+}
+
+function ProviderPage({ provider, next }: { provider: Provider; next: string }): Markup {
+  return (
+    <CardPage title="Sign in" lead="Use the account that you already have.">
+      <LinkButton kind="primary" href={`/sign-in/provider?${new URLSearchParams({ next })}`}>
+        Continue with {provider.name}
+      </LinkButton>
+    </CardPage>
+  );
+}
+
+function PasswordPage(props: { next: string; email?: string; refusal?: Refusal }): Markup {
+  return (
+    <CardPage title="Sign in">
+      <RefusalNotice refusal={props.refusal} />
+      <Form action="/sign-in" hidden={{ next: props.next }}>
+        <Field
+          label="Email"
+          name="email"
+          type="email"
+          value={props.email}
+          autocomplete="username"
+          required
+          autofocus
+        />
+        <Field
+          label="Password"
+          name="password"
+          type="password"
+          autocomplete="current-password"
+          hint="If you have none, or forgot it, ask an administrator for a setup link."
+          required
+        />
+        <Button kind="primary">Sign in</Button>
+      </Form>
+    </CardPage>
+  );
+}

@@ -1,0 +1,80 @@
+import { and, eq, isNull } from "drizzle-orm";
+import { Id, principalId } from "../../../shared/auth/caller.ts";
+import { claimAt } from "../../../shared/auth/scope.ts";
+import { idAt } from "../../../shared/auth/token.ts";
+import { refuse } from "../../../shared/base/errors.ts";
+import { newId } from "../../../shared/base/ids.ts";
+import { Email } from "../../../shared/client/operations/people.ts";
+import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
+import { type Claimed, people } from "../../../shared/ledger/tables/people.ts";
+import type { Services } from "../services.ts";
+import type { Statements } from "./oidc.ts";
+import type { Provider } from "./provider.ts";
+import { accountByEmail } from "./sign-in.ts";
+
+type Claims = Record<string, unknown>;
+
+/** The account behind a provider's sign-in, bound or made now if this is its first. */
+export async function admitFromProvider(
+  services: Services,
+  provider: Provider,
+  statements: Statements,
+): Promise<{ account: Account; claimed?: Claimed }> {
+  const claims: Claims = Object.assign({}, ...statements.toReversed());
+  const subject = idAt(claims, provider.subject_claim) ?? refuseStranger();
+  const identity = principalId(provider.issuer, subject);
+  const claimed = claimedBy(claims, provider);
+  const findBound = async (): Promise<Account | undefined> =>
+    (await findAccounts(services.ledger, eq(people.providerIdentity, identity)))[0];
+
+  let account = await findBound();
+  if (!account) {
+    const email = statements.map((said) => verifiedEmail(said, provider)).find(Boolean);
+    const registered = email ? await accountByEmail(services, email) : undefined;
+    if (registered) await bind(services, registered, identity);
+    else if (claimed) await enrol(services, identity, idAt(claims, "name") ?? email ?? subject);
+    account = await findBound();
+  }
+
+  if (!account || account.disabled) refuseStranger();
+  const isKnown = account.email !== null || account.admin || account.roles.length > 0;
+  return isKnown || claimed ? { account, claimed } : refuseStranger();
+}
+
+/** Only an unbound account binds, so an address that changes hands does not take the account along. */
+async function bind({ ledger }: Services, account: Account, identity: string): Promise<void> {
+  await ledger
+    .update(people)
+    .set({ providerIdentity: identity })
+    .where(and(eq(people.id, account.id), isNull(people.providerIdentity)));
+}
+
+async function enrol(services: Services, providerIdentity: string, name: string): Promise<void> {
+  const id = newId("usr");
+  await services.ledger
+    .insert(people)
+    .values({ id, name, principal: id, providerIdentity, createdAt: services.now() })
+    .onConflictDoNothing();
+}
+
+/** Some providers send the flag as text. */
+function verifiedEmail(claims: Claims, provider: Provider): string | undefined {
+  const verified = claimAt(claims, provider.email_verified_claim);
+  return verified === true || verified === "true" ? Email.safeParse(claims.email).data : undefined;
+}
+
+function claimedBy(claims: Claims, provider: Provider): Claimed | undefined {
+  const tenant = provider.tenant_claim && idAt(claims, provider.tenant_claim);
+  const principal = idAt(claims, provider.principal_claim);
+  if (!tenant || !principal || provider.tenants?.includes(tenant) === false) return undefined;
+  const listed = [claimAt(claims, provider.roles_claim)].flat();
+  return { tenant, principal, roles: listed.flatMap((role) => Id.safeParse(role).data ?? []) };
+}
+
+function refuseStranger(): never {
+  return refuse(
+    "NOT_ALLOWED",
+    "That account has no access here, or its email address is not verified.",
+    "Sign in with another account, or ask an administrator to add you.",
+  );
+}

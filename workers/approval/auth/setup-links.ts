@@ -1,0 +1,70 @@
+import { and, eq, exists } from "drizzle-orm";
+import { z } from "zod";
+import { hashPassword } from "../../../shared/auth/password.ts";
+import { refuse } from "../../../shared/base/errors.ts";
+import { newId } from "../../../shared/base/ids.ts";
+import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
+import { people } from "../../../shared/ledger/tables/people.ts";
+import type { Call } from "../api/handler.ts";
+import type { Services } from "../services.ts";
+import { providerOf } from "./provider.ts";
+import { recordAct } from "./record.ts";
+import { sealAs, unsealAs } from "./sealed.ts";
+import { signOutEverywhere } from "./sessions.ts";
+import { DAY_MS, fromNow } from "./time.ts";
+
+const SETUP_LINK_MS = 3 * DAY_MS;
+
+const SETUP_LINK = { purpose: "setup-link-1", schema: z.object({ setupId: z.string() }) };
+
+export async function makeSetupLink(
+  call: Call,
+  account: Account,
+): Promise<{ url: string; expiresAt: Date }> {
+  const { services } = call;
+  const setupId = newId("set");
+  const expiresAt = fromNow(services, SETUP_LINK_MS);
+  await services.ledger.batch([
+    services.ledger.update(people).set({ setupId }).where(eq(people.id, account.id)),
+    recordAct(call, { kind: "setup_link.created", subject: account.id }),
+  ]);
+  const token = await sealAs(services, SETUP_LINK, { setupId }, expiresAt);
+  return { url: new URL(`/setup/${token}`, services.env.AMBIT_CONSOLE_URL).href, expiresAt };
+}
+
+/** Whose link this is. It changes nothing, since mail scanners open links. */
+export async function openSetupLink(services: Services, token: string): Promise<Account> {
+  const sealed = await unsealAs(services, SETUP_LINK, token);
+  if (!sealed || providerOf(services.env)) refuseSpent();
+  const [account] = await findAccounts(services.ledger, eq(people.setupId, sealed.setupId));
+  return account && !account.disabled ? account : refuseSpent();
+}
+
+/** Spends the link. Of several posts at once, only the first sets its password. */
+export async function completeSetup(
+  services: Services,
+  account: Account,
+  password: string,
+): Promise<void> {
+  const { ledger } = services;
+  const passwordHash = await hashPassword(password);
+  const isSet = exists(ledger.select().from(people).where(eq(people.passwordHash, passwordHash)));
+  const [changed] = await ledger.batch([
+    ledger
+      .update(people)
+      .set({ passwordHash, setupId: null })
+      .where(and(eq(people.id, account.id), eq(people.setupId, account.setupId ?? "")))
+      .returning({ id: people.id }),
+    ...signOutEverywhere(services, account.id, isSet),
+    recordAct({ services, person: account }, { kind: "password.set", subject: account.id }, isSet),
+  ]);
+  if (changed.length === 0) refuseSpent();
+}
+
+function refuseSpent(): never {
+  return refuse(
+    "NOT_FOUND",
+    "This link has expired or was already used.",
+    "Ask an administrator for a new one.",
+  );
+}

@@ -1,0 +1,88 @@
+import { eq } from "drizzle-orm";
+import { hashKey, newSecret } from "../../../shared/auth/keys.ts";
+import { passwordMatches, sameSecret } from "../../../shared/auth/password.ts";
+import { refuse } from "../../../shared/base/errors.ts";
+import { Email } from "../../../shared/client/operations/people.ts";
+import { type Account, ensureAccount, findAccounts } from "../../../shared/ledger/people.ts";
+import { type Claimed, people, sessions } from "../../../shared/ledger/tables/people.ts";
+import type { Services } from "../services.ts";
+import type { AppContext } from "./context.ts";
+import { writeCookie } from "./cookies.ts";
+import { isPinned, pinnedEmail } from "./people.ts";
+import { providerOf } from "./provider.ts";
+import { recordAct } from "./record.ts";
+import { addressOf, refund, throttle } from "./throttle.ts";
+import { fromNow, HOUR_MS } from "./time.ts";
+
+const SESSION_MS = 12 * HOUR_MS;
+
+/** Gives the browser a new session. A secret that it brought along is never reused. */
+export async function signIn(
+  c: AppContext,
+  account: Account,
+  method: "password" | "provider",
+  claimed?: Claimed,
+): Promise<void> {
+  const { services } = c.var;
+  const secret = newSecret("session");
+  await services.ledger.batch([
+    services.ledger.insert(sessions).values({
+      hash: hashKey(secret),
+      kind: "browser",
+      personId: account.id,
+      claimed,
+      expiresAt: fromNow(services, SESSION_MS),
+    }),
+    recordAct(
+      { services, person: account },
+      { kind: "person.signed_in", subject: account.id, details: { method, claimed } },
+    ),
+  ]);
+  writeCookie(c, "session", secret, SESSION_MS);
+}
+
+/** An unknown email, a wrong password and a disabled person all get the same refusal. */
+export async function signInWithPassword(c: AppContext, form: URLSearchParams): Promise<void> {
+  const { services } = c.var;
+  const email = Email.safeParse(form.get("email")).data ?? "";
+  const address = addressOf(c);
+  // One address runs out long before the account does, so it cannot lock the owner out.
+  const limits = [
+    { counts: ["password", email, address], most: 10 },
+    { counts: ["password from", address], most: 50 },
+    { counts: ["password for", email], most: 100 },
+  ];
+  await throttle(services, limits);
+
+  const account = await accountByEmail(services, email);
+  const matches = await isPasswordOf(services, account, form.get("password") ?? "");
+  if (!account || !matches || account.disabled) {
+    refuse("NOT_ALLOWED", "That email and password do not match.", "Check both and try again.");
+  }
+  await refund(services, limits);
+  await signIn(c, account, "password");
+}
+
+/** The first administrator needs no registration. */
+export async function accountByEmail(
+  services: Services,
+  email: string,
+): Promise<Account | undefined> {
+  const { ledger, env } = services;
+  const [account] = await findAccounts(ledger, eq(people.email, email));
+  if (account || email === "" || email !== pinnedEmail(env)) return account;
+  const made = await ensureAccount(ledger, email, services.now());
+  return made.email === email ? made : undefined;
+}
+
+async function isPasswordOf(
+  { env }: Services,
+  account: Account | undefined,
+  password: string,
+): Promise<boolean> {
+  const matchesStored = await passwordMatches(password, account?.passwordHash ?? null);
+  if (!account || !isPinned(env, account)) return matchesStored && !providerOf(env);
+  // A secret that was piped in often ends in a line break, which no form can send.
+  const secret = (env.AMBIT_ADMIN_PASSWORD ?? "").trim();
+  return secret !== "" && sameSecret(password.trim(), secret);
+}
