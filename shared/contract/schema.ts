@@ -426,3 +426,8 @@ export type Contract = z.infer<typeof Contract>;
 export function toolName(capability: string): string {
   return capability.replaceAll(".", "_").toLowerCase();
 }
+
+/** What a plan may do with a readable column, before its type has a say. */
+export function usesOf(resource: ResourceSpec, column: string): FieldUse[] {
+  return resource.fields.find((field) => field.column === column)?.only ?? FieldUse.options;
+}

@@ -1,0 +1,132 @@
+import { digest } from "../base/digest.ts";
+import { refuse } from "../base/errors.ts";
+import { check, type Target } from "./check/check.ts";
+import {
+  type Diagnostic,
+  type DiagnosticCode,
+  diagnostic,
+  hasErrors,
+  normalizeText,
+  renderDiagnostics,
+  START,
+} from "./diagnostic.ts";
+import { isJsonContract, readJsonContract } from "./json-contract.ts";
+import { lower } from "./lower/lower.ts";
+import type { Places } from "./places.ts";
+import { Contract } from "./schema.ts";
+import { parse } from "./syntax/parse.ts";
+
+export const MAX_CONTRACT_BYTES = 2 * 1024 * 1024;
+
+export interface CompileOptions {
+  /** `edge`, the default, refuses what a Worker cannot serve. */
+  target?: Target;
+  /** Makes every warning an error. */
+  strict?: boolean;
+}
+
+/** The contract and its digest are there exactly when no diagnostic is an error. */
+export interface Compiled {
+  contract?: Contract;
+  digest?: string;
+  diagnostics: Diagnostic[];
+}
+
+/** A contract that has been read and not yet checked. */
+export interface Draft {
+  contract?: Contract;
+  places: Places;
+  diagnostics: Diagnostic[];
+  /** The first and last line of each block in which some clause could not be read. */
+  damaged: [number, number][];
+}
+
+/** What an unread clause would cause, so that reporting it too would only mislead. */
+const CONSEQUENCES: ReadonlySet<DiagnosticCode> = new Set([
+  "MISSING_CLAUSE",
+  "MISPLACED_CLAUSE",
+  "UNKNOWN_NAME",
+  "INVALID_NAME",
+  "NOT_READABLE",
+  "INVALID_PLAN",
+  "GUARD",
+  "DEDUP_KEY",
+  "UNBOUNDED_SET",
+  "UNBOUNDED_NUMBER",
+  "NO_EFFECT",
+]);
+
+/**
+ * Compiles a contract, written in the language or as JSON, and reports every problem at once.
+ *
+ * @example
+ * const { contract, digest, diagnostics } = compileContract(text, { strict: true });
+ * if (!contract) console.error(renderDiagnostics(diagnostics, text, "contract.ambit.sql"));
+ */
+export function compileContract(text: string, options: CompileOptions = {}): Compiled {
+  const tooLarge = sizeFault(text);
+  if (tooLarge) return { diagnostics: [tooLarge] };
+
+  const source = normalizeText(text);
+  const draft = isJsonContract(source) ? readJsonContract(source) : readLanguage(source);
+  const found = [...draft.diagnostics, ...checkDraft(draft, options.target ?? "edge")];
+  const diagnostics = withoutConsequences(found, draft.damaged)
+    .map((each): Diagnostic => (options.strict ? { ...each, severity: "error" } : each))
+    .sort((a, b) => a.line - b.line || a.column - b.column);
+  if (!draft.contract || hasErrors(diagnostics)) return { diagnostics };
+
+  // The trip through JSON drops the keys that lowering left undefined.
+  const contract = Contract.parse(JSON.parse(JSON.stringify(draft.contract)));
+  return { contract, digest: digest(contract), diagnostics };
+}
+
+/** The compiled contract, or a refusal that holds its diagnostics. */
+export function contractOf(text: string, options?: CompileOptions): Contract {
+  const { contract, diagnostics } = compileContract(text, options);
+  if (contract) return contract;
+  const isTooLarge = diagnostics[0]?.code === "FILE_TOO_LARGE";
+  refuse(
+    isTooLarge ? "TOO_LARGE" : "INVALID_ARGUMENTS",
+    `The contract does not compile.\n\n${renderDiagnostics(diagnostics, isTooLarge ? "" : text)}\n`,
+    "Fix these lines. `ambit contract check FILE` shows them again.",
+  );
+}
+
+export function sizeFault(text: string): Diagnostic | undefined {
+  const fits = text.length <= MAX_CONTRACT_BYTES && Buffer.byteLength(text) <= MAX_CONTRACT_BYTES;
+  if (fits) return undefined;
+  const message = `A contract is at most ${MAX_CONTRACT_BYTES / 1024 / 1024} MiB.`;
+  const remedy = "Check that this is the contract's file, or shorten its notes and descriptions.";
+  return diagnostic("FILE_TOO_LARGE", START, message, remedy);
+}
+
+function readLanguage(source: string): Draft {
+  const tree = parse(source);
+  const { contract, diagnostics } = lower(tree);
+  const damaged = Object.values(tree.blocks)
+    .flat()
+    .filter((block) => block.damaged)
+    .map((block): [number, number] => [block.span.line, block.lastLine]);
+  return {
+    contract,
+    places: tree.places,
+    diagnostics: [...tree.diagnostics, ...diagnostics],
+    damaged,
+  };
+}
+
+function checkDraft({ contract, places }: Draft, target: Target): Diagnostic[] {
+  if (!contract) return [];
+  places.inherit(contract, START);
+  return check(contract, places, target);
+}
+
+function withoutConsequences(diagnostics: Diagnostic[], damaged: Draft["damaged"]): Diagnostic[] {
+  const damagedLines = new Set<number>();
+  for (const [first, last] of damaged) {
+    for (let line = first; line <= last; line += 1) damagedLines.add(line);
+  }
+  return diagnostics.filter(
+    ({ code, line }) => !(CONSEQUENCES.has(code) && damagedLines.has(line)),
+  );
+}

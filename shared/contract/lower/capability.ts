@@ -1,0 +1,212 @@
+import { type Arg, type CapabilitySpec, type ResourceSpec, usesOf } from "../schema.ts";
+import type { Keywords } from "../syntax/block.ts";
+import type { CAPABILITY } from "../syntax/capability-grammar.ts";
+import type { BlockOf } from "../syntax/parse.ts";
+import { PROPOSAL } from "../syntax/proposal-grammar.ts";
+import { PROTECTED_READ } from "../syntax/protected-grammar.ts";
+import { type Borrowed, type Lowering, UNNAMED } from "./lowering.ts";
+import { lowerAggregate, lowerSavedPlan, readSavedPlan } from "./plan.ts";
+import { lowerProposal } from "./proposal.ts";
+import { lowerProtectedRead } from "./protected-read.ts";
+import { privateResource, scopeKey } from "./resource.ts";
+
+export type CapabilityBlock = BlockOf<"capability">;
+export type CapabilityClause = Keywords<typeof CAPABILITY>;
+
+const BODIES = ["PROPOSE ACTION", "PLAN", "AGGREGATE READ", "PROTECTED READ"] as const;
+type BodyClause = (typeof BODIES)[number];
+
+const TABLE_CLAUSES: CapabilityClause[] = [
+  "PRIMARY KEY",
+  "TENANT KEY",
+  "PROTECTED SINGLE ORGANIZATION",
+  "PRINCIPAL SCOPE KEY",
+  "PROTECTED RELATIONSHIP",
+];
+
+/** The argument that a `LOOKUP` declares when no `ARG` does. */
+const LOOKUP_ARG = { type: "string", required: true, maxLength: 128 } as const;
+
+export function lowerCapability(block: CapabilityBlock, lowering: Lowering): CapabilitySpec {
+  const bodyClause = lowering.choose(block, [...BODIES]);
+  reportStrayClauses(block, bodyClause, lowering);
+  const savedPlan = readSavedPlan(block, lowering);
+  const borrowed = findBorrowed(block, savedPlan?.from, lowering);
+  const isPrivate = !block.has("PLAN") && !("resource" in (block.one("ON") ?? {}));
+  const lookup = lowerLookup(block, bodyClause);
+  const capability: CapabilitySpec = {
+    name: block.name,
+    description: block.one("DESCRIPTION"),
+    returnsHint: block.one("RETURNS HINT"),
+    context:
+      (isPrivate ? lowering.required(block, "USING CONTEXT") : block.one("USING CONTEXT")) ??
+      borrowed?.boundary.context ??
+      UNNAMED,
+    requireScope: block.one("REQUIRE SCOPE") ?? borrowed?.boundary.requireScope,
+    on: isPrivate ? lowerTable(block, lowering) : lowerBorrowing(block, borrowed, lowering),
+    args: lowerArgs(block, lookup?.arg, lowering),
+    lookup,
+    read: block.one("ALLOW READ") ?? [],
+    withheld: block.one("MODEL WITHHELD") ?? [],
+    keptOut: block.one("KEEP OUT") ?? [],
+    maxRows: block.one("MAX ROWS"),
+    body: { kind: "lookup" },
+  };
+  const showsRows = bodyClause === undefined || bodyClause === "PROPOSE ACTION";
+  if (showsRows || block.one("PROTECTED READ") === "rows") shareColumns(capability, borrowed);
+
+  if (bodyClause === "PROPOSE ACTION") capability.body = lowerProposal(block, borrowed, lowering);
+  if (bodyClause === "PLAN") capability.body = lowerSavedPlan(block, savedPlan, lowering);
+  if (bodyClause === "AGGREGATE READ")
+    capability.body = lowerAggregate(block, capability, lowering);
+  if (bodyClause === "PROTECTED READ") {
+    capability.body = lowerProtectedRead(block, capability, lowering);
+  }
+  return lowering.place(capability, block, {
+    context: "USING CONTEXT",
+    requireScope: "REQUIRE SCOPE",
+    on: ["ON", "PLAN"],
+    read: "ALLOW READ",
+    maxRows: "MAX ROWS",
+  });
+}
+
+function reportStrayClauses(
+  block: CapabilityBlock,
+  body: BodyClause | undefined,
+  lowering: Lowering,
+): void {
+  const owned = (grammar: object, owner: BodyClause): void => {
+    if (block.has(owner)) return;
+    lowering.needs(block, Object.keys(grammar) as CapabilityClause[], owner);
+  };
+  owned(PROPOSAL, "PROPOSE ACTION");
+  const {
+    "BOUNDARY DIGEST": _,
+    "GENERATION LOCK": __,
+    "PROTECTED LIMITS": ___,
+    ...rest
+  } = PROTECTED_READ;
+  owned(block.has("PLAN") ? rest : PROTECTED_READ, "PROTECTED READ");
+  if (body !== "PROPOSE ACTION" && body !== "AGGREGATE READ") {
+    lowering.needs(block, ["SELECT WHERE"], "AGGREGATE READ, or a proposal for a SET");
+  }
+  if (body === undefined || body === "PROPOSE ACTION") {
+    lowering.needs(block, ["MIN GROUP SIZE"], "AGGREGATE READ, PROTECTED READ or PLAN");
+  }
+}
+
+function findBorrowed(
+  block: CapabilityBlock,
+  planFrom: unknown,
+  lowering: Lowering,
+): Borrowed | undefined {
+  const on = block.one("ON");
+  if (on && "resource" in on) return lowering.findResource(on.resource, block.at("ON"));
+  if (on && block.has("PLAN")) {
+    const remedy = `Remove this line. The plan's "from" names a resource of a boundary.`;
+    lowering.report(
+      "MISPLACED_CLAUSE",
+      block.at("ON"),
+      "A saved plan cannot name a table.",
+      remedy,
+    );
+  }
+  return typeof planFrom === "string"
+    ? lowering.findResource(planFrom, block.at("PLAN"))
+    : undefined;
+}
+
+function lowerBorrowing(
+  block: CapabilityBlock,
+  borrowed: Borrowed | undefined,
+  lowering: Lowering,
+): CapabilitySpec["on"] {
+  const isSameSource = !borrowed || block.one("SOURCE") === borrowed.boundary.source;
+  const clauses: CapabilityClause[] = isSameSource ? TABLE_CLAUSES : [...TABLE_CLAUSES, "SOURCE"];
+  lowering.needs(block, clauses, "ON table, since a resource brings its own");
+  return {
+    kind: "resource",
+    boundary: borrowed?.boundary.name ?? UNNAMED,
+    resource: borrowed?.resource.name ?? UNNAMED,
+  };
+}
+
+function lowerTable(block: CapabilityBlock, lowering: Lowering): CapabilitySpec["on"] {
+  const on = lowering.required(block, "ON");
+  const table = on && "table" in on ? on.table : { name: UNNAMED };
+  const organization = block.one("PROTECTED SINGLE ORGANIZATION");
+  lowering.choose(block, ["TENANT KEY", "PROTECTED SINGLE ORGANIZATION"]);
+  const resource = privateResource({
+    name: table.name,
+    table,
+    primaryKey: block.one("PRIMARY KEY") ?? ["id"],
+    tenant:
+      organization === undefined
+        ? { mode: "key", column: lowering.required(block, "TENANT KEY") ?? UNNAMED }
+        : { mode: "organization" },
+    principal: scopeKey(block.one("PRINCIPAL SCOPE KEY")),
+  });
+  lowering.place(resource, block, { tenant: "TENANT KEY", principal: "PRINCIPAL SCOPE KEY" });
+  const source = block.one("SOURCE") ?? lowering.onlySource(block.span);
+  const target = { kind: "table" as const, source, organization, resources: [resource] };
+  return lowering.place(target, block, {
+    source: "SOURCE",
+    organization: "PROTECTED SINGLE ORGANIZATION",
+  });
+}
+
+/** A set chooses its own rows and an insert has none to find, so both ignore a `LOOKUP`. */
+function lowerLookup(
+  block: CapabilityBlock,
+  body: BodyClause | undefined,
+): CapabilitySpec["lookup"] {
+  const proposal = body === "PROPOSE ACTION" ? block.one(body) : undefined;
+  return proposal?.set || proposal?.operation === "insert" ? undefined : block.one("LOOKUP");
+}
+
+function lowerArgs(
+  block: CapabilityBlock,
+  lookupArg: string | undefined,
+  lowering: Lowering,
+): Arg[] {
+  const args = block.all("ARG");
+  const byName = new Map(args.map((arg) => [arg.name, arg]));
+  for (const item of block.all("ITEM FIELD")) {
+    const arg = byName.get(item.arg);
+    if (arg?.type === "rows") {
+      arg.fields.push(item.field);
+    } else {
+      const message = `There is no list argument ${item.arg}.`;
+      const remedy = `Add: ARG ${item.arg} ROWS MAX n REQUIRED`;
+      lowering.report("UNKNOWN_NAME", lowering.places.of(item), message, remedy);
+    }
+  }
+  if (lookupArg === undefined) return args;
+  const declared = byName.get(lookupArg);
+  if (declared) declared.required = true;
+  else args.unshift(lowering.places.mark({ name: lookupArg, ...LOOKUP_ARG }, block.at("LOOKUP")));
+  return args;
+}
+
+/** A private resource grants what its capability shows. A borrowed one lends its restrictions. */
+function shareColumns(capability: CapabilitySpec, borrowed: Borrowed | undefined): void {
+  const own: ResourceSpec | undefined =
+    capability.on.kind === "table" ? capability.on.resources[0] : undefined;
+  if (own) {
+    own.read = [...new Set(capability.read)];
+    own.withheld = own.read.filter((column) => capability.withheld.includes(column));
+  }
+  if (!borrowed) return;
+  const { resource } = borrowed;
+  if (capability.read.length === 0) {
+    capability.read = resource.read.filter(
+      (column) =>
+        usesOf(resource, column).includes("select") && !capability.keptOut.includes(column),
+    );
+  }
+  const inherited = resource.withheld.filter(
+    (column) => capability.read.includes(column) && !capability.withheld.includes(column),
+  );
+  capability.withheld.push(...inherited);
+}

@@ -1,0 +1,123 @@
+import { choices, quote } from "../../base/words.ts";
+import type { Diagnostic } from "../diagnostic.ts";
+import {
+  BOUNDARY_DEFAULTS,
+  type BoundarySpec,
+  BUDGET_DEFAULTS,
+  type Budget,
+  CONTRACT_FORMAT,
+  type Context,
+  type Contract,
+  type Workflow,
+} from "../schema.ts";
+import type { BlockOf, SyntaxTree } from "../syntax/parse.ts";
+import { lowerCapability } from "./capability.ts";
+import { Lowering, UNNAMED } from "./lowering.ts";
+import { lowerResource } from "./resource.ts";
+
+/**
+ * Turns blocks into a contract, with every default filled in. It reports only what a contract
+ * cannot express, such as a missing clause. Every other rule is a check, which JSON meets too.
+ */
+export function lower(tree: SyntaxTree): { contract: Contract; diagnostics: Diagnostic[] } {
+  const { blocks } = tree;
+  const lowering = new Lowering(tree);
+  const boundaries = blocks.boundary.map((block) => lowerBoundary(block, lowering));
+  addResources(boundaries, blocks.resource, lowering);
+  const contract: Contract = {
+    format: CONTRACT_FORMAT,
+    contexts: blocks.context.map((block) => lowerContext(block, lowering)),
+    boundaries,
+    capabilities: blocks.capability.map((block) => lowerCapability(block, lowering)),
+    workflows: blocks.workflow.map((block) => lowerWorkflow(block, lowering)),
+    budget: lowerBudget(blocks.budget, lowering),
+  };
+  return { contract, diagnostics: lowering.diagnostics };
+}
+
+function lowerContext(block: BlockOf<"context">, lowering: Lowering): Context {
+  const context: Context = {
+    name: block.name,
+    bindings: block.all("BIND"),
+    tenantBinding: block.one("TENANT BINDING") ?? "tenant_id",
+    principalBinding: block.one("PRINCIPAL BINDING") ?? "principal",
+    rowSecurity: block.all("ROW SECURITY SETTING"),
+  };
+  return lowering.place(context, block, {
+    tenantBinding: "TENANT BINDING",
+    principalBinding: "PRINCIPAL BINDING",
+  });
+}
+
+function lowerBoundary(block: BlockOf<"boundary">, lowering: Lowering): BoundarySpec {
+  const boundary: BoundarySpec = {
+    name: block.name,
+    description: block.one("DESCRIPTION"),
+    context: lowering.required(block, "USING CONTEXT") ?? UNNAMED,
+    source: block.one("SOURCE") ?? lowering.onlySource(block.span),
+    timeZone: block.one("TIME ZONE") ?? BOUNDARY_DEFAULTS.timeZone,
+    weekStarts: block.one("WEEK STARTS") ?? BOUNDARY_DEFAULTS.weekStarts,
+    fiscalYearStarts: block.one("FISCAL YEAR STARTS") ?? BOUNDARY_DEFAULTS.fiscalYearStarts,
+    organization: block.one("SINGLE ORGANIZATION"),
+    requireScope: block.one("REQUIRE SCOPE"),
+    terms: block.all("TERM"),
+    notes: block.one("NOTES"),
+    allowSql: block.has("ALLOW SQL"),
+    explorable: !block.has("NOT EXPLORABLE"),
+    limits: { ...BOUNDARY_DEFAULTS.limits, ...block.one("LIMITS") },
+    resources: [],
+  };
+  return lowering.place(boundary, block, {
+    context: "USING CONTEXT",
+    source: "SOURCE",
+    timeZone: "TIME ZONE",
+    organization: "SINGLE ORGANIZATION",
+    requireScope: "REQUIRE SCOPE",
+    allowSql: "ALLOW SQL",
+    limits: "LIMITS",
+  });
+}
+
+function addResources(
+  boundaries: BoundarySpec[],
+  blocks: BlockOf<"resource">[],
+  lowering: Lowering,
+): void {
+  const byName = new Map(boundaries.map((boundary) => [boundary.name, boundary]));
+  for (const block of blocks) {
+    if (!block.parent) continue;
+    const { name, span } = block.parent;
+    const boundary = byName.get(name);
+    if (boundary) {
+      lowering.addResource(boundary, lowerResource(block, boundary, lowering));
+    } else {
+      const remedy = byName.size > 0 ? `Use one of ${choices(byName.keys())}.` : "Create it first.";
+      lowering.report("UNKNOWN_NAME", span, `There is no boundary ${quote(name)}.`, remedy);
+    }
+  }
+}
+
+function lowerWorkflow(block: BlockOf<"workflow">, lowering: Lowering): Workflow {
+  const { places } = lowering;
+  const lists = block.all("ALLOW CAPABILITY");
+  const spans = lists.flatMap((list) => list.map((_, index) => places.of(list, index)));
+  const workflow: Workflow = {
+    name: block.name,
+    context: lowering.required(block, "USING CONTEXT") ?? UNNAMED,
+    capabilities: places.mark(lists.flat(), block.span, Object.fromEntries(spans.entries())),
+    approvalRole: block.one("APPROVAL REQUIRED ROLE"),
+  };
+  return lowering.place(workflow, block, { context: "USING CONTEXT" });
+}
+
+function lowerBudget([block, ...others]: BlockOf<"budget">[], lowering: Lowering): Budget {
+  for (const { span } of others) {
+    lowering.report("DUPLICATE_NAME", span, "A contract has one budget.", "Merge the two blocks.");
+  }
+  const budget: Budget = {
+    principal: { ...BUDGET_DEFAULTS.principal, ...block?.one("PER PRINCIPAL") },
+    tenant: { ...BUDGET_DEFAULTS.tenant, ...block?.one("PER TENANT") },
+  };
+  if (!block) return budget;
+  return lowering.place(budget, block, { principal: "PER PRINCIPAL", tenant: "PER TENANT" });
+}

@@ -1,0 +1,101 @@
+import { present } from "../../base/assert.ts";
+import type { AutoApproval, Condition, ProposalBody } from "../schema.ts";
+import type { CapabilityBlock } from "./capability.ts";
+import { type Borrowed, type Lowering, UNNAMED } from "./lowering.ts";
+
+const DEFAULT_ROLE = "local_reviewer";
+const DEFAULT_EXPIRY_HOURS = 72;
+const MAX_SELECTION_TERMS = 8;
+
+export function lowerProposal(
+  block: CapabilityBlock,
+  borrowed: Borrowed | undefined,
+  lowering: Lowering,
+): ProposalBody {
+  const action = present(block.one("PROPOSE ACTION"), "PROPOSE ACTION");
+  const patches = block.all("PATCH");
+  const approval: ProposalBody["approval"] = {
+    role: block.one("APPROVAL ROLE") ?? DEFAULT_ROLE,
+    quorum: block.one("REQUIRE") ?? 1,
+    allowSelf: block.has("ALLOW SELF APPROVAL"),
+    applyRole: block.one("APPLY ROLE"),
+    expiresAfterHours: block.one("EXPIRES AFTER") ?? DEFAULT_EXPIRY_HOURS,
+  };
+  const body: ProposalBody = {
+    kind: "proposal",
+    ...action,
+    // A new row has no earlier version to compare.
+    guard: action.operation === "insert" ? undefined : block.one("CONFLICT GUARD"),
+    advance: block.one("ADVANCE VERSION"),
+    writable: block.one("ALLOW WRITE") ?? [...new Set(patches.map(({ column }) => column))],
+    patches,
+    bounds: block.all("BOUND"),
+    transitions: block.all("TRANSITION"),
+    dedupKey: block.one("DEDUP KEY") ?? [],
+    references: lowerReferences(block, borrowed, lowering),
+    dependsOn: block.all("DEPENDS ON"),
+    where: lowerSelection(block, lowering),
+    maxTotals: block.all("MAX TOTAL"),
+    batchArg: block.one("BATCH ITEMS FROM ARG"),
+    approval: lowering.place(approval, block, {
+      quorum: "REQUIRE",
+      expiresAfterHours: "EXPIRES AFTER",
+    }),
+    autoApprove: lowerAutoApproval(block, lowering),
+    supervisedApply: block.has("ALLOW SUPERVISED WORKER APPLY"),
+    writeback: block.one("WRITEBACK") ?? { via: "sql" },
+    reversible: block.has("REVERSIBLE"),
+  };
+  return lowering.place(body, block, {
+    action: "PROPOSE ACTION",
+    guard: ["CONFLICT GUARD", "PROPOSE ACTION"],
+    advance: "ADVANCE VERSION",
+    writable: "ALLOW WRITE",
+    patches: ["PATCH", "PROPOSE ACTION"],
+    transitions: "TRANSITION",
+    dedupKey: ["DEDUP KEY", "PROPOSE ACTION"],
+    where: ["SELECT WHERE", "PROPOSE ACTION"],
+    maxTotals: ["MAX TOTAL", "PROPOSE ACTION"],
+    batchArg: ["BATCH ITEMS FROM ARG", "PROPOSE ACTION"],
+    autoApprove: "AUTO APPROVE WHEN",
+    supervisedApply: "ALLOW SUPERVISED WORKER APPLY",
+    writeback: "WRITEBACK",
+    reversible: "REVERSIBLE",
+  });
+}
+
+/** The terms of every `SELECT WHERE` line. */
+export function lowerSelection(block: CapabilityBlock, lowering: Lowering): Condition[] {
+  const terms = block.all("SELECT WHERE").flat();
+  if (terms.length > MAX_SELECTION_TERMS || terms.some(({ op }) => op !== "eq")) {
+    const message = `SELECT WHERE takes 1 to ${MAX_SELECTION_TERMS} terms, all column = literal.`;
+    const remedy = "Put any other test in a view, or in a resource's ALWAYS WHERE.";
+    lowering.report("INVALID_VALUE", block.at("SELECT WHERE"), message, remedy);
+    return terms.filter(({ op }) => op === "eq").slice(0, MAX_SELECTION_TERMS);
+  }
+  return terms;
+}
+
+function lowerReferences(
+  block: CapabilityBlock,
+  borrowed: Borrowed | undefined,
+  lowering: Lowering,
+): ProposalBody["references"] {
+  const { places } = lowering;
+  return block.all("REFERENCE").map((clause) => {
+    const { column, resource } = clause;
+    const span = places.of(clause);
+    if (resource === undefined) return places.mark({ column }, span);
+    const found = lowering.findResource(resource, span, borrowed?.boundary.name);
+    const boundary = found?.boundary.name ?? UNNAMED;
+    const target = { boundary, resource: found?.resource.name ?? UNNAMED };
+    return places.mark({ column, target }, span);
+  });
+}
+
+function lowerAutoApproval(block: CapabilityBlock, lowering: Lowering): AutoApproval | undefined {
+  const rule = block.one("AUTO APPROVE WHEN");
+  if (rule) return { ...rule, dailyLimits: block.all("LIMIT") };
+  lowering.needs(block, ["LIMIT"], "AUTO APPROVE WHEN");
+  return undefined;
+}

@@ -1,0 +1,66 @@
+import type { Span } from "../diagnostic.ts";
+import type { CapabilitySpec, ResourceSpec } from "../schema.ts";
+import type { CapabilityBlock } from "./capability.ts";
+import type { Lowering } from "./lowering.ts";
+import { privateResource, scopeKey } from "./resource.ts";
+
+const MAX_LINKS = 3;
+
+/** Turns a field as a protected read names it into a plan's path, and grants its column. */
+export type FieldGrant = (field: string, span: Span) => string;
+
+/** The far end of one `PROTECTED RELATIONSHIP`, and the path that leads there. */
+interface Chain {
+  end: ResourceSpec;
+  path: string[];
+}
+
+/** Adds a private resource for each link of each `PROTECTED RELATIONSHIP`. */
+export function lowerLinks(
+  block: CapabilityBlock,
+  { on }: CapabilitySpec,
+  lowering: Lowering,
+): FieldGrant {
+  const root = on.kind === "table" ? on.resources[0] : undefined;
+  if (on.kind !== "table" || !root) return (field) => field;
+
+  const chains = new Map<string, Chain>();
+  for (const clause of block.all("PROTECTED RELATIONSHIP").sort((a, b) => a.link - b.link)) {
+    const span = lowering.places.of(clause);
+    const { end, path } = chains.get(clause.name) ?? { end: root, path: [] };
+    if (clause.link !== path.length + 1 || clause.link > MAX_LINKS) {
+      const message = `${clause.name} cannot have LINK ${clause.link} here.`;
+      const remedy = `Number a relationship's links from 1 to at most ${MAX_LINKS}, each once.`;
+      lowering.report("RELATIONSHIP", span, message, remedy);
+      continue;
+    }
+    const unscoped = on.organization === undefined ? "by_reference" : "organization";
+    const target = privateResource({
+      name: `${clause.name}_link_${clause.link}`,
+      table: clause.table,
+      primaryKey: [clause.targetColumn],
+      tenant: scopeKey(clause.tenantKey) ?? { mode: unscoped },
+      principal: scopeKey(clause.principalKey),
+    });
+    on.resources.push(lowering.places.mark(target, span));
+    const name = clause.link === 1 ? clause.name : `link_${clause.link}`;
+    const unmatched = clause.unmatched ?? "exclude";
+    const relationship = { name, columns: [clause.column], resource: target.name, unmatched };
+    end.relationships.push(lowering.places.mark(relationship, span));
+    chains.set(clause.name, { end: target, path: [...path, name] });
+  }
+
+  return (field, span) => {
+    const [first = "", ...rest] = field.split(".");
+    const chain = rest.length === 0 ? { end: root, path: [] } : chains.get(first);
+    if (!chain) {
+      const remedy = `Add: PROTECTED RELATIONSHIP ${first} ON column REFERENCES schema.table.column`;
+      lowering.report("UNKNOWN_NAME", span, `There is no relationship ${first}.`, remedy);
+      if (!root.read.includes(field)) root.read.push(field);
+      return field;
+    }
+    const column = rest.length === 0 ? first : rest.join(".");
+    if (!chain.end.read.includes(column)) chain.end.read.push(column);
+    return [...chain.path, column].join(".");
+  };
+}

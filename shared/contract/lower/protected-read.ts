@@ -1,0 +1,152 @@
+import type { Span } from "../diagnostic.ts";
+import type { CapabilitySpec, PlanBody } from "../schema.ts";
+import { type Measure, PROTECTED_AGGREGATE } from "../syntax/protected-grammar.ts";
+import type { CapabilityBlock, CapabilityClause } from "./capability.ts";
+import type { Lowering } from "./lowering.ts";
+import { fromOf, planBody } from "./plan.ts";
+import { type FieldGrant, lowerLinks } from "./protected-links.ts";
+
+type Step = Record<string, unknown>;
+
+/** The names that a comparison adds for each measure. */
+const PERIOD_SUFFIXES = ["", "_before", "_change", "_percent_change"];
+
+/** Spells a `PROTECTED READ` as an `explore_data` plan. */
+export function lowerProtectedRead(
+  block: CapabilityBlock,
+  capability: CapabilitySpec,
+  lowering: Lowering,
+): PlanBody {
+  const read = new ProtectedRead(block, lowerLinks(block, capability, lowering), lowering);
+  return block.one("PROTECTED READ") === "rows"
+    ? read.rows(capability)
+    : read.aggregate(capability);
+}
+
+class ProtectedRead {
+  readonly #measures: Step[] = [];
+  readonly #calculations: Step[] = [];
+
+  constructor(
+    private readonly block: CapabilityBlock,
+    private readonly grant: FieldGrant,
+    private readonly lowering: Lowering,
+  ) {}
+
+  rows(capability: CapabilitySpec): PlanBody {
+    const { block, lowering } = this;
+    const aggregateClauses = Object.keys(PROTECTED_AGGREGATE) as CapabilityClause[];
+    lowering.needs(block, [...aggregateClauses, "MIN GROUP SIZE"], "PROTECTED READ AGGREGATE");
+    if (capability.on.kind === "table") lowering.required(block, "ALLOW READ");
+    const steps = {
+      from: fromOf(capability),
+      where: this.#filters(),
+      select: capability.read,
+      order_by: block.all("ROW ORDER BY").map((order) => this.#granted(order)),
+      limit: capability.maxRows,
+    };
+    return planBody(block, steps, lowering);
+  }
+
+  aggregate(capability: CapabilitySpec): PlanBody {
+    const { block, lowering } = this;
+    lowering.needs(block, ["ROW ORDER BY"], "PROTECTED READ ROWS");
+    lowering.required(block, "MEASURE");
+    lowering.required(block, "MIN GROUP SIZE");
+    const dimensions = [...block.all("GROUP DIMENSION"), ...block.all("TIME DIMENSION")];
+    const compare = this.#comparison();
+    const measureNames = this.#addMeasures(compare !== undefined);
+    const body = planBody(
+      block,
+      {
+        from: fromOf(capability),
+        where: this.#filters(),
+        group_by: dimensions.map((dimension) => this.#granted(dimension)),
+        measures: this.#measures,
+        compare,
+        calculate: this.#calculations,
+        order_by: this.#order(),
+        limit: block.one("TOP"),
+      },
+      lowering,
+    );
+    if (this.#calculations.length > 0) {
+      body.outputs = [...dimensions.map(({ as }) => as), ...measureNames];
+    }
+    return body;
+  }
+
+  #granted<T extends { field?: string }>(step: T, span: Span = this.lowering.places.of(step)): T {
+    return step.field === undefined ? step : { ...step, field: this.grant(step.field, span) };
+  }
+
+  /** A lone `COMPARE RANGE` has nothing to be compared with, so it is a window. */
+  #filters(): Step[] {
+    const ranges = this.block.all("COMPARE RANGE");
+    const windows = [...this.block.all("PROTECTED TIME WINDOW"), ...(ranges[1] ? [] : ranges)];
+    return [
+      ...this.block.all("PROTECTED FILTER").map((filter) => this.#granted(filter)),
+      ...windows
+        .map((window) => this.#granted(window))
+        .map(({ field, range }) => ({ field, op: "within", value: range })),
+    ];
+  }
+
+  /** The first range is the period before, and the second is the period that is reported. */
+  #comparison(): Step | undefined {
+    const [before, after, third] = this.block.all("COMPARE RANGE");
+    if (!before || !after) return undefined;
+    if (third || before.field !== after.field) {
+      const span = this.lowering.places.of(third ?? after);
+      const message = "A comparison has two ranges, of one field.";
+      this.lowering.report("INVALID_VALUE", span, message, "Keep two, and name the same field.");
+    }
+    return { field: this.#granted(after).field, window: after.range, to: before.range };
+  }
+
+  /** Adds each measure with the steps that it needs, and returns the names that are shown. */
+  #addMeasures(isCompared: boolean): string[] {
+    return this.block.all("MEASURE").flatMap((clause) => {
+      const { as } = clause;
+      const add = (measure: Measure, name: string): string => {
+        this.#measures.push({
+          ...this.#granted(measure, this.lowering.places.of(clause)),
+          as: name,
+        });
+        return name;
+      };
+      if (clause.kind === "post") {
+        const { fn, dir, n } = clause;
+        this.#calculations.push({ as, fn, of: [add(clause.measure, `${as}_base`)], dir, n });
+        return [as];
+      }
+      if (clause.kind === "plain") {
+        add(clause.measure, as);
+      } else {
+        const of = [add(clause.numerator, `${as}_top`), add(clause.denominator, `${as}_bottom`)];
+        this.#addRatio(as, clause.fn, of, isCompared);
+      }
+      return isCompared ? PERIOD_SUFFIXES.map((suffix) => `${as}${suffix}`) : [as];
+    });
+  }
+
+  #addRatio(as: string, fn: string, of: string[], isCompared: boolean): void {
+    this.#calculations.push({ as, fn, of });
+    if (!isCompared) return;
+    this.#calculations.push(
+      { as: `${as}_before`, fn, of: of.map((name) => `${name}_before`) },
+      { as: `${as}_change`, fn: "difference", of: [as, `${as}_before`] },
+      { as: `${as}_percent_change`, fn: "percent", of: [`${as}_change`, `${as}_before`] },
+    );
+  }
+
+  #order(): Step[] {
+    const { block, lowering } = this;
+    const order = block.one("AGGREGATE ORDER BY");
+    if (!order) return [];
+    const { of, alias, dir } = order;
+    if (of !== "time") return [{ field: of === "value" ? alias : `${alias}_${of}`, dir }];
+    const time = lowering.required(block, "TIME DIMENSION");
+    return time ? [{ field: time.as, dir }] : [];
+  }
+}

@@ -1,0 +1,36 @@
+import { type Span, START } from "./diagnostic.ts";
+
+export type Key = string | number;
+
+interface Place {
+  span: Span;
+  members: Partial<Record<Key, Span>>;
+}
+
+/**
+ * Where each object of a contract, and each of its members, was written. It lets the checks work on
+ * the contract alone, whether that came from the language or from JSON.
+ */
+export class Places {
+  readonly #places = new WeakMap<object, Place>();
+
+  mark<T extends object>(node: T, span: Span, members: Place["members"] = {}): T {
+    this.#places.set(node, { span, members: { ...this.#places.get(node)?.members, ...members } });
+    return node;
+  }
+
+  /** Gives whatever has no place of its own the place of the member that holds it. */
+  inherit(node: object, span: Span): void {
+    if (!this.#places.has(node)) this.mark(node, span);
+    for (const [key, member] of Object.entries(node)) {
+      if (typeof member === "object" && member !== null) this.inherit(member, this.of(node, key));
+    }
+  }
+
+  of(node: object, key?: Key): Span {
+    const place = this.#places.get(node);
+    if (!place) return START;
+    const isMarked = key !== undefined && Object.hasOwn(place.members, key);
+    return (isMarked ? place.members[key] : undefined) ?? place.span;
+  }
+}

@@ -1,0 +1,117 @@
+import { byLikeness, quote } from "../../base/words.ts";
+import type { Span } from "../diagnostic.ts";
+import type { Reader } from "./reader.ts";
+
+/** How to read what follows a clause's keywords. */
+export interface Rule<T> {
+  usage: string;
+  repeats: boolean;
+  read(reader: Reader): T;
+}
+
+/** A block's clauses, by their leading keywords. */
+export type Grammar = Record<string, Rule<unknown>>;
+
+export type Keywords<G> = keyof G & string;
+export type ValueOf<R> = R extends Rule<infer T> ? T : never;
+
+export function once<T>(usage: string, read: (reader: Reader) => T): Rule<T> {
+  return { usage, repeats: false, read };
+}
+
+export function many<T>(usage: string, read: (reader: Reader) => T): Rule<T> {
+  return { usage, repeats: true, read };
+}
+
+export const FLAG = once("", () => true);
+export const TEXT = once("'text'", (reader) => reader.text());
+export const COUNT = once("n", (reader) => reader.count());
+export const COLUMN = once("column", (reader) => reader.column());
+export const COLUMNS = once("column, ...", (reader) => reader.list(() => reader.column()));
+export const LABEL = once("name", (reader) => reader.label());
+
+const UNSUPPORTED = [
+  "ROOT EXTERNAL",
+  "JOIN EXTERNAL",
+  "RETURN ANSWER WITH CITATIONS",
+  "AUTO BRANCH",
+  "AUTO MERGE",
+];
+
+/** One `CREATE ... END`, with the value and the place of each clause. It gives them no meaning. */
+export class Block<G extends Grammar> {
+  name = "";
+  /** The boundary after `IN`, for a resource. */
+  parent?: { name: string; span: Span };
+  lastLine: number;
+  /** Some line could not be read, so a clause that seems to be missing may not be. */
+  damaged = false;
+  readonly #clauses = new Map<string, { value: unknown; span: Span }[]>();
+
+  constructor(
+    readonly kind: string,
+    private readonly grammar: G,
+    public span: Span,
+  ) {
+    this.lastLine = span.line;
+  }
+
+  one<K extends Keywords<G>>(keywords: K): ValueOf<G[K]> | undefined {
+    return this.#clauses.get(keywords)?.[0]?.value as ValueOf<G[K]> | undefined;
+  }
+
+  all<K extends Keywords<G>>(keywords: K): ValueOf<G[K]>[] {
+    return (this.#clauses.get(keywords) ?? []).map(({ value }) => value as ValueOf<G[K]>);
+  }
+
+  has(keywords: Keywords<G>): boolean {
+    return this.#clauses.has(keywords);
+  }
+
+  /** Where the first of these clauses stands, or else the block. */
+  at(...clauses: Keywords<G>[]): Span {
+    const written = clauses.find((keywords) => this.has(keywords));
+    return this.#clauses.get(written ?? "")?.[0]?.span ?? this.span;
+  }
+
+  usage(keywords: Keywords<G>): string {
+    return `${keywords} ${this.grammar[keywords]?.usage}`.trim();
+  }
+
+  readClause(reader: Reader): void {
+    const start = reader.here;
+    const [keywords, rule] = this.#ruleFor(reader);
+    reader.expect(keywords);
+    reader.usage = this.usage(keywords);
+    const earlier = this.#clauses.get(keywords) ?? [];
+    if (earlier[0] && !rule.repeats) {
+      const message = `${keywords} is already given on line ${earlier[0].span.line}.`;
+      const remedy = "Keep one of them. A list goes on to the next line after a comma.";
+      reader.fail("REPEATED_CLAUSE", message, remedy, reader.since(start));
+    }
+    const value = rule.read(reader);
+    reader.finish();
+    const span = reader.since(start);
+    if (typeof value === "object" && value !== null) reader.places.mark(value, span);
+    earlier.push({ value, span });
+    this.#clauses.set(keywords, earlier);
+  }
+
+  #ruleFor(reader: Reader): [string, Rule<unknown>] {
+    const first = reader.peek()?.value ?? "";
+    const [longest] = Object.entries(this.grammar)
+      .filter(([keywords]) => keywords.startsWith(first) && reader.sees(keywords))
+      .sort(([a], [b]) => b.length - a.length);
+    if (longest) return longest;
+
+    const unsupported = UNSUPPORTED.find((keywords) => reader.sees(keywords));
+    if (unsupported) {
+      const remedy = "Remove the line. A workflow names a set of tools, and runs no steps itself.";
+      reader.fail("UNSUPPORTED", `${unsupported} is not supported.`, remedy);
+    }
+    const written = `${reader.peek()?.text} ${reader.peek(1)?.text ?? ""}`.trim();
+    const alike = byLikeness(Object.keys(this.grammar), written).slice(0, 3);
+    const message = `A ${this.kind} has no clause that begins ${quote(written)}.`;
+    reader.fail("UNKNOWN_CLAUSE", message, `The nearest clauses are ${alike.join(", ")}.`);
+  }
+}

@@ -1,0 +1,117 @@
+import type { AnswerLimits, Condition, Expression, TableName } from "../schema.ts";
+import { once } from "./block.ts";
+import type { Reader } from "./reader.ts";
+
+/* Phrases that several clauses share. */
+
+export const MAX_EXPRESSION_DEPTH = 16;
+
+const COMPARISONS = {
+  "=": "eq",
+  "<>": "neq",
+  "!=": "neq",
+  "<": "lt",
+  "<=": "lte",
+  ">": "gt",
+  ">=": "gte",
+} as const;
+
+export const UNMATCHED = { "KEEP NULL": "keep_null", EXCLUDE: "exclude" } as const;
+
+export const ORGANIZATION = once("'id' ACKNOWLEDGED", (reader) => {
+  const id = reader.filledText();
+  reader.expect("ACKNOWLEDGED");
+  return id;
+});
+
+export const REQUIRE_SCOPE = once("'oauth-scope'", (reader) => reader.label());
+
+export function readTable(reader: Reader): TableName {
+  const first = reader.column();
+  return reader.accept(".") ? { schema: first, name: reader.column() } : { name: first };
+}
+
+export function readConditions(reader: Reader): Condition[] {
+  return reader.list(() => readCondition(reader), "AND");
+}
+
+function readCondition(reader: Reader): Condition {
+  const field = reader.path();
+  if (reader.accept("IS NOT NULL")) return { field, op: "not_null" };
+  if (reader.accept("IS NULL")) return { field, op: "is_null" };
+  if (reader.accept("IN")) {
+    return { field, op: "in", value: reader.parenthesized(() => reader.literal()) };
+  }
+  const op = reader.acceptOneOf(COMPARISONS) ?? reader.expected("a comparison, IN or IS");
+  return { field, op, value: reader.literal() };
+}
+
+export const ANSWER_LIMITS = {
+  ROWS: "rows",
+  GROUPS: "groups",
+  "RANKED GROUPS": "rankedGroups",
+  CELLS: "cells",
+  BYTES: "bytes",
+  "TIMEOUT MS": "timeoutMs",
+} as const satisfies Record<string, keyof AnswerLimits>;
+
+export const ALLOWANCES = {
+  QUERIES: "queries",
+  "EXTRACTED CELLS": "cells",
+  PROPOSALS: "proposals",
+  "RATE PER MINUTE": "ratePerMinute",
+} as const;
+
+/** Counts after their keywords, in any order, by the key that each keyword stands for. */
+export function readCounts<K extends string>(
+  reader: Reader,
+  keys: Record<string, K>,
+): Partial<Record<K, number>> {
+  const rules = Object.keys(keys).map((keywords) => [keywords, () => reader.count()] as const);
+  const counts = Object.entries(reader.options(Object.fromEntries(rules)));
+  if (counts.length === 0) reader.expected(`one of ${Object.keys(keys).join(", ")}`);
+  return Object.fromEntries(counts.map(([keywords, count]) => [keys[keywords], count]));
+}
+
+/** Arithmetic with the usual precedence. Every operator and parenthesis counts as a level. */
+export function readExpression(reader: Reader): Expression {
+  let levels = 0;
+
+  function descend(): void {
+    levels += 1;
+    if (levels <= MAX_EXPRESSION_DEPTH) return;
+    const message = `An expression has at most ${MAX_EXPRESSION_DEPTH} operators and parentheses.`;
+    reader.fail("TOO_DEEP", message, "Compute it in a view, and read that view's column.");
+  }
+
+  function chain<F extends "add" | "subtract" | "multiply" | "divide">(
+    operators: Record<string, F>,
+    operand: () => Expression,
+  ): Expression {
+    let left = operand();
+    for (let fn = reader.acceptOneOf(operators); fn; fn = reader.acceptOneOf(operators)) {
+      descend();
+      left = { fn, of: [left, operand()] };
+    }
+    return left;
+  }
+
+  function factor(): Expression {
+    if (reader.seesNumber()) return { number: reader.decimal() };
+    if (reader.accept("DAYS BETWEEN")) {
+      descend();
+      const from = { column: reader.path() };
+      reader.expect("AND");
+      return { fn: "days_between", of: [from, { column: reader.path() }] };
+    }
+    if (!reader.accept("(")) return { column: reader.path() };
+    descend();
+    const inner = sum();
+    reader.expect(")");
+    return inner;
+  }
+
+  const product = (): Expression => chain({ "*": "multiply", "/": "divide" }, factor);
+  const sum = (): Expression => chain({ "+": "add", "-": "subtract" }, product);
+  return sum();
+}
