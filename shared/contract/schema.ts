@@ -397,7 +397,8 @@ export const CapabilitySpec = z.strictObject({
   keptOut: z.array(Name),
   maxRows: Count.optional(),
   body: z.discriminatedUnion("kind", [
-    z.strictObject({ kind: z.literal("lookup") }),
+    /** The guard is what a proposal that `DEPENDS ON` this lookup compares. */
+    z.strictObject({ kind: z.literal("lookup"), guard: Name.optional() }),
     PlanBody,
     ProposalBody,
   ]),

@@ -34,6 +34,7 @@ export function lowerCapability(block: CapabilityBlock, lowering: Lowering): Cap
   const borrowed = findBorrowed(block, savedPlan?.from, lowering);
   const isPrivate = !block.has("PLAN") && !("resource" in (block.one("ON") ?? {}));
   const lookup = lowerLookup(block, bodyClause);
+  const guard = block.one("CONFLICT GUARD");
   const capability: CapabilitySpec = {
     name: block.name,
     description: block.one("DESCRIPTION"),
@@ -50,7 +51,7 @@ export function lowerCapability(block: CapabilityBlock, lowering: Lowering): Cap
     withheld: block.one("MODEL WITHHELD") ?? [],
     keptOut: block.one("KEEP OUT") ?? [],
     maxRows: block.one("MAX ROWS"),
-    body: { kind: "lookup" },
+    body: { kind: "lookup", guard: guard?.kind === "column" ? guard.column : undefined },
   };
   const showsRows = bodyClause === undefined || bodyClause === "PROPOSE ACTION";
   if (showsRows || block.one("PROTECTED READ") === "rows") shareColumns(capability, borrowed);
