@@ -6,6 +6,7 @@ import { newId } from "../../../shared/base/ids.ts";
 import { logFault } from "../../../shared/base/log.ts";
 import type { Budget } from "../../../shared/contract/schema.ts";
 import type { Disclosure, Release } from "../../../shared/release/protection/disclosure.ts";
+import { boundedFacts } from "./call-event.ts";
 import type { CallStart, Delivery, Grant, Need } from "./messages.ts";
 import type { TenantBudget } from "./tenant-budget.ts";
 
@@ -36,11 +37,12 @@ export class Meter {
   ) {
     const actor = agentActor(caller.principal);
     this.start = { id: this.evidenceId, requestId, tenant: caller.tenant, actor, budget, facts };
+    this.note(facts);
   }
 
   /** Adds to what the event will say. Call it before `reserve`. */
   note(facts: Partial<CallFacts>): void {
-    this.start.facts = { ...this.start.facts, ...facts };
+    this.start.facts = boundedFacts({ ...this.start.facts, ...facts });
   }
 
   /** Holds the call's worst case, or refuses. */

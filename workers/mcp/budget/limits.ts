@@ -1,0 +1,98 @@
+import { type Refusal, refusal } from "../../../shared/base/errors.ts";
+import { plural } from "../../../shared/base/words.ts";
+import { type Accounts, type Charge, expiryOf, type Unit } from "./accounts.ts";
+import type { CallStart, Need } from "./messages.ts";
+
+/** A charge that a call would make, with the limit that it must fit. */
+export interface Claim extends Charge {
+  holder: "principal" | "tenant" | "capability";
+  limit: number;
+}
+
+export interface Shortfall {
+  claim: Claim;
+  left: number;
+  /** Infinite where the claim is larger than the whole limit. */
+  waitMs: number;
+}
+
+const NOUNS: Record<Unit, [one: string, many: string]> = {
+  ratePerMinute: ["call a minute", "calls a minute"],
+  queries: ["query in 24 hours", "queries in 24 hours"],
+  cells: ["extracted cell in 24 hours", "extracted cells in 24 hours"],
+  proposals: ["proposal in 24 hours", "proposals in 24 hours"],
+  differencing: [
+    "distinct protected question in 24 hours (DIFFERENCING)",
+    "distinct protected questions in 24 hours (DIFFERENCING)",
+  ],
+};
+
+/** One claim on every account that limits each of the units. */
+export function claimsOf(
+  { actor, budget }: CallStart,
+  capability: Need["capability"],
+  amounts: Partial<Record<Unit, number>>,
+  now: number,
+): Claim[] {
+  const holders: [Claim["holder"], string, Partial<Record<Unit, number>>][] = [
+    ["principal", `principal ${JSON.stringify(actor.id)}`, budget.principal],
+    ["tenant", "tenant", budget.tenant],
+  ];
+  if (capability) holders.push(["capability", `capability ${capability.name}`, capability.budget]);
+
+  return (Object.entries(amounts) as [Unit, number][]).flatMap(([unit, amount]) =>
+    holders.flatMap(([holder, account, limits]) => {
+      const limit = limits[unit];
+      if (limit === undefined || amount === 0) return [];
+      return { holder, account, unit, amount, limit, expiresAt: expiryOf(unit, now) };
+    }),
+  );
+}
+
+export function chargeOf({ account, unit, amount, expiresAt }: Claim): Charge {
+  return { account, unit, amount, expiresAt };
+}
+
+/** The claims that do not fit. The longest wait comes first, since a retry must outlast them all. */
+export function shortfalls(claims: Claim[], accounts: Accounts, now: number): Shortfall[] {
+  const short = claims.flatMap((claim) => {
+    const total = accounts.totalOf(claim);
+    const left = claim.limit - total.at(now);
+    if (claim.amount <= left) return [];
+    const fitsAt = total.fallsTo(claim.limit - claim.amount) ?? Number.POSITIVE_INFINITY;
+    return { claim, left, waitMs: fitsAt - now };
+  });
+  return short.sort((a, b) => b.waitMs - a.waitMs || 0);
+}
+
+/** As events name it: `principal.queries`. */
+export function limitName({ claim }: Shortfall): string {
+  return `${claim.holder}.${claim.unit}`;
+}
+
+export function refusalOf({ claim, left, waitMs }: Shortfall): Refusal {
+  const code = claim.unit === "ratePerMinute" ? "RATE_LIMITED" : "BUDGET_EXHAUSTED";
+  const limit = `This ${claim.holder}'s limit of ${plural(claim.limit, ...NOUNS[claim.unit])}`;
+  const message =
+    left > 0
+      ? `${limit} has ${left} left, and this call could return ${claim.amount}.`
+      : `${limit} is spent.`;
+
+  const canWait = Number.isFinite(waitMs);
+  const remedies = [
+    left > 0 && "lower limit or ask for fewer columns",
+    claim.unit === "differencing" && claim.limit > 0 && "repeat an earlier question",
+    canWait && `try again in ${durationInWords(waitMs)}`,
+    code === "BUDGET_EXHAUSTED" || !canWait ? "ask the operator to raise the limit" : false,
+  ];
+  const next = `You can ${remedies.filter(Boolean).join(", or ")}.`;
+  return refusal(code, message, next, canWait ? { retry_after_ms: waitMs } : {});
+}
+
+function durationInWords(ms: number): string {
+  const seconds = Math.ceil(ms / 1000);
+  if (seconds <= 90) return plural(seconds, "second");
+  const minutes = Math.ceil(seconds / 60);
+  if (minutes <= 90) return plural(minutes, "minute");
+  return `about ${plural(Math.round(minutes / 60), "hour")}`;
+}

@@ -1,0 +1,86 @@
+import { NO_HASH } from "../../../shared/audit/chain.ts";
+import { assert } from "../../../shared/base/assert.ts";
+
+export const MINUTE_MS = 60_000;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+
+export type Storage = Pick<DurableObjectStorage, "sql" | "transactionSync">;
+
+/*
+ * Each step takes the storage one version further. Never edit one that has been released.
+ * Every index is one more billed write for each row, so there are none beside the primary keys.
+ */
+const STEPS = [
+  `
+  -- The chain as far as the ledger has it. Its name is random, so a wiped object starts another.
+  create table chain (name text not null, sequence integer not null, hash text not null);
+  insert into chain values ('calls:' || lower(hex(randomblob(12))), 0, '${NO_HASH}');
+
+  create table outbox (
+    sequence integer primary key, hash text not null, event text not null, attachment text);
+
+  -- Calls that are running, or so recent that their messages may come again.
+  create table calls (id text primary key, keep_until integer, call text not null) without rowid;
+
+  -- What older calls spent, by the minute.
+  create table spending (
+    account text, unit text, expires_at integer, amount integer not null,
+    primary key (account, unit, expires_at)) without rowid;
+
+  create table turned_away (
+    principal text, outcome text, minute integer not null, calls integer not null,
+    start text not null, primary key (principal, outcome)) without rowid;
+
+  -- Questions and proposals that have been paid for.
+  create table marks (key text primary key, value text not null, expires_at integer not null)
+    without rowid;
+
+  create table sketches (
+    field text, id text, expires_at integer not null, buckets blob not null,
+    primary key (field, id));
+  create table answers (question text primary key, expires_at integer not null, answer text not null);
+
+  create table purge (at integer not null);
+  insert into purge values (0);
+  `,
+];
+
+const EXPIRING_TABLES = ["spending", "marks", "sketches", "answers"];
+
+export function migrate(storage: Storage): void {
+  const { sql } = storage;
+  storage.transactionSync(() => {
+    sql.exec("create table if not exists versions (version integer primary key)");
+    const version = numberFrom(sql, "select count(*) from versions");
+    assert(version <= STEPS.length, "storage no newer than this Worker");
+    for (const step of STEPS.slice(version)) {
+      sql.exec(step);
+      sql.exec("insert into versions default values");
+    }
+  });
+}
+
+/** Deletes what has expired, at most once an hour, since it reads every row. Says if it ran. */
+export function purge(sql: SqlStorage, now: number): boolean {
+  if (now < numberFrom(sql, "select at from purge") + HOUR_MS) return false;
+  for (const table of EXPIRING_TABLES) sql.exec(`delete from ${table} where expires_at <= ?`, now);
+  sql.exec("update purge set at = ?", now);
+  return true;
+}
+
+export function holdsExpiringRows(sql: SqlStorage): boolean {
+  return ["calls", ...EXPIRING_TABLES].some(
+    (table) => numberFrom(sql, `select exists (select 1 from ${table})`) === 1,
+  );
+}
+
+export function numberFrom(sql: SqlStorage, query: string, ...values: SqlStorageValue[]): number {
+  const [row] = [...sql.exec(query, ...values).raw()];
+  return Number(row?.[0] ?? 0);
+}
+
+/** The end of the period in which `time` falls. */
+export function endOf(periodMs: number, time: number): number {
+  return (Math.floor(time / periodMs) + 1) * periodMs;
+}
