@@ -1,0 +1,39 @@
+import Big from "big.js";
+import { refuse } from "./errors.ts";
+
+/** Fifteen digits always survive a double, so only longer numbers and exponents need a look. */
+const MAY_ROUND = /[\d.]{16}|\d[eE][-+]?\d{3}/;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|(-?\d[\d.eE+-]*)/g;
+
+/** The value that a text spells, or undefined if it is not JSON. No number is silently rounded. */
+export function parseExactJson(text: string): unknown {
+  const value = parseJson(text);
+  if (value !== undefined) refuseRoundedNumbers(text);
+  return value;
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Refuses valid JSON that holds a number with more digits than its parser keeps. */
+export function refuseRoundedNumbers(json: string): void {
+  if (!MAY_ROUND.test(json)) return;
+  for (const [, digits] of json.matchAll(STRING_OR_NUMBER)) {
+    if (digits === undefined || isExact(digits)) continue;
+    refuse(
+      "INVALID_ARGUMENTS",
+      `The number ${digits.slice(0, 60)} has more digits than JSON keeps.`,
+      "Send it as a string.",
+    );
+  }
+}
+
+function isExact(digits: string): boolean {
+  const value = Number(digits);
+  return Number.isFinite(value) && new Big(digits).eq(String(value));
+}

@@ -1,0 +1,47 @@
+import type { EventBatch } from "../audit/chain.ts";
+import type { Trace } from "../audit/event.ts";
+import type { BudgetOverrides } from "../audit/override.ts";
+import type { Caller } from "../auth/caller.ts";
+import type { Revocations } from "../auth/token.ts";
+import type { Outcome } from "../base/errors.ts";
+import type { Lock } from "../contract/lock.ts";
+import type { Contract } from "../contract/schema.ts";
+import type { Drift } from "../source/drift.ts";
+import type { ProposalAnswer } from "../tools/proposal.ts";
+
+/** All that the MCP Worker needs from the ledger in order to serve reads. */
+export interface AuthorityUpdate {
+  active?: {
+    id: string;
+    digest: string;
+    drift: Drift[];
+    /** Left out for a caller that already holds this activation. */
+    definition?: { contract: Contract; lock: Lock };
+  };
+  overrides: BudgetOverrides;
+  revocations: Revocations;
+}
+
+/** On whose behalf a call is made. The approval Worker verifies the credential for itself. */
+export interface OnBehalf {
+  credential: string;
+  requestId: string;
+}
+
+export interface ProposalRequest {
+  capability: string;
+  /** As the agent sent them. */
+  arguments: Record<string, unknown>;
+  idempotencyKey?: string;
+  trace?: Trace;
+  evidenceId: string;
+}
+
+/** Everything that the MCP Worker can ask of the approval Worker. None of it approves or writes. */
+export interface ApprovalCalls {
+  authority(heldId?: string): Promise<Outcome<AuthorityUpdate>>;
+  checkKey(hash: string): Promise<Outcome<Caller | null>>;
+  appendEvents(batch: EventBatch): Promise<Outcome<unknown>>;
+  submitProposal(from: OnBehalf, request: ProposalRequest): Promise<Outcome<ProposalAnswer>>;
+  proposalState(from: OnBehalf, proposalId: string): Promise<Outcome<ProposalAnswer>>;
+}

@@ -1,0 +1,76 @@
+import { assert } from "../base/assert.ts";
+import { parseArguments } from "../contract/arguments.ts";
+import {
+  type Boundary,
+  type Capability,
+  exposing,
+  type Model,
+  type Resource,
+} from "../contract/model.ts";
+import type { PlanBody } from "../contract/schema.ts";
+import type { Query } from "../plan/query.ts";
+import { findResource, resolvePlan } from "../plan/resolve.ts";
+import { bindPlan } from "../plan/saved.ts";
+import { type Plan, parsePlan } from "../plan/schema.ts";
+
+/** What a read asks, whichever tool it came through. */
+export interface Question {
+  plan: Plan;
+  resource: Resource;
+  capability?: Capability;
+}
+
+export interface Paging {
+  now: Date;
+  offset: number;
+  shuffleKey: string;
+}
+
+export function explorableBoundaries(model: Model): Boundary[] {
+  return [...model.boundaries.values()].filter(({ spec }) => spec.explorable);
+}
+
+export function exploringQuestion(boundaries: Boundary[], args: unknown): Question {
+  const plan = parsePlan(args);
+  return { plan, resource: findResource(boundaries, plan.from) };
+}
+
+/** A lookup is a plan with one filter. A saved plan gets its arguments filled in. */
+export function namedQuestion(capability: Capability, sent: Record<string, unknown>): Question {
+  const { spec, resource } = capability;
+  const args = parseArguments(spec, sent);
+  if (spec.body.kind === "plan") {
+    const plan = bindPlan(spec.body, args);
+    const limit = Math.min(plan.limit ?? Infinity, spec.maxRows ?? Infinity);
+    return { capability, resource, plan: Number.isFinite(limit) ? { ...plan, limit } : plan };
+  }
+
+  const { lookup } = spec;
+  assert(lookup, "a LOOKUP in a capability with no body");
+  const plan = parsePlan({
+    from: resource.name,
+    select: spec.read,
+    where: [{ field: lookup.column, op: "eq", value: args[lookup.arg] }],
+    limit: 1,
+  });
+  return { capability, plan, resource: exposing(resource, [lookup.column]) };
+}
+
+export function savedPlanOf({ capability }: Question): PlanBody | undefined {
+  return capability?.spec.body.kind === "plan" ? capability.spec.body : undefined;
+}
+
+export function resolveQuestion(question: Question, paging: Paging): Query {
+  const { plan, resource, capability } = question;
+  const { limits, outputs, minGroupSize } = savedPlanOf(question) ?? {};
+  const query = resolvePlan(plan, resource, { ...paging, limits, outputs, minGroupSize });
+  if (!capability) return query;
+
+  // A lookup's own column was exposed for its filter, which must not show a withheld value.
+  const inherited = capability.spec.body.kind === "lookup" ? resource.spec.withheld : [];
+  const withheld = [...capability.spec.withheld, ...inherited];
+  const columns = query.columns.map((column) =>
+    withheld.includes(column.name) ? { ...column, withheld: true } : column,
+  );
+  return { ...query, columns };
+}

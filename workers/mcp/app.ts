@@ -1,0 +1,39 @@
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { cors } from "hono/cors";
+import { Refused, refusal } from "../../shared/base/errors.ts";
+import { logFault } from "../../shared/base/log.ts";
+import { METADATA_PATH, resourceMetadata } from "./discovery.ts";
+import { serveEndpoint } from "./endpoint.ts";
+import { httpRefusal } from "./http-refusal.ts";
+import { checkHost, checkOrigin } from "./origins.ts";
+import { type App, withRequestId } from "./request.ts";
+import { MAX_REQUEST_BYTES } from "./request-body.ts";
+
+export const app = new Hono<App>({ strict: false });
+
+const limitBody = bodyLimit({
+  maxSize: MAX_REQUEST_BYTES,
+  onError: () =>
+    httpRefusal(refusal("TOO_LARGE", "A request may be 1 MB at most.", "Send shorter lists.")),
+});
+
+app.use(withRequestId, checkHost);
+app.get("/health", (c) => c.json({ ok: true }));
+
+app.use("/.well-known/*", cors());
+app.get(METADATA_PATH, resourceMetadata);
+app.get(`${METADATA_PATH}/mcp/:workflow?`, resourceMetadata);
+
+app.all("/mcp/:workflow?", checkOrigin, limitBody, serveEndpoint);
+
+app.notFound((c) =>
+  httpRefusal(refusal("NOT_FOUND", "Nothing is here.", `Connect to ${c.env.AMBIT_MCP_URL}.`)),
+);
+
+app.onError((error, c) => {
+  if (error instanceof Refused) return httpRefusal(error.refusal);
+  logFault("request_failed", error, { request_id: c.var.requestId });
+  const next = `Try again, or give the operator the request id ${c.var.requestId}.`;
+  return httpRefusal(refusal("INTERNAL", "Ambit met a fault.", next));
+});

@@ -1,0 +1,48 @@
+import type { BudgetOverrides } from "../../shared/audit/override.ts";
+import type { Revocations } from "../../shared/auth/token.ts";
+import { present } from "../../shared/base/assert.ts";
+import { attempt, type Outcome, unwrap } from "../../shared/base/errors.ts";
+import type { AuthorityUpdate } from "../../shared/client/approval-calls.ts";
+import { buildModel, type Model } from "../../shared/contract/model.ts";
+import type { Drift } from "../../shared/source/drift.ts";
+import type { Env } from "./env.ts";
+import { type Background, LedgerCopy } from "./ledger-copy.ts";
+import { type Toolbox, toolboxOf } from "./tools/toolbox.ts";
+
+/** The active contract, with what is built from it once for each activation. */
+export interface Authority {
+  id: string;
+  digest: string;
+  model: Model;
+  toolbox: Toolbox;
+  drift: Drift[];
+}
+
+export interface Rules {
+  authority: Authority | undefined;
+  overrides: BudgetOverrides;
+  revocations: Revocations;
+}
+
+const copy = new LedgerCopy<Rules>();
+
+export function currentRules(env: Env, background: Background): Promise<Rules> {
+  return copy.get((last) => load(env, last?.authority), background);
+}
+
+function load(env: Env, held: Authority | undefined): Promise<Outcome<Rules>> {
+  return attempt(async () => {
+    const { active, overrides, revocations } = unwrap(await env.APPROVAL.authority(held?.id));
+    return { authority: active && authorityOf(active, held), overrides, revocations };
+  });
+}
+
+function authorityOf(
+  { id, digest, drift, definition }: NonNullable<AuthorityUpdate["active"]>,
+  held: Authority | undefined,
+): Authority {
+  if (held?.id === id) return { ...held, drift };
+  const { contract, lock } = present(definition, "the contract of a new activation");
+  const model = buildModel(contract, lock);
+  return { id, digest, drift, model, toolbox: toolboxOf(model) };
+}

@@ -1,0 +1,92 @@
+import type { CallFacts } from "../../shared/audit/event.ts";
+import { budgetFor } from "../../shared/audit/override.ts";
+import type { Caller } from "../../shared/auth/caller.ts";
+import { type Refusal, Refused, refusal, refuse } from "../../shared/base/errors.ts";
+import { refuseRoundedNumbers } from "../../shared/base/json.ts";
+import { log, logFault } from "../../shared/base/log.ts";
+import { choices, quote } from "../../shared/base/words.ts";
+import { BUDGET_DEFAULTS } from "../../shared/contract/schema.ts";
+import { traceOf } from "../../shared/tools/trace.ts";
+import type { Rules } from "./authority.ts";
+import { Meter } from "./budget/meter.ts";
+import type { Env } from "./env.ts";
+import type { Background } from "./ledger-copy.ts";
+import type { Success, Tool } from "./tools/tool.ts";
+import { findTool } from "./tools/toolbox.ts";
+
+/** One request from a verified caller. */
+export interface Visit {
+  env: Env;
+  requestId: string;
+  credential: string;
+  caller: Caller;
+  rules: Rules;
+  /** Those of this endpoint, whether or not the caller may use them. */
+  tools: Tool[];
+  /** The request as it was sent, before a parser could round its numbers. */
+  body: string;
+  background: Background;
+}
+
+export function meterFor({ env, requestId, caller, rules }: Visit, facts: CallFacts): Meter {
+  const { authority, overrides } = rules;
+  const budget = authority?.model.contract.budget ?? BUDGET_DEFAULTS;
+  return new Meter(env.TENANT_BUDGET, {
+    requestId,
+    caller,
+    budget: budgetFor(caller.tenant, budget, overrides),
+    facts: { ...facts, contract: authority?.digest },
+  });
+}
+
+export function usableTools({ tools, caller, env }: Visit): Tool[] {
+  return tools.filter((tool) => !tool.denial(caller, env));
+}
+
+/** Runs one tool. Whatever happens, the call spends rate and leaves exactly one event. */
+export async function callTool(
+  visit: Visit,
+  name: string,
+  args: Record<string, unknown>,
+): Promise<Success | Refusal> {
+  const tool = findTool(visit.tools, name);
+  const meter = meterFor(visit, { tool: tool?.definition.name ?? name });
+  const result = await run(visit, meter, tool ?? name, args).catch((error) =>
+    refusalOf(error, visit.requestId),
+  );
+  const sent = (await meter.finish(result.ok ? undefined : result)) ?? result;
+  log("info", "call", {
+    request_id: visit.requestId,
+    evidence_id: meter.evidenceId,
+    tool: tool?.definition.name,
+    outcome: sent.ok ? "ok" : sent.code,
+  });
+  return sent;
+}
+
+async function run(
+  visit: Visit,
+  meter: Meter,
+  tool: Tool | string,
+  { trace: sentTrace, ...args }: Record<string, unknown>,
+): Promise<Success | Refusal> {
+  const trace = traceOf(sentTrace);
+  meter.note({ trace });
+  const { authority } = visit.rules;
+  if (!authority) {
+    refuse("UNAVAILABLE", "No contract is active.", "Ask the operator to activate one.");
+  }
+  if (typeof tool === "string") {
+    const names = usableTools(visit).map(({ definition }) => definition.name);
+    refuse("NOT_FOUND", `No tool is named ${quote(tool)}.`, `Use ${choices(names, tool)}.`);
+  }
+  refuseRoundedNumbers(visit.body);
+  return tool.run(args, { ...visit, authority, meter, trace });
+}
+
+function refusalOf(error: unknown, requestId: string): Refusal {
+  if (error instanceof Refused) return error.refusal;
+  logFault("call_failed", error, { request_id: requestId });
+  const next = `Try again, or give the operator the request id ${requestId}.`;
+  return refusal("INTERNAL", "Ambit met a fault.", next);
+}

@@ -1,0 +1,65 @@
+import { createMcpHandler } from "@modelcontextprotocol/server";
+import { authenticate } from "../../shared/auth/authenticate.ts";
+import { type Denial, isDenial } from "../../shared/auth/token.ts";
+import { refusal, refuse } from "../../shared/base/errors.ts";
+import { parseJson } from "../../shared/base/json.ts";
+import { quote } from "../../shared/base/words.ts";
+import { scopeDenial } from "../../shared/tools/access.ts";
+import { type Authority, currentRules } from "./authority.ts";
+import { meterFor, type Visit } from "./call.ts";
+import { metadataUrl } from "./discovery.ts";
+import { challenge } from "./http-refusal.ts";
+import type { Background } from "./ledger-copy.ts";
+import type { RequestContext } from "./request.ts";
+import { calledTools } from "./request-body.ts";
+import { serverFor } from "./server.ts";
+import type { Tool } from "./tools/tool.ts";
+import { findTool } from "./tools/toolbox.ts";
+import { trustOf } from "./trust.ts";
+
+/** One request to `/mcp`: who is calling, under which contract, and may they. Then the protocol. */
+export async function serveEndpoint(c: RequestContext): Promise<Response> {
+  const { env } = c;
+  const background: Background = (work) => c.executionCtx.waitUntil(work);
+  const credential = c.req.header("authorization")?.match(/^Bearer +(\S+)$/i)?.[1];
+  if (!credential) return challenge(metadataUrl(c));
+
+  const caller = await authenticate(credential, trustOf(env, background));
+  if (isDenial(caller)) return challenge(metadataUrl(c), caller);
+
+  const rules = await currentRules(env, background);
+  const tools = toolsAt(rules.authority, c.req.param("workflow"));
+  const body = await c.req.text();
+  const message = parseJson(body);
+  const { requestId } = c.var;
+  const visit: Visit = { env, requestId, credential, caller, rules, tools, body, background };
+
+  const denial = await denialOf(visit, calledTools(message));
+  if (denial) return challenge(metadataUrl(c), denial);
+  if (c.req.method === "POST" && message === undefined) {
+    return c.json({ jsonrpc: "2.0", id: null, error: { code: -32700, message: "Not JSON" } }, 400);
+  }
+  const handler = createMcpHandler(() => serverFor(visit));
+  return handler.fetch(c.req.raw, { parsedBody: message });
+}
+
+function toolsAt(authority: Authority | undefined, workflow: string | undefined): Tool[] {
+  if (workflow === undefined) return authority?.toolbox.all ?? [];
+  return (
+    authority?.toolbox.byWorkflow.get(workflow) ??
+    refuse("NOT_FOUND", `No workflow is named ${quote(workflow)}.`, "Connect to /mcp.")
+  );
+}
+
+/** A missing scope or claim is an HTTP matter, so that a client can ask for a better token. */
+async function denialOf(visit: Visit, called: string[]): Promise<Denial | undefined> {
+  const { caller, env, tools } = visit;
+  for (const name of called) {
+    const denial = scopeDenial(caller, []) ?? findTool(tools, name)?.denial(caller, env);
+    if (!denial) continue;
+    await meterFor(visit, { tool: name }).finish(refusal("NOT_ALLOWED", denial.reason, ""));
+    return denial;
+  }
+  const hasUsableTool = tools.some((tool) => !tool.denial(caller, env));
+  return scopeDenial(caller, []) ?? (hasUsableTool ? undefined : tools[0]?.denial(caller, env));
+}

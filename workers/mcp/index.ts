@@ -1,0 +1,5 @@
+import { app } from "./app.ts";
+
+export { TenantBudget } from "./budget/tenant-budget.ts";
+
+export default app;

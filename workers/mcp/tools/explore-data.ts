@@ -1,0 +1,28 @@
+import type { Boundary } from "../../../shared/contract/model.ts";
+import { PLAN_JSON_SCHEMA } from "../../../shared/plan/schema.ts";
+import { explorerDenial, openBoundaries } from "../../../shared/tools/access.ts";
+import { ANSWER_SCHEMA } from "../../../shared/tools/output-schemas.ts";
+import { exploringQuestion } from "../../../shared/tools/question.ts";
+import { read } from "./read.ts";
+import { inputSchemaOf, READS, type Tool } from "./tool.ts";
+
+export function exploreData(boundaries: Boundary[]): Tool {
+  return {
+    dottedName: "app.explore_data",
+    definition: {
+      name: "explore_data",
+      description:
+        "Answers a question with one plan: rows (select), or measures by group. Get the names " +
+        "from describe_data. Let the plan do the arithmetic. `more: true` means rows were left out.",
+      inputSchema: inputSchemaOf(PLAN_JSON_SCHEMA),
+      outputSchema: ANSWER_SCHEMA,
+      annotations: READS,
+    },
+    denial: (caller, variables) => explorerDenial(caller, boundaries, variables),
+    run(sent, call) {
+      const question = exploringQuestion(openBoundaries(call.caller, boundaries, call.env), sent);
+      const { cursor, ...args } = question.plan;
+      return read({ ...question, args, cursor, pages: true }, call);
+    },
+  };
+}

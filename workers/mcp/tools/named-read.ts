@@ -1,0 +1,43 @@
+import { argumentsSchema } from "../../../shared/contract/arguments.ts";
+import type { Capability } from "../../../shared/contract/model.ts";
+import { type CapabilitySpec, toolName } from "../../../shared/contract/schema.ts";
+import { object } from "../../../shared/plan/forgiving.ts";
+import { capabilityDenial } from "../../../shared/tools/access.ts";
+import { parseInput, text } from "../../../shared/tools/input.ts";
+import { ANSWER_SCHEMA } from "../../../shared/tools/output-schemas.ts";
+import { namedQuestion } from "../../../shared/tools/question.ts";
+import { read } from "./read.ts";
+import { inputSchemaOf, READS, type Tool } from "./tool.ts";
+
+const Options = object({ cursor: text(1000).optional() });
+const CURSOR = { type: "string", description: "From the last answer, for its next rows." };
+
+/** A lookup or a saved plan. */
+export function namedRead(capability: Capability): Tool {
+  const { spec, resource } = capability;
+  const pages = canPage(spec);
+  const description = spec.description ?? `Reads ${resource.spec.table.name}.`;
+  return {
+    dottedName: spec.name,
+    definition: {
+      name: toolName(spec.name),
+      description: [description, spec.returnsHint].filter(Boolean).join(" "),
+      inputSchema: inputSchemaOf(argumentsSchema(spec), pages ? { cursor: CURSOR } : {}),
+      outputSchema: ANSWER_SCHEMA,
+      annotations: READS,
+    },
+    denial: (caller, variables) => capabilityDenial(caller, capability, variables),
+    run(sent, call) {
+      const { cursor: sentCursor, ...rest } = sent;
+      const args = pages ? rest : sent;
+      const { cursor } = parseInput(Options, pages ? { cursor: sentCursor } : {});
+      return read({ ...namedQuestion(capability, args), args, cursor, pages }, call);
+    },
+  };
+}
+
+/** A reviewed "top ten" must not become the whole list, ten at a time. */
+function canPage({ body, maxRows, args }: CapabilitySpec): boolean {
+  if (body.kind !== "plan" || args.some(({ name }) => name === "cursor")) return false;
+  return (maxRows ?? body.plan.limit ?? body.limits) === undefined;
+}

@@ -1,0 +1,61 @@
+import type { Capability } from "../../../shared/contract/model.ts";
+import { number, object } from "../../../shared/plan/forgiving.ts";
+import { capabilityDenial } from "../../../shared/tools/access.ts";
+import { parseInput, text } from "../../../shared/tools/input.ts";
+import { PROPOSAL_SCHEMA } from "../../../shared/tools/output-schemas.ts";
+import type { ProposalAnswer, ProposalState } from "../../../shared/tools/proposal.ts";
+import { askApproval } from "./approval.ts";
+import { inputSchemaOf, READS, type Tool, type ToolCall } from "./tool.ts";
+
+const MAX_WAIT_SECONDS = 25;
+/** A Worker on the free plan may make 32 calls to other Workers in one request. */
+const POLL_MS = 1000;
+const UNDECIDED: ProposalState[] = ["pending", "applying"];
+
+const Input = object({
+  proposal_id: text(64),
+  wait_seconds: number("any", 0, MAX_WAIT_SECONDS).optional(),
+});
+
+export function proposalStatus(proposing: Capability[]): Tool {
+  return {
+    dottedName: "app.proposal_status",
+    definition: {
+      name: "proposal_status",
+      description:
+        "The state of a proposal that you made. The data has changed only once it is `applied`.",
+      inputSchema: inputSchemaOf({
+        properties: {
+          proposal_id: { type: "string" },
+          wait_seconds: {
+            type: "number",
+            minimum: 0,
+            maximum: MAX_WAIT_SECONDS,
+            description: "How long to wait for a decision.",
+          },
+        },
+        required: ["proposal_id"],
+      }),
+      outputSchema: PROPOSAL_SCHEMA,
+      annotations: READS,
+    },
+    denial(caller, variables) {
+      const denials = proposing.map((one) => capabilityDenial(caller, one, variables));
+      return denials.includes(undefined) ? undefined : denials[0];
+    },
+    run,
+  };
+}
+
+async function run(args: Record<string, unknown>, call: ToolCall): Promise<ProposalAnswer> {
+  const { proposal_id, wait_seconds = 0 } = parseInput(Input, args);
+  const deadlineMs = Date.now() + wait_seconds * 1000;
+  for (;;) {
+    const answer = await askApproval(call, (approval, from) =>
+      approval.proposalState(from, proposal_id),
+    );
+    const leftMs = deadlineMs - Date.now();
+    if (leftMs <= 0 || !UNDECIDED.includes(answer.state)) return answer;
+    await scheduler.wait(Math.min(POLL_MS, leftMs));
+  }
+}

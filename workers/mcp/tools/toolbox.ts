@@ -1,0 +1,40 @@
+import type { Capability, Model } from "../../../shared/contract/model.ts";
+import { explorableBoundaries } from "../../../shared/tools/question.ts";
+import { describeData } from "./describe-data.ts";
+import { exploreData } from "./explore-data.ts";
+import { namedRead } from "./named-read.ts";
+import { proposalStatus } from "./proposal-status.ts";
+import { propose } from "./propose.ts";
+import type { Tool } from "./tool.ts";
+
+/** The tools of `/mcp`, and of each `/mcp/area.name`. */
+export interface Toolbox {
+  all: Tool[];
+  byWorkflow: Map<string, Tool[]>;
+}
+
+export function toolboxOf(model: Model): Toolbox {
+  const boundaries = explorableBoundaries(model);
+  const exploring =
+    boundaries.length > 0 ? [describeData(boundaries), exploreData(boundaries)] : [];
+  const capabilities = [...model.capabilities.values()];
+  const byWorkflow = model.contract.workflows.map(({ name, capabilities: allowed }) => {
+    const own = capabilities.filter(({ spec }) => allowed.includes(spec.name));
+    return [name, toolsOf(own)] as const;
+  });
+  return { all: [...exploring, ...toolsOf(capabilities)], byWorkflow: new Map(byWorkflow) };
+}
+
+export function findTool(tools: Tool[], name: string): Tool | undefined {
+  return tools.find(
+    ({ definition, dottedName }) => name === definition.name || name === dottedName,
+  );
+}
+
+function toolsOf(capabilities: Capability[]): Tool[] {
+  const proposing = capabilities.filter(({ spec }) => spec.body.kind === "proposal");
+  return [
+    ...capabilities.map((one) => (proposing.includes(one) ? propose(one) : namedRead(one))),
+    ...(proposing.length > 0 ? [proposalStatus(proposing)] : []),
+  ];
+}

@@ -1,0 +1,30 @@
+import type { Trust } from "../../shared/auth/authenticate.ts";
+import type { Caller } from "../../shared/auth/caller.ts";
+import { currentRules } from "./authority.ts";
+import { issuersOf } from "./discovery.ts";
+import type { Env } from "./env.ts";
+import { type Background, LedgerCopy } from "./ledger-copy.ts";
+
+const MAX_KEPT_KEYS = 5000;
+
+/** By hash, the least recently used first. */
+const keys = new Map<string, LedgerCopy<Caller | null>>();
+
+export function trustOf(env: Env, background: Background): Trust {
+  return {
+    issuers: issuersOf(env),
+    checkKey: (hash) => checkKey(env, hash, background),
+    revocations: async () => (await currentRules(env, background)).revocations,
+  };
+}
+
+async function checkKey(env: Env, hash: string, background: Background): Promise<Caller | null> {
+  const copy = keys.get(hash) ?? new LedgerCopy<Caller | null>();
+  const caller = await copy.get(() => env.APPROVAL.checkKey(hash), background);
+  keys.delete(hash);
+  // Only good keys are kept, so that made-up ones cannot push them out.
+  if (caller) keys.set(hash, copy);
+  const [oldest] = keys.keys();
+  if (oldest && keys.size > MAX_KEPT_KEYS) keys.delete(oldest);
+  return caller;
+}
