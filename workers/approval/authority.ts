@@ -1,5 +1,6 @@
 import { desc, eq } from "drizzle-orm";
 import { present } from "../../shared/base/assert.ts";
+import { refuse } from "../../shared/base/errors.ts";
 import { Lock } from "../../shared/contract/lock.ts";
 import { buildModel, type Model } from "../../shared/contract/model.ts";
 import { Contract } from "../../shared/contract/schema.ts";
@@ -36,6 +37,11 @@ export async function activeAuthority({
     .limit(1);
   if (!latest?.digest) return undefined;
   return { ...latest, digest: latest.digest, model: await modelOf(ledger, latest.id) };
+}
+
+export async function activeModel(services: { ledger: Ledger }): Promise<Model> {
+  const authority = await activeAuthority(services);
+  return authority?.model ?? refuse("UNAVAILABLE", "No contract is active.", "Activate one.");
 }
 
 async function modelOf(ledger: Ledger, id: string): Promise<Model> {

@@ -18,7 +18,12 @@ export const playgroundOperations = {
     path: "/plans/run",
     summary: "Run a plan through the MCP endpoint as a tenant, under the administrator's name.",
     access: "admin",
-    input: z.object({ plan: PlanArguments, tenant: z.string().min(1) }),
+    input: z.object({
+      plan: PlanArguments,
+      tenant: z.string().min(1),
+      /** For resources with a principal scope. The administrator is still recorded as its owner. */
+      principal: z.string().min(1).optional(),
+    }),
     output: Answer,
   },
   protectPlan: {

@@ -1,4 +1,145 @@
+import { desc, eq, sql } from "drizzle-orm";
+import { newEvent, personActor } from "../../../../shared/audit/event.ts";
+import { digest as digestOf } from "../../../../shared/base/digest.ts";
+import { refuse } from "../../../../shared/base/errors.ts";
+import { newId } from "../../../../shared/base/ids.ts";
 import type { contractOperations } from "../../../../shared/client/operations/contract.ts";
-import type { Handlers } from "../handler.ts";
+import { contractOf } from "../../../../shared/contract/compile.ts";
+import type { Lock } from "../../../../shared/contract/lock.ts";
+import { Contract } from "../../../../shared/contract/schema.ts";
+import { eventSteps, recordEvent } from "../../../../shared/ledger/events.ts";
+import type { Ledger } from "../../../../shared/ledger/ledger.ts";
+import { activations, contracts } from "../../../../shared/ledger/tables/contracts.ts";
+import { activeAuthority } from "../../authority.ts";
+import { lockContract } from "../../contracts/lock-contract.ts";
+import type { Call, Handlers } from "../handler.ts";
 
-export const contractHandlers: Handlers<typeof contractOperations> = {};
+const MAX_LISTED = 100;
+
+interface Version {
+  digest: string;
+  pushed_by: string;
+  pushed_at: string;
+  active: boolean;
+}
+
+interface Activation {
+  digest: string | null;
+  by: string;
+  at: string;
+}
+
+const versionColumns = {
+  digest: contracts.digest,
+  pushedBy: contracts.pushedBy,
+  pushedAt: contracts.pushedAt,
+  active: sql<boolean>`${contracts}.digest is not distinct from
+    (select latest.digest from ${activations} as latest order by position desc limit 1)`,
+};
+
+export const contractHandlers: Handlers<typeof contractOperations> = {
+  async pushContract({ text }, { services, person }) {
+    const { ledger } = services;
+    const contract = contractOf(text);
+    const digest = digestOf(contract);
+    const row = { digest, contract, text, pushedBy: person.name, pushedAt: services.now() };
+    const added = ledger
+      .$with("added")
+      .as(ledger.insert(contracts).values(row).onConflictDoNothing().returning(onlyDigest));
+    const facts = { kind: "contract.pushed", actor: personActor(person), subject: digest };
+    await ledger
+      .with(added, ...eventSteps(ledger, newEvent(services, facts), added))
+      .select()
+      .from(added);
+    return (await storedVersion(ledger, digest)).version;
+  },
+
+  async activateContract({ digest }, call) {
+    const { contract } = await storedVersion(call.services.ledger, digest);
+    return activate(call, digest, await lockContract(call.services, contract));
+  },
+
+  disableContract: (_input, call) => activate(call, null, null),
+
+  async listContracts(_input, { services: { ledger } }) {
+    const { digest, activatedBy: by, activatedAt: at, position } = activations;
+    const [versions, history] = await ledger.batch([
+      ledger
+        .select(versionColumns)
+        .from(contracts)
+        .orderBy(desc(contracts.pushedAt))
+        .limit(MAX_LISTED),
+      ledger.select({ digest, by, at }).from(activations).orderBy(desc(position)).limit(MAX_LISTED),
+    ]);
+    return {
+      versions: versions.map(versionOf),
+      activations: history.map((row) => ({ ...row, at: row.at.toISOString() })),
+    };
+  },
+
+  async getContract({ digest }, { services }) {
+    const { version, text, contract } = await storedVersion(services.ledger, digest);
+    return { ...version, text, contract };
+  },
+
+  async getModel(_input, { services }) {
+    const authority = await activeAuthority(services);
+    if (!authority) return { active: null };
+    const { digest, model, drift } = authority;
+    return {
+      active: {
+        digest,
+        contract: model.contract,
+        lock: model.lock,
+        activated_by: authority.activatedBy,
+        activated_at: authority.activatedAt.toISOString(),
+        drift,
+        drift_checked_at: authority.driftCheckedAt.toISOString(),
+      },
+    };
+  },
+};
+
+const onlyDigest = { digest: contracts.digest };
+
+async function activate(
+  { services, person }: Call,
+  digest: string | null,
+  lock: Lock | null,
+): Promise<Activation> {
+  const { ledger } = services;
+  const now = services.now();
+  const event = newEvent(services, {
+    kind: digest ? "contract.activated" : "contract.disabled",
+    actor: personActor(person),
+    subject: digest ?? undefined,
+  });
+  const row = { id: newId("act"), digest, lock, activatedBy: person.name, activatedAt: now };
+  await ledger.batch([
+    ledger.insert(activations).values({ ...row, drift: [], driftCheckedAt: now }),
+    recordEvent(ledger, event),
+  ]);
+  return { digest, by: person.name, at: now.toISOString() };
+}
+
+async function storedVersion(
+  ledger: Ledger,
+  digest: string,
+): Promise<{ version: Version; text: string; contract: Contract }> {
+  const [row] = await ledger
+    .select({ ...versionColumns, text: contracts.text, contract: contracts.contract })
+    .from(contracts)
+    .where(eq(contracts.digest, digest));
+  if (!row) refuse("NOT_FOUND", "No version has that digest.", "Push the contract first.");
+  return { version: versionOf(row), text: row.text, contract: Contract.parse(row.contract) };
+}
+
+function versionOf(row: {
+  digest: string;
+  pushedBy: string;
+  pushedAt: Date;
+  active: boolean;
+}): Version {
+  const { digest, pushedBy, pushedAt, active } = row;
+  return { digest, pushed_by: pushedBy, pushed_at: pushedAt.toISOString(), active };
+}

@@ -1,0 +1,31 @@
+import { Refused, refuse } from "../../../shared/base/errors.ts";
+import { checkWrites } from "../../../shared/change/check.ts";
+import type { Lock } from "../../../shared/contract/lock.ts";
+import { buildModel, type Capability } from "../../../shared/contract/model.ts";
+import type { Contract } from "../../../shared/contract/schema.ts";
+import { samplePlan } from "../../../shared/plan/saved.ts";
+import { makeLock } from "../../../shared/source/make-lock.ts";
+import { resolveQuestion } from "../../../shared/tools/question.ts";
+import type { Services } from "../services.ts";
+
+/** Reads the catalogs, and refuses a contract with any tool that could not work on them. */
+export async function lockContract(services: Services, contract: Contract): Promise<Lock> {
+  const lock = await makeLock(contract, services.readSource);
+  const model = buildModel(contract, lock);
+  checkWrites(model);
+  for (const capability of model.capabilities.values()) checkSavedPlan(capability, services.now());
+  return lock;
+}
+
+function checkSavedPlan(capability: Capability, now: Date): void {
+  const { spec, resource } = capability;
+  if (spec.body.kind !== "plan") return;
+  try {
+    const plan = samplePlan(spec.body, spec.args);
+    resolveQuestion({ plan, resource, capability }, { now, offset: 0, shuffleKey: "" });
+  } catch (error) {
+    if (!(error instanceof Refused)) throw error;
+    const { code, message, next } = error.refusal;
+    refuse(code, `The plan of ${spec.name} cannot run. ${message}`, next);
+  }
+}

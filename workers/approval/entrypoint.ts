@@ -1,0 +1,92 @@
+import { WorkerEntrypoint } from "cloudflare:workers";
+import type { EventBatch } from "../../shared/audit/chain.ts";
+import { authenticate } from "../../shared/auth/authenticate.ts";
+import type { Caller } from "../../shared/auth/caller.ts";
+import { trustedIssuers } from "../../shared/auth/issuers.ts";
+import { isDenial } from "../../shared/auth/token.ts";
+import { attempt, type Outcome, refusal, refuse } from "../../shared/base/errors.ts";
+import { newId } from "../../shared/base/ids.ts";
+import { logFault } from "../../shared/base/log.ts";
+import type {
+  ApprovalCalls,
+  AuthorityUpdate,
+  OnBehalf,
+  ProposalRequest,
+} from "../../shared/client/approval-calls.ts";
+import { appendBatch } from "../../shared/ledger/events.ts";
+import { listOverrides } from "../../shared/ledger/overrides.ts";
+import type { ProposalAnswer } from "../../shared/tools/proposal.ts";
+import { checkKey } from "./auth/keys.ts";
+import { listRevocations } from "./auth/revocations.ts";
+import { activeAuthority } from "./authority.ts";
+import type { Env } from "./env.ts";
+import { proposalState } from "./proposals/state.ts";
+import { submitProposal } from "./proposals/submit.ts";
+import { type Services, servicesOf } from "./services.ts";
+
+/** The MCP Worker's only way in. Only a service binding can reach it. */
+export class ApprovalService extends WorkerEntrypoint<Env> implements ApprovalCalls {
+  authority(heldId?: string): Promise<Outcome<AuthorityUpdate>> {
+    return serve(this.env, newId("rq", 8), (services) => authorityUpdate(services, heldId));
+  }
+
+  checkKey(hash: string): Promise<Outcome<Caller | null>> {
+    return serve(this.env, newId("rq", 8), (services) => checkKey(services, hash));
+  }
+
+  appendEvents(batch: EventBatch): Promise<Outcome<unknown>> {
+    return serve(this.env, newId("rq", 8), ({ ledger }) => appendBatch(ledger, batch));
+  }
+
+  submitProposal(from: OnBehalf, request: ProposalRequest): Promise<Outcome<ProposalAnswer>> {
+    return serve(this.env, from.requestId, async (services) =>
+      submitProposal(services, await callerOf(services, from), request),
+    );
+  }
+
+  proposalState(from: OnBehalf, proposalId: string): Promise<Outcome<ProposalAnswer>> {
+    return serve(this.env, from.requestId, async (services) =>
+      proposalState(services, await callerOf(services, from), proposalId),
+    );
+  }
+}
+
+/** A thrown error would lose its fields on the way, and might carry a driver's words. */
+function serve<T>(
+  env: Env,
+  requestId: string,
+  work: (services: Services) => Promise<T>,
+): Promise<Outcome<T>> {
+  return attempt(() => work(servicesOf(env, requestId))).catch((error) => {
+    logFault("service_call_failed", error, { request_id: requestId });
+    const next = `Try again, or give the operator the request id ${requestId}.`;
+    return refusal("INTERNAL", "Ambit met a fault.", next);
+  });
+}
+
+async function authorityUpdate(services: Services, heldId?: string): Promise<AuthorityUpdate> {
+  const [authority, overrides, revocations] = await Promise.all([
+    activeAuthority(services),
+    listOverrides(services.ledger),
+    listRevocations(services),
+  ]);
+  if (!authority) return { overrides, revocations };
+  const { id, digest, drift, model } = authority;
+  const definition = id === heldId ? undefined : { contract: model.contract, lock: model.lock };
+  return { active: { id, digest, drift, definition }, overrides, revocations };
+}
+
+async function callerOf(services: Services, { credential }: OnBehalf): Promise<Caller> {
+  const { env } = services;
+  const caller = await authenticate(credential, {
+    issuers: trustedIssuers({
+      mcpUrl: env.AMBIT_MCP_URL,
+      consoleUrl: env.AMBIT_CONSOLE_URL,
+      ownKeys: env.AMBIT_SIGNING_KEYS,
+      outside: env.AMBIT_ISSUERS,
+    }),
+    checkKey: (hash) => checkKey(services, hash),
+    revocations: () => listRevocations(services),
+  });
+  return isDenial(caller) ? refuse("NOT_ALLOWED", caller.reason, "Use a new token.") : caller;
+}

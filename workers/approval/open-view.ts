@@ -1,0 +1,61 @@
+import type { z } from "zod";
+import { newEvent, personActor } from "../../shared/audit/event.ts";
+import { refuse } from "../../shared/base/errors.ts";
+import type { playgroundOperations } from "../../shared/client/operations/playground.ts";
+import type { Model } from "../../shared/contract/model.ts";
+import { findAttachment, recordEvent } from "../../shared/ledger/events.ts";
+import { planInWords } from "../../shared/plan/words.ts";
+import { runQuery } from "../../shared/read/run.ts";
+import { refuseDrifted } from "../../shared/tools/drifted.ts";
+import {
+  exploringQuestion,
+  namedQuestion,
+  type Question,
+  resolveQuestion,
+} from "../../shared/tools/question.ts";
+import { parseViewId, unsealView, type View } from "../../shared/tools/view.ts";
+import type { Call } from "./api/handler.ts";
+import { activeAuthority } from "./authority.ts";
+
+type OpenedView = z.input<typeof playgroundOperations.openView.output>;
+
+/** Shows the person who asked what their agent saw only as tokens. Anyone else learns nothing. */
+export async function openView({ services, person }: Call, text: string): Promise<OpenedView> {
+  const { ledger } = services;
+  const id = parseViewId(text);
+  const found = await findAttachment(ledger, id.evidenceId, services.now());
+  const isOwner = found && person.identities.includes(found.event.actor.owner ?? "");
+  const view = isOwner ? await unsealView(found.sealed, id, services.now()) : undefined;
+  if (!found || !view) {
+    const next = "Sign in as the person whose agent asked, or ask again: a view lasts a day.";
+    refuse("NOT_FOUND", "There is no such view.", next);
+  }
+
+  // The scope was derived under that contract, and means nothing under another.
+  const authority = await activeAuthority(services);
+  if (!authority || authority.digest !== found.event.call?.contract) refuseOutdated();
+  const question = questionOf(authority.model, view);
+  const query = resolveQuestion(question, { ...view, now: new Date(view.nowMs) });
+  refuseDrifted(authority.drift, query.uses);
+
+  const { tenant } = view.scope;
+  const facts = { kind: "view.opened", tenant, actor: personActor(person), subject: id.evidenceId };
+  await recordEvent(ledger, newEvent(services, facts));
+  const source = services.readSource(question.resource.boundary.spec.source);
+  const { rows, more, notes } = await runQuery(query, view.scope, source);
+  const { columns } = query;
+  const words = planInWords(question.plan);
+  return { columns, rows, more, notes, tenant, words, asked_at: found.event.at };
+}
+
+function questionOf(model: Model, view: View): Question {
+  if (view.capability === undefined) {
+    const boundary = model.boundaries.get(view.boundary) ?? refuseOutdated();
+    return exploringQuestion([boundary], view.arguments);
+  }
+  return namedQuestion(model.capabilities.get(view.capability) ?? refuseOutdated(), view.arguments);
+}
+
+function refuseOutdated(): never {
+  return refuse("CONFLICT", "The contract has changed since this was asked.", "Ask again.");
+}
