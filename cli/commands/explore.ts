@@ -1,3 +1,52 @@
-import { Command } from "commander";
+import { readFile } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import type { Command } from "commander";
+import { z } from "zod";
+import { refuse } from "../../shared/base/errors.ts";
+import { parseExactJson } from "../../shared/base/json.ts";
+import { printAnswer } from "../answer.ts";
+import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
+import { print, printData, safeText, WrongUsage } from "../output.ts";
 
-export const exploreCommand: Command = new Command("explore");
+interface Options extends ConnectOptions {
+  tenant?: string;
+  principal?: string;
+  explain?: boolean;
+}
+
+export const exploreCommand: Command = operatorCommand(
+  "explore",
+  "Run a plan through the MCP endpoint, as an agent of one tenant would.",
+  `ambit explore --tenant acme '{"from": "invoices", "measures": [{"fn": "count"}]}'`,
+  "ambit explore --explain plan.json",
+)
+  .argument("<plan>", "the plan as JSON, a file that holds it, or - for standard input")
+  .option("--tenant <id>", "whose rows to read")
+  .option("--principal <id>", "ask as this principal, for resources with a principal scope")
+  .option("--explain", "print the SQL with placeholders, and run and spend nothing")
+  .action(async (given: string, options: Options) => {
+    const { tenant, principal, explain } = options;
+    const plan = await readPlan(given);
+    if (explain) {
+      const explained = await (await connect(options)).explainPlan({ plan });
+      printData(options, explained, ({ words, sql }) => print(`-- ${safeText(words)}\n${sql}`));
+      return;
+    }
+    if (tenant === undefined) throw new WrongUsage("Say whose rows to read, with --tenant.");
+    const answer = await (await connect(options)).runPlan({ plan, tenant, principal });
+    printData(options, answer, printAnswer);
+  });
+
+async function readPlan(given: string): Promise<Record<string, unknown>> {
+  const text = /^\s*[[{]/.test(given)
+    ? given
+    : new TextDecoder().decode(await (given === "-" ? buffer(process.stdin) : readFile(given)));
+  return (
+    z.record(z.string(), z.unknown()).safeParse(parseExactJson(text)).data ??
+    refuse(
+      "INVALID_ARGUMENTS",
+      "The plan is not a JSON object in UTF-8.",
+      `Write it like {"from": "invoices", "measures": [{"fn": "count"}]}, in single quotes.`,
+    )
+  );
+}
