@@ -24,6 +24,6 @@ export function measureInWords(measure: MeasureSpec, visible: Set<string>): stri
   return conditions ? `${call} where ${conditions}` : call;
 }
 
-function conditionInWords({ field, op, value }: Condition): string {
+export function conditionInWords({ field, op, value }: Condition): string {
   return value === undefined ? `${field} ${op}` : `${field} ${op} ${JSON.stringify(value)}`;
 }

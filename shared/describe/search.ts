@@ -11,10 +11,7 @@ const MAX_SUGGESTIONS = 5;
 export function searchCatalog(boundaries: Boundary[], text: string): Description {
   const wanted = wordsOf(text);
   const resources = boundaries.flatMap((boundary) => [...boundary.resources.values()]);
-  const matches = resources
-    .map((resource) => matchOf(resource, wanted))
-    .filter(({ score }) => score > 0)
-    .sort((a, b) => b.score - a.score);
+  const matches = matchesAmong(resources, wanted);
   const terms = boundaries.flatMap(({ spec }) => spec.terms);
   const entries: Entry[] = [
     ...terms.filter(({ term, means }) => hits(wanted, term, means) > 0).map(termEntry),
@@ -27,6 +24,19 @@ export function searchCatalog(boundaries: Boundary[], text: string): Description
   const names = resources.map((resource) => planName(resource, boundaries));
   const similar = byLikeness(names, text).slice(0, MAX_SUGGESTIONS);
   return { head: { resources: [], similar }, entries };
+}
+
+/** The resources that the same search finds, for the console. */
+export function matchingResources(boundaries: Boundary[], text: string): Resource[] {
+  const resources = boundaries.flatMap((boundary) => [...boundary.resources.values()]);
+  return matchesAmong(resources, wordsOf(text)).map(({ resource }) => resource);
+}
+
+function matchesAmong(resources: Resource[], wanted: string[]): Match[] {
+  return resources
+    .map((resource) => matchOf(resource, wanted))
+    .filter(({ score }) => score > 0)
+    .sort((a, b) => b.score - a.score);
 }
 
 interface Match {

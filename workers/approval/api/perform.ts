@@ -42,7 +42,7 @@ export function admit(operation: Operation, input: unknown, call: Call): Input {
   return parsed.data;
 }
 
-function requireAdmin(person: Person): void {
+export function requireAdmin(person: Person): void {
   if (!person.admin) refuse("NOT_ALLOWED", "Only an administrator may do this.", "Ask one.");
 }
 

@@ -1,10 +1,12 @@
 import { Hono } from "hono";
 import { digest } from "../../../shared/base/digest.ts";
+import { data } from "./styles/data.ts";
 import { frame } from "./styles/frame.ts";
+import { pages } from "./styles/pages.ts";
 import { parts } from "./styles/parts.ts";
 import { theme } from "./styles/theme.ts";
 
-const STYLESHEET = [theme, frame, parts].join("");
+const STYLESHEET = [theme, frame, parts, data, pages].join("");
 
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32">
 <rect width="32" height="32" rx="8" fill="#4353d4"/>

@@ -1,5 +1,21 @@
 import { Hono } from "hono";
+import type { AppEnv } from "../auth/context.ts";
+import { activityRoutes } from "./activity/routes.tsx";
 import { assetRoutes } from "./assets.ts";
+import { budgetRoutes } from "./budgets/routes.tsx";
+import { modelRoutes } from "./model/routes.tsx";
+import { keyRoutes } from "./people/key-routes.tsx";
+import { peopleRoutes } from "./people/routes.tsx";
+import { playgroundRoutes } from "./playground/routes.tsx";
+import { reviewRoutes } from "./review/routes.tsx";
 
-/** Every page of the console. Each route asks for the sign-in that it needs. */
-export const consoleRoutes = new Hono().route("/", assetRoutes);
+/** Every page of the console. A route asks for sign-in; the operations behind it check the rest. */
+export const consoleRoutes = new Hono<AppEnv>()
+  .route("/", assetRoutes)
+  .route("/", reviewRoutes)
+  .route("/", activityRoutes)
+  .route("/", modelRoutes)
+  .route("/", playgroundRoutes)
+  .route("/", budgetRoutes)
+  .route("/", peopleRoutes)
+  .route("/", keyRoutes);

@@ -27,6 +27,7 @@ export const frame = /* css */ `
 .back { font-size: 0.8125rem; text-decoration: none; justify-self: start; }
 .columns { display: grid; gap: 1.25rem; grid-template-columns: minmax(0, 1fr) 21rem; align-items: start; }
 .columns.index-first { grid-template-columns: 15rem minmax(0, 1fr); }
+.columns.workbench { grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); }
 .columns.even { grid-template-columns: repeat(2, minmax(0, 1fr)); }
 .narrow { max-width: 27rem; margin: 0 auto; padding: min(12vh, 6rem) 1rem 3rem; gap: 1.5rem; }
 .narrow > .brand { justify-self: center; font-size: 1.25rem; }
@@ -37,7 +38,7 @@ export const frame = /* css */ `
   .bar > div { flex-wrap: wrap; padding-top: 0.5rem; }
   .bar nav { order: 1; flex: 1 0 100%; margin-inline: -0.7rem; }
   .account { flex: 1 1 0; justify-content: end; }
-  .columns, .columns.index-first, .columns.even { grid-template-columns: minmax(0, 1fr); }
+  .columns, .columns.index-first, .columns.workbench, .columns.even { grid-template-columns: minmax(0, 1fr); }
 }
 @media (max-width: 40rem) {
   .bar > div, .page { padding-inline: 1rem; }

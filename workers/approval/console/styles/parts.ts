@@ -18,7 +18,7 @@ export const parts = /* css */ `
 .button.danger:hover { background: var(--bad-soft); border-color: var(--bad); }
 .button.quiet { background: none; border-color: transparent; box-shadow: none; color: var(--muted); }
 .button.quiet:hover { background: var(--sunken); color: var(--text); }
-.button.quiet, td .button { min-height: 1.9rem; padding: 0.1rem 0.6rem; font-size: 0.8125rem; }
+.button.quiet, .entry .button { min-height: 1.9rem; padding: 0.1rem 0.6rem; font-size: 0.8125rem; }
 
 .field { display: grid; gap: 0.3rem; align-content: start; grid-template-columns: minmax(0, 1fr); }
 .field > label { font-size: 0.8125rem; font-weight: 560; }
@@ -33,6 +33,9 @@ export const parts = /* css */ `
 .check input { width: 1.05rem; height: 1.05rem; margin: 0; accent-color: var(--action); }
 .fields { display: flex; flex-wrap: wrap; gap: 0.75rem; align-items: end; }
 .fields > .field { flex: 1 1 9rem; }
+.halves > .field { flex-basis: 6rem; }
+fieldset { min-width: 0; margin: 0; padding: 0; border: 0; }
+legend { margin-bottom: 0.4rem; padding: 0; font-size: 0.875rem; font-weight: 600; }
 .fields > .field:has([type="search"]) { flex: 2 1 14rem; }
 
 .good { --tone: var(--good); --tone-soft: var(--good-soft); }
@@ -44,7 +47,8 @@ export const parts = /* css */ `
   padding: 0.75rem 1rem; border-radius: 8px; background: var(--tone-soft); font-size: 0.875rem;
   border: 1px solid color-mix(in srgb, var(--tone) 25%, transparent);
 }
-.notice > strong { display: block; color: var(--tone); }
+.notice > strong { display: block; color: var(--tone); white-space: pre-wrap; }
+.notice ul { margin-block: 0.25rem; padding-left: 1.2rem; }
 .badge {
   display: inline-block; padding: 0.1rem 0.55rem; border-radius: 1rem; white-space: nowrap;
   background: var(--tone-soft); color: var(--tone); font-size: 0.75rem; font-weight: 580; letter-spacing: 0;

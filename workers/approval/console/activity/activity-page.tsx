@@ -1,0 +1,99 @@
+import type { Person } from "../../../../shared/auth/person.ts";
+import { ERRORS, type Outcome } from "../../../../shared/base/errors.ts";
+import type { OutputOf } from "../../../../shared/client/client.ts";
+import { Card } from "../components/card.tsx";
+import { Button, Field, Form, LinkButton, Select } from "../components/form.tsx";
+import type { Markup } from "../components/markup.ts";
+import { Empty, RefusalNotice } from "../components/notice.tsx";
+import { Heading, Page } from "../layout.tsx";
+import { pathWith } from "../paths.ts";
+import type { Fields } from "../request.ts";
+import { Feed } from "./feed.tsx";
+
+const OUTCOMES = [
+  ["", "Any"],
+  ["ok", "OK"],
+  ["refused", "Any refusal"],
+  ...Object.keys(ERRORS).map((code) => [code, code] as const),
+] as const;
+
+interface ActivityProps {
+  person: Person;
+  filter: Fields;
+  found: Outcome<OutputOf<"listActivity">>;
+}
+
+export function ActivityPage({ person, filter, found }: ActivityProps): Markup {
+  const exportPath = (format: string): string =>
+    pathWith("/activity/export", { ...filter, format });
+  return (
+    <Page title="Activity" person={person} section="Activity">
+      <Heading
+        title="Activity"
+        lead="Every call and decision, refusals too. No row's value is kept."
+      >
+        <LinkButton href={exportPath("csv")}>Export CSV</LinkButton>
+        <LinkButton href={exportPath("jsonl")}>Export JSON Lines</LinkButton>
+      </Heading>
+      <Filters filter={filter} />
+      {found.ok ? <Found filter={filter} {...found.value} /> : <RefusalNotice refusal={found} />}
+    </Page>
+  );
+}
+
+function Filters({ filter }: { filter: Fields }): Markup {
+  const { search, tenant, outcome, ...others } = filter;
+  return (
+    <Form action="/activity" method="get">
+      <div class="fields">
+        <Field
+          label="Search"
+          name="search"
+          type="search"
+          value={search}
+          placeholder="A question, a field, an id"
+        />
+        <Field label="Tenant" name="tenant" value={tenant} />
+        <Select label="Outcome" name="outcome" options={OUTCOMES} value={outcome} />
+        <Button>Filter</Button>
+        {isFiltered(filter) && <LinkButton href="/activity">Clear</LinkButton>}
+      </div>
+      <details class="fold" open={isFiltered(others)}>
+        <summary>More filters</summary>
+        <div class="fields">
+          <Field label="Who" name="actor" value={filter.actor} />
+          <Field label="Tool" name="tool" value={filter.tool} />
+          <Field label="Kind" name="kind" value={filter.kind} placeholder="call, proposal, key" />
+          <Field label="About" name="subject" value={filter.subject} placeholder="An id" />
+          <Field label="Conversation" name="thread" value={filter.thread} />
+          <Field label="From (UTC)" name="since" type="date" value={filter.since} />
+          <Field label="To (UTC)" name="until" type="date" value={filter.until} />
+        </div>
+      </details>
+    </Form>
+  );
+}
+
+function Found({ filter, events, cursor }: OutputOf<"listActivity"> & { filter: Fields }): Markup {
+  const older = cursor && (
+    <p>
+      <a href={pathWith("/activity", { ...filter, cursor })}>Older</a> · A conversation may have
+      begun there.
+    </p>
+  );
+  return (
+    <Card footer={older} flush>
+      {events.length > 0 ? (
+        <Feed events={events.map(({ event }) => event)} />
+      ) : (
+        <Empty title={isFiltered(filter) ? "Nothing matches these filters" : "No activity yet"}>
+          A call appears here a few seconds after an agent makes it.
+        </Empty>
+      )}
+    </Card>
+  );
+}
+
+function isFiltered(filter: Fields): boolean {
+  return Object.values(filter).some(Boolean);
+}

@@ -1,0 +1,129 @@
+import type { AuditEvent } from "../../../../shared/audit/event.ts";
+import { plural } from "../../../../shared/base/words.ts";
+import type { Markup } from "../components/markup.ts";
+import { Badge } from "../components/notice.tsx";
+import { RelativeTime } from "../components/time.tsx";
+import { Exact, Prose } from "../components/value.tsx";
+import { eventPath, pathWith } from "../paths.ts";
+import { type Conversation, foldActivity } from "./fold.ts";
+
+/** The newest conversations start unfolded. */
+const UNFOLDED = 3;
+
+export function Feed({ events }: { events: AuditEvent[] }): Markup {
+  const conversations = foldActivity(events);
+  const unfolded = conversations.filter(isTraced).slice(0, UNFOLDED);
+  return (
+    <ul class="list">
+      {conversations.map((conversation) => (
+        <li>
+          {isTraced(conversation) ? (
+            <Folded conversation={conversation} open={unfolded.includes(conversation)} />
+          ) : (
+            <EventLine event={conversation.latest} alone />
+          )}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function OutcomeBadge({ outcome }: { outcome: string }): Markup {
+  return outcome === "ok" ? <Badge tone="good">OK</Badge> : <Badge tone="bad">{outcome}</Badge>;
+}
+
+export function nameOf({ call, kind }: AuditEvent): string {
+  return kind === "call" && call ? call.tool : kind;
+}
+
+function isTraced({ latest }: Conversation): boolean {
+  return Object.values(latest.call?.trace ?? {}).some(Boolean);
+}
+
+function Folded({ conversation, open }: { conversation: Conversation; open: boolean }): Markup {
+  const { latest, turns } = conversation;
+  const events = turns.flatMap((turn) => turn.events);
+  const refused = events.filter(({ outcome }) => outcome !== "ok").length;
+  const question = turns.find((turn) => turn.question)?.question;
+  const thread = latest.call?.trace?.thread_id;
+  return (
+    <details class="conversation" open={open}>
+      <summary class="entry">
+        <div>
+          <strong>{question ? <Prose text={question} /> : "A conversation"}</strong>
+          <p class="muted small">
+            <Who event={latest} /> · {plural(turns.length, "turn")} ·{" "}
+            {plural(events.length, "call")}
+          </p>
+        </div>
+        <div class="row muted small">
+          {refused > 0 && <Badge tone="bad">{refused} refused</Badge>}
+          <RelativeTime at={latest.at} />
+        </div>
+      </summary>
+      <ol class="turns">
+        {turns.map((turn, index) => (
+          <li>
+            {turns.length > 1 && (
+              <p class="small">
+                <span class="muted">Turn {index + 1}</span> <Prose text={turn.question ?? ""} />
+              </p>
+            )}
+            {turn.events.map((event) => (
+              <EventLine event={event} />
+            ))}
+          </li>
+        ))}
+      </ol>
+      {thread && (
+        <a
+          class="small"
+          href={pathWith("/activity", { tenant: latest.tenant, actor: latest.actor.id, thread })}
+        >
+          Only this conversation, from its start
+        </a>
+      )}
+    </details>
+  );
+}
+
+function EventLine({ event, alone }: { event: AuditEvent; alone?: boolean }): Markup {
+  const { call, subject } = event;
+  const about = call?.words ?? subject;
+  const figures = [
+    call?.source,
+    call?.rows !== undefined && plural(call.rows, "row"),
+    call?.duration_ms !== undefined && `${call.duration_ms.toLocaleString("en-US")} ms`,
+  ];
+  return (
+    <div class="entry event">
+      <div>
+        <a class="whole" href={eventPath(event.id)}>
+          <code>
+            <Prose text={nameOf(event)} />
+          </code>
+        </a>{" "}
+        {about && <Prose text={about} />}
+        {alone && (
+          <p class="muted small">
+            <Who event={event} />
+          </p>
+        )}
+      </div>
+      <div class="row muted small">
+        {figures.filter(Boolean).join(" · ")}
+        <OutcomeBadge outcome={event.outcome} />
+        <RelativeTime at={event.at} />
+      </div>
+    </div>
+  );
+}
+
+function Who({ event: { actor, tenant } }: { event: AuditEvent }): Markup {
+  return (
+    <>
+      <Prose text={actor.name ?? actor.id} />
+      {tenant !== undefined && [" · tenant ", <Exact value={tenant} />]}
+    </>
+  );
+}

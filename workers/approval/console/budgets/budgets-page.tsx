@@ -1,0 +1,72 @@
+import type { Person } from "../../../../shared/auth/person.ts";
+import type { OutputOf } from "../../../../shared/client/client.ts";
+import type { TenantUsage } from "../../../../shared/client/operations/budget.ts";
+import { Card } from "../components/card.tsx";
+import { Button, Field, Form } from "../components/form.tsx";
+import type { Markup } from "../components/markup.ts";
+import { Badge, Empty } from "../components/notice.tsx";
+import { Table } from "../components/table.tsx";
+import { RelativeTime } from "../components/time.tsx";
+import { Exact } from "../components/value.tsx";
+import { Heading, Page } from "../layout.tsx";
+import { tenantPath } from "../paths.ts";
+import { Alerts, countText, Meter, UNITS } from "./meters.tsx";
+
+export function BudgetsPage(props: OutputOf<"listBudgets"> & { person: Person }): Markup {
+  const { person, tenants, more, alerts } = props;
+  const heads = [
+    "Tenant",
+    ...UNITS.map(({ name }) => name),
+    { name: "Refusals", numeric: true },
+    "As of",
+  ];
+  return (
+    <Page title="Budgets" person={person} section="Budgets">
+      <Heading title="Budgets" lead="What each tenant's agents have used in the last 24 hours.">
+        <Form action="/budgets/tenant" method="get" layout="fields">
+          <Field label="Any tenant" name="tenant" required />
+          <Button>Open</Button>
+        </Form>
+      </Heading>
+      <Alerts alerts={alerts} />
+      <Card
+        footer={`${more ? "Only the busiest tenants are listed. " : ""}Use is read from the audit trail, so it can lag behind the counters that enforce the limits.`}
+        flush
+      >
+        {tenants.length === 0 ? (
+          <Empty title="No use in the last 24 hours">
+            Open a tenant by its id to see earlier use, or to override its limits.
+          </Empty>
+        ) : (
+          <Table label="Tenants" heads={heads}>
+            {tenants.map((usage) => (
+              <TenantRow usage={usage} />
+            ))}
+          </Table>
+        )}
+      </Card>
+    </Page>
+  );
+}
+
+function TenantRow({ usage }: { usage: TenantUsage }): Markup {
+  const { tenant, used, limits, override, as_of } = usage;
+  const isOverridden = Object.keys({ ...override.tenant, ...override.principal }).length > 0;
+  return (
+    <tr>
+      <th scope="row" class="key">
+        <a href={tenantPath(tenant)}>
+          <Exact value={tenant} />
+        </a>{" "}
+        {isOverridden && <Badge tone="info">Override</Badge>}
+      </th>
+      {UNITS.map(({ unit }) => (
+        <td>
+          <Meter used={used[unit]} limit={limits.tenant[unit]} />
+        </td>
+      ))}
+      <td class="number">{countText(used.refusals)}</td>
+      <td class="muted">{as_of && <RelativeTime at={as_of} />}</td>
+    </tr>
+  );
+}

@@ -1,0 +1,161 @@
+import type { Person } from "../../../../shared/auth/person.ts";
+import type { OutputOf } from "../../../../shared/client/client.ts";
+import type { Usage } from "../../../../shared/client/operations/budget.ts";
+import { LineChart, type Point } from "../charts/line-chart.tsx";
+import { Card } from "../components/card.tsx";
+import { Button, Field, Form, LinkButton } from "../components/form.tsx";
+import type { Markup } from "../components/markup.ts";
+import { Empty, RefusalNotice } from "../components/notice.tsx";
+import { Table } from "../components/table.tsx";
+import { Tabs } from "../components/tabs.tsx";
+import { RelativeTime } from "../components/time.tsx";
+import { Exact, Prose } from "../components/value.tsx";
+import { Heading, Page } from "../layout.tsx";
+import { pathWith, tenantPath } from "../paths.ts";
+import type { Fields, Retry } from "../request.ts";
+import { Alerts, countText, Meter, UNITS } from "./meters.tsx";
+
+type TenantBudget = OutputOf<"getBudget">;
+
+const HOURS_IN_WINDOW = 24;
+
+/** An hourly range asks for a day more than it shows, since each point sums the day before it. */
+export const RANGES = [
+  { days: "2", name: "24 hours" },
+  { days: "4", name: "3 days" },
+  { days: "30", name: "30 days" },
+  { days: "90", name: "90 days" },
+] as const;
+
+const RATE = { unit: "ratePerMinute", name: "Calls a minute" };
+
+/** The figures that can be overridden, for the whole tenant and for each of its principals. */
+export const FIGURES = {
+  tenant: [...UNITS, RATE],
+  principal: [...UNITS.filter(({ unit }) => unit !== "differencing"), RATE],
+};
+
+interface TenantProps extends Retry {
+  person: Person;
+  budget: TenantBudget;
+  days: string;
+}
+
+export function TenantPage({ person, budget, days, sent, refusal }: TenantProps): Markup {
+  const { tenant, used, limits, as_of, step } = budget;
+  const tabs = RANGES.map((range) => ({
+    name: range.name,
+    href: tenantPath(tenant, range.days),
+    current: range.days === days,
+  }));
+  const window = step === "hour" ? "in the 24 hours up to each hour" : "on each day";
+  return (
+    <Page title="A tenant's budget" person={person} section="Budgets">
+      <Heading
+        back="Budgets"
+        title={["Tenant ", <Exact value={tenant} />]}
+        lead={
+          as_of
+            ? ["The newest call on record was ", <RelativeTime at={as_of} />, "."]
+            : "No recent calls."
+        }
+      >
+        <LinkButton href={pathWith("/activity", { tenant })}>Activity</LinkButton>
+      </Heading>
+      <RefusalNotice refusal={refusal} />
+      <Alerts alerts={budget.alerts} />
+      <Tabs label="Period" tabs={tabs} />
+      <div class="columns even">
+        {UNITS.map(({ unit, name }) => (
+          <Card
+            title={name}
+            aside={
+              <div class="small">
+                <Meter used={used[unit]} limit={limits.tenant[unit]} />
+              </div>
+            }
+          >
+            <LineChart
+              title={`${name} ${window} (UTC)`}
+              series={[{ name, points: pointsOf(budget, unit) }]}
+              limit={limits.tenant[unit]}
+            />
+          </Card>
+        ))}
+      </div>
+      <Principals budget={budget} />
+      <Overrides budget={budget} sent={sent} />
+    </Page>
+  );
+}
+
+function pointsOf({ series, step }: TenantBudget, unit: keyof Usage): Point[] {
+  const steps = step === "hour" ? HOURS_IN_WINDOW : 1;
+  return series.slice(steps - 1).map(({ at }, index) => {
+    const value = series.slice(index, index + steps).reduce((sum, one) => sum + one[unit], 0);
+    const label = step === "hour" ? at.slice(5, 16).replace("T", " ") : at.slice(0, 10);
+    return { atMs: Date.parse(at), label, value, text: countText(value) };
+  });
+}
+
+function Principals({ budget: { principals, limits } }: { budget: TenantBudget }): Markup {
+  const heads = ["Principal", "Queries", "Cells", "Proposals", { name: "Refusals", numeric: true }];
+  return (
+    <Card title="Principals, in the last 24 hours" flush>
+      {principals.length === 0 ? (
+        <Empty title="No calls" />
+      ) : (
+        <Table label="Principals" heads={heads}>
+          {principals.map((used) => (
+            <tr>
+              <th scope="row">
+                <Prose text={used.name} />
+              </th>
+              {(["queries", "cells", "proposals"] as const).map((unit) => (
+                <td>
+                  <Meter used={used[unit]} limit={limits.principal[unit]} />
+                </td>
+              ))}
+              <td class="number">{countText(used.refusals)}</td>
+            </tr>
+          ))}
+        </Table>
+      )}
+    </Card>
+  );
+}
+
+function Overrides({ budget, sent }: { budget: TenantBudget; sent?: Fields }): Markup {
+  const figuresFor = (level: "tenant" | "principal", legend: string): Markup => {
+    const override: Partial<Record<string, number>> = budget.override[level] ?? {};
+    const limits: Partial<Record<string, number>> = budget.limits[level];
+    return (
+      <fieldset class="fields">
+        <legend>{legend}</legend>
+        {FIGURES[level].map(({ unit, name }) => (
+          <Field
+            label={name}
+            name={`${level}.${unit}`}
+            inputmode="numeric"
+            value={sent ? sent[`${level}.${unit}`] : override[unit]}
+            placeholder={override[unit] === undefined ? String(limits[unit]) : undefined}
+          />
+        ))}
+      </fieldset>
+    );
+  };
+  return (
+    <Card
+      title="Overrides"
+      footer="A blank figure is the contract's. A change takes hold within 5 seconds."
+    >
+      <Form action={tenantPath(budget.tenant)}>
+        {figuresFor("tenant", "For the whole tenant")}
+        {figuresFor("principal", "For each principal")}
+        <div class="row">
+          <Button kind="primary">Save overrides</Button>
+        </div>
+      </Form>
+    </Card>
+  );
+}

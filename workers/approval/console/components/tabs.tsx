@@ -1,0 +1,20 @@
+import type { Child } from "hono/jsx";
+import type { Markup } from "./markup.ts";
+
+export interface Tab {
+  name: Child;
+  href: string;
+  current: boolean;
+}
+
+export function Tabs({ label, tabs }: { label: string; tabs: Tab[] }): Markup {
+  return (
+    <nav class="tabs" aria-label={label}>
+      {tabs.map(({ name, href, current }) => (
+        <a href={href} aria-current={current ? "page" : undefined}>
+          {name}
+        </a>
+      ))}
+    </nav>
+  );
+}

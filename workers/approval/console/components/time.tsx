@@ -1,0 +1,33 @@
+import type { Markup } from "./markup.ts";
+
+const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "always" });
+
+const MINUTE_MS = 60_000;
+const HOUR_MS = 60 * MINUTE_MS;
+const DAY_MS = 24 * HOUR_MS;
+
+/** An instant, in UTC: a page without a script cannot know its reader's zone. */
+export function Time({ at }: { at: string }): Markup {
+  return <time datetime={at}>{utcText(at)}</time>;
+}
+
+/** How far an instant is from now. The instant itself is its tooltip. */
+export function RelativeTime({ at }: { at: string }): Markup {
+  return (
+    <time datetime={at} title={utcText(at)}>
+      {relativeText(Date.parse(at) - Date.now())}
+    </time>
+  );
+}
+
+function utcText(at: string): string {
+  return `${new Date(at).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+}
+
+function relativeText(aheadMs: number): string {
+  const distanceMs = Math.abs(aheadMs);
+  if (distanceMs < MINUTE_MS) return aheadMs > 1000 ? "within a minute" : "just now";
+  if (distanceMs < HOUR_MS) return RELATIVE.format(Math.trunc(aheadMs / MINUTE_MS), "minute");
+  if (distanceMs < 2 * DAY_MS) return RELATIVE.format(Math.trunc(aheadMs / HOUR_MS), "hour");
+  return RELATIVE.format(Math.round(aheadMs / DAY_MS), "day");
+}

@@ -1,0 +1,212 @@
+import type { Link, Resource } from "../../../../shared/contract/model.ts";
+import type { Metric } from "../../../../shared/contract/schema.ts";
+import { describeFields, type FieldDescription } from "../../../../shared/describe/fields.ts";
+import { conditionInWords, measureInWords } from "../../../../shared/describe/formula.ts";
+import { isProtected } from "../../../../shared/describe/names.ts";
+import { Card, Fact, Facts } from "../components/card.tsx";
+import type { Markup } from "../components/markup.ts";
+import { Badge, Notice } from "../components/notice.tsx";
+import { Table } from "../components/table.tsx";
+import { Exact } from "../components/value.tsx";
+import { pathWith, resourcePath } from "../paths.ts";
+import { Relationships } from "./boundary-view.tsx";
+
+type Props = { resource: Resource };
+
+export function ResourceView({ resource }: Props): Markup {
+  const { spec, table, boundary } = resource;
+  const links = [...boundary.resources.values()]
+    .flatMap((other) => [...other.links.values()])
+    .filter(({ from, to }) => from === resource || to === resource);
+  const neighbours = [...new Set([resource, ...links.flatMap(({ from, to }) => [from, to])])];
+  const playground = pathWith("/playground", { boundary: boundary.spec.name, resource: spec.name });
+  return (
+    <>
+      <Card
+        title={spec.name}
+        aside={
+          boundary.spec.explorable &&
+          spec.tenant.mode !== "by_reference" && (
+            <a class="small" href={playground}>
+              Try it in the playground
+            </a>
+          )
+        }
+      >
+        {spec.description && <p>{spec.description}</p>}
+        {spec.caveat && <Notice tone="warn">{spec.caveat}</Notice>}
+        <Facts>
+          <Fact name="Reads">
+            <code>{`${table.schema}.${table.name}`}</code>, a {KINDS[table.kind]} of{" "}
+            {boundary.source.name}
+          </Fact>
+          <Fact name="Tenant's rows">{scopeInWords(spec.tenant)}</Fact>
+          <Fact name="Principal's rows">{spec.principal && scopeInWords(spec.principal)}</Fact>
+          {spec.always.length > 0 && (
+            <Fact name="Always where">
+              <code>{spec.always.map(conditionInWords).join(" and ")}</code>
+            </Fact>
+          )}
+          {isProtected(resource) && (
+            <Fact name="Protection">
+              Aggregates only, each over at least {spec.protection?.minGroupSize} distinct{" "}
+              {spec.protection?.entity ?? "rows"}
+            </Fact>
+          )}
+          {spec.bands.map(({ name, column, edges }) => (
+            <Fact name={`Band ${name}`}>{`${column}, cut at ${edges.join(", ")}`}</Fact>
+          ))}
+        </Facts>
+      </Card>
+      <Fields resource={resource} />
+      {spec.metrics.length > 0 && <Metrics metrics={spec.metrics} />}
+      <Relationships resources={neighbours} current={resource} />
+      {links.length > 0 && <Links links={links} />}
+    </>
+  );
+}
+
+const KINDS: Record<Resource["table"]["kind"], string> = {
+  table: "table",
+  partitioned: "partitioned table",
+  view: "view",
+  materialized_view: "materialized view",
+  foreign: "foreign table",
+};
+
+function scopeInWords(scope: Resource["spec"]["tenant"]): string {
+  switch (scope.mode) {
+    case "key":
+      return `Those whose ${scope.column} is the caller's`;
+    case "through":
+      return `Those whose ${scope.relationship} is in scope`;
+    case "shared":
+      return "All: every tenant sees the same";
+    case "by_reference":
+      return "Those that a row in scope refers to";
+    case "organization":
+      return "All: the database is one tenant's";
+  }
+}
+
+function Fields({ resource }: Props): Markup {
+  const { spec, table } = resource;
+  return (
+    <Card title="Fields" flush>
+      <Table label="Fields" heads={["Field", "Type", "Tier", "About"]}>
+        {describeFields(resource).map((field) => (
+          <tr>
+            <th scope="row">
+              <span class="key">
+                <code>{field.name}</code>{" "}
+                {spec.primaryKey.includes(field.name) && <Badge tone="info">Key</Badge>}
+              </span>
+            </th>
+            <td>
+              <span class="key">
+                {table.columns.find(({ name }) => name === field.name)?.native ?? field.type}
+              </span>
+              <p class="muted small key">
+                {[field.unit, field.nullable && "may be NULL"].filter(Boolean).join(" · ")}
+              </p>
+            </td>
+            <td>
+              <Tier field={field} aggregatesOnly={isProtected(resource)} />
+            </td>
+            <td class="wide">
+              <About field={field} />
+            </td>
+          </tr>
+        ))}
+        {spec.keptOut.map((name) => (
+          <tr>
+            <th scope="row">
+              <code>{name}</code>
+            </th>
+            <td />
+            <td>
+              <Badge tone="bad">Kept out</Badge>
+            </td>
+            <td class="muted">Agents cannot tell that it exists.</td>
+          </tr>
+        ))}
+      </Table>
+    </Card>
+  );
+}
+
+function Tier(props: { field: FieldDescription; aggregatesOnly: boolean }): Markup {
+  if (props.aggregatesOnly) return <Badge tone="info">Aggregates only</Badge>;
+  return props.field.withheld ? <Badge tone="warn">Withheld</Badge> : <Badge>Readable</Badge>;
+}
+
+function About({ field }: { field: FieldDescription }): Markup {
+  const { label, description, caveat, values, more_values, only, is, withheld } = field;
+  return (
+    <>
+      {label && <strong>{label}</strong>}
+      {description && <p>{description}</p>}
+      {is && <code>{is}</code>}
+      {values && (
+        <p class="muted">
+          One of {values.map((value, index) => [index > 0 && ", ", <Exact value={value} />])}
+          {more_values && " and more"}
+        </p>
+      )}
+      {withheld && <p class="muted">The model gets tokens in place of its values.</p>}
+      {only && <p class="muted">Only to {only.join(", ")}.</p>}
+      {caveat && <p class="caveat">Caveat: {caveat}</p>}
+    </>
+  );
+}
+
+function Metrics({ metrics }: { metrics: Metric[] }): Markup {
+  return (
+    <Card title="Metrics" flush>
+      <ul class="list">
+        {metrics.map((metric) => (
+          <li class="entry">
+            <div>
+              <strong>{metric.name}</strong> {metric.unit && <Badge>{metric.unit}</Badge>}
+              <p class="muted small">{metric.description}</p>
+            </div>
+            <code>{formulaOf(metric)}</code>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+/** An administrator may see every column of a formula, though the model may not. */
+function formulaOf({ measure, dividedBy }: Metric): string {
+  const sides = dividedBy ? [measure, dividedBy] : [measure];
+  const used = sides.flatMap((side) => [side, ...side.where]).flatMap(({ field }) => field ?? []);
+  return sides.map((side) => measureInWords(side, new Set(used))).join(" / ");
+}
+
+function Links({ links }: { links: Link[] }): Markup {
+  return (
+    <Card title="Links" flush>
+      <Table label="Links" heads={["From", "Name", "To", "Reverse name", "Without a match"]}>
+        {links.map(({ from, to, spec }) => (
+          <tr>
+            <td>
+              <a href={resourcePath(from)}>{from.name}</a>
+            </td>
+            <td>
+              <code>{spec.name}</code>
+            </td>
+            <td>
+              <a href={resourcePath(to)}>{to.name}</a>
+            </td>
+            <td>
+              <code>{spec.reverse}</code>
+            </td>
+            <td>{spec.unmatched === "exclude" ? "Row dropped" : "NULL"}</td>
+          </tr>
+        ))}
+      </Table>
+    </Card>
+  );
+}

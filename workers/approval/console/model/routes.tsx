@@ -1,0 +1,75 @@
+import { Hono } from "hono";
+import { refuse } from "../../../../shared/base/errors.ts";
+import { plural } from "../../../../shared/base/words.ts";
+import { buildModel, type Model, type Resource } from "../../../../shared/contract/model.ts";
+import { matchingResources } from "../../../../shared/describe/search.ts";
+import { perform } from "../../api/perform.ts";
+import type { AppEnv } from "../../auth/context.ts";
+import { requirePerson } from "../../auth/require-person.ts";
+import { Card } from "../components/card.tsx";
+import { ShortDigest } from "../components/digest.tsx";
+import type { Markup } from "../components/markup.ts";
+import { Empty } from "../components/notice.tsx";
+import { DriftNotice, NoContract } from "../contracts/notices.tsx";
+import { Heading, Page } from "../layout.tsx";
+import { contractPath } from "../paths.ts";
+import { type Fields, queryOf } from "../request.ts";
+import { BoundaryView, NamedTools, ResourceList } from "./boundary-view.tsx";
+import { ModelIndex } from "./model-index.tsx";
+import { ResourceView } from "./resource-view.tsx";
+
+export const modelRoutes = new Hono<AppEnv>().get("/model", requirePerson, async (c) => {
+  const { active } = await perform("getModel", {}, c.var);
+  return c.html(
+    <Page title="Model" person={c.var.person} section="Model">
+      <Heading title="Model" lead="All that agents can see, as the tools serve it now.">
+        {active && (
+          <a class="small" href={contractPath(active.digest)}>
+            Contract <ShortDigest digest={active.digest} />
+          </a>
+        )}
+      </Heading>
+      <DriftNotice drift={active?.drift} />
+      {active ? browse(buildModel(active.contract, active.lock), queryOf(c)) : <NoContract />}
+    </Page>,
+  );
+});
+
+function browse(model: Model, query: Fields): Markup {
+  const [first] = model.boundaries.values();
+  if (!first) return <NamedTools model={model} />;
+
+  const boundary = query.boundary ? model.boundaries.get(query.boundary) : first;
+  const resource = query.resource ? boundary?.resources.get(query.resource) : undefined;
+  if (!boundary || (query.resource && !resource)) {
+    refuse("NOT_FOUND", "The active contract has no such resource.", "Find it on the Model page.");
+  }
+  const found = query.search && matchingResources([...model.boundaries.values()], query.search);
+  return (
+    <div class="columns index-first">
+      <ModelIndex model={model} current={resource} search={query.search} />
+      <div class="stack">
+        {found && <Found resources={found} />}
+        {!found && resource && <ResourceView resource={resource} />}
+        {!found && !resource && (
+          <>
+            <BoundaryView boundary={boundary} area={query.area} />
+            <NamedTools model={model} />
+          </>
+        )}
+      </div>
+    </div>
+  );
+}
+
+function Found({ resources }: { resources: Resource[] }): Markup {
+  return (
+    <Card title={plural(resources.length, "match", "matches")} flush>
+      {resources.length > 0 ? (
+        <ResourceList resources={resources} />
+      ) : (
+        <Empty title="Nothing matches">The search covers names, labels and descriptions.</Empty>
+      )}
+    </Card>
+  );
+}

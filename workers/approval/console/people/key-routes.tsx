@@ -1,0 +1,56 @@
+import { Hono } from "hono";
+import { SCOPES } from "../../../../shared/auth/caller.ts";
+import { perform } from "../../api/perform.ts";
+import type { AppContext, AppEnv } from "../../auth/context.ts";
+import { requirePerson } from "../../auth/require-person.ts";
+import { Secret } from "../components/secret.tsx";
+import { countOf, dispatch, formOf, type Retry, render } from "../request.ts";
+import { ConnectionsPage } from "./connections-page.tsx";
+import { KeysPage } from "./keys-page.tsx";
+
+export const keyRoutes = new Hono<AppEnv>()
+  .get("/keys", requirePerson, (c) => showKeys(c, {}))
+  .post("/keys", requirePerson, async (c) => {
+    const back = (): Response => c.redirect("/keys", 303);
+    const reveal = ({ secret }: { secret: string }): Promise<Response> => showKeys(c, { secret });
+    const sent = await formOf(c);
+    const scopes = SCOPES.filter((scope) => scope in sent);
+    const done = await dispatch(sent, {
+      agent: ({ tenant, principal, name, owner, days }) => {
+        const input = { tenant, principal, name, owner, scopes, expires_in_days: countOf(days) };
+        return perform("createKey", input, c.var).then(reveal);
+      },
+      pipeline: ({ name, days }) =>
+        perform("createPipelineKey", { name, expires_in_days: countOf(days) }, c.var).then(reveal),
+      pause: ({ id }) => perform("pauseKey", { id }, c.var).then(back),
+      resume: ({ id }) => perform("resumeKey", { id }, c.var).then(back),
+      revoke: ({ id }) => perform("revokeKey", { id }, c.var).then(back),
+    });
+    return done.ok ? done.value : showKeys(c, { sent, refusal: done });
+  })
+  .get("/connections", requirePerson, async (c) => {
+    const { connections } = await perform("listConnections", {}, c.var);
+    return c.html(<ConnectionsPage person={c.var.person} connections={connections} />);
+  })
+  .post("/connections", requirePerson, async (c) => {
+    const { id } = await formOf(c);
+    await perform("revokeConnection", { id }, c.var);
+    return c.redirect("/connections", 303);
+  });
+
+async function showKeys(
+  c: AppContext,
+  { secret, ...retry }: Retry & { secret?: string },
+): Promise<Response> {
+  const { keys } = await perform("listKeys", {}, c.var);
+  const page = (
+    <KeysPage person={c.var.person} keys={keys} {...retry}>
+      {secret && (
+        <Secret title="The new key" value={secret}>
+          Copy it now. Only its hash is kept, so it cannot be shown again.
+        </Secret>
+      )}
+    </KeysPage>
+  );
+  return render(c, page, retry.refusal);
+}

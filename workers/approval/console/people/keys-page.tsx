@@ -1,0 +1,152 @@
+import type { PropsWithChildren } from "hono/jsx";
+import { SCOPES } from "../../../../shared/auth/caller.ts";
+import type { Person } from "../../../../shared/auth/person.ts";
+import type { KeyView } from "../../../../shared/client/operations/people.ts";
+import { Card } from "../components/card.tsx";
+import { Button, Checkbox, Field, Form } from "../components/form.tsx";
+import type { Markup, Tone } from "../components/markup.ts";
+import { Badge, Empty } from "../components/notice.tsx";
+import { RelativeTime } from "../components/time.tsx";
+import { Exact, Prose } from "../components/value.tsx";
+import type { Fields, Retry } from "../request.ts";
+import { PeopleFrame } from "./parts.tsx";
+
+const STATES: Record<KeyView["state"], [name: string, tone: Tone]> = {
+  active: ["Active", "good"],
+  paused: ["Paused", "warn"],
+  revoked: ["Revoked", "plain"],
+  expired: ["Expired", "plain"],
+};
+
+export function KeysPage(
+  props: PropsWithChildren<Retry & { person: Person; keys: KeyView[] }>,
+): Markup {
+  const { person, keys, sent, refusal } = props;
+  return (
+    <PeopleFrame person={person} tab="Keys" refusal={refusal}>
+      {props.children}
+      <div class="columns">
+        <Card flush>
+          {keys.length === 0 && (
+            <Empty title="No keys yet">
+              A key lets a script or the stdio bridge call the tools.
+            </Empty>
+          )}
+          <ul class="list">
+            {keys.map((apiKey) => (
+              <KeyLine apiKey={apiKey} />
+            ))}
+          </ul>
+        </Card>
+        <div class="stack">
+          <NewAgentKey typed={sent?.action === "agent" ? sent : undefined} />
+          <NewPipelineKey typed={sent?.action === "pipeline" ? sent : undefined} />
+        </div>
+      </div>
+    </PeopleFrame>
+  );
+}
+
+function KeyLine({ apiKey }: { apiKey: KeyView }): Markup {
+  const { id, name, kind, tenant, principal, scopes, state, created_at, expires_at } = apiKey;
+  const [stateName, tone] = STATES[state];
+  const toggle = state === "active" ? "Pause" : "Resume";
+  return (
+    <li class="entry">
+      <div>
+        <strong>
+          <Prose text={name} />
+        </strong>{" "}
+        <Badge tone={tone}>{stateName}</Badge>
+        <p class="muted small">
+          {kind === "pipeline" ? (
+            "Pushes and activates contracts"
+          ) : (
+            <>
+              <Exact value={principal} /> · tenant <Exact value={tenant} /> · {scopes.join(", ")}
+            </>
+          )}
+        </p>
+        <p class="muted small">
+          <code>{id}</code> · made <RelativeTime at={created_at} />
+          {expires_at && [" · ends ", <RelativeTime at={expires_at} />]}
+        </p>
+      </div>
+      {(state === "active" || state === "paused") && (
+        <Form action="/keys" hidden={{ id }} layout="fields">
+          <Button name="action" value={toggle.toLowerCase()} aria-label={`${toggle} ${name}`}>
+            {toggle}
+          </Button>
+          <details class="confirm">
+            <summary class="button danger">Revoke…</summary>
+            <Button
+              kind="danger"
+              name="action"
+              value="revoke"
+              aria-label={`Revoke for good: ${name}`}
+            >
+              Revoke for good
+            </Button>
+          </details>
+        </Form>
+      )}
+    </li>
+  );
+}
+
+function NewAgentKey({ typed }: { typed?: Fields }): Markup {
+  return (
+    <Card title="New key for an agent">
+      <Form action="/keys" hidden={{ action: "agent" }}>
+        <div class="fields halves">
+          <Field label="Tenant" name="tenant" value={typed?.tenant} required />
+          <Field label="Principal" name="principal" value={typed?.principal} required />
+        </div>
+        <div class="fields halves">
+          <Field label="Name (optional)" name="name" value={typed?.name} />
+          <Field
+            label="Days to last"
+            name="days"
+            inputmode="numeric"
+            value={typed?.days}
+            placeholder="No end"
+          />
+        </div>
+        <Field
+          label="Owner's email (optional)"
+          name="owner"
+          value={typed?.owner}
+          hint="An owner cannot approve what their key proposes. By default it is the principal's person, or else you."
+        />
+        <fieldset class="fields">
+          <legend>Scopes</legend>
+          {SCOPES.map((scope) => (
+            <Checkbox label={scope} name={scope} checked={!typed || scope in typed} />
+          ))}
+        </fieldset>
+        <Button kind="primary">Make the key</Button>
+      </Form>
+    </Card>
+  );
+}
+
+function NewPipelineKey({ typed }: { typed?: Fields }): Markup {
+  return (
+    <Card title="New key for a pipeline" footer="It may only push and activate contracts.">
+      <Form action="/keys" hidden={{ action: "pipeline" }}>
+        <div class="fields halves">
+          <Field label="Name" id="pipeline-name" name="name" value={typed?.name} required />
+          <Field
+            label="Days to last"
+            id="pipeline-days"
+            name="days"
+            inputmode="numeric"
+            value={typed?.days}
+            placeholder="No end"
+          />
+        </div>
+        <Button>Make the pipeline key</Button>
+      </Form>
+    </Card>
+  );
+}

@@ -1,0 +1,68 @@
+import type { Person } from "../../../../shared/auth/person.ts";
+import type { OutputOf } from "../../../../shared/client/client.ts";
+import { Card } from "../components/card.tsx";
+import { Button, Checkbox, Field, Form } from "../components/form.tsx";
+import type { Markup } from "../components/markup.ts";
+import { Badge } from "../components/notice.tsx";
+import { Exact, Prose } from "../components/value.tsx";
+import { personPath } from "../paths.ts";
+import type { Retry } from "../request.ts";
+import { PeopleFrame, PersonBadges } from "./parts.tsx";
+
+const MAX_LISTED_ROLES = 3;
+
+export function PeoplePage(props: OutputOf<"listPeople"> & Retry & { person: Person }): Markup {
+  const { person, people, sign_in, sent = {}, refusal } = props;
+  const next =
+    sign_in === "password"
+      ? "Then make them a setup link, where they choose a password."
+      : "They sign in with your provider, under this email.";
+  return (
+    <PeopleFrame person={person} tab="People" refusal={refusal}>
+      <div class="columns">
+        <Card flush>
+          <ul class="list">
+            {people.map((member) => (
+              <li class="entry">
+                <div>
+                  <a class="whole" href={personPath(member.id)}>
+                    <Prose text={member.name} />
+                  </a>
+                  <p class="muted small">{member.email && <Prose text={member.email} />}</p>
+                </div>
+                <div class="row muted small">
+                  {member.roles.slice(0, MAX_LISTED_ROLES).map(({ role, tenant }) => (
+                    <Badge>
+                      <Exact value={role} /> in <Exact value={tenant} />
+                    </Badge>
+                  ))}
+                  {member.roles.length > MAX_LISTED_ROLES &&
+                    `and ${member.roles.length - MAX_LISTED_ROLES} more`}
+                  <PersonBadges member={member} />
+                </div>
+              </li>
+            ))}
+          </ul>
+        </Card>
+        <Card title="Add a person" footer={next}>
+          <Form action="/people">
+            <Field label="Email" name="email" type="email" value={sent.email} required />
+            <Field label="Name (optional)" name="name" value={sent.name} />
+            <div class="fields halves">
+              <Field label="Role (optional)" name="role" value={sent.role} />
+              <Field label="In tenant" name="tenant" value={sent.tenant} />
+            </div>
+            <Field
+              label="Principal (optional)"
+              name="principal"
+              value={sent.principal}
+              hint="The subject of their agents' tokens, if it is not their email."
+            />
+            <Checkbox label="Administrator" name="admin" checked={sent.admin !== undefined} />
+            <Button kind="primary">Add</Button>
+          </Form>
+        </Card>
+      </div>
+    </PeopleFrame>
+  );
+}

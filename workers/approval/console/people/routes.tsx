@@ -1,0 +1,78 @@
+import { Hono } from "hono";
+import { attempt, refuse } from "../../../../shared/base/errors.ts";
+import { perform } from "../../api/perform.ts";
+import type { AppContext, AppEnv } from "../../auth/context.ts";
+import { requirePerson } from "../../auth/require-person.ts";
+import type { Markup } from "../components/markup.ts";
+import { Secret } from "../components/secret.tsx";
+import { RelativeTime } from "../components/time.tsx";
+import { personPath } from "../paths.ts";
+import { dispatch, formOf, type Retry, render } from "../request.ts";
+import { PeoplePage } from "./people-page.tsx";
+import { PersonPage } from "./person-page.tsx";
+
+export const peopleRoutes = new Hono<AppEnv>()
+  .get("/people", requirePerson, (c) => showPeople(c, {}))
+  .post("/people", requirePerson, async (c) => {
+    const sent = await formOf(c);
+    const { email, name, principal, role, tenant, admin } = sent;
+    const roles = role || tenant ? [{ role, tenant }] : [];
+    const input = { email, name, principal, roles, admin: admin !== undefined };
+    const done = await attempt(() => perform("addPerson", input, c.var));
+    if (done.ok) return c.redirect(personPath(done.value.id), 303);
+    return showPeople(c, { sent, refusal: done });
+  })
+  .get("/people/:id", requirePerson, (c) => showPerson(c, c.req.param("id"), {}))
+  .post("/people/:id", requirePerson, async (c) => {
+    const person = c.req.param("id");
+    const back = (): Response => c.redirect(personPath(person), 303);
+    const sent = await formOf(c);
+    const { role, tenant } = sent;
+    const done = await dispatch(sent, {
+      grant: () => perform("grantRole", { person, role, tenant }, c.var).then(back),
+      revoke: () => perform("revokeRole", { person, role, tenant }, c.var).then(back),
+      promote: () => perform("setAdmin", { person, admin: true }, c.var).then(back),
+      demote: () => perform("setAdmin", { person, admin: false }, c.var).then(back),
+      disable: () => perform("disablePerson", { person }, c.var).then(back),
+      enable: () => perform("enablePerson", { person }, c.var).then(back),
+      reset: () => perform("resetSignIn", { person }, c.var).then(back),
+      link: () => makeSetupLink(c, person),
+    });
+    return done.ok ? done.value : showPerson(c, person, { sent, refusal: done });
+  });
+
+async function showPeople(c: AppContext, retry: Retry): Promise<Response> {
+  const people = await perform("listPeople", {}, c.var);
+  return render(c, <PeoplePage person={c.var.person} {...people} {...retry} />, retry.refusal);
+}
+
+async function makeSetupLink(c: AppContext, person: string): Promise<Response> {
+  const { url, expires_at } = await perform("createSetupLink", { person }, c.var);
+  const notice = (
+    <Secret title="Their setup link" value={url}>
+      Send it to them alone. It works once, and expires <RelativeTime at={expires_at} />.
+    </Secret>
+  );
+  return showPerson(c, person, { notice });
+}
+
+async function showPerson(
+  c: AppContext,
+  id: string,
+  { notice, ...retry }: Retry & { notice?: Markup },
+): Promise<Response> {
+  const { people, sign_in } = await perform("listPeople", {}, c.var);
+  const member = people.find((one) => one.id === id);
+  if (!member) refuse("NOT_FOUND", "There is no such person.", "Look under People and keys.");
+  const page = (
+    <PersonPage
+      person={c.var.person}
+      member={member}
+      usesPasswords={sign_in === "password"}
+      {...retry}
+    >
+      {notice}
+    </PersonPage>
+  );
+  return render(c, page, retry.refusal);
+}

@@ -1,0 +1,200 @@
+import type { Value } from "../../../../shared/base/value.ts";
+import type { ProposalView } from "../../../../shared/client/operations/proposal.ts";
+import type { Values } from "../../../../shared/tools/proposal.ts";
+import { Card, Fact, Facts } from "../components/card.tsx";
+import type { Markup } from "../components/markup.ts";
+import { Badge } from "../components/notice.tsx";
+import { Table } from "../components/table.tsx";
+import { Exact } from "../components/value.tsx";
+import { effectOf } from "./state.tsx";
+
+type Change = ProposalView["changes"][number];
+type Props = { proposal: ProposalView };
+
+/** The exact before and after: field by field for one row, and row by row for a set. */
+export function Changes({ proposal }: Props): Markup {
+  const [first, ...rest] = proposal.changes;
+  return (
+    <Card title={effectOf(proposal)} aside={<Freshness proposal={proposal} />} flush>
+      {first && rest.length === 0 ? (
+        <OneRow proposal={proposal} change={first} />
+      ) : (
+        <>
+          <Totals proposal={proposal} />
+          <ManyRows proposal={proposal} />
+        </>
+      )}
+    </Card>
+  );
+}
+
+/** For an unknown outcome: each row as it is now, beside what the proposal would make of it. */
+export function PresentRows({ proposal }: Props): Markup | null {
+  const { changes, present } = proposal;
+  if (!present) return null;
+  const names = changedNames(changes);
+  return (
+    <Card title="The rows as they are now" flush>
+      <Table label="Present rows" heads={["Row", "Field", "Before", "Proposed", "Now"]}>
+        {changes.map((change, index) =>
+          names.map((name) => (
+            <tr>
+              <th scope="row">
+                <Key values={change.key} />
+              </th>
+              <td>{labelOf(proposal, name)}</td>
+              {[change.before, change.after, present[index]].map((row) => (
+                <td>
+                  {row ? <Cell value={valueIn(row, name)} /> : <span class="absent">no row</span>}
+                </td>
+              ))}
+            </tr>
+          )),
+        )}
+      </Table>
+    </Card>
+  );
+}
+
+export function Key({ values }: { values: Values }): Markup {
+  const entries = Object.entries(values);
+  if (entries.length === 0) return <span class="muted">New row</span>;
+  return (
+    <>
+      {entries.map(([name, value]) => (
+        <span class="key">
+          <span class="muted">{name}</span> <Exact value={value} />{" "}
+        </span>
+      ))}
+    </>
+  );
+}
+
+function Freshness({ proposal: { freshness } }: Props): Markup | null {
+  if (!freshness) return null;
+  if (freshness.status === "fresh") return <Badge tone="good">Still fresh</Badge>;
+  if (freshness.status === "stale") return <Badge tone="bad">Stale</Badge>;
+  return <Badge tone="warn">Freshness not checked</Badge>;
+}
+
+function OneRow({ proposal, change }: Props & { change: Change }): Markup {
+  const changed = changedNames([change]);
+  const others = Object.entries({ ...change.key, ...change.fields }).filter(
+    ([name]) => !changed.includes(name),
+  );
+  return (
+    <>
+      <table class="diff">
+        <thead>
+          <tr>
+            <th scope="col">Field</th>
+            {change.before && <th scope="col">Before</th>}
+            {change.after && <th scope="col">After</th>}
+          </tr>
+        </thead>
+        <tbody>
+          {changed.map((name) => (
+            <tr>
+              <th scope="row">{labelOf(proposal, name)}</th>
+              {change.before && <td>{sideOf(change, name, "before")}</td>}
+              {change.after && <td>{sideOf(change, name, "after")}</td>}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {others.length > 0 && (
+        <div class="body stack rest">
+          <h3 class="muted small">The rest of the row, when this was proposed</h3>
+          <Facts>
+            {others.map(([name, value]) => (
+              <Fact name={labelOf(proposal, name)}>
+                <Exact value={value} />
+              </Fact>
+            ))}
+          </Facts>
+        </div>
+      )}
+    </>
+  );
+}
+
+function Totals({ proposal }: Props): Markup {
+  return (
+    <>
+      {proposal.totals.map(({ column, before, after, change }) => (
+        <dl class="totals">
+          <Fact name={`Total ${labelOf(proposal, column)} before`}>{before}</Fact>
+          <Fact name="After">{after}</Fact>
+          <Fact name="Change">{/^-|^[0.]+$/.test(change) ? change : `+${change}`}</Fact>
+        </dl>
+      ))}
+    </>
+  );
+}
+
+function ManyRows({ proposal }: Props): Markup {
+  const { changes, freshness } = proposal;
+  const changed = changedNames(changes);
+  const shown = [...changed, ...namesIn(changes.map(({ key }) => key))];
+  const others = namesIn(changes.map(({ fields }) => fields)).filter(
+    (name) => !shown.includes(name),
+  );
+  const heads = ["Row", ...[...changed, ...others].map((name) => labelOf(proposal, name))];
+  return (
+    <Table label="Changed rows" heads={heads}>
+      {changes.map((change, index) => (
+        <tr class="change">
+          <th scope="row">
+            <Key values={change.key} />
+            {freshness?.stale_rows.includes(index) && <Badge tone="bad">Stale</Badge>}
+          </th>
+          {changed.map((name) => (
+            <td>
+              <span class="pair">
+                {change.before && sideOf(change, name, "before")}
+                {change.before && change.after && <span class="muted"> → </span>}
+                {change.after && sideOf(change, name, "after")}
+              </span>
+            </td>
+          ))}
+          {others.map((name) => (
+            <td>
+              <Cell value={valueIn(change.fields, name)} />
+            </td>
+          ))}
+        </tr>
+      ))}
+    </Table>
+  );
+}
+
+/** One side of a field's change. A value that stays the same gets no colour. */
+function sideOf(change: Change, name: string, side: "before" | "after"): Markup | null {
+  const value = valueIn(change[side], name);
+  if (value === undefined) return null;
+  const other = valueIn(side === "before" ? change.after : change.before, name);
+  if (JSON.stringify(value) === JSON.stringify(other)) return <Exact value={value} />;
+  const shown = <Exact value={value} against={other} />;
+  return side === "before" ? <del>{shown}</del> : <ins>{shown}</ins>;
+}
+
+function Cell({ value }: { value: Value | undefined }): Markup | null {
+  return value === undefined ? null : <Exact value={value} />;
+}
+
+function changedNames(changes: Change[]): string[] {
+  return namesIn(changes.flatMap(({ before, after }) => [after ?? {}, before ?? {}]));
+}
+
+function namesIn(rows: Values[]): string[] {
+  return [...new Set(rows.flatMap((row) => Object.keys(row)))];
+}
+
+function valueIn(row: Values | null, name: string): Value | undefined {
+  return row && Object.hasOwn(row, name) ? row[name] : undefined;
+}
+
+function labelOf({ columns }: ProposalView, name: string): string {
+  const { label = name, unit } = columns.find((column) => column.name === name) ?? {};
+  return unit ? `${label} (${unit})` : label;
+}

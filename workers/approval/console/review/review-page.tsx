@@ -1,0 +1,111 @@
+import type { PropsWithChildren } from "hono/jsx";
+import type { Person } from "../../../../shared/auth/person.ts";
+import type { ProposalView } from "../../../../shared/client/operations/proposal.ts";
+import { Card, Fact, Facts } from "../components/card.tsx";
+import { ShortDigest } from "../components/digest.tsx";
+import type { Markup } from "../components/markup.ts";
+import { Notice } from "../components/notice.tsx";
+import { RelativeTime } from "../components/time.tsx";
+import { Exact, Prose } from "../components/value.tsx";
+import { Heading, Page } from "../layout.tsx";
+import { proposalPath } from "../paths.ts";
+import { Changes, PresentRows } from "./changes.tsx";
+import { Decision, type DecisionProps } from "./decision.tsx";
+import { StateBadge, StateNotice, titleOf } from "./state.tsx";
+import { ReceiptCard, Steps } from "./story.tsx";
+
+/** Without a person it is a personal link's page. Its children are notices for the top. */
+export function ReviewPage(props: PropsWithChildren<DecisionProps & { person?: Person }>): Markup {
+  const { proposal, person, path, sent } = props;
+  const replay = `${proposalPath(proposal.proposal_id)}/replay`;
+  return (
+    <Page title="Review a change" person={person} section="Approvals">
+      <Heading
+        title={
+          <span class="row">
+            {titleOf(proposal)} <StateBadge state={proposal.state} />
+          </span>
+        }
+        lead={proposal.description}
+        back={person && "Approvals"}
+      />
+      {props.children}
+      <StateNotice proposal={proposal} />
+      <FreshnessNotice proposal={proposal} />
+      <div class="columns">
+        <div class="stack">
+          <RequestCard proposal={proposal} />
+          <Changes proposal={proposal} />
+          <PresentRows proposal={proposal} />
+          <ReceiptCard receipt={proposal.receipt} />
+        </div>
+        <div class="stack">
+          <Decision proposal={proposal} path={path} sent={sent} />
+          <Card
+            title="History"
+            aside={
+              person && (
+                <a class="small" href={replay}>
+                  Replay
+                </a>
+              )
+            }
+          >
+            <Steps proposal={proposal} />
+          </Card>
+        </div>
+      </div>
+    </Page>
+  );
+}
+
+export function RequestCard({ proposal }: { proposal: ProposalView }): Markup {
+  const { requested_by, created_at, question, tenant, capability, reverts, digest } = proposal;
+  return (
+    <Card>
+      <h2>
+        <Prose text={requested_by} />{" "}
+        <span class="muted asked">
+          asked <RelativeTime at={created_at} />
+        </span>
+      </h2>
+      {question && (
+        <figure class="question stack tight">
+          <blockquote>
+            <Prose text={question} />
+          </blockquote>
+          <figcaption class="muted small">
+            As the agent reports it. Ambit cannot check it.
+          </figcaption>
+        </figure>
+      )}
+      <div class="inline">
+        <Facts>
+          <Fact name="Tenant">
+            <Exact value={tenant} />
+          </Fact>
+          <Fact name="Capability">
+            <code>{capability}</code>
+          </Fact>
+          <Fact name="Digest">
+            <ShortDigest digest={digest} />
+          </Fact>
+          <Fact name="Undoes">{reverts && <a href={proposalPath(reverts)}>{reverts}</a>}</Fact>
+        </Facts>
+      </div>
+    </Card>
+  );
+}
+
+function FreshnessNotice({ proposal: { freshness } }: { proposal: ProposalView }): Markup | null {
+  if (!freshness || freshness.status === "fresh") return null;
+  return freshness.status === "stale" ? (
+    <Notice tone="bad" title="The data has changed since this was proposed">
+      {freshness.reason} Going on with it ends in a conflict, and changes nothing.
+    </Notice>
+  ) : (
+    <Notice tone="warn" title="Ambit could not check that the rows are still as shown">
+      {freshness.reason} They are checked again before anything changes.
+    </Notice>
+  );
+}

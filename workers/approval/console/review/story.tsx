@@ -1,0 +1,92 @@
+import type { Step } from "../../../../shared/change/step.ts";
+import type { ProposalView } from "../../../../shared/client/operations/proposal.ts";
+import type { Receipt } from "../../../../shared/tools/proposal.ts";
+import { Card, Fact, Facts } from "../components/card.tsx";
+import type { Markup } from "../components/markup.ts";
+import { Time } from "../components/time.tsx";
+import { Prose } from "../components/value.tsx";
+import { Key } from "./changes.tsx";
+import { STATES } from "./state.tsx";
+
+const STEPS: Record<Step["action"], string> = {
+  proposed: "Proposed",
+  approved: "Approved",
+  policy_approved: "Approved by policy",
+  policy_declined: "Left to people by policy",
+  rejected: "Rejected",
+  canceled: "Canceled",
+  expired: "Expired",
+  found_stale: "Found stale",
+  attempted: "Commit started",
+  postponed: "Commit postponed",
+  settled: "Outcome",
+  reconciled: "Reconciled",
+};
+
+const AUTHORITIES: Record<Receipt["authority"], string> = {
+  source: "The database, in the same transaction as the change",
+  ledger: "Ambit's ledger",
+  handler: "The application's handler",
+  reconciled: "A person who looked at the rows",
+};
+
+export function Steps({ proposal }: { proposal: ProposalView }): Markup {
+  return (
+    <ol class="steps">
+      {proposal.steps.map((step) => (
+        <li class={step.action === "approved" ? "good" : STATES[step.state].tone}>
+          <p>
+            <strong>{headlineOf(step)}</strong>
+            {step.by && [" by ", <Prose text={step.by.name} />]}
+            {step.link && ", with a personal link"}
+          </p>
+          {step.reason && (
+            <p>
+              <Prose text={step.reason} />
+            </p>
+          )}
+          <p class="muted small">
+            <Time at={step.at} />
+          </p>
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+function headlineOf({ action, state }: Step): string {
+  const tellsOutcome = action === "settled" || action === "reconciled";
+  return tellsOutcome ? `${STEPS[action]}: ${state}` : STEPS[action];
+}
+
+export function ReceiptCard({ receipt }: { receipt?: Receipt }): Markup | null {
+  if (!receipt) return null;
+  const rows = receipt.rows.map((row) => (
+    <p>
+      <Key values={row} />
+    </p>
+  ));
+  return (
+    <Card title="Receipt">
+      <Facts>
+        <Fact name="Applied">
+          <Time at={receipt.applied_at} />
+        </Fact>
+        <Fact name="Rows changed">{receipt.rows_affected}</Fact>
+        <Fact name="Recorded by">{AUTHORITIES[receipt.authority]}</Fact>
+        <Fact name="Digest">
+          <code>{receipt.digest}</code>
+        </Fact>
+        {rows.length === 1 && <Fact name="Row">{rows}</Fact>}
+        {rows.length > 1 && (
+          <Fact name="Rows">
+            <details>
+              <summary>Keys and versions</summary>
+              {rows}
+            </details>
+          </Fact>
+        )}
+      </Facts>
+    </Card>
+  );
+}
