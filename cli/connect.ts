@@ -2,6 +2,8 @@ import { Command, Option } from "commander";
 import { refuse } from "../shared/base/errors.ts";
 import { type Client, createClient } from "../shared/client/client.ts";
 import { collect, examples, WrongUsage } from "./output.ts";
+import type { LocalPeople } from "./stack/people.ts";
+import { runningStack } from "./stack/running.ts";
 import { readState, type State } from "./state.ts";
 
 export interface ConnectOptions {
@@ -38,8 +40,7 @@ export function withReviewer(command: Command): Command {
 export async function connect({ state }: ConnectOptions): Promise<Client> {
   const deployment = deploymentOf(state);
   if (deployment) return createClient(deployment);
-  const { localPeople } = await import("./stack/people.ts");
-  return localPeople(state).admin();
+  return (await peopleOf(state)).admin();
 }
 
 /** Like `connect`, but on the local stack it acts as a reviewer of that proposal's tenant. */
@@ -50,10 +51,16 @@ export async function connectReviewer(options: ReviewerOptions, id: string): Pro
   }
   if (deployment) return createClient(deployment);
 
-  const { localPeople } = await import("./stack/people.ts");
-  const people = localPeople(options.state);
+  const people = await peopleOf(options.state);
   const { tenant } = await (await people.admin()).getProposal({ id });
   return people.reviewer({ tenant, name: options.as, roles: options.role });
+}
+
+/** Loaded late, since a command for a deployment needs no ledger code. */
+async function peopleOf(state: string): Promise<LocalPeople> {
+  const running = await runningStack(state);
+  const { LocalPeople } = await import("./stack/people.ts");
+  return new LocalPeople(running);
 }
 
 /** A pipeline gives its key in the environment, and a person runs `ambit login`. */

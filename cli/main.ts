@@ -5,6 +5,9 @@ import { packagePath } from "./paths.ts";
 
 /** In the order of `--help`. A command is loaded only when it is named, so that start-up is quick. */
 const COMMANDS: Record<string, () => Promise<Command>> = {
+  dev: async () => (await import("./commands/dev.ts")).devCommand,
+  token: async () => (await import("./commands/token.ts")).tokenCommand,
+  prove: async () => (await import("./commands/prove.ts")).proveCommand,
   contract: async () => (await import("./commands/contract.ts")).contractCommand,
   explore: async () => (await import("./commands/explore.ts")).exploreCommand,
   proposals: async () => (await import("./commands/proposals.ts")).proposalsCommand,

@@ -19,8 +19,9 @@ const FILES = {
   stack: z.object({
     mcp_url: z.string(),
     console_url: z.string(),
-    /** The console on loopback, which differs from `console_url` behind a tunnel. */
-    api_url: z.string(),
+    /** The same two on loopback. They differ behind a tunnel. */
+    local_mcp_url: z.string(),
+    local_console_url: z.string(),
     ledger_url: z.string(),
     /** Every role that the contract names. */
     roles: z.array(z.string()),

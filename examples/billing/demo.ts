@@ -5,9 +5,7 @@ import { generateRows, type Row } from "./generate.ts";
 /** What `ambit dev` serves when it is given no contract. */
 export const DEMO = {
   contractPath: packagePath("examples/billing/contract.ambit.sql"),
-  source: "main",
   tenant: "acme",
-  principal: "demo-agent",
   question: "Who owes us the most?",
   plan: {
     from: "invoices",
@@ -22,11 +20,18 @@ export const DEMO = {
   },
 };
 
+export function isDemoTable(name: string): boolean {
+  return schemaSql().includes(`create table ${name} (`);
+}
+
 /** A Postgres script that creates the demo's tables and fills them, with dates up to `today`. */
 export function demoSql(today = new Date()): string {
-  const schema = readFileSync(packagePath("examples/billing/schema.sql"), "utf8");
   const inserts = [...generateRows(today)].map(([table, rows]) => insertInto(table, rows));
-  return [schema, ...inserts].join("\n");
+  return [schemaSql(), ...inserts].join("\n");
+}
+
+function schemaSql(): string {
+  return readFileSync(packagePath("examples/billing/schema.sql"), "utf8");
 }
 
 function insertInto(table: string, rows: Row[]): string {

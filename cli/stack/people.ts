@@ -1,0 +1,60 @@
+import { type Client, createClient } from "../../shared/client/client.ts";
+import { type Ledger, openLedger } from "../../shared/ledger/ledger.ts";
+import { ensureAccount, openDirectSession, seedPerson } from "../../shared/ledger/people.ts";
+import { roles } from "../../shared/ledger/tables/people.ts";
+import type { RunningStack } from "./running.ts";
+
+export const ADMIN_EMAIL = "admin@ambit.example";
+export const REVIEWER_EMAIL = "reviewer@ambit.example";
+
+/** Who decides when a command names nobody. */
+const OPERATOR = "local-operator";
+/** The role that approves where a contract names none. */
+const DEFAULT_ROLE = "local_reviewer";
+
+export interface Reviewer {
+  tenant: string;
+  /** They own the principal of this name. */
+  name?: string;
+  roles?: string[];
+}
+
+/**
+ * The people of a local stack. Whoever holds its ledger can store a session for any of them, and
+ * the approval Worker then checks that session and its roles like every other.
+ */
+export class LocalPeople {
+  private readonly ledger: Ledger;
+
+  constructor(private readonly running: RunningStack) {
+    this.ledger = openLedger(running.stack.ledger_url);
+  }
+
+  async admin(): Promise<Client> {
+    return this.clientFor(await openDirectSession(this.ledger, { as: ADMIN_EMAIL }));
+  }
+
+  /** Without roles, a named person holds the default one, and the operator all of the contract's. */
+  async reviewer({ tenant, name, roles }: Reviewer): Promise<Client> {
+    const held = roles ?? (name === undefined ? this.running.stack.roles : [DEFAULT_ROLE]);
+    const session = { as: name ?? OPERATOR, tenant, roles: held };
+    return this.clientFor(await openDirectSession(this.ledger, session));
+  }
+
+  /** Registers the reviewer who signs in to the console with a password. */
+  async registerReviewer(): Promise<void> {
+    const password = this.running.secrets.reviewer_password;
+    await seedPerson(this.ledger, { email: REVIEWER_EMAIL, name: "Reviewer", password, roles: [] });
+  }
+
+  /** Gives that reviewer every role of the contract in one tenant. */
+  async admitReviewer(tenant: string): Promise<void> {
+    const { id: personId } = await ensureAccount(this.ledger, REVIEWER_EMAIL, new Date());
+    const granted = this.running.stack.roles.map((role) => ({ personId, tenant, role }));
+    if (granted.length > 0) await this.ledger.insert(roles).values(granted).onConflictDoNothing();
+  }
+
+  private clientFor(credential: string): Client {
+    return createClient({ url: this.running.stack.local_console_url, credential });
+  }
+}

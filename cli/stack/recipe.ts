@@ -1,0 +1,149 @@
+import { existsSync } from "node:fs";
+import { DEMO, isDemoTable } from "../../examples/billing/demo.ts";
+import { Refused, refuse } from "../../shared/base/errors.ts";
+import { choices, quote } from "../../shared/base/words.ts";
+import type { Engine } from "../../shared/contract/lock.ts";
+import type { Contract } from "../../shared/contract/schema.ts";
+import { parseAddress } from "../../shared/source/address.ts";
+import { sourceVariable } from "../../shared/source/open.ts";
+import { readContract } from "../contract-file.ts";
+import { WrongUsage } from "../output.ts";
+import { sourcesOf, tablesOf, writtenSourcesOf } from "./needs.ts";
+import { boundVariables, type Environment } from "./variables.ts";
+
+const CONTRACT_HERE = "contract.ambit.sql";
+const FLAGS = { read: "--source", write: "--write-source" };
+
+export interface DevOptions {
+  contract?: string;
+  source?: string[];
+  writeSource?: string[];
+  ledger?: string;
+  state: string;
+  port: number;
+  publicUrl?: string[];
+}
+
+/** Everything that a stack is started from, checked before anything starts. */
+export interface Recipe {
+  state: string;
+  port: number;
+  text: string;
+  contract: Contract;
+  /** The databases' URLs by the name of their variable, or else the embedded demo. */
+  sources: Record<string, string> | "demo";
+  ledger: string | undefined;
+  /** The origins of the MCP Worker and of the console, where they are not on loopback. */
+  publicOrigins: string[];
+  environment: Environment;
+  /** What is odd but no reason to stop. */
+  remarks: string[];
+  /** The demo's own contract is served, so its question has an answer. */
+  isDemo: boolean;
+}
+
+export function recipeFor(options: DevOptions, shell: Environment): Recipe {
+  const publicOrigins = parseOrigins(options.publicUrl ?? []);
+  const given = { read: parseSources("read", options), write: parseSources("write", options) };
+  const path = options.contract ?? (existsSync(CONTRACT_HERE) ? CONTRACT_HERE : undefined);
+  const hasFlags = given.read.size + given.write.size > 0;
+  if (path === undefined && hasFlags) {
+    throw new WrongUsage(`A source needs a contract: add --contract, or ./${CONTRACT_HERE}.`);
+  }
+  if (options.ledger !== undefined && parseUrl("--ledger", options.ledger) !== "postgres") {
+    throw new WrongUsage("--ledger must be a postgres:// URL.");
+  }
+
+  const { text, contract, digest } = readContract(path ?? DEMO.contractPath);
+  const isDemo = path === undefined || path === DEMO.contractPath;
+  const inShell = sourcesOf(contract).some((name) => shell[sourceVariable("read", name)]);
+  const usesDemo = isDemo || (!inShell && tablesOf(contract).every(isDemoTable));
+  const remarks: string[] = [];
+  const sources = usesDemo && !hasFlags ? "demo" : findSources(contract, given, shell, remarks);
+  if (sources === "demo" && !isDemo) remarks.push("No source is given, so it is the demo's.");
+  for (const [name, value] of Object.entries(boundVariables(contract, shell))) {
+    if (value === undefined) remarks.push(`The contract binds ${name}, which is not set.`);
+  }
+
+  const environment = isDemo && !hasFlags ? { AMBIT_AUTO_APPLY: digest, ...shell } : shell;
+  const { state, port, ledger } = options;
+  return {
+    ...{ state, port, ledger, text, contract, sources, publicOrigins, environment, remarks },
+    isDemo: isDemo && !hasFlags,
+  };
+}
+
+function findSources(
+  contract: Contract,
+  given: Record<"read" | "write", Map<string, string>>,
+  shell: Environment,
+  remarks: string[],
+): Record<string, string> {
+  const names = sourcesOf(contract);
+  const unknown = [...given.read.keys(), ...given.write.keys()].find((n) => !names.includes(n));
+  if (unknown !== undefined) {
+    throw new WrongUsage(`The contract has no source ${quote(unknown)}, only ${choices(names)}.`);
+  }
+
+  const urls: Record<string, string> = {};
+  for (const name of names) {
+    for (const use of ["read", "write"] as const) {
+      const variable = sourceVariable(use, name);
+      // A source named by a flag is never paired with a credential that the shell happens to hold.
+      const url = given[use].get(name) ?? (given.read.has(name) ? undefined : shell[variable]);
+      if (url) urls[variable] = url;
+      if (url && !given[use].has(name)) remarks.push(`Using ${variable} from the environment.`);
+      if (!url && use === "read") refuseWithout(name);
+      if (!url && writtenSourcesOf(contract).includes(name)) {
+        remarks.push(`Without --write-source ${name}=URL, an approved change cannot be applied.`);
+      }
+    }
+  }
+  return urls;
+}
+
+function refuseWithout(name: string): never {
+  return refuse(
+    "SOURCE_UNAVAILABLE",
+    `The contract reads the source ${name}, and no URL is given for it.`,
+    `Add --source ${name}=postgres://USER:PASSWORD@HOST/DATABASE, or set ${sourceVariable("read", name)}.`,
+  );
+}
+
+/** No message repeats what was typed, since it holds a password. */
+function parseSources(use: "read" | "write", options: DevOptions): Map<string, string> {
+  const sources = new Map<string, string>();
+  for (const pair of (use === "read" ? options.source : options.writeSource) ?? []) {
+    const [, name, url] = pair.match(/^([\w.:-]+)=(.*)$/s) ?? [];
+    if (name === undefined || url === undefined) {
+      throw new WrongUsage(`${FLAGS[use]} takes NAME=URL, such as main=postgres://localhost/app.`);
+    }
+    if (sources.has(name)) throw new WrongUsage(`${FLAGS[use]} names ${name} twice.`);
+    parseUrl(`${FLAGS[use]} ${name}`, url);
+    sources.set(name, url);
+  }
+  return sources;
+}
+
+function parseUrl(flag: string, url: string): Engine {
+  try {
+    return parseAddress(url, flag).engine;
+  } catch (error) {
+    if (!(error instanceof Refused)) throw error;
+    throw new WrongUsage(`${error.refusal.message} ${error.refusal.next}`);
+  }
+}
+
+function parseOrigins(urls: string[]): string[] {
+  const origins = urls.map((text) => {
+    const url = URL.parse(text);
+    if (url && /^https?:$/.test(url.protocol) && /^\/(mcp\/?)?$/.test(url.pathname)) {
+      return url.origin;
+    }
+    throw new WrongUsage(`--public-url takes an origin, such as https://a.example.com.`);
+  });
+  if (origins.length > 2 || new Set(origins).size < origins.length) {
+    throw new WrongUsage("Give one --public-url for the MCP Worker, then another for the console.");
+  }
+  return origins;
+}

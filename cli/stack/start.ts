@@ -1,0 +1,167 @@
+import { rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { present } from "../../shared/base/assert.ts";
+import { refuse } from "../../shared/base/errors.ts";
+import { openLedger } from "../../shared/ledger/ledger.ts";
+import { sourceVariable } from "../../shared/source/open.ts";
+import { type Database, startGateway } from "../gateway/gateway.ts";
+import { makeStateFolder, type State, statePath, writeState } from "../state.ts";
+import { openEmbedded, ROLES, seedDemo } from "./embedded.ts";
+import { prepareLocalLedger } from "./ledger.ts";
+import { lockFolder } from "./lock.ts";
+import { rolesOf, sourcesOf } from "./needs.ts";
+import { ADMIN_EMAIL, LocalPeople } from "./people.ts";
+import { LOOPBACK, requirePortPair } from "./ports.ts";
+import type { Recipe } from "./recipe.ts";
+import type { RunningStack } from "./running.ts";
+import { ensureSecrets } from "./secrets.ts";
+import type { Teardown } from "./teardown.ts";
+import { localToken } from "./token.ts";
+import { type Variables, workerVariables } from "./variables.ts";
+import { runCron } from "./workers.ts";
+import { startWrangler, wranglerFolder } from "./wrangler.ts";
+
+const LEDGER = "the ledger";
+const READY_TIMEOUT_MS = 60_000;
+const POLL_INTERVAL_MS = 100;
+/** More often than on Cloudflare, so that a commit that was cut off is soon settled. */
+const CRON_INTERVAL_MS = 15_000;
+
+export interface LocalStack extends RunningStack {
+  /** Rejects, with the reason, if a Worker stops by itself. */
+  failure: Promise<never>;
+}
+
+/** Starts the gateway and both Workers, and returns when a call would succeed. */
+export async function startLocalStack(
+  recipe: Recipe,
+  teardown: Teardown,
+  progress: (step: string) => void,
+): Promise<LocalStack> {
+  const { state } = recipe;
+  // PGlite and wrangler make files here too, and they hold rows and keys.
+  process.umask(0o077);
+  makeStateFolder(state);
+  teardown.add(await lockFolder(state));
+  rmSync(statePath(state, "stack"), { force: true });
+  await requirePortPair(recipe.port);
+  const secrets = await ensureSecrets(state);
+
+  progress("Opening the databases");
+  const gateway = await startGateway(await openDatabases(recipe, teardown));
+  teardown.add(gateway.close);
+  const { [LEDGER]: ledgerUrl, ...sources } = gateway.urls;
+  const running = { secrets, stack: addressesOf(recipe, present(ledgerUrl, "a ledger")) };
+  await prepareLocalLedger(openLedger(ledgerUrl));
+
+  progress("Starting the Workers");
+  const { listening, failure } = startWorkers(recipe, running, sources, teardown);
+  const people = new LocalPeople(running);
+  await people.registerReviewer();
+  await Promise.race([failure, listening]);
+
+  progress("Activating the contract");
+  await Promise.race([failure, activate(people, recipe.text)]);
+  await Promise.race([failure, untilServing(running, state)]);
+  keepRunningCron(running, teardown);
+  writeState(state, "stack", running.stack);
+  teardown.add(() => rmSync(statePath(state, "stack"), { force: true }));
+  return { ...running, failure };
+}
+
+export function addressesOf(
+  { port, publicOrigins, contract }: Pick<Recipe, "port" | "publicOrigins" | "contract">,
+  ledgerUrl: string,
+): State<"stack"> {
+  const mcpOrigin = `http://${LOOPBACK}:${port}`;
+  const consoleOrigin = `http://${LOOPBACK}:${port + 1}`;
+  return {
+    mcp_url: `${publicOrigins[0] ?? mcpOrigin}/mcp`,
+    console_url: publicOrigins[1] ?? consoleOrigin,
+    local_mcp_url: `${mcpOrigin}/mcp`,
+    local_console_url: consoleOrigin,
+    ledger_url: ledgerUrl,
+    roles: rolesOf(contract),
+  };
+}
+
+export async function activate(people: LocalPeople, text: string): Promise<void> {
+  const admin = await people.admin();
+  const { digest } = await admin.pushContract({ text });
+  await admin.activateContract({ digest });
+}
+
+async function openDatabases(
+  { state, sources, ledger, contract }: Recipe,
+  teardown: Teardown,
+): Promise<Record<string, Database>> {
+  if (sources !== "demo" && ledger !== undefined) return { ...sources, [LEDGER]: ledger };
+
+  const pglite = await openEmbedded(state);
+  teardown.add(() => pglite.close());
+  const databases: Record<string, Database> = {
+    [LEDGER]: ledger ?? { pglite, role: ROLES.ledger },
+  };
+  if (sources !== "demo") return { ...sources, ...databases };
+
+  await seedDemo(pglite);
+  for (const name of sourcesOf(contract)) {
+    databases[sourceVariable("read", name)] = { pglite, role: ROLES.read };
+    databases[sourceVariable("write", name)] = { pglite, role: ROLES.write };
+  }
+  return databases;
+}
+
+function startWorkers(
+  { state, port, contract, environment }: Recipe,
+  running: RunningStack,
+  sources: Variables,
+  teardown: Teardown,
+): { listening: Promise<unknown>; failure: Promise<never> } {
+  const variables = workerVariables(running, contract, sources, environment);
+  rmSync(wranglerFolder(state), { recursive: true, force: true, maxRetries: 5 });
+  const workers = (["mcp", "approval"] as const).map((name, index) => {
+    const worker = startWrangler(name, { state, port: port + index, variables: variables[name] });
+    teardown.add(worker.stop);
+    return worker;
+  });
+  const failure = Promise.race(workers.map(({ ended }) => ended)).then((why) =>
+    Promise.reject(why),
+  );
+  // The Workers also end when they are stopped, and by then nobody is waiting for this.
+  failure.catch(() => {});
+  return { listening: Promise.all(workers.map(({ listening }) => listening)), failure };
+}
+
+/** A ping loads the contract through the service binding, and spends and records nothing. */
+async function untilServing(running: RunningStack, state: string): Promise<void> {
+  const token = await localToken(running, { tenant: "ambit-dev", principal: ADMIN_EMAIL });
+  const request = {
+    method: "POST",
+    headers: {
+      authorization: `Bearer ${token}`,
+      "content-type": "application/json",
+      accept: "application/json, text/event-stream",
+    },
+    body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "ping" }),
+  };
+  const deadline = Date.now() + READY_TIMEOUT_MS;
+  for (;;) {
+    const response = await fetch(running.stack.local_mcp_url, request);
+    const answer = await response.text();
+    if (response.status < 500) return;
+    if (Date.now() > deadline) {
+      const next = `Read the logs in ${wranglerFolder(state)}.`;
+      refuse("UNAVAILABLE", `The MCP Worker does not serve: ${answer.slice(0, 300)}`, next);
+    }
+    await sleep(POLL_INTERVAL_MS);
+  }
+}
+
+function keepRunningCron({ stack }: RunningStack, teardown: Teardown): void {
+  // A run that fails is in the Worker's log, and the next one tries again.
+  const run = (): Promise<boolean> => runCron(stack.local_console_url).catch(() => false);
+  const timer = setInterval(run, CRON_INTERVAL_MS);
+  teardown.add(() => clearInterval(timer));
+  run();
+}

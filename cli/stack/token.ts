@@ -1,0 +1,23 @@
+import { PROPOSE_SCOPE, READ_SCOPE } from "../../shared/auth/caller.ts";
+import { signAgentToken } from "../../shared/auth/sign.ts";
+import type { RunningStack } from "./running.ts";
+
+/** Long, because it is pasted into a client by hand and only this stack accepts it. */
+const LIFETIME_SECONDS = 7 * 24 * 60 * 60;
+
+export interface LocalAgent {
+  tenant: string;
+  principal: string;
+  scopes?: string[];
+  claims?: Record<string, unknown>;
+}
+
+export function localToken({ stack, secrets }: RunningStack, agent: LocalAgent): Promise<string> {
+  return signAgentToken(secrets.signing_keys, {
+    ...agent,
+    scopes: agent.scopes ?? [READ_SCOPE, PROPOSE_SCOPE],
+    issuer: stack.console_url,
+    audience: stack.mcp_url,
+    lifetimeSeconds: LIFETIME_SECONDS,
+  });
+}

@@ -1,0 +1,50 @@
+import { DEMO } from "../../examples/billing/demo.ts";
+import { Answer } from "../../shared/tools/answer.ts";
+import { connectAgent } from "../agent.ts";
+import { print, printFields, printTable } from "../output.ts";
+import { ADMIN_EMAIL, REVIEWER_EMAIL } from "./people.ts";
+import type { Recipe } from "./recipe.ts";
+import type { RunningStack } from "./running.ts";
+import { localToken } from "./token.ts";
+
+/** Tells a person where the stack is and how to get in. These credentials open nothing else. */
+export async function printWelcome(running: RunningStack, recipe: Recipe): Promise<void> {
+  const { stack, secrets } = running;
+  const state = recipe.state === ".ambit" ? "" : ` --state ${recipe.state}`;
+  // The administrator owns this principal, and so may open the withheld values of its answers.
+  const token = recipe.isDemo
+    ? await localToken(running, { tenant: DEMO.tenant, principal: ADMIN_EMAIL })
+    : `$(npx ambit token --tenant TENANT --principal NAME${state})`;
+  if (recipe.isDemo) await printDemoAnswer(stack.local_mcp_url, token);
+
+  print();
+  printFields({
+    "MCP URL": stack.mcp_url,
+    Console: stack.console_url,
+    Reviewer: `${REVIEWER_EMAIL}  password ${secrets.reviewer_password}`,
+    Administrator: `${ADMIN_EMAIL}     password ${secrets.admin_password}`,
+  });
+  print(
+    recipe.isDemo
+      ? `\nConnect a client as the tenant ${DEMO.tenant}. This token lasts a week:\n`
+      : "\nConnect a client. The reviewer serves each tenant that you make a token for:\n",
+  );
+  print(
+    `claude mcp add --transport http ambit ${stack.mcp_url} --header "Authorization: Bearer ${token}"`,
+  );
+  if (recipe.isDemo) print('\nThen ask it to "waive the late fee on INV-1001", and open its link.');
+  print("\nAmbit is ready. Ctrl-C stops it.");
+}
+
+async function printDemoAnswer(url: string, token: string): Promise<void> {
+  const agent = await connectAgent(url, token);
+  const answer = Answer.safeParse(await agent.call("explore_data", DEMO.plan)).data;
+  await agent.close();
+  // After a restart the budget may be spent, which is no reason not to start.
+  if (!answer) return;
+  print(`\nAn agent of the tenant ${DEMO.tenant} asked: ${DEMO.question}`);
+  printTable(
+    answer.columns.map(({ name, unit }) => (unit ? `${name} (${unit})` : name)),
+    answer.rows,
+  );
+}

@@ -1,0 +1,62 @@
+import { execFile } from "node:child_process";
+import { createHash } from "node:crypto";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { packagePath } from "../../cli/paths.ts";
+import { QUIET_WRANGLER, type WorkerName } from "../../cli/stack/workers.ts";
+
+export const CONFIGS = { mcp: "wrangler.toml", approval: "workers/approval/wrangler.toml" };
+
+const CACHE = packagePath(".wrangler/bundles");
+const KEPT_MS = 60 * 60_000;
+
+/** A Worker's code as `wrangler deploy --dry-run` builds it. It is kept until a source changes. */
+export async function bundleOf(worker: WorkerName) {
+  const kept = join(CACHE, `${worker}-${sourcesDigest()}.js`);
+  if (!existsSync(kept)) {
+    mkdirSync(CACHE, { recursive: true });
+    dropOldBundles();
+    const folder = mkdtempSync(join(CACHE, "building-"));
+    await dryRun(worker, folder);
+    renameSync(join(folder, "index.js"), kept);
+    rmSync(folder, { recursive: true });
+  }
+  return readFileSync(kept, "utf8");
+}
+
+export async function dryRun(worker: WorkerName, folder: string) {
+  const wrangler = packagePath("node_modules/wrangler/wrangler-dist/cli.js");
+  const args = [wrangler, "deploy", "--dry-run", "--config", CONFIGS[worker], "--outdir", folder];
+  const env = { ...process.env, ...QUIET_WRANGLER, WRANGLER_LOG_PATH: folder };
+  return (await promisify(execFile)(process.execPath, args, { cwd: packagePath(""), env })).stdout;
+}
+
+function sourcesDigest() {
+  const sources = ["shared", "workers"].flatMap((folder) =>
+    readdirSync(packagePath(folder), { recursive: true, encoding: "utf8" })
+      .filter((path) => /\.(tsx?|toml)$/.test(path) && !path.includes(".wrangler"))
+      .map((path) => `${folder}/${path}`),
+  );
+  const hash = createHash("sha256");
+  for (const path of [...sources.sort(), CONFIGS.mcp, "package-lock.json", "tsconfig.json"]) {
+    hash.update(path).update(readFileSync(packagePath(path)));
+  }
+  return hash.digest("hex").slice(0, 16);
+}
+
+function dropOldBundles() {
+  for (const path of readdirSync(CACHE).map((name) => join(CACHE, name))) {
+    const madeMs = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    if (Date.now() - madeMs > KEPT_MS) rmSync(path, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,46 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { packagePath } from "../../cli/paths.ts";
+
+export interface CliOptions {
+  cwd?: string;
+  env?: Record<string, string>;
+  input?: string;
+}
+
+let isBuilt = false;
+
+/** Starts the built `ambit` command. `output` grows as it prints. */
+export function spawnCli(words: string[], { cwd, env, input }: CliOptions = {}) {
+  if (!isBuilt) execFileSync(process.execPath, [packagePath("scripts/build.js")]);
+  isBuilt = true;
+  const child = spawn(process.execPath, [packagePath("bin/ambit.js"), ...words], {
+    cwd,
+    env: { ...process.env, ...env },
+  });
+  const output = { stdout: "", stderr: "" };
+  for (const stream of ["stdout", "stderr"] as const) {
+    child[stream].setEncoding("utf8").on("data", (text) => {
+      output[stream] += text;
+    });
+  }
+  child.stdin.end(input);
+  const ended = once(child, "close").then(([status]) => ({ status, ...output }));
+  return { child, output, ended };
+}
+
+/** Runs the built `ambit` command to its end. */
+export function runCli(words: string[], options?: CliOptions) {
+  return spawnCli(words, options).ended;
+}
+
+/** An empty folder that is removed after the present test. */
+export function scratchFolder() {
+  const folder = mkdtempSync(join(tmpdir(), "ambit-test-"));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  return folder;
+}

@@ -1,0 +1,82 @@
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
+import { Miniflare, type WorkerOptions } from "miniflare";
+import { LOOPBACK } from "../../cli/stack/ports.ts";
+import type { Variables } from "../../cli/stack/variables.ts";
+import { WORKERS, type WorkerName } from "../../cli/stack/workers.ts";
+import { bundleOf } from "./bundles.ts";
+
+/** Stands in front of the MCP Worker's bundle, and counts the calls that it makes to objects. */
+const COUNTING_ENTRY = `
+  import worker from "./bundle.js";
+  export * from "./bundle.js";
+
+  let calls = 0;
+  const around = (target, wrap) =>
+    new Proxy(target, { get: (_, name) => typeof target[name] === "function" && name !== "then"
+      ? (...args) => wrap(name, target[name](...args))
+      : target[name] });
+  const counted = (stub) => around(stub, (_, result) => (calls++, result));
+  let seen;
+
+  export default {
+    fetch(request, env, context) {
+      if (request.url.endsWith("/object-calls")) return Response.json(calls);
+      const wrap = (name, result) => (name.startsWith("get") ? counted(result) : result);
+      seen ??= { ...env, TENANT_BUDGET: around(env.TENANT_BUDGET, wrap) };
+      return worker.fetch(request, seen, context);
+    },
+  };`;
+
+export interface WorkerdOptions {
+  port: number;
+  /** Where the Durable Objects keep their data. */
+  folder: string;
+  variables: Record<WorkerName, Variables>;
+  onLog(line: string): void;
+  /** More Miniflare options for each Worker, such as `hyperdrives` or `serviceBindings`. */
+  bindings?: Partial<Record<WorkerName, Partial<WorkerOptions>>>;
+}
+
+/** Both Workers' deployable bundles in one workerd, on `port` and the next. */
+export async function startWorkerd({ port, folder, variables, onLog, bindings }: WorkerdOptions) {
+  const [mcp, approval] = await Promise.all([bundleOf("mcp"), bundleOf("approval")]);
+  const workerOf = (worker: WorkerName, modules: Record<string, string>) => ({
+    name: WORKERS[worker].name,
+    compatibilityDate: WORKERS[worker].compatibility_date,
+    compatibilityFlags: WORKERS[worker].compatibility_flags,
+    modulesRoot: "/",
+    modules: Object.entries(modules).map(([path, contents]) => ({
+      type: "ESModule" as const,
+      path,
+      contents,
+    })),
+    bindings: variables[worker],
+    ...bindings?.[worker],
+  });
+
+  const miniflare = new Miniflare({
+    // The first Worker gets the main port, which is also where cron is triggered.
+    host: LOOPBACK,
+    port: port + 1,
+    cf: false,
+    unsafeTriggerHandlers: true,
+    durableObjectsPersist: folder,
+    handleRuntimeStdio(...streams: Readable[]) {
+      for (const input of streams) createInterface({ input }).on("line", onLog);
+    },
+    workers: [
+      workerOf("approval", { "/approval.js": approval }),
+      {
+        ...workerOf("mcp", { "/entry.js": COUNTING_ENTRY, "/bundle.js": mcp }),
+        unsafeDirectSockets: [{ host: LOOPBACK, port }],
+        durableObjects: { TENANT_BUDGET: { className: "TenantBudget", useSQLite: true } },
+        serviceBindings: {
+          APPROVAL: { name: WORKERS.approval.name, entrypoint: "ApprovalService" },
+        },
+      },
+    ] as WorkerOptions[],
+  });
+  await miniflare.ready;
+  return miniflare;
+}
