@@ -6,6 +6,7 @@ import type { ProposalView } from "../../shared/client/operations/proposal.ts";
 import { Answer } from "../../shared/tools/answer.ts";
 import { ProposalAnswer } from "../../shared/tools/proposal.ts";
 import type { Agent } from "../agent.ts";
+import { printAnswer } from "../answer.ts";
 import { print, printTable } from "../output.ts";
 
 const WAIVER = "billing_propose_late_fee_waiver";
@@ -40,12 +41,9 @@ export class Proof {
 
   private async read(): Promise<void> {
     print(`\n1. An agent of the tenant ${DEMO.tenant} asks: ${DEMO.question}`);
-    const { columns, rows } = await this.explore(DEMO.plan);
-    printTable(
-      columns.map(({ name }) => name),
-      rows,
-    );
-    this.check("It sent a plan: no SQL, no password and no tenant", rows.length > 0);
+    const answer = await this.explore(DEMO.plan);
+    printAnswer(answer);
+    this.check("It sent a plan: no SQL, no password and no tenant", answer.rows.length > 0);
   }
 
   private async beRefused(): Promise<void> {

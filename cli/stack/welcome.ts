@@ -1,7 +1,8 @@
 import { DEMO } from "../../examples/billing/demo.ts";
-import { Answer } from "../../shared/tools/answer.ts";
-import { connectAgent } from "../agent.ts";
-import { print, printFields, printTable } from "../output.ts";
+import { attempt, refusalText } from "../../shared/base/errors.ts";
+import { explore } from "../../shared/client/explore.ts";
+import { printAnswer } from "../answer.ts";
+import { print, printFields } from "../output.ts";
 import { ADMIN_EMAIL, REVIEWER_EMAIL } from "./people.ts";
 import type { Recipe } from "./recipe.ts";
 import type { RunningStack } from "./running.ts";
@@ -37,14 +38,9 @@ export async function printWelcome(running: RunningStack, recipe: Recipe): Promi
 }
 
 async function printDemoAnswer(url: string, token: string): Promise<void> {
-  const agent = await connectAgent(url, token);
-  const answer = Answer.safeParse(await agent.call("explore_data", DEMO.plan)).data;
-  await agent.close();
+  print(`\nAn agent of the tenant ${DEMO.tenant} asks: ${DEMO.question}`);
+  const answer = await attempt(() => explore(url, token, DEMO.plan));
   // After a restart the budget may be spent, which is no reason not to start.
-  if (!answer) return;
-  print(`\nAn agent of the tenant ${DEMO.tenant} asked: ${DEMO.question}`);
-  printTable(
-    answer.columns.map(({ name, unit }) => (unit ? `${name} (${unit})` : name)),
-    answer.rows,
-  );
+  if (answer.ok) printAnswer(answer.value);
+  else print(refusalText(answer));
 }

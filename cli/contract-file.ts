@@ -1,0 +1,49 @@
+import { readFileSync, statSync } from "node:fs";
+import { refuse } from "../shared/base/errors.ts";
+import { compileContract, MAX_CONTRACT_BYTES } from "../shared/contract/compile.ts";
+import { renderDiagnostics } from "../shared/contract/diagnostic.ts";
+import type { Contract } from "../shared/contract/schema.ts";
+
+export interface ContractFile {
+  text: string;
+  contract: Contract;
+  digest: string;
+}
+
+/** A contract that compiles, or a refusal that shows each faulty line. */
+export function readContract(path: string): ContractFile {
+  const text = readContractText(path);
+  const { contract, digest, diagnostics } = compileContract(text);
+  if (contract && digest) return { text, contract, digest };
+  return refuse(
+    "INVALID_ARGUMENTS",
+    `The contract does not compile.\n\n${renderDiagnostics(diagnostics, text, path)}\n`,
+    "Fix these lines, and run this again.",
+  );
+}
+
+/** Reads UTF-8, or the UTF-16 with a byte order mark that Windows programs write. */
+export function readContractText(path: string): string {
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (!found || found.isDirectory()) {
+    refuse(
+      "NOT_FOUND",
+      `There is no file ${path}.`,
+      "Name a contract, such as contract.ambit.sql.",
+    );
+  }
+  if (found.size > 2 * MAX_CONTRACT_BYTES) {
+    refuse(
+      "TOO_LARGE",
+      `${path} is too large to be a contract.`,
+      "Check that it is the right file.",
+    );
+  }
+  const bytes = readFileSync(path);
+  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    return refuse("INVALID_ARGUMENTS", `${path} is not UTF-8 text.`, "Save it as UTF-8.");
+  }
+}
