@@ -1,44 +1,5 @@
-import { readFileSync } from "node:fs";
-import { Command } from "commander";
-import { EXIT, reportFailure } from "./output.ts";
-import { packagePath } from "./paths.ts";
-
-/** In the order of `--help`. A command is loaded only when it is named, so that start-up is quick. */
-const COMMANDS: Record<string, () => Promise<Command>> = {
-  dev: async () => (await import("./commands/dev.ts")).devCommand,
-  token: async () => (await import("./commands/token.ts")).tokenCommand,
-  prove: async () => (await import("./commands/prove.ts")).proveCommand,
-  contract: async () => (await import("./commands/contract.ts")).contractCommand,
-  explore: async () => (await import("./commands/explore.ts")).exploreCommand,
-  proposals: async () => (await import("./commands/proposals.ts")).proposalsCommand,
-  receipts: async () => (await import("./commands/receipts.ts")).receiptsCommand,
-  activity: async () => (await import("./commands/activity.ts")).activityCommand,
-  budgets: async () => (await import("./commands/budgets.ts")).budgetsCommand,
-  users: async () => (await import("./commands/users.ts")).usersCommand,
-  keys: async () => (await import("./commands/keys.ts")).keysCommand,
-  login: async () => (await import("./commands/login.ts")).loginCommand,
-};
-
-async function programFor(name: string | undefined): Promise<Command> {
-  const { version } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
-  const program = new Command("ambit")
-    .description("Let AI agents question and change a multi-tenant database, safely.")
-    .version(version)
-    .enablePositionalOptions()
-    .addHelpText("after", "\nExample:\n  ambit dev");
-
-  const all = Object.entries(COMMANDS);
-  const named = all.filter(([candidate]) => candidate === name);
-  for (const [, load] of named.length > 0 ? named : all) program.addCommand(await load());
-  exitOnWrongUsage(program);
-  return program;
-}
-
-function exitOnWrongUsage(command: Command): void {
-  command.showHelpAfterError("Next: Add --help to see the options and an example.");
-  command.exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? EXIT.ok : EXIT.usage));
-  command.commands.forEach(exitOnWrongUsage);
-}
+import { reportFailure } from "./output.ts";
+import { programFor } from "./program.ts";
 
 // A reader such as `head` may stop early, which is no fault.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
