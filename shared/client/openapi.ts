@@ -35,7 +35,7 @@ export function openApiDocument(consoleUrl: string): Json {
 
 function describe(name: string, operation: Operation, schemas: Json): Json {
   const { method, path, input, output } = operation;
-  const inPath = path.match(/(?<=:)\w+/g) ?? [];
+  const inPath: string[] = path.match(/(?<=:)\w+/g) ?? [];
   const parameters: Json[] = Object.entries<z.ZodType>(input.shape)
     .filter(([key]) => method === "GET" || inPath.includes(key))
     .map(([key, field]) => ({

@@ -10,6 +10,8 @@ import type { AppEnv } from "./auth/context.ts";
 import { requireOwnOrigin, secureResponses } from "./auth/guards.ts";
 import { authRoutes } from "./auth/routes.ts";
 import { consoleRoutes } from "./console/routes.ts";
+import { consentRoutes } from "./oauth/consent.tsx";
+import { oauthRoutes } from "./oauth/routes.ts";
 import { refusalResponse } from "./refusal-response.ts";
 import { servicesOf } from "./services.ts";
 
@@ -42,10 +44,12 @@ export const app = new Hono<AppEnv>();
 app.use(serveRequest, secureResponses, limitBody);
 app.get("/health", (c) => c.json({ ok: true }));
 app.route(API_PATH, apiRoutes);
+app.route("/", oauthRoutes);
 
 // Everything below may read a cookie, and so takes a post only from its own pages.
 app.use(requireOwnOrigin);
 app.route("/", authRoutes);
+app.route("/", consentRoutes);
 app.route("/", consoleRoutes);
 
 app.notFound((c) =>

@@ -7,6 +7,7 @@ import type { Operation } from "../../../shared/client/operation.ts";
 import { operations } from "../../../shared/client/operations/index.ts";
 import { askConfirmation, type Intent, spendConfirmation } from "../auth/confirmations.ts";
 import type { AppContext, AppEnv } from "../auth/context.ts";
+import { parseJson } from "../auth/form.ts";
 import { checkPipelineKey } from "../auth/keys.ts";
 import { findSession } from "../auth/sessions.ts";
 import type { Call } from "./handler.ts";
@@ -86,12 +87,4 @@ async function bodyOf(c: AppContext): Promise<object> {
   const body = parseJson((await c.req.text()) || "{}");
   if (typeof body === "object" && body !== null && !Array.isArray(body)) return body;
   return refuse("INVALID_ARGUMENTS", "The body is not a JSON object.", "Send one.");
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

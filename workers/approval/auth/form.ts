@@ -1,13 +1,25 @@
 import { refuse } from "../../../shared/base/errors.ts";
 import type { AppContext } from "./context.ts";
 
-const MAX_FORM_LENGTH = 16 * 1024;
+const MAX_BODY_LENGTH = 16 * 1024;
 
 /** A small URL-encoded form. Anything else that is sent reads as a form without these fields. */
 export async function readForm(c: AppContext): Promise<URLSearchParams> {
+  return new URLSearchParams(await readShortBody(c));
+}
+
+export async function readShortBody(c: AppContext): Promise<string> {
   const text = await c.req.text();
-  if (text.length > MAX_FORM_LENGTH) refuse("TOO_LARGE", "The form is too long.", "Send less.");
-  return new URLSearchParams(text);
+  if (text.length > MAX_BODY_LENGTH) refuse("TOO_LARGE", "The request is too long.", "Send less.");
+  return text;
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
 }
 
 /** A page of this site to go on to. Any other address becomes the first page. */

@@ -17,7 +17,7 @@ import { signIn, signInWithPassword } from "../sign-in.ts";
 export const signInRoutes = new Hono<AppEnv>();
 
 signInRoutes.get("/sign-in", (c) => {
-  const next = ownPath(c.req.query("next"));
+  const next = nextPage(c, c.req.query("next"));
   const provider = providerOf(c.env);
   return c.html(
     provider ? <ProviderPage provider={provider} next={next} /> : <PasswordPage next={next} />,
@@ -26,12 +26,12 @@ signInRoutes.get("/sign-in", (c) => {
 
 // No page links here: it is the first administrator's way in when the provider is down.
 signInRoutes.get("/sign-in/password", (c) =>
-  c.html(<PasswordPage next={ownPath(c.req.query("next"))} />),
+  c.html(<PasswordPage next={nextPage(c, c.req.query("next"))} />),
 );
 
 signInRoutes.post("/sign-in", async (c) => {
   const form = await readForm(c);
-  const next = ownPath(form.get("next"));
+  const next = nextPage(c, form.get("next"));
   const outcome = await attempt(() => signInWithPassword(c, form));
   if (outcome.ok) return c.redirect(next, 303);
   const page = <PasswordPage next={next} email={form.get("email") ?? ""} refusal={outcome} />;
@@ -57,6 +57,13 @@ signInRoutes.post("/sign-out", async (c) => {
   const next = (await readForm(c)).get("next");
   return c.redirect(next ? `/sign-in?${new URLSearchParams({ next })}` : "/sign-in", 303);
 });
+
+/** A faulty OAuth request is answered by a redirect to its client, straight after the sign-in. */
+function nextPage(c: AppContext, asked: string | null | undefined): string {
+  const next = ownPath(asked);
+  if (next.startsWith("/oauth/")) c.set("formLeavesSite", true);
+  return next;
+}
 
 function requireProvider(c: AppContext): Provider {
   return (

@@ -1,0 +1,25 @@
+import type { Env } from "../env.ts";
+import { fail } from "./failure.ts";
+
+/** By RFC 6749 an empty parameter is an absent one, and none may come twice. */
+export function optional(parameters: URLSearchParams, name: string): string | undefined {
+  const [value, ...more] = parameters.getAll(name);
+  if (more.length > 0) fail("invalid_request", `${name} was sent twice.`);
+  if (value?.includes("\0")) fail("invalid_request", `${name} holds a NUL.`);
+  return value || undefined;
+}
+
+export function required(parameters: URLSearchParams, name: string): string {
+  return optional(parameters, name) ?? fail("invalid_request", `${name} is missing.`);
+}
+
+/** Tokens are for the MCP endpoint alone, whether or not the client names it (RFC 8707). */
+export function checkResource(env: Env, parameters: URLSearchParams): void {
+  const named = parameters.getAll("resource").filter(Boolean);
+  if (named.every((resource) => spelling(resource) === spelling(env.AMBIT_MCP_URL))) return;
+  fail("invalid_target", `The only resource here is ${env.AMBIT_MCP_URL}.`);
+}
+
+function spelling(url: string): string | undefined {
+  return URL.canParse(url) ? new URL(url).href.replace(/\/$/, "") : undefined;
+}

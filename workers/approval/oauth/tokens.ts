@@ -1,0 +1,197 @@
+import { createHash } from "node:crypto";
+import { and, eq, gt, isNull } from "drizzle-orm";
+import { newEvent, systemActor } from "../../../shared/audit/event.ts";
+import { trustedIssuers } from "../../../shared/auth/issuers.ts";
+import { exactText } from "../../../shared/auth/scope.ts";
+import { isDenial, verifyToken } from "../../../shared/auth/token.ts";
+import { hashKey } from "../../../shared/auth/keys.ts";
+import { parseSigningKeys, signAgentToken } from "../../../shared/auth/sign.ts";
+import { keyedDigest } from "../../../shared/base/digest.ts";
+import { eventSteps } from "../../../shared/ledger/events.ts";
+import { oauthGrants, oauthTokens, people } from "../../../shared/ledger/tables/people.ts";
+import { DAY_MS, fromNow, MINUTE_MS } from "../auth/time.ts";
+import type { Services } from "../services.ts";
+import { fail } from "./failure.ts";
+import { checkResource, optional, required } from "./parameters.ts";
+
+const ACCESS_TOKEN_SECONDS = 15 * 60;
+const REFRESH_TOKEN_MS = 30 * DAY_MS;
+/** A second use this soon is a retry or a parallel call. A later one means a stolen copy. */
+const GRACE_MS = MINUTE_MS;
+
+type Grant = typeof oauthGrants.$inferSelect;
+type Token = typeof oauthTokens.$inferSelect;
+
+/** One request to the token or revocation endpoint, from a client that has been authenticated. */
+export interface TokenRequest {
+  services: Services;
+  clientId: string;
+  form: URLSearchParams;
+}
+
+export function issueTokens(request: TokenRequest): Promise<object> {
+  checkResource(request.services.env, request.form);
+  const type = required(request.form, "grant_type");
+  if (type === "authorization_code") return redeemCode(request);
+  if (type === "refresh_token") return refresh(request);
+  return fail("unsupported_grant_type", "Use authorization_code or refresh_token.");
+}
+
+/** RFC 7009. Either token ends the whole grant, and an unknown one is no error. */
+export async function revokeToken(request: TokenRequest): Promise<void> {
+  const { services, clientId, form } = request;
+  const secret = required(form, "token");
+  const refreshed = await findToken(request, "refresh", secret);
+  const grantId = refreshed?.grant.id ?? (await grantIdIn(services, secret));
+  const [grant] = await services.ledger
+    .select()
+    .from(oauthGrants)
+    .where(and(eq(oauthGrants.id, grantId ?? ""), eq(oauthGrants.clientId, clientId)));
+  if (grant) await endGrant(services, grant, "client");
+}
+
+async function grantIdIn({ env }: Services, accessToken: string): Promise<string | undefined> {
+  const issuers = trustedIssuers({
+    mcpUrl: env.AMBIT_MCP_URL,
+    consoleUrl: env.AMBIT_CONSOLE_URL,
+    ownKeys: env.AMBIT_SIGNING_KEYS,
+    outside: env.AMBIT_ISSUERS,
+  });
+  const own = issuers.filter((issuer) => issuer.own);
+  const caller = await verifyToken(accessToken, own);
+  return isDenial(caller) ? undefined : exactText(caller.claims.sid);
+}
+
+async function redeemCode(request: TokenRequest): Promise<object> {
+  const { services, form } = request;
+  const code = required(form, "code");
+  const { grant, token } = (await findToken(request, "code", code)) ?? failGrant();
+  const challenge = createHash("sha256").update(required(form, "code_verifier"));
+  const redirectUri = optional(form, "redirect_uri") ?? grant.redirectUri;
+  if (challenge.digest("base64url") !== grant.codeChallenge || redirectUri !== grant.redirectUri) {
+    fail("invalid_grant", "The code_verifier or the redirect_uri is not the one for this code.");
+  }
+  await catchReplay(services, grant, token);
+  if (!(await spend(services, token))) failGrant();
+  return tokensFor(services, grant, code, grant.scopes);
+}
+
+async function refresh(request: TokenRequest): Promise<object> {
+  const { services, form } = request;
+  const secret = required(form, "refresh_token");
+  const { grant, token } = (await findToken(request, "refresh", secret)) ?? failGrant();
+  await catchReplay(services, grant, token);
+
+  // A client may repeat what it first asked for, though the person allowed less.
+  const asked = optional(form, "scope")?.split(" ");
+  const namesOurs = asked?.some((scope) => scope.startsWith("ambit."));
+  const scopes = grant.scopes.filter((scope) => !namesOurs || asked?.includes(scope));
+  if (scopes.length === 0) fail("invalid_scope", "None of those scopes was allowed.");
+  await spend(services, token);
+  return tokensFor(services, grant, secret, scopes);
+}
+
+async function findToken(
+  { services, clientId }: TokenRequest,
+  kind: Token["kind"],
+  secret: string,
+): Promise<{ grant: Grant; token: Token } | undefined> {
+  const now = services.now();
+  const [found] = await services.ledger
+    .select({ grant: oauthGrants, token: oauthTokens })
+    .from(oauthTokens)
+    .innerJoin(oauthGrants, eq(oauthGrants.id, oauthTokens.grantId))
+    .innerJoin(people, eq(people.id, oauthGrants.personId))
+    .where(
+      and(
+        eq(oauthTokens.hash, hashKey(secret)),
+        eq(oauthTokens.kind, kind),
+        gt(oauthTokens.expiresAt, now),
+        eq(oauthGrants.clientId, clientId),
+        gt(oauthGrants.expiresAt, now),
+        isNull(oauthGrants.revokedAt),
+        eq(people.disabled, false),
+      ),
+    );
+  return found;
+}
+
+/** One statement, so that of any number of parallel calls exactly one hears true. */
+async function spend(services: Services, { hash }: Token): Promise<boolean> {
+  const spent = await services.ledger
+    .update(oauthTokens)
+    .set({ spentAt: services.now() })
+    .where(and(eq(oauthTokens.hash, hash), isNull(oauthTokens.spentAt)))
+    .returning({ hash: oauthTokens.hash });
+  return spent.length > 0;
+}
+
+async function catchReplay(services: Services, grant: Grant, { spentAt }: Token): Promise<void> {
+  if (!spentAt || spentAt > fromNow(services, -GRACE_MS)) return;
+  await endGrant(services, grant, "replay");
+  failGrant();
+}
+
+/** The next refresh token is derived from the spent one, so parallel refreshes cannot fork. */
+async function tokensFor(
+  services: Services,
+  grant: Grant,
+  spentSecret: string,
+  scopes: string[],
+): Promise<object> {
+  const { env, ledger } = services;
+  const [key] = parseSigningKeys(env.AMBIT_SIGNING_KEYS);
+  const refreshToken = `ambit_refresh_${keyedDigest(key.d, "refresh-token-1", spentSecret)}`;
+  await ledger
+    .insert(oauthTokens)
+    .values({
+      hash: hashKey(refreshToken),
+      kind: "refresh",
+      grantId: grant.id,
+      expiresAt: fromNow(services, REFRESH_TOKEN_MS),
+    })
+    .onConflictDoNothing();
+  const accessToken = await signAgentToken(env.AMBIT_SIGNING_KEYS, {
+    issuer: env.AMBIT_CONSOLE_URL,
+    audience: env.AMBIT_MCP_URL,
+    tenant: grant.tenant,
+    principal: grant.principal,
+    owner: grant.personId,
+    scopes,
+    claims: { client_id: grant.clientId, sid: grant.id },
+    lifetimeSeconds: ACCESS_TOKEN_SECONDS,
+  });
+  return {
+    access_token: accessToken,
+    token_type: "Bearer",
+    expires_in: ACCESS_TOKEN_SECONDS,
+    refresh_token: refreshToken,
+    scope: scopes.join(" "),
+  };
+}
+
+async function endGrant(services: Services, grant: Grant, cause: string): Promise<void> {
+  const { ledger } = services;
+  const event = newEvent(services, {
+    kind: "connection.revoked",
+    tenant: grant.tenant,
+    actor: systemActor("oauth"),
+    subject: grant.id,
+    details: { cause },
+  });
+  const ended = ledger.$with("ended").as(
+    ledger
+      .update(oauthGrants)
+      .set({ revokedAt: services.now() })
+      .where(and(eq(oauthGrants.id, grant.id), isNull(oauthGrants.revokedAt)))
+      .returning({ id: oauthGrants.id }),
+  );
+  await ledger
+    .with(ended, ...eventSteps(ledger, event, ended))
+    .select()
+    .from(ended);
+}
+
+function failGrant(): never {
+  return fail("invalid_grant", "The code or token is unknown, expired, used or revoked.");
+}
