@@ -1,3 +1,139 @@
-import { Command } from "commander";
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { Command, Option } from "commander";
+import { SCOPES } from "../../shared/auth/caller.ts";
+import { isApiKey, isPipelineKey } from "../../shared/auth/keys.ts";
+import { generateSigningKeys, parseSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
+import type { KeyView } from "../../shared/client/operations/people.ts";
+import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
+import { collect, examples, note, print, printData, printTable, WrongUsage } from "../output.ts";
 
-export const keysCommand: Command = new Command("keys");
+interface CreateOptions extends ConnectOptions {
+  pipeline?: boolean;
+  name?: string;
+  tenant?: string;
+  principal?: string;
+  scope?: string[];
+  claim?: string[];
+  owner?: string;
+  days?: number;
+}
+
+const create = operatorCommand(
+  "create",
+  "Make a key, and print it this once.",
+  "ambit keys create --tenant 7 --principal nightly-report --scope ambit.read",
+  "ambit keys create --pipeline --name deploys",
+)
+  .option("--tenant <id>", "the tenant whose rows it sees")
+  .option("--principal <id>", "whom it acts as")
+  .option("--name <name>", "what it is for")
+  .option("--scope <scope>", `${SCOPES.join(" or ")}; repeatable (default: both)`, collect)
+  .option("--claim <key=value>", "a further claim that a context binds; repeatable", collect)
+  .option("--owner <person>", "who answers for it, and so cannot approve its proposals")
+  .option("--days <n>", "let it expire after this many days", Number)
+  .addOption(
+    new Option("--pipeline", "a key that may only push and activate contracts").conflicts([
+      "tenant",
+      "principal",
+      "scope",
+      "claim",
+      "owner",
+    ]),
+  )
+  .action(async (options: CreateOptions) => {
+    printData(options, await makeKey(options), ({ id, secret }) => {
+      print(secret);
+      note(`That is ${id}. Store it now: it cannot be shown again.`);
+    });
+  });
+
+const list = operatorCommand("list", "List keys, without their secrets.", "ambit keys list").action(
+  async (options: ConnectOptions) => {
+    printData(options, await (await connect(options)).listKeys({}), ({ keys }) => show(keys));
+  },
+);
+
+const rotate = new Command("rotate")
+  .description("Put a new signing key first in a file of signing keys, and print the public set.")
+  .argument("<file>", "holds the value of AMBIT_SIGNING_KEYS; it is made if it is missing")
+  .option("--retire", "add no key, and drop all but the first")
+  .addHelpText(
+    "after",
+    examples("ambit keys rotate signing-keys.json | npx wrangler secret put AMBIT_PUBLIC_KEYS"),
+  )
+  .action(async (file: string, { retire }: { retire?: boolean }) => {
+    const old = retire || existsSync(file) ? parseSigningKeys(readFileSync(file, "utf8")) : [];
+    const keys = retire
+      ? old.slice(0, 1)
+      : [...parseSigningKeys(await generateSigningKeys()), ...old];
+    const text = JSON.stringify({ keys });
+    const draft = `${file}.${process.pid}`;
+    writeFileSync(draft, `${text}\n`, { mode: 0o600, flush: true });
+    renameSync(draft, file);
+    print(publicKeysOf(text));
+    note(`Set that as the MCP Worker's AMBIT_PUBLIC_KEYS, then ${file} as AMBIT_SIGNING_KEYS.`);
+  });
+
+export const keysCommand: Command = new Command("keys")
+  .description("Make and stop API keys, and rotate the signing keys.")
+  .addHelpText("after", examples("ambit keys create --tenant 7 --principal nightly-report"))
+  .addCommand(create)
+  .addCommand(list)
+  .addCommand(moveCommand("pause", "Stop a key until it is resumed."))
+  .addCommand(moveCommand("resume", "Let a paused key work again."))
+  .addCommand(moveCommand("revoke", "Stop a key for good."))
+  .addCommand(rotate);
+
+async function makeKey(options: CreateOptions): Promise<KeyView & { secret: string }> {
+  const { name, tenant, principal, owner, days: expires_in_days } = options;
+  if (expires_in_days !== undefined && !Number.isInteger(expires_in_days)) {
+    throw new WrongUsage("--days takes a whole number.");
+  }
+  if (options.pipeline) {
+    const client = await connect(options);
+    return client.createPipelineKey({ name: name ?? "pipeline", expires_in_days });
+  }
+  if (!tenant || !principal) throw new WrongUsage("Give --tenant and --principal, or --pipeline.");
+  const scopes = options.scope && [...new Set(options.scope.map(parseScope))];
+  const claims = Object.fromEntries((options.claim ?? []).map(parseClaim));
+  const client = await connect(options);
+  return client.createKey({ tenant, principal, name, scopes, claims, owner, expires_in_days });
+}
+
+function parseScope(text: string): (typeof SCOPES)[number] {
+  const scope = SCOPES.find((known) => known === text);
+  if (!scope) throw new WrongUsage(`A scope is ${SCOPES.join(" or ")}.`);
+  return scope;
+}
+
+function parseClaim(text: string): [string, string] {
+  const at = text.indexOf("=");
+  if (at < 1) throw new WrongUsage("A claim is written KEY=VALUE.");
+  return [text.slice(0, at), text.slice(at + 1)];
+}
+
+function moveCommand(name: "pause" | "resume" | "revoke", description: string): Command {
+  return operatorCommand(name, description, `ambit keys ${name} key_5f1c…`)
+    .argument("<id>", "from `ambit keys list`")
+    .action(async (id: string, options: ConnectOptions) => {
+      if (isApiKey(id) || isPipelineKey(id))
+        throw new WrongUsage("Give the key's id, not the key.");
+      const client = await connect(options);
+      printData(options, await client[`${name}Key`]({ id }), (key) => show([key]));
+    });
+}
+
+function show(keys: KeyView[]): void {
+  printTable(
+    ["Id", "Name", "Tenant", "Principal", "May", "Owner", "State"],
+    keys.map((key) => [
+      key.id,
+      key.name,
+      key.tenant ?? "",
+      key.principal ?? "",
+      key.kind === "pipeline" ? "push, activate" : key.scopes.join(" "),
+      key.owner,
+      key.state,
+    ]),
+  );
+}

@@ -1,3 +1,181 @@
 import { Command } from "commander";
+import type { Client } from "../../shared/client/client.ts";
+import type { PersonView } from "../../shared/client/operations/people.ts";
+import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
+import {
+  collect,
+  examples,
+  note,
+  print,
+  printData,
+  printFields,
+  printTable,
+  WrongUsage,
+} from "../output.ts";
 
-export const usersCommand: Command = new Command("users");
+interface RoleOptions extends ConnectOptions {
+  tenant: string;
+  role: string;
+}
+
+interface AddOptions extends ConnectOptions {
+  name?: string;
+  principal?: string;
+  admin?: boolean;
+  tenant?: string;
+  role?: string[];
+}
+
+const list = operatorCommand("list", "List people and their roles.", "ambit users list").action(
+  async (options: ConnectOptions) => {
+    printData(options, await (await connect(options)).listPeople({}), ({ people }) =>
+      printTable(
+        ["Person", "Name", "Status", "Roles"],
+        people.map((one) => [one.email ?? one.id, one.name, statusOf(one), rolesOf(one)]),
+      ),
+    );
+  },
+);
+
+const add = operatorCommand(
+  "add",
+  "Register a person. Without a provider, follow it with `ambit users link`.",
+  'ambit users add dana@example.com --name "Dana Lee" --tenant 7 --role billing_manager',
+)
+  .argument("<email>")
+  .option("--name <name>", "as pages show it")
+  .option("--principal <id>", "the `sub` of their agents' tokens (default: the email)")
+  .option("--admin", "make them an administrator")
+  .option("--tenant <id>", "the tenant of the roles")
+  .option("--role <role>", "a role in that tenant; repeatable", collect)
+  .action(async (email: string, options: AddOptions) => {
+    const { name, principal, admin, tenant, role = [] } = options;
+    if ((tenant === undefined) !== (role.length === 0)) {
+      throw new WrongUsage("Give --tenant and --role together.");
+    }
+    const roles = role.map((held) => ({ tenant: tenant ?? "", role: held }));
+    const client = await connect(options);
+    printData(options, await client.addPerson({ email, name, principal, admin, roles }), show);
+  });
+
+const link = operatorCommand(
+  "link",
+  "Print a link where a person sets their password, once.",
+  "ambit users link dana@example.com",
+)
+  .argument("<person>", "an email or an id")
+  .action(async (person: string, options: ConnectOptions) => {
+    printData(options, await (await connect(options)).createSetupLink({ person }), (made) => {
+      print(made.url);
+      note(`Send it to that person alone. It works once, until ${made.expires_at}.`);
+    });
+  });
+
+const whoami = operatorCommand("whoami", "Show who commands act as.", "ambit users whoami").action(
+  async (options: ConnectOptions) => {
+    printData(options, await (await connect(options)).whoAmI({}), (me) =>
+      printFields({ Id: me.id, Name: me.name, Administrator: me.admin, Roles: rolesOf(me) }),
+    );
+  },
+);
+
+const connections = operatorCommand(
+  "connections",
+  "List the MCP clients that people have allowed.",
+  "ambit users connections",
+).action(async (options: ConnectOptions) => {
+  printData(options, await (await connect(options)).listConnections({}), (listed) =>
+    printTable(
+      ["Id", "Client", "Person", "Tenant", "Since"],
+      listed.connections.map((one) => [one.id, one.client, one.person, one.tenant, one.created_at]),
+    ),
+  );
+});
+
+const disconnect = operatorCommand(
+  "disconnect",
+  "End a connection and its tokens.",
+  "ambit users disconnect con_5f1c…",
+)
+  .argument("<id>")
+  .action(async (id: string, options: ConnectOptions) => {
+    const ended = await (await connect(options)).revokeConnection({ id });
+    printData(options, ended, () => print("Disconnected."));
+  });
+
+export const usersCommand: Command = new Command("users")
+  .description("Add people, give them roles, and stop them.")
+  .addHelpText("after", examples("ambit users add dana@example.com --tenant 7 --role manager"));
+
+for (const command of [
+  list,
+  add,
+  link,
+  roleCommand("grant", "Give a person a role in a tenant.", "grantRole"),
+  roleCommand("revoke", "Take a role away.", "revokeRole"),
+  personCommand("promote", "Make a person an administrator.", (client, person) =>
+    client.setAdmin({ person, admin: true }),
+  ),
+  personCommand("demote", "Make a person no longer an administrator.", (client, person) =>
+    client.setAdmin({ person, admin: false }),
+  ),
+  personCommand("disable", "Stop a person's sessions, tokens, keys and links.", (client, person) =>
+    client.disablePerson({ person }),
+  ),
+  personCommand("enable", "Let a disabled person back in.", (client, person) =>
+    client.enablePerson({ person }),
+  ),
+  personCommand("reset", "Forget how a person signs in, and sign them out.", (client, person) =>
+    client.resetSignIn({ person }),
+  ),
+  whoami,
+  connections,
+  disconnect,
+]) {
+  usersCommand.addCommand(command);
+}
+
+function personCommand(
+  name: string,
+  description: string,
+  act: (client: Client, person: string) => Promise<PersonView>,
+): Command {
+  return operatorCommand(name, description, `ambit users ${name} dana@example.com`)
+    .argument("<person>", "an email or an id")
+    .action(async (person: string, options: ConnectOptions) => {
+      printData(options, await act(await connect(options), person), show);
+    });
+}
+
+function roleCommand(name: string, description: string, call: "grantRole" | "revokeRole"): Command {
+  const example = `ambit users ${name} dana@example.com --tenant 7 --role billing_manager`;
+  return operatorCommand(name, description, example)
+    .argument("<person>", "an email or an id")
+    .requiredOption("--tenant <id>", "the tenant")
+    .requiredOption("--role <role>", "the role, as the contract spells it")
+    .action(async (person: string, options: RoleOptions) => {
+      const client = await connect(options);
+      const { tenant, role } = options;
+      printData(options, await client[call]({ person, tenant, role }), show);
+    });
+}
+
+function show(person: PersonView): void {
+  printFields({
+    Id: person.id,
+    Email: person.email ?? undefined,
+    Name: person.name,
+    Principal: person.principal,
+    Status: statusOf(person),
+    Roles: rolesOf(person),
+  });
+}
+
+function statusOf({ disabled, admin, sign_in }: PersonView): string {
+  const signIn = disabled ? "disabled" : sign_in.replaceAll("_", " ");
+  return admin ? `administrator, ${signIn}` : signIn;
+}
+
+function rolesOf({ roles }: Pick<PersonView, "roles">): string {
+  return roles.map(({ tenant, role }) => `${role} in ${tenant}`).join(", ") || "none";
+}

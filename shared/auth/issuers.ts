@@ -1,5 +1,6 @@
 import { createLocalJWKSet, createRemoteJWKSet, type JWTVerifyGetKey } from "jose";
 import { z } from "zod";
+import { isSecureUrl } from "./urls.ts";
 import { parseVariable } from "./variable.ts";
 
 const KeySet = z.object({ keys: z.array(z.looseObject({ kty: z.string() })).min(1) });
@@ -8,7 +9,7 @@ const KeySet = z.object({ keys: z.array(z.looseObject({ kty: z.string() })).min(
 const OutsideIssuer = z
   .strictObject({
     issuer: z.url(),
-    jwks_url: z.url({ protocol: /^https?$/ }).optional(),
+    jwks_url: z.string().refine(isSecureUrl, "Expected an https URL").optional(),
     jwks: KeySet.optional(),
     /** The default is the MCP endpoint's URL. */
     audience: z.string().min(1).optional(),

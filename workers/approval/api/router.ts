@@ -1,13 +1,13 @@
 import { Hono } from "hono";
 import { hashKey, isPipelineKey } from "../../../shared/auth/keys.ts";
 import { refusal, refuse } from "../../../shared/base/errors.ts";
+import { parseExactJson } from "../../../shared/base/json.ts";
 import { CONFIRMATION_HEADER, type OperationName } from "../../../shared/client/client.ts";
 import { openApiDocument } from "../../../shared/client/openapi.ts";
 import type { Operation } from "../../../shared/client/operation.ts";
 import { operations } from "../../../shared/client/operations/index.ts";
 import { askConfirmation, type Intent, spendConfirmation } from "../auth/confirmations.ts";
 import type { AppContext, AppEnv } from "../auth/context.ts";
-import { parseJson } from "../auth/form.ts";
 import { checkPipelineKey } from "../auth/keys.ts";
 import { findSession } from "../auth/sessions.ts";
 import type { Call } from "./handler.ts";
@@ -78,13 +78,13 @@ async function awaitConfirmation(c: AppContext, intent: Intent): Promise<Respons
 function queryOf(c: AppContext, { input }: Operation): Record<string, unknown> {
   const entries = Object.entries(c.req.query()).map(([name, text]) => {
     const isText = !Object.hasOwn(input.shape, name) || input.shape[name].safeParse(text).success;
-    return [name, isText ? text : (parseJson(text) ?? text)];
+    return [name, isText ? text : (parseExactJson(text) ?? text)];
   });
   return Object.fromEntries(entries);
 }
 
 async function bodyOf(c: AppContext): Promise<object> {
-  const body = parseJson((await c.req.text()) || "{}");
+  const body = parseExactJson((await c.req.text()) || "{}");
   if (typeof body === "object" && body !== null && !Array.isArray(body)) return body;
   return refuse("INVALID_ARGUMENTS", "The body is not a JSON object.", "Send one.");
 }

@@ -14,14 +14,6 @@ export async function readShortBody(c: AppContext): Promise<string> {
   return text;
 }
 
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** A page of this site to go on to. Any other address becomes the first page. */
 export function ownPath(next: string | null | undefined): string {
   const base = "https://ambit.invalid";

@@ -36,7 +36,10 @@ export async function registerClient(services: Services, body: unknown): Promise
   if (!parsed) fail("invalid_client_metadata", "Send a JSON object with 1 to 20 redirect_uris.");
   const { client_name, redirect_uris } = parsed;
   if (!redirect_uris.every(isRedirectUri)) {
-    fail("invalid_redirect_uri", "Use https, http on loopback or an app's scheme, and no fragment.");
+    fail(
+      "invalid_redirect_uri",
+      "Use https, http on loopback or an app's scheme, and no fragment.",
+    );
   }
   const method = parsed.token_endpoint_auth_method ?? "none";
   if (!AUTH_METHODS.some((known) => known === method)) {

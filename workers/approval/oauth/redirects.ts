@@ -17,7 +17,9 @@ export function isRedirectUri(text: string): boolean {
 export function redirectMatches(registered: string, asked: string): boolean {
   if (!isRedirectUri(asked)) return false;
   const portless = (text: string): string => Object.assign(new URL(text), { port: "" }).href;
-  return isLoopback(new URL(asked)) ? portless(registered) === portless(asked) : registered === asked;
+  return isLoopback(new URL(asked))
+    ? portless(registered) === portless(asked)
+    : registered === asked;
 }
 
 /** Where a code would go, in words for the person who consents. */

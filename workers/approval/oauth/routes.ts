@@ -5,8 +5,9 @@ import { SCOPES } from "../../../shared/auth/caller.ts";
 import { hashKey } from "../../../shared/auth/keys.ts";
 import { publicKeysOf } from "../../../shared/auth/sign.ts";
 import { ERRORS, Refused } from "../../../shared/base/errors.ts";
+import { parseExactJson } from "../../../shared/base/json.ts";
 import type { AppContext, AppEnv } from "../auth/context.ts";
-import { parseJson, readForm, readShortBody } from "../auth/form.ts";
+import { readForm, readShortBody } from "../auth/form.ts";
 import { addressOf, throttle } from "../auth/throttle.ts";
 import { hasDocument } from "./client-document.ts";
 import { AUTH_METHODS, findRegistered, GRANT_TYPES, registerClient } from "./clients.ts";
@@ -56,8 +57,10 @@ oauthRoutes.get(ENDPOINTS.jwks_uri, (c) =>
 
 oauthRoutes.post(ENDPOINTS.registration_endpoint, async (c) => {
   const { services } = c.var;
-  const body = parseJson(await readShortBody(c));
-  await throttle(services, [{ counts: ["register", addressOf(c)], most: REGISTRATIONS_AN_ADDRESS }]);
+  const body = parseExactJson(await readShortBody(c));
+  await throttle(services, [
+    { counts: ["register", addressOf(c)], most: REGISTRATIONS_AN_ADDRESS },
+  ]);
   return c.json(await registerClient(services, body), 201);
 });
 
@@ -79,8 +82,9 @@ oauthRoutes.onError((error, c) => {
   if (!(error instanceof Refused)) throw error;
   // Never `invalid_grant`, which would make a client drop a refresh token that is still good.
   const { code, message } = error.refusal;
-  const name = code === "TOO_LARGE" ? "invalid_request" : "temporarily_unavailable";
-  return c.json({ error: name, error_description: message }, ERRORS[code].status);
+  const { status } = ERRORS[code];
+  const name = status >= 429 ? "temporarily_unavailable" : "invalid_request";
+  return c.json({ error: name, error_description: message }, status);
 });
 
 /** A public client only names itself. Its proof is the PKCE verifier or the refresh token. */
