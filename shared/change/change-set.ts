@@ -5,6 +5,7 @@ import type { Change, Values } from "../tools/proposal.ts";
 
 export const CHANGE_SET_FORMAT = 1;
 export const MAX_CHANGED_ROWS = 100;
+export const MAX_CHANGE_BYTES = 1024 * 1024;
 
 /**
  * One row's part. `key` is the primary key, or for an insert the dedup key. `before` and `after`
@@ -37,6 +38,17 @@ export interface ChangeSet {
 /** What a reviewer approves: this change, in this scope, under this version of the capability. */
 export function changeDigest(change: ChangeSet, scope: Scope, capabilityDigest: string): string {
   return digest({ change, scope, capability: capabilityDigest });
+}
+
+/** The columns that the change sets in any row. */
+export function writtenColumns({ rows }: ChangeSet): string[] {
+  return [...new Set(rows.flatMap(({ after }) => Object.keys(after ?? {})))];
+}
+
+/** Every column of the changed table of which the change holds a value. */
+export function columnsIn({ rows }: ChangeSet): string[] {
+  const parts = rows.flatMap((row) => [row.key, row.fields, row.before, row.after, row.guard]);
+  return [...new Set(parts.flatMap((values) => Object.keys(values ?? {})))];
 }
 
 /** A column's value, if it is there. A column may be named like a property of every object. */

@@ -1,4 +1,10 @@
 import type { ValueType } from "../base/value.ts";
+import { columnOf } from "../contract/model.ts";
+import { type ChangeSet, columnsIn } from "./change-set.ts";
+import { writtenLinks } from "./links.ts";
+import { receiptColumns, scopeKeys, type Write } from "./write.ts";
+
+const DEFAULT_ROLE = "local_reviewer";
 
 /** How much of a column's stored value a proposal may show. */
 export type Visibility = "readable" | "withheld" | "unlisted" | "kept_out";
@@ -30,5 +36,66 @@ export interface Terms {
   applyRole?: string;
   writeback: "sql" | "handler" | "none";
   executor?: string;
+  /** The capability's half of the consent to apply a policy approval without a person. */
+  supervised: boolean;
   reversible: boolean;
+}
+
+export function termsOf(write: Write, change: ChangeSet): Terms {
+  const { body, spec, resource } = write;
+  const names = new Set([...columnsIn(change), ...receiptColumns(write)]);
+  return {
+    action: body.action,
+    description: spec.description,
+    source: resource.boundary.source.name,
+    schema: resource.table.schema,
+    table: resource.table.name,
+    columns: [...names].map((name) => columnTerms(write, change, name)),
+    roles: rolesOf(write),
+    quorum: body.approval.quorum,
+    allowSelf: body.approval.allowSelf,
+    applyRole: body.approval.applyRole,
+    writeback: body.writeback.via,
+    executor: body.writeback.via === "handler" ? body.writeback.executor : undefined,
+    supervised: body.supervisedApply,
+    reversible: body.reversible && !change.reversal,
+  };
+}
+
+/** The capability's role and its workflows'. A workflow's role takes the place of the default. */
+export function rolesOf({ body, spec, model }: Write): string[] {
+  const fromWorkflows = model.contract.workflows
+    .filter(({ capabilities }) => capabilities.includes(spec.name))
+    .flatMap(({ approvalRole }) => approvalRole ?? []);
+  const isReplaced = body.approval.role === DEFAULT_ROLE && fromWorkflows.length > 0;
+  return [...new Set([...(isReplaced ? [] : [body.approval.role]), ...fromWorkflows])];
+}
+
+export function visibilityOf(write: Write, column: string): Visibility {
+  const specs = [write.spec, write.resource.spec];
+  if (specs.some(({ keptOut }) => keptOut.includes(column))) return "kept_out";
+  if (specs.some(({ withheld }) => withheld.includes(column))) return "withheld";
+  return write.spec.read.includes(column) ? "readable" : "unlisted";
+}
+
+function columnTerms(write: Write, change: ChangeSet, name: string): ColumnTerms {
+  const { resource, body } = write;
+  const { type } = columnOf(resource, name);
+  const field = resource.spec.fields.find(({ column }) => column === name);
+  const patch = body.patches.find(({ column }) => column === name);
+  const identifiers = [
+    ...receiptColumns(write),
+    ...Object.values(scopeKeys(resource)),
+    ...body.dedupKey.map(({ column }) => column),
+    ...writtenLinks(write, [name]).flatMap(({ columns }) => columns),
+  ];
+  return {
+    name,
+    type,
+    label: field?.label,
+    unit: field?.unit,
+    visibility: visibilityOf(write, name),
+    derived: change.reversal || patch?.value.from === "increment",
+    amount: ["integer", "decimal", "float"].includes(type) && !identifiers.includes(name),
+  };
 }

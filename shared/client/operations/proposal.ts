@@ -156,7 +156,7 @@ export const proposalOperations = {
     summary: "Commit an approved proposal. An applied one returns its first receipt.",
     access: "person",
     confirm: true,
-    input: z.object({ id: Id }),
+    input: z.object({ id: Id, reason: Reason.optional() }),
     output: ProposalView,
   },
   cancelProposal: {

@@ -1,0 +1,109 @@
+import type Big from "big.js";
+import { refuse } from "../base/errors.ts";
+import type { Value } from "../base/value.ts";
+import { choices, quote } from "../base/words.ts";
+import type { Literal, ProposalBody } from "../contract/schema.ts";
+import { amountOf, isAmount, sum } from "./amounts.ts";
+import { type ChangeSet, MAX_CHANGED_ROWS, type RowChange, valueIn } from "./change-set.ts";
+import { storedValue } from "./stored-value.ts";
+import { visibilityOf } from "./terms.ts";
+import type { Write } from "./write.ts";
+
+/** Refuses a change that breaks the capability's bounds, transitions or totals. */
+export function checkBounds(write: Write, change: ChangeSet): void {
+  checkRowCount(write, change.rows.length);
+  if (change.reversal) return;
+  for (const row of change.rows) {
+    for (const bound of write.body.bounds) checkBound(write, bound, row);
+    for (const transition of write.body.transitions) checkTransition(write, transition, row);
+  }
+  for (const total of write.body.maxTotals) checkTotal(write, total, change.rows);
+}
+
+export function maxRowsOf({ body, spec }: Write): number {
+  return body.set || body.batchArg ? Math.min(spec.maxRows ?? Infinity, MAX_CHANGED_ROWS) : 1;
+}
+
+export function checkRowCount(
+  write: Write,
+  count: number,
+  details?: { source_queried: boolean },
+): void {
+  if (count <= maxRowsOf(write)) return;
+  refuse(
+    "OUT_OF_BOUNDS",
+    `The change would touch more rows than the ${maxRowsOf(write)} allowed, and is never trimmed.`,
+    "Ask a person to make this change, or to raise MAX ROWS.",
+    details,
+  );
+}
+
+function checkBound(write: Write, bound: ProposalBody["bounds"][number], row: RowChange): void {
+  const { column, min, max } = bound;
+  const after = valueIn(row.after, column) ?? null;
+  if (after === null) return;
+  const amount = amountOf(after);
+  if (isAmount(after) && amount.gte(min ?? amount) && amount.lte(max ?? amount)) return;
+
+  const range = [min && `at least ${min}`, max && `at most ${max}`].filter(Boolean).join(" and ");
+  refuse(
+    "OUT_OF_BOUNDS",
+    `${column} must be ${range} after the change${seen(write, column, `, not ${after}`)}.`,
+    "Propose a change within that bound.",
+  );
+}
+
+function checkTransition(
+  write: Write,
+  { column, fromColumn, allow }: ProposalBody["transitions"][number],
+  row: RowChange,
+): void {
+  const to = valueIn(row.after, column);
+  if (to === undefined || row.before === null) return;
+  const from = valueIn(row.before, fromColumn) ?? valueIn(row.guard, fromColumn) ?? null;
+  const means = (state: Literal, name: string, value: Value): boolean =>
+    storedValue(state, write.resource, name) === value;
+  const next = allow.filter((rule) => means(rule.from, fromColumn, from)).flatMap(({ to }) => to);
+  if (next.some((state) => means(state, column, to))) return;
+
+  const rules = allow.map((rule) => `${rule.from} -> ${rule.to.join("|")}`);
+  const origin = seen(write, fromColumn, ` while ${fromColumn} is ${quote(from)}`);
+  refuse(
+    "OUT_OF_BOUNDS",
+    `${column} may not become ${quote(to)}${origin}.`,
+    `The allowed moves are: ${choices(rules)}.`,
+  );
+}
+
+/** Sizes are added, so that a negative row cannot make room for a larger one. */
+function checkTotal(
+  write: Write,
+  { column, of, max }: ProposalBody["maxTotals"][number],
+  rows: RowChange[],
+): void {
+  const size = (row: RowChange): Big | undefined => {
+    const unchanged = valueIn(row.guard, column) ?? null;
+    const side = (values: RowChange["after"]): Value =>
+      values && (Object.hasOwn(values, column) ? (values[column] ?? null) : unchanged);
+    const [before, after] = [side(row.before), side(row.after)];
+    if ([before, after].some((value) => value !== null && !isAmount(value))) return undefined;
+    if (of === "absolute_delta") return amountOf(after).minus(amountOf(before)).abs();
+    return amountOf(of === "before" ? before : after).abs();
+  };
+  const sizes = rows.flatMap((row) => size(row) ?? []);
+  const total = sum(sizes);
+  if (sizes.length === rows.length && total.lte(max)) return;
+
+  const what = { before: "before the change", after: "after it", absolute_delta: "that changes" };
+  const actual = sizes.length === rows.length ? seen(write, column, `, not ${total}`) : "";
+  refuse(
+    "OUT_OF_BOUNDS",
+    `The total of ${column} ${what[of]} may be at most ${max}${actual}.`,
+    "Propose a smaller change, or ask a person to make this one.",
+  );
+}
+
+/** Words that hold a column's value, if the agent may read that column. */
+function seen(write: Write, column: string, words: string): string {
+  return visibilityOf(write, column) === "readable" ? words : "";
+}

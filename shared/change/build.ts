@@ -1,0 +1,206 @@
+import Big from "big.js";
+import type { Scope } from "../auth/scope.ts";
+import { present } from "../base/assert.ts";
+import { canonicalJson } from "../base/digest.ts";
+import { refuse } from "../base/errors.ts";
+import type { Value } from "../base/value.ts";
+import { choices } from "../base/words.ts";
+import type { Arguments, Item } from "../contract/arguments.ts";
+import { columnOf } from "../contract/model.ts";
+import type { Literal, Patch } from "../contract/schema.ts";
+import { scopeValue } from "../sql/scope.ts";
+import type { Values } from "../tools/proposal.ts";
+import { isAmount } from "./amounts.ts";
+import { checkBounds } from "./bounds.ts";
+import {
+  CHANGE_SET_FORMAT,
+  type ChangeSet,
+  type Dependency,
+  omit,
+  pick,
+  type RowChange,
+  valueIn,
+} from "./change-set.ts";
+import { writtenLinks } from "./links.ts";
+import { chosenValue, currentValue, storedValue } from "./stored-value.ts";
+import { patchedColumns, scopeKeys, versionColumn, type Write } from "./write.ts";
+
+/** All that a change set is made from. */
+export interface Ingredients {
+  proposalId: string;
+  scope: Scope;
+  args: Arguments;
+  now: Date;
+  /** The rows to update or delete, with their `columnsToRead`. */
+  targets: Values[];
+  dependencies: Dependency[];
+}
+
+/** Freezes what a call asks for, or refuses it. */
+export function buildChange(write: Write, from: Ingredients): ChangeSet {
+  const { operation } = write.body;
+  const rows =
+    operation === "insert"
+      ? itemsOf(write, from.args).map((item) => insertedRow(write, from, item))
+      : from.targets.map((target) => existingRow(write, from, target));
+  if (new Set(rows.map(({ key }) => canonicalJson(key))).size < rows.length) {
+    refuse(
+      "INVALID_ARGUMENTS",
+      "Two of the rows have the same key.",
+      "Give each item an identity of its own.",
+    );
+  }
+  const { dependencies } = from;
+  const change: ChangeSet = {
+    format: CHANGE_SET_FORMAT,
+    operation,
+    reversal: false,
+    rows,
+    dependencies,
+  };
+  checkBounds(write, change);
+  return change;
+}
+
+/** What must be read of a row before it can be updated or deleted. */
+export function columnsToRead(write: Write): string[] {
+  const { primaryKey } = write.resource.spec;
+  const columns = [...write.spec.read, ...changedColumns(write), ...guardColumns(write)];
+  return [...new Set([...primaryKey, ...columns])];
+}
+
+/** A delete keeps what the reviewer sees, or, to be reversible, all that an insert would need. */
+export function changedColumns(write: Write): string[] {
+  const { body, resource } = write;
+  if (body.operation !== "delete") return patchedColumns(write);
+  const stored = resource.table.columns.filter(({ generated }) => !generated);
+  const kept = body.reversible ? stored.map(({ name }) => name) : write.spec.read;
+  return [...new Set([...kept, ...body.maxTotals.map(({ column }) => column)])];
+}
+
+/** The version, and every other column that the decision to allow the change rests on. */
+function guardColumns(write: Write): string[] {
+  const { body } = write;
+  const version = versionColumn(write);
+  return [
+    ...(version ? [version] : write.spec.read),
+    ...body.transitions.map(({ fromColumn }) => fromColumn),
+    ...body.maxTotals.map(({ column }) => column),
+    ...writtenLinks(write, patchedColumns(write)).flatMap(({ columns }) => columns),
+  ];
+}
+
+function existingRow(write: Write, from: Ingredients, target: Values): RowChange {
+  const { body, resource } = write;
+  const after = body.operation === "update" ? patched(write, from, target, {}) : null;
+  if (after && Object.keys(after).length === 0) {
+    const args = body.patches.flatMap(({ value }) => ("arg" in value ? [value.arg] : []));
+    refuse("INVALID_ARGUMENTS", "The call changes nothing.", `Give one of: ${choices(args)}.`);
+  }
+  const { advance } = body;
+  if (after && advance?.using === "increment" && valueIn(target, advance.column) === null) {
+    const message = `The row has no ${advance.column} to advance.`;
+    refuse("CONFLICT", message, "Have the application give it one first.");
+  }
+  const changed = after ? Object.keys(after) : changedColumns(write);
+  return {
+    key: pick(target, resource.spec.primaryKey),
+    guard: omit(pick(target, guardColumns(write)), after ? changed : []),
+    before: pick(target, changed),
+    after,
+    fields: pick(target, write.spec.read),
+  };
+}
+
+function itemsOf({ body }: Write, args: Arguments): Item[] {
+  if (!body.batchArg) return [{}];
+  const items = args[body.batchArg];
+  if (Array.isArray(items) && items.length > 0) return items;
+  return refuse("INVALID_ARGUMENTS", `${body.batchArg} has no items.`, "Give at least one.");
+}
+
+function insertedRow(write: Write, from: Ingredients, item: Item): RowChange {
+  const key = dedupKey(write, from, item);
+  const after = { ...patched(write, from, {}, item), ...key, ...fixedColumns(write, from.scope) };
+  for (const { column } of write.body.patches) {
+    const { nullable, hasDefault } = columnOf(write.resource, column);
+    if (valueIn(after, column) === undefined && !nullable && !hasDefault) {
+      refuse("INVALID_ARGUMENTS", `A new row needs a value for ${column}.`, "Give its argument.");
+    }
+  }
+  return { key, guard: {}, before: null, after, fields: {} };
+}
+
+function dedupKey(write: Write, { scope, proposalId }: Ingredients, item: Item): Values {
+  const parts = write.body.dedupKey.map(({ column, value }): [string, Value] => {
+    const stored = (raw: Literal | null): [string, Value] => [
+      column,
+      storedValue(raw, write.resource, column),
+    ];
+    if (value.from === "tenant")
+      return stored(scopeValue(columnOf(write.resource, column), scope.tenant));
+    if (value.from === "proposal_id") return stored(proposalIdFor(write, column, proposalId));
+    if (value.from === "literal") return stored(value.value);
+    return stored(
+      item[value.field] ??
+        refuse("INVALID_ARGUMENTS", `An item has no ${value.field}.`, "Give one for each item."),
+    );
+  });
+  return Object.fromEntries(parts);
+}
+
+/** A UUID column takes the id's random digits, after eight zeros. */
+export function proposalIdFor({ resource }: Write, column: string, proposalId: string): string {
+  if (columnOf(resource, column).textKind !== "uuid") return proposalId;
+  const digits = present(proposalId.split("_")[1], "digits in an id").padStart(32, "0");
+  return digits.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+}
+
+/** What a new row gets whatever the call says: its owner, and its first version. */
+function fixedColumns({ resource, body }: Write, scope: Scope): Values {
+  const { tenant, principal } = scopeKeys(resource);
+  const fixed: [string, Literal][] = [];
+  if (tenant) fixed.push([tenant, scopeValue(columnOf(resource, tenant), scope.tenant)]);
+  if (principal)
+    fixed.push([principal, scopeValue(columnOf(resource, principal), scope.principal)]);
+  if (body.advance?.using === "increment" && !columnOf(resource, body.advance.column).hasDefault) {
+    fixed.push([body.advance.column, "1"]);
+  }
+  return Object.fromEntries(fixed.map(([name, raw]) => [name, storedValue(raw, resource, name)]));
+}
+
+/** The new values. A patch whose optional argument was left out leaves its column alone. */
+function patched(write: Write, from: Ingredients, target: Values, item: Item): Values {
+  const entries = write.body.patches.flatMap((patch): [string, Value][] => {
+    if (patch.value.from === "now") {
+      return [[patch.column, currentValue(from.now, write.resource, patch.column)]];
+    }
+    const raw = requested(patch, from.args, target, item);
+    return raw === undefined
+      ? []
+      : [[patch.column, chosenValue(raw, write.resource, patch.column)]];
+  });
+  return Object.fromEntries(entries);
+}
+
+function requested(
+  { column, value }: Patch,
+  args: Arguments,
+  target: Values,
+  item: Item,
+): Literal | null | undefined {
+  if (value.from === "literal") return value.value;
+  if (value.from === "item") return item[value.field];
+  const argument = "arg" in value ? args[value.arg] : undefined;
+  if (typeof argument === "object" || argument === undefined) return undefined;
+  if (value.from !== "increment") return argument;
+
+  const before = valueIn(target, column) ?? null;
+  if (!isAmount(before)) {
+    refuse("OUT_OF_BOUNDS", `${column} holds no number to change.`, "Have it set first.");
+  }
+  const step = Big(String(argument));
+  return Big(before)
+    .plus(value.sign === "+" ? step : step.neg())
+    .toFixed();
+}

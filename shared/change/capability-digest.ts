@@ -1,0 +1,53 @@
+import { digest } from "../base/digest.ts";
+import { type Capability, columnOf, type Resource } from "../contract/model.ts";
+import { scopeLinks } from "../plan/uses.ts";
+import { columnsToRead } from "./build.ts";
+import { writtenLinks } from "./links.ts";
+import { rolesOf } from "./terms.ts";
+import { dependencyNamed, settableColumns, type Write } from "./write.ts";
+
+/**
+ * Covers all that gives a proposal its meaning, and no more. An open proposal outlives an
+ * activation that leaves this alone, such as one that adds a resource or rewords a description.
+ */
+export function capabilityDigest(write: Write): string {
+  const { body, resource } = write;
+  return digest({
+    ...meaningOf(write),
+    roles: rolesOf(write),
+    columns: columnsToRead(write).map((name) => {
+      const field = resource.spec.fields.find(({ column }) => column === name);
+      return [name, columnOf(resource, name).native, field?.storedIn ?? null];
+    }),
+    links: writtenLinks(write, settableColumns(write)).map((link) => ({
+      ...link,
+      target: link.target && scopingOf(link.target),
+    })),
+    dependencies: body.dependsOn.map(({ capability }) =>
+      meaningOf(dependencyNamed(write, capability)),
+    ),
+  });
+}
+
+/** The resources whose rows decide whether this one's are in scope, itself first. */
+function scopeChain(resource: Resource): Resource[] {
+  return [resource, ...scopeLinks(resource).flatMap(({ to }) => scopeChain(to))];
+}
+
+function meaningOf({ spec, context, resource }: Capability): object {
+  const { name, lookup, maxRows, body } = spec;
+  const args = spec.args.map((arg) => ({ ...arg, description: undefined }));
+  return { name, args, lookup, maxRows, body, context, scoping: scopingOf(resource) };
+}
+
+function scopingOf(resource: Resource): object[] {
+  return scopeChain(resource).map(({ spec, table, boundary, links }) => ({
+    table: [boundary.source.name, table.schema, table.name],
+    organization: boundary.spec.organization,
+    primaryKey: spec.primaryKey,
+    rules: [spec.tenant, spec.principal ?? null].map((rule) =>
+      rule?.mode === "through" ? links.get(rule.relationship)?.spec.columns : rule,
+    ),
+    always: spec.always,
+  }));
+}

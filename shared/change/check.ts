@@ -1,0 +1,216 @@
+import { Refused, refuse } from "../base/errors.ts";
+import { choices } from "../base/words.ts";
+import { columnOf, type Model } from "../contract/model.ts";
+import type { Literal } from "../contract/schema.ts";
+import { isNumeric, isTime } from "../plan/query.ts";
+import { scopeLinks } from "../plan/uses.ts";
+import { conditionsSql } from "../sql/scope.ts";
+import { writeDialectOf } from "../sql/write/dialect.ts";
+import { changedColumns, columnsToRead, proposalIdFor } from "./build.ts";
+import { sharesScope, writtenLinks } from "./links.ts";
+import { storedValue } from "./stored-value.ts";
+import {
+  dependencyNamed,
+  findWrite,
+  scopeKeys,
+  settableColumns,
+  versionColumn,
+  type Write,
+} from "./write.ts";
+
+const SAMPLE_ID = `pr_${"0".repeat(24)}`;
+
+/** What is wrong, and how to mend it. */
+type Problem = [message: string, next: string];
+
+/** Refuses a contract whose proposals could not be made safely against its lock. */
+export function checkWrites(model: Model): void {
+  const problems = [...model.capabilities.keys()].flatMap((name) => {
+    const write = findWrite(model, name);
+    const found = write ? problemsOf(write) : [];
+    return found.map(([message, next]): Problem => [`${name}: ${message}`, next]);
+  });
+  if (problems.length === 0) return;
+  const messages = problems.map(([message]) => message);
+  const remedies = new Set(problems.map(([, next]) => next));
+  refuse("INVALID_ARGUMENTS", messages.join(" "), [...remedies].join(" "));
+}
+
+function problemsOf(write: Write): Problem[] {
+  const isDirect = write.body.writeback.via === "sql";
+  return [
+    ...typeProblems(write),
+    ...literalProblems(write),
+    ...linkProblems(write),
+    ...(isDirect
+      ? [...tableProblems(write), ...insertProblems(write), ...undoProblems(write)]
+      : []),
+  ];
+}
+
+function* tableProblems(write: Write): Generator<Problem> {
+  const { resource, body } = write;
+  const { name, kind, transactional, deleteEffects } = resource.table;
+  if (!transactional || kind === "materialized_view" || kind === "foreign") {
+    yield [
+      `${name} cannot be changed in one transaction with its receipt.`,
+      "Write to an ordinary transactional table, or use WRITEBACK APP HANDLER.",
+    ];
+  }
+  const deletes = body.operation === "delete" || (body.operation === "insert" && body.reversible);
+  const effects = kind === "view" ? ["the tables behind the view"] : deleteEffects;
+  if (deletes && effects.length > 0) {
+    const why = body.operation === "delete" ? "a delete" : "reverting an insert";
+    yield [
+      `${why} on ${name} would reach further, through ${choices(effects)}.`,
+      "Mark the row as deleted with an update, or use WRITEBACK APP HANDLER.",
+    ];
+  }
+  const advanced = body.advance?.using === "increment" ? [body.advance.column] : [];
+  for (const column of [...settableColumns(write), ...advanced]) {
+    if (columnOf(resource, column).generated) {
+      yield [`the database computes ${column}, so it cannot be written.`, "Leave that column out."];
+    }
+  }
+}
+
+function* typeProblems(write: Write): Generator<Problem> {
+  const { resource, body } = write;
+  const typeOf = (name: string) => columnOf(resource, name).type;
+  const increments = body.patches.filter(({ value }) => value.from === "increment");
+  const numbers = [...body.bounds, ...body.maxTotals, ...increments, body.autoApprove ?? []].flat();
+  for (const column of new Set(numbers.map(({ column }) => column))) {
+    if (!isNumeric(typeOf(column))) {
+      yield [
+        `${column} is not a number.`,
+        "Use BOUND, MAX TOTAL, AUTO APPROVE, + and - on numbers.",
+      ];
+    }
+  }
+  for (const { column, value } of body.patches) {
+    if (value.from === "now" && !isTime(typeOf(column))) {
+      yield [`${column} is not a date or a time.`, "Use NOW on a date or a timestamp."];
+    }
+  }
+  const { advance } = body;
+  if (advance?.using === "increment" && !["integer", "decimal"].includes(typeOf(advance.column))) {
+    yield [`${advance.column} is not an integer.`, "Advance it USING DATABASE GENERATED."];
+  }
+
+  const restored = body.reversible ? changedColumns(write) : [];
+  const exact = [
+    ...restored,
+    ...increments.map(({ column }) => column),
+    versionColumn(write) ?? [],
+  ];
+  for (const column of new Set(exact.flat())) {
+    if (writeDialectOf(resource).readsInexactly(columnOf(resource, column))) {
+      yield [
+        `${column} is read with fewer digits than it holds.`,
+        "Make it a DOUBLE or a DECIMAL before it is a guard, incremented or reverted.",
+      ];
+    }
+  }
+  if ([...columnsToRead(write), ...settableColumns(write)].includes("__proto__")) {
+    yield ["a proposal cannot carry a column named __proto__.", "Leave that column out."];
+  }
+}
+
+/** The contract's own values must fit their columns, or every call would be refused. */
+function* literalProblems(write: Write): Generator<Problem> {
+  const { resource, body } = write;
+  const fixed = [...body.patches, ...body.dedupKey].flatMap(
+    ({ column, value }): [string, Literal | null][] => {
+      if (value.from === "proposal_id") return [[column, proposalIdFor(write, column, SAMPLE_ID)]];
+      return value.from === "literal" ? [[column, value.value]] : [];
+    },
+  );
+  const states = body.transitions.flatMap(({ column, fromColumn, allow }) =>
+    allow.flatMap(({ from, to }): [string, Literal][] => [
+      [fromColumn, from],
+      ...to.map((state): [string, Literal] => [column, state]),
+    ]),
+  );
+  for (const [column, value] of [...fixed, ...states]) {
+    yield* refusalOf(() => storedValue(value, resource, column));
+  }
+  yield* refusalOf(() => conditionsSql(resource, "t", body.where));
+}
+
+function* linkProblems(write: Write): Generator<Problem> {
+  const { resource, body } = write;
+  for (const { columns, table, target, targetColumns } of writtenLinks(
+    write,
+    settableColumns(write),
+  )) {
+    const named = columns.join(", ");
+    const acknowledge = `REFERENCE ${columns.at(-1)} UNSCOPED ACKNOWLEDGED`;
+    if (!target || !sharesScope(resource, target)) {
+      yield [
+        `${named} points to ${table}, whose rows this capability's source and context do not scope.`,
+        `Add a resource on ${table}, or accept any tenant's row with ${acknowledge}.`,
+      ];
+    } else if (columns.length !== targetColumns.length) {
+      yield [
+        `${named} alone does not name a row of ${table}.`,
+        "Declare a RELATIONSHIP with a column for each part of that key.",
+      ];
+    }
+  }
+  for (const { capability } of body.dependsOn) {
+    if (!sharesScope(resource, dependencyNamed(write, capability).resource)) {
+      yield [
+        `it cannot hold the row of ${capability} in its own transaction.`,
+        "Let DEPENDS ON name a capability with the same source and context.",
+      ];
+    }
+  }
+}
+
+function* insertProblems(write: Write): Generator<Problem> {
+  const { resource, body } = write;
+  if (body.operation !== "insert") return;
+  const { name, columns, uniqueKeys, kind } = resource.table;
+  const version = body.advance?.using === "increment" ? body.advance.column : undefined;
+  const given = [...settableColumns(write), ...Object.values(scopeKeys(resource)), version];
+  const owners = scopeLinks(resource).flatMap(({ spec }) => spec.columns);
+  const missing = columns
+    .filter(
+      (each) => owners.includes(each.name) || !(each.nullable || each.hasDefault || each.generated),
+    )
+    .filter((each) => !given.includes(each.name));
+  if (missing.length > 0) {
+    const names = choices(missing.map((column) => column.name));
+    yield [`a new row of ${name} needs ${names}.`, "PATCH each column that has no default."];
+  }
+
+  // Two proposals can carry the same item, and only the database can keep both from committing.
+  const key = body.dedupKey.map(({ column }) => column);
+  const isOwnKey = body.dedupKey.some(({ value }) => value.from === "proposal_id");
+  const isUnique = uniqueKeys.some((unique) => unique.every((column) => key.includes(column)));
+  if (!isOwnKey && !isUnique && kind !== "view") {
+    yield [
+      `nothing keeps two rows of ${name} from having the same DEDUP KEY.`,
+      `Create a unique index on (${key.join(", ")}).`,
+    ];
+  }
+}
+
+function* undoProblems({ resource, body }: Write): Generator<Problem> {
+  if (!body.reversible || body.operation !== "delete") return;
+  for (const column of resource.spec.primaryKey) {
+    if (columnOf(resource, column).generated) {
+      yield [`a deleted row could not get its ${column} back.`, "Remove REVERSIBLE."];
+    }
+  }
+}
+
+function refusalOf(check: () => unknown): Problem[] {
+  try {
+    check();
+    return [];
+  } catch (error) {
+    if (error instanceof Refused) return [[error.refusal.message, error.refusal.next]];
+    throw error;
+  }
+}

@@ -1,0 +1,86 @@
+import type { Value } from "../base/value.ts";
+import type { Change, Receipt, Values } from "../tools/proposal.ts";
+import { amountOf, sum } from "./amounts.ts";
+import { type RowChange, valueIn } from "./change-set.ts";
+import type { ColumnTerms, Terms } from "./terms.ts";
+
+/** Whether a value came out of the database, or from the call and the contract. */
+type Origin = "stored" | "given";
+
+/** Gives a value as one kind of reader may see it, or undefined to leave its column out. */
+export type Sight = (column: ColumnTerms, origin: Origin, value: Value) => Value | undefined;
+
+/** The agent sees what a read would show it, and what it asked for unless that is kept out. */
+export function agentSight(tokenFor: (value: Value) => Value): Sight {
+  return ({ visibility }, origin, value) => {
+    if (visibility === "withheld") return tokenFor(value);
+    const isShown = visibility === "readable" || (visibility === "unlisted" && origin === "given");
+    return isShown ? value : undefined;
+  };
+}
+
+/** A reviewer sees all that would be written, but no kept-out value that the database holds. */
+export const reviewerSight: Sight = ({ visibility }, origin, value) =>
+  visibility === "kept_out" && origin === "stored" ? undefined : value;
+
+export function shownValues(terms: Terms, sight: Sight, values: Values): Values {
+  return shown(terms, sight, values, () => "stored");
+}
+
+export function shownChange(terms: Terms, sight: Sight, { key, before, after }: Change): Change {
+  return {
+    key: shown(terms, sight, key, () => (before ? "stored" : "given")),
+    before: before && shownValues(terms, sight, before),
+    after: after && shown(terms, sight, after, ({ derived }) => (derived ? "stored" : "given")),
+  };
+}
+
+export function shownReceipt(terms: Terms, sight: Sight, receipt: Receipt): Receipt {
+  return { ...receipt, rows: receipt.rows.map((row) => shownValues(terms, sight, row)) };
+}
+
+export interface Total {
+  column: string;
+  before: string;
+  after: string;
+  change: string;
+}
+
+/** The sums of each amount that a set changes, written with as many decimals as its values. */
+export function totalsOf(terms: Terms, rows: RowChange[]): Total[] {
+  if (rows.length < 2) return [];
+  return terms.columns.flatMap(({ name, amount, visibility }) => {
+    const befores = rows.map((row) => valueIn(row.before, name));
+    const afters = rows.map((row) => valueIn(row.after, name));
+    const values = [...befores, ...afters].filter((value) => value !== undefined);
+    if (!amount || visibility === "kept_out" || values.length === 0) return [];
+
+    const decimals = Math.max(...values.map(decimalsIn));
+    const [before, after] = [sum(befores.map(amountOf)), sum(afters.map(amountOf))];
+    return {
+      column: name,
+      before: before.toFixed(decimals),
+      after: after.toFixed(decimals),
+      change: after.minus(before).toFixed(decimals),
+    };
+  });
+}
+
+function decimalsIn(value: Value): number {
+  const text = typeof value === "string" ? value : amountOf(value).toFixed();
+  return text.split(".")[1]?.length ?? 0;
+}
+
+function shown(
+  terms: Terms,
+  sight: Sight,
+  values: Values,
+  originOf: (column: ColumnTerms) => Origin,
+): Values {
+  const entries = terms.columns.flatMap((column): [string, Value][] => {
+    const value = valueIn(values, column.name);
+    const seen = value === undefined ? undefined : sight(column, originOf(column), value);
+    return seen === undefined ? [] : [[column.name, seen]];
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,55 @@
+import type { Lock } from "../contract/lock.ts";
+import type { Resource } from "../contract/model.ts";
+import type { TableUse } from "../plan/query.ts";
+import { scopeLinks } from "../plan/uses.ts";
+import { columnsToRead } from "./build.ts";
+import { writtenLinks } from "./links.ts";
+import {
+  dependencyColumns,
+  dependencyNamed,
+  scopeKeys,
+  settableColumns,
+  type Write,
+} from "./write.ts";
+
+/** The tables and columns that a capability's proposals rely on. */
+export function tablesOf(write: Write): TableUse[] {
+  const { resource, body } = write;
+  const settable = settableColumns(write);
+  const own = [...columnsToRead(write), ...settable, ...body.where.map(({ field }) => field)];
+  const linked = writtenLinks(write, settable).flatMap(({ target, targetColumns }) =>
+    target ? usesOf(target, targetColumns) : [],
+  );
+  const depended = body.dependsOn
+    .map(({ capability }) => dependencyNamed(write, capability))
+    .flatMap((dependency) => usesOf(dependency.resource, dependencyColumns(dependency)));
+  return [...usesOf(resource, own), ...linked, ...depended];
+}
+
+/** The part of the lock that holds those tables. */
+export function lockOf(write: Write): Lock {
+  const { source } = write.resource.boundary;
+  const uses = tablesOf(write);
+  const tables = source.tables.filter(({ schema, name }) =>
+    uses.some((use) => use.schema === schema && use.table === name),
+  );
+  return { ...write.model.lock, sources: [{ ...source, tables }] };
+}
+
+function usesOf(resource: Resource, columns: string[]): TableUse[] {
+  const { spec, table, boundary } = resource;
+  const owners = scopeLinks(resource);
+  const scoping = [
+    ...spec.primaryKey,
+    ...spec.always.map(({ field }) => field),
+    ...owners.flatMap((link) => link.spec.columns),
+    ...Object.values(scopeKeys(resource)).filter((key) => key !== undefined),
+  ];
+  const use = {
+    source: boundary.source.name,
+    schema: table.schema,
+    table: table.name,
+    columns: [...columns, ...scoping],
+  };
+  return [use, ...owners.flatMap(({ to }) => usesOf(to, []))];
+}

@@ -1,0 +1,63 @@
+import { assert, present } from "../base/assert.ts";
+import type { Capability, Model, Resource } from "../contract/model.ts";
+import type { ProposalBody } from "../contract/schema.ts";
+
+/** A capability that proposes, with the model that its links and dependencies are found in. */
+export interface Write extends Capability {
+  body: ProposalBody;
+  model: Model;
+}
+
+export function findWrite(model: Model, name: string): Write | undefined {
+  const capability = model.capabilities.get(name);
+  const body = capability?.spec.body;
+  return capability && body?.kind === "proposal" ? { ...capability, body, model } : undefined;
+}
+
+export function patchedColumns({ body }: Write): string[] {
+  return body.patches.map(({ column }) => column);
+}
+
+/** The patched columns, and those that an insert's dedup key sets. */
+export function settableColumns(write: Write): string[] {
+  return [
+    ...new Set([...patchedColumns(write), ...write.body.dedupKey.map(({ column }) => column)]),
+  ];
+}
+
+/** The columns that say whose row it is. An insert takes them from the scope. */
+export function scopeKeys({ spec }: Resource): { tenant?: string; principal?: string } {
+  return {
+    tenant: spec.tenant.mode === "key" ? spec.tenant.column : undefined,
+    principal: spec.principal?.mode === "key" ? spec.principal.column : undefined,
+  };
+}
+
+export function versionColumn({ body }: Write): string | undefined {
+  return body.guard?.kind === "column" ? body.guard.column : undefined;
+}
+
+/** What a receipt records of each row after the commit: enough to find it, and to undo it safely. */
+export function receiptColumns(write: Write): string[] {
+  const version = versionColumn(write);
+  return [...new Set([...write.resource.spec.primaryKey, ...(version ? [version] : [])])];
+}
+
+export function dependencyNamed({ model }: Write, name: string): Capability {
+  return present(model.capabilities.get(name), `the capability ${name}`);
+}
+
+/** A dependency is unchanged while its version and all that its capability shows are the same. */
+export function dependencyColumns(dependency: Capability): string[] {
+  const { body } = dependency.spec;
+  assert(body.kind !== "plan", "a dependency on one row");
+  const version =
+    body.kind === "lookup" ? body.guard : body.guard?.kind === "column" && body.guard.column;
+  return [...new Set([...dependency.spec.read, ...(version ? [version] : [])])];
+}
+
+/** The resource without the `ALWAYS WHERE` conditions on these columns, or without any of them. */
+export function unfiltered(resource: Resource, columns?: string[]): Resource {
+  const always = resource.spec.always.filter(({ field }) => columns && !columns.includes(field));
+  return { ...resource, spec: { ...resource.spec, always } };
+}

@@ -1,0 +1,124 @@
+import { type SQL, sql } from "drizzle-orm";
+import { canonicalJson } from "../../base/digest.ts";
+import { type RowChange, valueIn, writtenColumns } from "../../change/change-set.ts";
+import { receiptColumns } from "../../change/write.ts";
+import { columnOf, type Resource } from "../../contract/model.ts";
+import { trustedOperand } from "../../plan/operand.ts";
+import { commas, numberSql } from "../dialects/dialect.ts";
+import { dialectOf } from "../dialects/index.ts";
+import { allOf, columnSql, expressionSql } from "../expression.ts";
+import { scopedTable } from "../scope.ts";
+import {
+  dependedRow,
+  exists,
+  linkChecks,
+  rowsByKey,
+  type ScopedChange,
+  unchangedRows,
+} from "./checks.ts";
+import { writeDialectOf } from "./dialect.ts";
+import { holdsSql, ROW, valueSql } from "./rows.ts";
+
+/** The statements that make a change, in order. Each guard among them aborts the transaction. */
+export function changeSql(scoped: ScopedChange): SQL[] {
+  const { write, change } = scoped;
+  const { holdRow, abortUnless } = writeDialectOf(write.resource);
+  const dependencies = change.dependencies
+    .map((dependency) => dependedRow(scoped, dependency))
+    .map(({ table, where }) => holdRow(table, where));
+  const links = linkChecks(scoped).map(({ holds }) => holds);
+  return [
+    ...dependencies,
+    ...(links.length > 0 ? [sql`select ${abortUnless(allOf(links))}`] : []),
+    ...(change.operation === "insert" ? insertSql(scoped) : alterSql(scoped)),
+  ];
+}
+
+/** A JSON array with each row's key and version, to be read once the change is made. */
+export function rowVersionsSql(scoped: ScopedChange): SQL {
+  const { write, change } = scoped;
+  const rows = change.operation === "delete" ? [] : change.rows;
+  return rowsJsonSql({ ...scoped, change: { ...change, rows } }, receiptColumns(write));
+}
+
+/** A JSON array with these columns of each row as text, or with null for a row that is absent. */
+export function rowsJsonSql(scoped: ScopedChange, columns: string[]): SQL {
+  const { write, change } = scoped;
+  const { resource } = write;
+  const { jsonArray, jsonObject, wireText } = writeDialectOf(resource);
+  const pairs = columns.map((name): [string, SQL] => {
+    const { value } = trustedOperand({ alias: ROW, resource }, name);
+    const shown = expressionSql(value, { dialect: dialectOf(resource) });
+    return [name, wireText(shown, columnOf(resource, name))];
+  });
+  const rows = change.rows.map((row) => {
+    const { table, where } = rowsByKey(scoped, [row]);
+    return sql`(select ${jsonObject(pairs)} from ${table} where ${where})`;
+  });
+  return jsonArray(rows);
+}
+
+/** The keys must be free before, and afterwards each must name one row in the caller's scope. */
+function insertSql(scoped: ScopedChange): SQL[] {
+  const { write, scope, change } = scoped;
+  const { abortUnless } = writeDialectOf(write.resource);
+  const columns = writtenColumns(change);
+  const tuples = change.rows.map(({ after }) => {
+    const values = columns.map((name) => {
+      const value = valueIn(after, name);
+      return value === undefined ? sql`default` : valueSql(write.resource, name, value);
+    });
+    return sql`(${commas(values)})`;
+  });
+  const { name } = scopedTable(write.resource, scope, ROW);
+  const names = commas(columns.map((column) => sql`${sql.identifier(column)}`));
+  const inserted = rowsByKey(scoped, change.rows);
+  const isComplete = sql`count(*) = ${numberSql(change.rows.length)}`;
+  return [
+    sql`select ${abortUnless(sql`not ${exists(inserted)}`)}`,
+    sql`insert into ${name} (${names}) values ${commas(tuples)}`,
+    sql`select ${abortUnless(isComplete)} from ${inserted.table} where ${inserted.where}`,
+  ];
+}
+
+/** One statement for the whole set, since over HTTP each statement can be a request of its own. */
+function alterSql(scoped: ScopedChange): SQL[] {
+  const { write, change } = scoped;
+  const { resource, body } = write;
+  const { table, where } = unchangedRows(scoped, change.rows);
+  const count = change.rows.length;
+  const { guarded } = writeDialectOf(resource);
+  if (change.operation === "delete") {
+    const statement = sql`delete from ${table} where ${where}`;
+    return guarded({ statement, table, where, count, altered: count });
+  }
+
+  const assignments = writtenColumns(change).map(
+    (name) => sql`${sql.identifier(name)} = ${newValueSql(resource, name, change.rows)}`,
+  );
+  const version = body.advance?.using === "increment" ? body.advance.column : undefined;
+  if (version) assignments.push(sql`${sql.identifier(version)} = ${columnSql(ROW, version)} + 1`);
+  const statement = sql`update ${table} set ${commas(assignments)} where ${where}`;
+  const altered = version ? count : change.rows.filter((row) => differs(resource, row)).length;
+  return guarded({ statement, table, where, count, altered });
+}
+
+function newValueSql(resource: Resource, name: string, rows: RowChange[]): SQL {
+  const values = rows.map(({ after }) => valueIn(after, name) ?? null);
+  if (new Set(values.map(canonicalJson)).size === 1) {
+    return valueSql(resource, name, values[0] ?? null);
+  }
+  const cases = rows.map(({ key }, index) => {
+    const value = valueSql(resource, name, values[index] ?? null);
+    return sql`when ${holdsSql(resource, key)} then ${value}`;
+  });
+  return sql`case ${sql.join(cases, sql` `)} else ${columnSql(ROW, name)} end`;
+}
+
+/** JSON and types that are only shown as text can spell one value in several ways. */
+function differs(resource: Resource, { before, after }: RowChange): boolean {
+  return Object.entries(after ?? {}).some(([name, value]) => {
+    const { type, textKind } = columnOf(resource, name);
+    return type !== "json" && textKind !== "other" && value !== valueIn(before, name);
+  });
+}

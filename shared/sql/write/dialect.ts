@@ -1,0 +1,61 @@
+import type { SQL } from "drizzle-orm";
+import type { Value } from "../../base/value.ts";
+import type { Column, Engine } from "../../contract/lock.ts";
+import type { Resource } from "../../contract/model.ts";
+import { mysqlWrites } from "./mysql.ts";
+import { postgresWrites } from "./postgres.ts";
+
+/** An UPDATE or DELETE that must reach exactly `count` rows. */
+export interface GuardedWrite {
+  statement: SQL;
+  /** The statement's own table and condition. */
+  table: SQL;
+  where: SQL;
+  count: number;
+  /** How many of those rows are sure to end up different. */
+  altered: number;
+}
+
+/** All that differs between engines in a write. */
+export interface WriteDialect {
+  /** A value that is assigned to this column. */
+  value(value: NonNullable<Value>, column: Column): SQL;
+  /** True if the column holds this very value, whatever its type and collation call equal. */
+  same(stored: SQL, value: NonNullable<Value>, column: Column): SQL;
+  /** A value as the text that `decodeValue` reads. */
+  wireText(value: SQL, column: Column): SQL;
+  jsonArray(items: SQL[]): SQL;
+  jsonObject(entries: [string, SQL][]): SQL;
+
+  /** An expression that raises the error `abortCode` unless the condition holds. */
+  abortUnless(condition: SQL): SQL;
+  abortCode: string;
+  /** A statement that aborts unless one row matches, and keeps others from changing that row. */
+  holdRow(table: SQL, where: SQL): SQL;
+  guarded(write: GuardedWrite): SQL[];
+
+  receipts: { table: SQL; now: SQL; ddl: ReceiptDdl[]; grants(role: string): string[] };
+
+  /** Whether a read gives back every digit of a float that is written to this column. */
+  keepsFloat(number: number, column: Column): boolean;
+  keepsJsonNumber(text: string): boolean;
+  /** A read gives fewer digits than the column holds, so its value cannot be put back. */
+  readsInexactly(column: Column): boolean;
+  /** The column's length limit counts bytes, not characters. */
+  measuresBytes(column: Column): boolean;
+}
+
+/** One part of the receipt table, and a query that returns a row if that part is there. */
+export interface ReceiptDdl {
+  exists: SQL;
+  create: string;
+}
+
+export const WRITE_DIALECTS: Record<Engine, WriteDialect> = {
+  postgres: postgresWrites,
+  mysql: mysqlWrites,
+};
+
+export function writeDialectOf(resource: Resource): WriteDialect {
+  return WRITE_DIALECTS[resource.boundary.source.engine];
+}

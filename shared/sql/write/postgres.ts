@@ -1,0 +1,100 @@
+import { type SQL, sql } from "drizzle-orm";
+import type { Value, ValueType } from "../../base/value.ts";
+import type { Column } from "../../contract/lock.ts";
+import { commas, numberSql } from "../dialects/dialect.ts";
+import { postgres } from "../dialects/postgres.ts";
+import type { WriteDialect } from "./dialect.ts";
+
+const RECEIPTS = `create table ambit.receipts (
+  proposal_id text primary key,
+  format smallint not null,
+  tenant text not null,
+  capability text not null,
+  digest text not null,
+  rows_affected integer not null,
+  row_versions json not null,
+  applied_at timestamptz not null
+)`;
+
+/** Values go as parameters without a type, which take that of the column that they meet. */
+export const postgresWrites: WriteDialect = {
+  value,
+
+  same(stored, held, column) {
+    const given = value(held, column);
+    // These may have no equality. `coalesce` reads the parameter as the column's type.
+    if (column.type === "json" || column.type === "array" || column.textKind === "other") {
+      const shown = (each: SQL): SQL => postgres.exactText(postgres.text(each));
+      return sql`${shown(stored)} = ${shown(sql`coalesce(${given}, ${stored})`)}`;
+    }
+    if (!column.looseEquality) return sql`${stored} = ${given}`;
+    const exact = postgres.exactText(sql`coalesce(${given}, ${stored})`);
+    return sql`(${stored} = ${given} and ${postgres.exactText(stored)} = ${exact})`;
+  },
+
+  wireText: postgres.text,
+  jsonArray: (items) => sql`json_build_array(${commas(items)})`,
+  jsonObject: (entries) =>
+    sql`json_build_object(${commas(entries.map(([key, item]) => sql`cast(${key} as text), ${item}`))})`,
+
+  abortUnless,
+  /** Division by zero. */
+  abortCode: "22012",
+  holdRow: (table, where) =>
+    sql`select ${abortUnless(sql`count(*) = 1`)} from (select from ${table} where ${where} for share) as held`,
+  // Counting what came back also notices a row that a trigger or a policy skipped.
+  guarded: ({ statement, count }) => [
+    sql`with changed as (${statement} returning 1)
+      select ${abortUnless(sql`count(*) = ${numberSql(count)}`)} from changed`,
+  ],
+
+  receipts: {
+    table: sql`ambit.receipts`,
+    now: sql`clock_timestamp()`,
+    ddl: [
+      {
+        exists: sql`select 1 from pg_catalog.pg_namespace where nspname = 'ambit'`,
+        create: "create schema ambit",
+      },
+      {
+        exists: sql`select 1 from pg_catalog.pg_tables where schemaname = 'ambit' and tablename = 'receipts'`,
+        create: RECEIPTS,
+      },
+    ],
+    grants(role) {
+      const name = `"${role.replaceAll('"', '""')}"`;
+      return [
+        `grant usage on schema ambit to ${name}`,
+        `grant select, insert on ambit.receipts to ${name}`,
+      ];
+    },
+  },
+
+  keepsFloat(number, { native }) {
+    const digits = number.toExponential().replace(/^-|\.|e.*/g, "").length;
+    return native !== "real" || Number(Math.fround(number).toPrecision(digits)) === number;
+  },
+  keepsJsonNumber: () => true,
+  readsInexactly: () => false,
+  measuresBytes: () => false,
+};
+
+function abortUnless(condition: SQL): SQL {
+  return sql`1 / cast((${condition}) is true as integer)`;
+}
+
+function value(held: NonNullable<Value>, { type, elementType }: Column): SQL {
+  return sql`${inputText(held, Array.isArray(held) ? elementType : type)}`;
+}
+
+function inputText(held: NonNullable<Value>, type: ValueType | undefined): string {
+  if (Array.isArray(held)) return `{${held.map((each) => elementText(each, type)).join(",")}}`;
+  if (type !== "binary") return String(held);
+  return `\\x${Buffer.from(String(held), "base64").toString("hex")}`;
+}
+
+function elementText(element: Value, type: ValueType | undefined): string {
+  if (element === null) return "NULL";
+  const text = inputText(element, type);
+  return Array.isArray(element) ? text : `"${text.replace(/["\\]/g, "\\$&")}"`;
+}

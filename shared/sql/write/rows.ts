@@ -1,0 +1,49 @@
+import { type SQL, sql } from "drizzle-orm";
+import { Temporal } from "temporal-polyfill";
+import type { Value } from "../../base/value.ts";
+import { columnOf, type Resource } from "../../contract/model.ts";
+import { readLiteral } from "../../plan/literal.ts";
+import type { Values } from "../../tools/proposal.ts";
+import { dialectOf } from "../dialects/index.ts";
+import { allOf, columnSql } from "../expression.ts";
+import { writeDialectOf } from "./dialect.ts";
+
+/** The alias of the one table that each part of a write speaks of. */
+export const ROW = "t";
+
+/** A value of a change set, to be assigned to this column. */
+export function valueSql(resource: Resource, name: string, value: Value): SQL {
+  if (value === null) return sql`null`;
+  return writeDialectOf(resource).value(
+    onItsClock(resource, name, value),
+    columnOf(resource, name),
+  );
+}
+
+/** True of a row that holds exactly these values. */
+export function holdsSql(resource: Resource, ...parts: (Values | null)[]): SQL {
+  const entries = new Map(parts.flatMap((values) => Object.entries(values ?? {})));
+  const conditions = [...entries].map(([name, value]) => {
+    const [stored, column] = [columnSql(ROW, name), columnOf(resource, name)];
+    if (value === null) return dialectOf(resource).isNull(stored, column.type);
+    return writeDialectOf(resource).same(stored, onItsClock(resource, name, value), column);
+  });
+  return allOf(conditions);
+}
+
+export function anyOf(conditions: SQL[]): SQL {
+  return sql`(${sql.join(conditions, sql` or `)})`;
+}
+
+/** A change set holds times in UTC, as answers do. A `STORED IN` column holds its zone's. */
+function onItsClock(
+  resource: Resource,
+  name: string,
+  value: NonNullable<Value>,
+): NonNullable<Value> {
+  const zone = resource.spec.fields.find(({ column }) => column === name)?.storedIn;
+  const column = columnOf(resource, name);
+  const isWallClock = zone && column.type === "timestamp" && !column.zoned;
+  if (!isWallClock || readLiteral(String(value), column) === undefined) return value;
+  return `${Temporal.Instant.from(String(value)).toZonedDateTimeISO(zone).toPlainDateTime()}Z`;
+}

@@ -1,0 +1,158 @@
+import { holdsRole, type Person } from "../../../shared/auth/person.ts";
+import { type Refusal, Refused, refusal, refuse } from "../../../shared/base/errors.ts";
+import { ProposalAction } from "../../../shared/client/operations/proposal.ts";
+import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import type { Services } from "../services.ts";
+import { asOf, isWaiting, needsReconciling, type Standing, stepsOf } from "./lifecycle.ts";
+import { findProposal } from "./store.ts";
+
+/** A personal link that carries a decision, with the administrator who made it. */
+export interface UsedLink {
+  id: string;
+  maker: Pick<Person, "id" | "identities">;
+}
+
+/** The proposal, for someone with a role in it. To anyone else it looks like one that never was. */
+export async function visibleProposal(
+  services: Services,
+  person: Person,
+  id: string,
+): Promise<Proposal> {
+  const proposal = await findProposal(services, id);
+  if (proposal && (person.admin || hasPartIn(person, proposal))) {
+    return asOf(proposal, services.now());
+  }
+  return refuse(
+    "NOT_FOUND",
+    "There is no such proposal among those that you may review.",
+    "Check the id, and that you hold the capability's approval role in that tenant.",
+  );
+}
+
+export function actionsOf(person: Person, proposal: Standing): ProposalAction[] {
+  return ProposalAction.options.filter((action) => !hindranceTo(action, person, proposal));
+}
+
+export function waitsFor(person: Person, proposal: Standing): boolean {
+  const may = actionsOf(person, proposal);
+  if (proposal.state === "approved") return may.includes("apply");
+  return may.includes("approve") || (needsReconciling(proposal) && may.includes("reconcile"));
+}
+
+export function permit(...question: Parameters<typeof hindranceTo>): void {
+  const hindrance = hindranceTo(...question);
+  if (hindrance) throw new Refused(hindrance);
+}
+
+/** Why this person may not do this now. Every rule about who may do what is here. */
+export function hindranceTo(
+  action: ProposalAction,
+  person: Person,
+  proposal: Standing,
+  link?: UsedLink,
+): Refusal | undefined {
+  const { state, terms } = proposal;
+  const needs = (roles: string[]): Refusal | undefined => lacking(person, proposal, roles);
+  const only = (isFitting: boolean, which: string): Refusal | undefined =>
+    isFitting
+      ? undefined
+      : refusal("CONFLICT", `This proposal is ${state}.`, `You can ${action} only ${which}.`);
+  const pending = only(state === "pending", "one that is pending");
+  const appliers = terms.applyRole ? [terms.applyRole] : terms.roles;
+  const mayOperate = person.admin || !needs(appliers);
+
+  switch (action) {
+    case "approve":
+      return (
+        needs(terms.roles) ?? spent(proposal, link) ?? pending ?? biased(person, proposal, link)
+      );
+    case "reject":
+      return needs(terms.roles) ?? spent(proposal, link) ?? pending;
+    case "apply": {
+      const canRetry = state === "unknown" && proposal.proof !== "ledger";
+      const isReady = state === "approved" || canRetry;
+      return needs(appliers) ?? writesNothing(proposal) ?? only(isReady, "one that is approved");
+    }
+    case "cancel":
+      return (
+        (mayOperate ? undefined : needs(terms.roles)) ??
+        only(isWaiting(proposal), "one that still waits to be approved or applied")
+      );
+    case "revert":
+      return (
+        (mayOperate ? undefined : needs(terms.roles)) ??
+        irreversible(proposal) ??
+        only(state === "applied", "one that is applied")
+      );
+    case "reconcile":
+      return (
+        (mayOperate ? undefined : needs(appliers)) ??
+        only(state === "unknown", "one that is unknown")
+      );
+    case "link":
+      return person.admin
+        ? pending
+        : refusal("NOT_ALLOWED", "Only an administrator makes personal links.", "Ask one.");
+  }
+}
+
+function hasPartIn(person: Person, { tenant, roles, applyRole }: Standing): boolean {
+  return [...roles, applyRole].some((role) => role !== null && holdsRole(person, tenant, role));
+}
+
+function lacking(person: Person, { tenant }: Standing, roles: string[]): Refusal | undefined {
+  const missing = roles.filter((role) => !holdsRole(person, tenant, role));
+  if (missing.length === 0) return undefined;
+  return refusal(
+    "NOT_ALLOWED",
+    `This needs the role ${missing.join(" and ")} in the proposal's tenant.`,
+    "Ask someone who holds it.",
+  );
+}
+
+function spent({ steps }: Standing, link: UsedLink | undefined): Refusal | undefined {
+  if (!link || !steps.some((step) => step.link?.id === link.id)) return undefined;
+  return refusal("CONFLICT", "This link has been used.", "Sign in to see the proposal.");
+}
+
+/** A link speaks for its maker too, who could have opened it. No one may speak twice. */
+function biased(person: Person, proposal: Standing, link?: UsedLink): Refusal | undefined {
+  const { owner } = proposal.requester;
+  const another = "Ask another person who holds the role.";
+  if (person.identities.includes(owner) && !proposal.terms.allowSelf) {
+    return refusal("NOT_ALLOWED", "You asked for this change, so you cannot approve it.", another);
+  }
+  if (link?.maker.identities.includes(owner)) {
+    const message = "This link was made by the person who asked for the change.";
+    return refusal("NOT_ALLOWED", message, "Sign in to approve it.");
+  }
+
+  const approvals = stepsOf(proposal, "approved");
+  if (approvals.some(({ by }) => by?.id === person.id)) {
+    return refusal("CONFLICT", "You have approved this already.", another);
+  }
+  const heard = approvals.flatMap((step) => [step.by?.id, step.link?.made_by]);
+  if (heard.includes(person.id) || (link && heard.includes(link.maker.id))) {
+    const message = "An administrator and all their links count as one approval, which is given.";
+    return refusal("NOT_ALLOWED", message, "Ask another person who holds the role to sign in.");
+  }
+  return undefined;
+}
+
+function writesNothing({ terms }: Standing): Refusal | undefined {
+  if (terms.writeback !== "none") return undefined;
+  return refusal(
+    "NOT_ALLOWED",
+    "This capability says WRITEBACK NONE, so Ambit never applies its proposals.",
+    "Make the change in your application.",
+  );
+}
+
+function irreversible({ terms, reverts }: Standing): Refusal | undefined {
+  if (terms.reversible) return undefined;
+  return refusal(
+    "NOT_ALLOWED",
+    reverts ? "A revert cannot be reverted." : "This capability is not REVERSIBLE.",
+    "Make the opposite change as a new proposal.",
+  );
+}

@@ -1,0 +1,127 @@
+import type { Person } from "../../../shared/auth/person.ts";
+import { attempt } from "../../../shared/base/errors.ts";
+import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import { activeAuthority } from "../authority.ts";
+import type { Services } from "../services.ts";
+import { permit, visibleProposal } from "./access.ts";
+import { runAttempt } from "./attempt.ts";
+import type { Ending } from "./ending.ts";
+import { appliesItself, asOf, canMove, isInDoubt, isLeased } from "./lifecycle.ts";
+import { findReceipt, proofFor } from "./receipts.ts";
+import { type Move, move, reload, tryMove } from "./store.ts";
+
+/** No attempt is still running so long after it began: see `runAttempt` and the commit's timeout. */
+export const LEASE_MS = 60_000;
+const BACKOFF_MS = { first: 5000, longest: 60 * 60 * 1000 };
+
+/** Applies at a person's word. Saying it again is safe, and returns the first receipt. */
+export async function applyProposal(
+  services: Services,
+  person: Person,
+  { id, reason }: { id: string; reason?: string },
+): Promise<Proposal> {
+  const proposal = await visibleProposal(services, person, id);
+  const isUnderWay = proposal.state === "applied" || isInDoubt(proposal);
+  permit("apply", person, isUnderWay ? { ...proposal, state: "approved" } : proposal);
+  return advance(services, proposal, { by: person, reason: reason || undefined });
+}
+
+/** Goes on from an approval to the commit, unless that needs a person's word. */
+export async function proceed(services: Services, proposal: Proposal): Promise<Proposal> {
+  const goesOn = proposal.state === "approved" && appliesItself(proposal, services.env);
+  return goesOn ? advance(services, proposal) : proposal;
+}
+
+/** The one way to a commit: look for an earlier one, claim an attempt, run it, record its end. */
+export async function advance(
+  services: Services,
+  from: Proposal,
+  order: Pick<Move, "by" | "reason"> = {},
+): Promise<Proposal> {
+  const proposal = isInDoubt(from) ? await reviewDoubt(services, from) : asOf(from, services.now());
+  const canRetry = proposal.state === "unknown" && proposal.proof !== "ledger";
+  if (proposal.state !== "approved" && !canRetry) return proposal;
+
+  const authority = await activeAuthority(services);
+  const claimedAt = services.now();
+  const leaseUntil = new Date(claimedAt.getTime() + LEASE_MS);
+  const claimed = await tryMove(services, proposal, {
+    action: "attempted",
+    state: canRetry ? "unknown" : "applying",
+    ...order,
+    dueAt: later(leaseUntil, canRetry ? retryTime(proposal, claimedAt) : null),
+    set: {
+      attempts: proposal.attempts + 1,
+      proof: canRetry ? proposal.proof : proofFor(services.env, proposal),
+      leaseUntil,
+    },
+  });
+  if (!claimed) return reload(services, proposal);
+
+  const ending = await runAttempt(services, authority, claimed);
+  const mayOverlap = canRetry && isLeased(proposal, claimedAt);
+  return move(services, claimed, (latest) => {
+    if (ending.state === "applied") {
+      return canMove(latest.state, "applied") ? applied(ending) : undefined;
+    }
+    if (!isInDoubt(latest) || latest.attempts !== claimed.attempts) return undefined;
+    return afterSetback(services, latest, ending, mayOverlap ? proposal.leaseUntil : null);
+  });
+}
+
+/** Settles a proposal whose receipt is in the source, and marks one whose attempt fell silent. */
+export async function reviewDoubt(services: Services, proposal: Proposal): Promise<Proposal> {
+  const found = await attempt(() => findReceipt(services, proposal));
+  const receipt = found.ok ? found.value : undefined;
+  return move(services, proposal, (latest) => {
+    if (receipt && isInDoubt(latest)) return applied({ state: "applied", receipt });
+    if (latest.state !== "applying" || isLeased(latest, services.now())) return undefined;
+    return unknown(latest, "The attempt to apply it never reported back.", services.now());
+  });
+}
+
+function applied({ receipt }: Ending & { state: "applied" }): Move {
+  return { action: "settled", state: "applied", dueAt: null, set: { receipt, leaseUntil: null } };
+}
+
+/** `overlapEnds` is when an earlier attempt, which could still commit, is sure to be over. */
+function afterSetback(
+  services: Services,
+  proposal: Proposal,
+  ending: Exclude<Ending, { state: "applied" }>,
+  overlapEnds: Date | null,
+): Move {
+  const { state, reason } = ending;
+  const retryAt = retryTime(proposal, services.now());
+  if (state === "unknown") return unknown(proposal, reason, ending.isBlind ? null : retryAt);
+
+  const set = { leaseUntil: overlapEnds };
+  if (state === "postponed") {
+    if (proposal.state === "unknown") return { ...unknown(proposal, reason, retryAt), set };
+    const dueAt = retryAt < proposal.expiresAt ? retryAt : proposal.expiresAt;
+    const retried = `${reason} Nothing was written, and Ambit will try again.`;
+    return { action: "postponed", state: "approved", reason: retried, dueAt, set };
+  }
+  // A handler answers for every request with this idempotency key, so its word is final.
+  if (overlapEnds && proposal.proof === "source") {
+    return { ...unknown(proposal, "An earlier attempt may still be running.", overlapEnds), set };
+  }
+  return { action: "settled", state, reason, dueAt: null, set };
+}
+
+function unknown({ proof }: Proposal, reason: string, retryAt: Date | null): Move {
+  const dueAt = proof === "ledger" ? null : retryAt;
+  const next = dueAt
+    ? "Ambit will find out whether the change was made."
+    : "A person must look at the source and reconcile it.";
+  return { action: "settled", state: "unknown", reason: `${reason} ${next}`, dueAt };
+}
+
+function retryTime({ attempts }: Proposal, now: Date): Date {
+  const waitMs = Math.min(BACKOFF_MS.first * 2 ** (attempts - 1), BACKOFF_MS.longest);
+  return new Date(now.getTime() + waitMs);
+}
+
+function later(a: Date, b: Date | null): Date {
+  return b && b > a ? b : a;
+}

@@ -1,0 +1,61 @@
+import { sql } from "drizzle-orm";
+import { present } from "../../../shared/base/assert.ts";
+import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import { SourceError, type SourceFailure } from "../../../shared/source/source.ts";
+import type { ScopedChange } from "../../../shared/sql/write/checks.ts";
+import { changeSql, rowVersionsSql } from "../../../shared/sql/write/commit.ts";
+import { writeDialectOf } from "../../../shared/sql/write/dialect.ts";
+import { insertReceiptSql, selectReceiptSql } from "../../../shared/sql/write/receipts.ts";
+import type { Services } from "../services.ts";
+import type { Ending } from "./ending.ts";
+import { receiptOf, sourceReceipt, versionsIn } from "./receipts.ts";
+
+const STATEMENT_TIMEOUT_MS = 5000;
+const RECEIPTS_HINT = "`ambit receipts sql` prints the receipt table and its grants.";
+
+const ENDINGS: Record<SourceFailure, Exclude<Ending, { state: "applied" }>> = {
+  no_reply: { state: "unknown", reason: "The database's answer was lost." },
+  unreachable: { state: "postponed", reason: "The database could not be reached." },
+  timeout: { state: "postponed", reason: "The database stopped the commit at its time limit." },
+  contention: { state: "postponed", reason: "Other work held the rows locked." },
+  // The change's own tables were just compared with the lock. An operator can mend these two.
+  schema: { state: "postponed", reason: `A table or column is missing. ${RECEIPTS_HINT}` },
+  denied: { state: "postponed", reason: `The write credential lacks a right. ${RECEIPTS_HINT}` },
+  unique: { state: "conflict", reason: "Another row has a value that must be unique." },
+  constraint: { state: "failed", reason: "A constraint or trigger of the database refused it." },
+  data: { state: "failed", reason: "The database refused a value." },
+  too_large: { state: "failed", reason: "It is larger than the database allows." },
+  other: { state: "failed", reason: "The database refused it." },
+};
+
+/** One transaction that changes the rows and, unless receipts are the ledger's, inserts the receipt. */
+export async function commitChange(
+  services: Services,
+  scoped: ScopedChange,
+  proposal: Proposal,
+): Promise<Ending> {
+  const { id, digest, proof, terms, scope } = proposal;
+  const source = services.writeSource(terms.source);
+  const record =
+    proof === "source"
+      ? [insertReceiptSql(scoped, id, digest), selectReceiptSql(source.engine, id)]
+      : [sql`select ${rowVersionsSql(scoped)}`];
+  const options = { timeoutMs: STATEMENT_TIMEOUT_MS, settings: new Map(scope.settings) };
+  try {
+    const results = await source.transact([...changeSql(scoped), ...record], options);
+    const last = present(results.at(-1), "a result for each statement");
+    const versions = present(last.rows[0]?.[0], "the rows' versions");
+    const receipt =
+      sourceReceipt(proposal, last) ??
+      receiptOf(proposal, "ledger", services.now(), versionsIn(proposal, versions));
+    return { state: "applied", receipt };
+  } catch (error) {
+    if (!(error instanceof SourceError)) throw error;
+    if (error.code === writeDialectOf(scoped.write.resource).abortCode) {
+      return { state: "conflict", reason: "A row that it changes or relies on has changed." };
+    }
+    const ending = ENDINGS[error.failure];
+    const code = ending.state === "failed" && error.code ? ` Its code is ${error.code}.` : "";
+    return { ...ending, reason: ending.reason + code };
+  }
+}

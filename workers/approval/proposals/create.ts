@@ -1,0 +1,92 @@
+import { desc, eq } from "drizzle-orm";
+import type { Actor } from "../../../shared/audit/event.ts";
+import type { Scope } from "../../../shared/auth/scope.ts";
+import { present } from "../../../shared/base/assert.ts";
+import { refuse } from "../../../shared/base/errors.ts";
+import { capabilityDigest } from "../../../shared/change/capability-digest.ts";
+import {
+  type ChangeSet,
+  changeDigest,
+  MAX_CHANGE_BYTES,
+} from "../../../shared/change/change-set.ts";
+import type { Step } from "../../../shared/change/step.ts";
+import { termsOf } from "../../../shared/change/terms.ts";
+import type { Write } from "../../../shared/change/write.ts";
+import { type Proposal, proposals } from "../../../shared/ledger/tables/proposals.ts";
+import type { Services } from "../services.ts";
+import { asOf } from "./lifecycle.ts";
+import { insertProposal } from "./store.ts";
+
+const HOUR_MS = 60 * 60 * 1000;
+
+type Origin = "id" | "principal" | "requester" | "repeatKey" | "callDigest" | "contractDigest";
+
+export interface Draft extends Pick<Proposal, Origin> {
+  write: Write;
+  scope: Scope;
+  change: ChangeSet;
+  actor: Actor;
+  /** The latest proposal with the same repeat key, which the caller has found to be over. */
+  follows: Proposal | undefined;
+  evidenceId?: string;
+  reverts?: string;
+  by?: Step["by"];
+}
+
+/** Stores a pending proposal. Of several parallel repeats one is stored, and each returns that. */
+export async function createProposal(services: Services, draft: Draft): Promise<Proposal> {
+  const { write, actor, follows, by, ...kept } = draft;
+  const { scope, change } = kept;
+  if (Buffer.byteLength(JSON.stringify(change)) > MAX_CHANGE_BYTES) {
+    refuse(
+      "TOO_LARGE",
+      `A proposal holds at most ${MAX_CHANGE_BYTES} bytes of rows and values.`,
+      "Change fewer rows, or smaller values.",
+    );
+  }
+
+  const now = services.now();
+  const expiresAt = new Date(now.getTime() + write.body.approval.expiresAfterHours * HOUR_MS);
+  const terms = termsOf(write, change);
+  const capability = capabilityDigest(write);
+  const proposal: Omit<Proposal, "position"> = {
+    ...kept,
+    tenant: scope.tenant,
+    evidenceId: kept.evidenceId ?? null,
+    reverts: kept.reverts ?? null,
+    repeatNumber: (follows?.repeatNumber ?? 0) + 1,
+    capability: write.spec.name,
+    capabilityDigest: capability,
+    terms,
+    roles: terms.roles,
+    applyRole: terms.applyRole ?? null,
+    operation: change.operation,
+    rowCount: change.rows.length,
+    digest: changeDigest(change, scope, capability),
+    createdAt: now,
+    expiresAt,
+    revision: 0,
+    state: "pending",
+    steps: [{ at: now.toISOString(), action: "proposed", state: "pending", by }],
+    attempts: 0,
+    proof: null,
+    leaseUntil: null,
+    dueAt: expiresAt,
+    receipt: null,
+  };
+  const stored = await insertProposal(services, proposal, actor);
+  return stored ?? present(await latestRepeat(services, draft.repeatKey), "the parallel repeat");
+}
+
+export async function latestRepeat(
+  services: Services,
+  repeatKey: string,
+): Promise<Proposal | undefined> {
+  const [latest] = await services.ledger
+    .select()
+    .from(proposals)
+    .where(eq(proposals.repeatKey, repeatKey))
+    .orderBy(desc(proposals.repeatNumber))
+    .limit(1);
+  return latest && asOf(latest, services.now());
+}

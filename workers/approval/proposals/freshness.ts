@@ -1,0 +1,136 @@
+import { sql } from "drizzle-orm";
+import { present } from "../../../shared/base/assert.ts";
+import { attempt, refuse } from "../../../shared/base/errors.ts";
+import { plural } from "../../../shared/base/words.ts";
+import { columnsIn } from "../../../shared/change/change-set.ts";
+import { reviewerSight, shownValues } from "../../../shared/change/shown.ts";
+import { receiptColumns } from "../../../shared/change/write.ts";
+import type { ProposalView } from "../../../shared/client/operations/proposal.ts";
+import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import {
+  type Check,
+  checksOf,
+  probeSql,
+  type ScopedChange,
+} from "../../../shared/sql/write/checks.ts";
+import { rowsJsonSql } from "../../../shared/sql/write/commit.ts";
+import { activeAuthority } from "../authority.ts";
+import type { Services } from "../services.ts";
+import {
+  CAPABILITY_CHANGED,
+  refuseDriftOf,
+  requireAuthority,
+  unchangedWrite,
+} from "./active-write.ts";
+import { isWaiting } from "./lifecycle.ts";
+import { ask, decodeRows } from "./rows.ts";
+
+/** Postgres builds a JSON object from at most 100 arguments. */
+const MAX_PRESENT_COLUMNS = 50;
+
+/** Why a change can no longer be made as it was proposed. `rows` index the change's rows. */
+export interface Staleness {
+  reason: string;
+  rows: number[];
+}
+
+/** Checks a proposal against the active contract and the source. It refuses if it cannot tell. */
+export async function findStaleness(
+  services: Services,
+  proposal: Proposal,
+): Promise<Staleness | undefined> {
+  const authority = await requireAuthority(services);
+  const write = unchangedWrite(authority, proposal);
+  if (!write) return { reason: CAPABILITY_CHANGED, rows: [] };
+  refuseDriftOf(write, authority.drift);
+  return probeChange(services, { write, scope: proposal.scope, change: proposal.change });
+}
+
+export async function probeChange(
+  services: Services,
+  scoped: ScopedChange,
+): Promise<Staleness | undefined> {
+  const broken = await failing(services, scoped, checksOf(scoped));
+  const [first] = broken;
+  const rows = broken.flatMap((check) => (check.about === "row" ? [check.index] : []));
+  return first && { reason: reasonFor(scoped, first, rows.length), rows };
+}
+
+/** What a new proposal has not yet read: the rows that it links to, and the keys that it inserts. */
+export async function refuseBrokenLinks(services: Services, scoped: ScopedChange): Promise<void> {
+  const isInsert = scoped.change.operation === "insert";
+  const unread = checksOf(scoped).filter(
+    ({ about }) => about === "link" || (about === "row" && isInsert),
+  );
+  const broken = await failing(services, scoped, unread);
+  const details = { source_queried: true };
+  for (const check of broken) {
+    if (check.about !== "link") continue;
+    const message = `${check.link.columns.join(", ")} names no row that you can use.`;
+    refuse("NOT_FOUND", message, "Look that row up first, and use its key.", details);
+  }
+  if (broken.length > 0) {
+    const message = `The table already holds ${plural(broken.length, "row")} with the same key.`;
+    refuse("CONFLICT", message, "Leave out what has been inserted before.", details);
+  }
+}
+
+/** What the source says now of a proposal that is still to be decided, applied or reconciled. */
+export async function sourceView(
+  services: Services,
+  proposal: Proposal,
+): Promise<Pick<ProposalView, "freshness" | "present">> {
+  if (proposal.state === "unknown") {
+    const rows = await attempt(() => presentRows(services, proposal));
+    return { present: rows.ok ? rows.value : undefined };
+  }
+  if (!isWaiting(proposal)) return {};
+  const found = await attempt(() => findStaleness(services, proposal));
+  if (!found.ok)
+    return { freshness: { status: "unchecked", reason: found.message, stale_rows: [] } };
+  const { reason, rows = [] } = found.value ?? {};
+  return { freshness: { status: reason ? "stale" : "fresh", reason, stale_rows: rows } };
+}
+
+async function presentRows(
+  services: Services,
+  proposal: Proposal,
+): Promise<ProposalView["present"]> {
+  const write = unchangedWrite(await activeAuthority(services), proposal);
+  if (!write) return undefined;
+  const { scope, change, terms } = proposal;
+  const changed = columnsIn({
+    ...change,
+    rows: change.rows.map((row) => ({ ...row, fields: {} })),
+  });
+  const columns = new Set([...receiptColumns(write), ...changed, ...columnsIn(change)]);
+  const scoped = { write, scope, change };
+  const rows = rowsJsonSql(scoped, [...columns].slice(0, MAX_PRESENT_COLUMNS));
+  const [json] = await ask(services, scoped, sql`select ${rows}`);
+  return decodeRows(terms, present(json, "the rows")).map(
+    (row) => row && shownValues(terms, reviewerSight, row),
+  );
+}
+
+async function failing(
+  services: Services,
+  scoped: ScopedChange,
+  checks: Check[],
+): Promise<Check[]> {
+  if (checks.length === 0) return [];
+  const verdicts = await ask(services, scoped, probeSql(checks));
+  return checks.filter((_check, index) => verdicts[index] !== "1");
+}
+
+function reasonFor({ change }: ScopedChange, check: Check, staleRows: number): string {
+  if (check.about === "dependency") {
+    return `The row of ${check.capability} that it depends on has changed.`;
+  }
+  if (check.about === "link") {
+    return `The row that ${check.link.columns.join(", ")} names is gone, or is no longer in scope.`;
+  }
+  if (change.operation === "insert") return "A row with the same key has been inserted since.";
+  const which =
+    change.rows.length === 1 ? "The row" : `${staleRows} of the ${change.rows.length} rows`;
+  return `${which} changed after this was proposed.`;
+}

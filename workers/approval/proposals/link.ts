@@ -1,0 +1,48 @@
+import { refuse } from "../../../shared/base/errors.ts";
+import { quote } from "../../../shared/base/words.ts";
+import type { Call } from "../api/handler.ts";
+import { makePersonalLink } from "../auth/links.ts";
+import { findPerson } from "../auth/people.ts";
+import { recordAct } from "../auth/record.ts";
+import { hindranceTo, permit, visibleProposal } from "./access.ts";
+
+const LINK_LIFE_MS = 24 * 60 * 60 * 1000;
+
+/** Makes a personal link, unless it is plain already that its approval would not count. */
+export async function linkProposal(
+  { id, reviewer: name }: { id: string; reviewer: string },
+  call: Call,
+): Promise<{ url: string; reviewer: string; expires_at: string }> {
+  const { services, person: maker } = call;
+  const proposal = await visibleProposal(services, maker, id);
+  permit("link", maker, proposal);
+  const reviewer =
+    (await findPerson(services, name)) ??
+    refuse(
+      "NOT_FOUND",
+      `No active person is registered as ${quote(name)}.`,
+      "See `ambit users list`.",
+    );
+  const hindrance = hindranceTo("approve", reviewer, proposal, { id: "", maker });
+  if (hindrance) {
+    const message = `A link would tell ${quote(reviewer.name)}: ${hindrance.message}`;
+    refuse(hindrance.code, message, hindrance.next);
+  }
+
+  const lastsUntil = services.now().getTime() + LINK_LIFE_MS;
+  const expiresAt = new Date(Math.min(lastsUntil, proposal.expiresAt.getTime()));
+  const link = await makePersonalLink(services, {
+    personId: reviewer.id,
+    proposalId: id,
+    digest: proposal.digest,
+    madeBy: maker.id,
+    expiresAt,
+  });
+  await recordAct(call, {
+    kind: "proposal.linked",
+    tenant: proposal.tenant,
+    subject: id,
+    details: { link: link.id, reviewer: reviewer.id },
+  });
+  return { url: link.url, reviewer: reviewer.name, expires_at: expiresAt.toISOString() };
+}

@@ -1,0 +1,85 @@
+import { sql } from "drizzle-orm";
+import { refuse } from "../../../shared/base/errors.ts";
+import { quote } from "../../../shared/base/words.ts";
+import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import { type ResultSet, type Source, SourceError } from "../../../shared/source/source.ts";
+import { decodeValue } from "../../../shared/source/values.ts";
+import { WRITE_DIALECTS } from "../../../shared/sql/write/dialect.ts";
+import { selectReceiptSql } from "../../../shared/sql/write/receipts.ts";
+import type { Receipt, Values } from "../../../shared/tools/proposal.ts";
+import type { Env } from "../env.ts";
+import type { Services } from "../services.ts";
+import { asRefusal, decodeRows } from "./rows.ts";
+
+const MODES = ["precreated", "auto", "ledger"] as const;
+const OPTIONS = { timeoutMs: 5000 };
+
+export function receiptsMode(env: Env): (typeof MODES)[number] {
+  const wanted = env.AMBIT_RECEIPTS?.trim().toLowerCase() || "precreated";
+  return (
+    MODES.find((mode) => mode === wanted) ??
+    refuse(
+      "UNAVAILABLE",
+      `AMBIT_RECEIPTS is ${quote(env.AMBIT_RECEIPTS)}.`,
+      `An operator must set it to one of ${MODES.join(", ")}.`,
+    )
+  );
+}
+
+export function proofFor(env: Env, { terms }: Proposal): Proposal["proof"] {
+  if (terms.writeback === "handler") return "handler";
+  return receiptsMode(env) === "ledger" ? "ledger" : "source";
+}
+
+/** The source's receipt for a proposal. It asks under the write credential, never a replica. */
+export async function findReceipt(
+  services: Services,
+  proposal: Proposal,
+): Promise<Receipt | undefined> {
+  if (proposal.proof !== "source") return undefined;
+  const source = services.writeSource(proposal.terms.source);
+  const result = await source
+    .read(selectReceiptSql(source.engine, proposal.id), OPTIONS)
+    .catch(asRefusal);
+  return sourceReceipt(proposal, result);
+}
+
+export function sourceReceipt(proposal: Proposal, { rows }: ResultSet): Receipt | undefined {
+  const [versions, appliedAt] = rows[0] ?? [];
+  if (!versions || !appliedAt) return undefined;
+  const at = String(decodeValue(appliedAt, { type: "timestamp" }));
+  return receiptOf(proposal, "source", at, versionsIn(proposal, versions));
+}
+
+export function versionsIn({ terms }: Proposal, json: string): Values[] {
+  return decodeRows(terms, json).map((row) => row ?? {});
+}
+
+export function receiptOf(
+  { id, digest, rowCount }: Proposal,
+  authority: Receipt["authority"],
+  appliedAt: Date | string,
+  rows: Values[] = [],
+): Receipt {
+  const at = typeof appliedAt === "string" ? appliedAt : appliedAt.toISOString();
+  return { proposal_id: id, digest, applied_at: at, rows_affected: rowCount, authority, rows };
+}
+
+/** Creates only what the catalog lacks: IF NOT EXISTS needs the right to create even so. */
+export async function ensureReceiptTable(source: Source): Promise<void> {
+  const { ddl } = WRITE_DIALECTS[source.engine].receipts;
+  const has = async (part: (typeof ddl)[number]): Promise<boolean> =>
+    (await source.read(part.exists, OPTIONS)).rows.length > 0;
+  const table = ddl.at(-1);
+  if (table && (await has(table))) return;
+
+  for (const part of ddl) {
+    if (await has(part)) continue;
+    try {
+      await source.transact([sql.raw(part.create)], OPTIONS);
+    } catch (error) {
+      // Another commit may have created it in the meantime.
+      if (!(error instanceof SourceError && (await has(part)))) throw error;
+    }
+  }
+}

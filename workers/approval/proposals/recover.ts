@@ -1,0 +1,53 @@
+import { lt, lte } from "drizzle-orm";
+import { logFault } from "../../../shared/base/log.ts";
+import {
+  type Proposal,
+  policySpending,
+  proposals,
+} from "../../../shared/ledger/tables/proposals.ts";
+import type { Services } from "../services.ts";
+import { advance } from "./apply.ts";
+import { appliesItself, isInDoubt, isOverdue } from "./lifecycle.ts";
+import { findProposal, tryMove } from "./store.ts";
+
+/** A run stays within a Worker's limit on requests. The next run takes what is left. */
+const MAX_PER_RUN = 40;
+const SPENDING_KEPT_MS = 7 * 24 * 60 * 60 * 1000;
+
+/** The cron handler's work: expire what is overdue, and finish what a request left undone. */
+export async function recoverProposals(services: Services): Promise<void> {
+  const { ledger } = services;
+  const due = await ledger
+    .select({ id: proposals.id })
+    .from(proposals)
+    .where(lte(proposals.dueAt, services.now()))
+    .orderBy(proposals.dueAt)
+    .limit(MAX_PER_RUN);
+  for (const { id } of due) {
+    try {
+      const proposal = await findProposal(services, id);
+      if (proposal?.dueAt && proposal.dueAt <= services.now()) await recover(services, proposal);
+    } catch (error) {
+      logFault("proposal.recovery_failed", error, { proposal: id });
+    }
+  }
+
+  const oldest = new Date(services.now().getTime() - SPENDING_KEPT_MS).toISOString().slice(0, 10);
+  await ledger.delete(policySpending).where(lt(policySpending.day, oldest));
+}
+
+async function recover(services: Services, proposal: Proposal): Promise<void> {
+  if (isOverdue(proposal, services.now())) {
+    await tryMove(services, proposal, { action: "expired", state: "expired", dueAt: null });
+  } else if (isInDoubt(proposal) || appliesItself(proposal, services.env)) {
+    await advance(services, proposal);
+  } else {
+    await tryMove(services, proposal, {
+      action: "postponed",
+      state: proposal.state,
+      reason:
+        "AMBIT_AUTO_APPLY no longer lists its contract, so it waits for a person to apply it.",
+      dueAt: proposal.expiresAt,
+    });
+  }
+}

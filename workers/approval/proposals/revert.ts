@@ -1,0 +1,62 @@
+import { personActor } from "../../../shared/audit/event.ts";
+import type { Person } from "../../../shared/auth/person.ts";
+import { present } from "../../../shared/base/assert.ts";
+import { digest } from "../../../shared/base/digest.ts";
+import { refuse } from "../../../shared/base/errors.ts";
+import { newId } from "../../../shared/base/ids.ts";
+import { reverseChange } from "../../../shared/change/reverse.ts";
+import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import type { Services } from "../services.ts";
+import { permit, visibleProposal } from "./access.ts";
+import {
+  CAPABILITY_CHANGED,
+  refuseDriftOf,
+  requireAuthority,
+  unchangedWrite,
+} from "./active-write.ts";
+import { createProposal, latestRepeat } from "./create.ts";
+import { probeChange } from "./freshness.ts";
+import { isOpen } from "./lifecycle.ts";
+
+const INSTEAD = "Make the opposite change as a new proposal.";
+
+/** Proposes to undo an applied change. While that proposal stands, asking again returns it. */
+export async function revertProposal(
+  services: Services,
+  person: Person,
+  { id, reason }: { id: string; reason?: string },
+): Promise<Proposal> {
+  const original = await visibleProposal(services, person, id);
+  permit("revert", person, original);
+  const repeatKey = digest(["revert", id]);
+  const earlier = await latestRepeat(services, repeatKey);
+  if (earlier && (isOpen(earlier) || earlier.state === "applied")) return earlier;
+
+  const authority = await requireAuthority(services);
+  const write =
+    unchangedWrite(authority, original) ?? refuse("CONFLICT", CAPABILITY_CHANGED, INSTEAD);
+  refuseDriftOf(write, authority.drift);
+  const { scope } = original;
+  const change = reverseChange(write, original.change, present(original.receipt, "a receipt"));
+  if (await probeChange(services, { write, scope, change })) {
+    refuse("CONFLICT", "The rows have changed since this proposal was applied.", INSTEAD, {
+      source_queried: true,
+    });
+  }
+
+  return createProposal(services, {
+    id: newId("pr"),
+    write,
+    scope,
+    change,
+    repeatKey,
+    callDigest: repeatKey,
+    follows: earlier,
+    reverts: id,
+    principal: person.id,
+    requester: { name: person.name, owner: person.id, question: reason || undefined },
+    actor: personActor(person),
+    by: { id: person.id, name: person.name },
+    contractDigest: authority.digest,
+  });
+}

@@ -1,0 +1,144 @@
+import type { SQL } from "drizzle-orm";
+import { z } from "zod";
+import type { Scope } from "../../../shared/auth/scope.ts";
+import { present } from "../../../shared/base/assert.ts";
+import { Refused, refuse } from "../../../shared/base/errors.ts";
+import { checkRowCount, maxRowsOf } from "../../../shared/change/bounds.ts";
+import { columnsToRead } from "../../../shared/change/build.ts";
+import {
+  type Dependency,
+  MAX_CHANGE_BYTES,
+  omit,
+  pick,
+} from "../../../shared/change/change-set.ts";
+import type { Terms } from "../../../shared/change/terms.ts";
+import { dependencyColumns, dependencyNamed, type Write } from "../../../shared/change/write.ts";
+import type { Arguments } from "../../../shared/contract/arguments.ts";
+import { type Capability, exposing } from "../../../shared/contract/model.ts";
+import type { Condition } from "../../../shared/contract/schema.ts";
+import { resolvePlan } from "../../../shared/plan/resolve.ts";
+import { runQuery } from "../../../shared/read/run.ts";
+import { refusalFor } from "../../../shared/source/failure.ts";
+import { SourceError } from "../../../shared/source/source.ts";
+import { decodeValue } from "../../../shared/source/values.ts";
+import type { ScopedChange } from "../../../shared/sql/write/checks.ts";
+import type { Values } from "../../../shared/tools/proposal.ts";
+import type { Services } from "../services.ts";
+
+const QUERIED = { source_queried: true };
+const RowTexts = z.array(z.record(z.string(), z.string().nullable()).nullable());
+
+interface Wanted {
+  where: Condition[];
+  columns: string[];
+  /** One more than this is read, to tell that there are too many. */
+  most: number;
+}
+
+/** The rows that a call would update or delete. */
+export async function readTargets(
+  services: Services,
+  write: Write,
+  scope: Scope,
+  args: Arguments,
+): Promise<Values[]> {
+  const { body, spec } = write;
+  if (body.operation === "insert") return [];
+  const lookup = body.set ? [] : [namedBy(write, args, present(spec.lookup, "a lookup").arg)];
+  const wanted = { where: [...body.where, ...lookup], columns: columnsToRead(write) };
+  const rows = await readRows(services, write, scope, { ...wanted, most: maxRowsOf(write) });
+  if (rows.length === 0 && body.set) {
+    refuse(
+      "NOT_FOUND",
+      "No row matches this capability's selection.",
+      "Nothing needs changing.",
+      QUERIED,
+    );
+  }
+  if (rows.length === 0) refuseMissing(lookup);
+  checkRowCount(write, rows.length, QUERIED);
+  return rows;
+}
+
+/** The rows of `DEPENDS ON`. One whose optional argument was left out is not depended on. */
+export async function readDependencies(
+  services: Services,
+  write: Write,
+  scope: Scope,
+  args: Arguments,
+): Promise<Dependency[]> {
+  const named = write.body.dependsOn.filter(({ arg }) => args[arg] !== undefined);
+  const reads = named.map(async ({ capability, arg }) => {
+    const dependency = dependencyNamed(write, capability);
+    const { primaryKey } = dependency.resource.spec;
+    const where = [namedBy(dependency, args, arg)];
+    const columns = [...new Set([...primaryKey, ...dependencyColumns(dependency)])];
+    const [row, another] = await readRows(services, dependency, scope, { where, columns, most: 1 });
+    if (!row || another) return refuseMissing(where);
+    return { capability, key: pick(row, primaryKey), guard: omit(row, primaryKey) };
+  });
+  return Promise.all(reads);
+}
+
+/** Runs a statement of the write path that only asks, under the read credential. */
+export async function ask(
+  services: Services,
+  { write, scope }: ScopedChange,
+  statement: SQL,
+): Promise<(string | null)[]> {
+  const { source, limits } = write.resource.boundary.spec;
+  const options = { timeoutMs: limits.timeoutMs, settings: new Map(scope.settings) };
+  const { rows } = await services.readSource(source).read(statement, options).catch(asRefusal);
+  return present(rows[0], "one row");
+}
+
+export function asRefusal(error: unknown): never {
+  throw error instanceof SourceError ? new Refused(refusalFor(error)) : error;
+}
+
+/** Reads what `rowsJsonSql` selects. */
+export function decodeRows({ columns }: Terms, json: string): (Values | null)[] {
+  return RowTexts.parse(JSON.parse(json)).map((texts) => {
+    if (!texts) return null;
+    const held = columns.filter(({ name }) => Object.hasOwn(texts, name));
+    return Object.fromEntries(held.map((c) => [c.name, decodeValue(texts[c.name] ?? null, c)]));
+  });
+}
+
+function namedBy({ spec, resource }: Capability, args: Arguments, arg: string): Condition {
+  const value = args[arg];
+  if (value === undefined || Array.isArray(value)) {
+    refuse("INVALID_ARGUMENTS", `${arg} is missing.`, "Give it, to say which row is meant.");
+  }
+  const field = spec.lookup?.column ?? present(resource.spec.primaryKey[0], "a primary key");
+  return { field, op: "eq", value };
+}
+
+/** A plan like any other, over the columns that the capability needs and the agent may not name. */
+async function readRows(
+  services: Services,
+  capability: Capability,
+  scope: Scope,
+  { where, columns, most }: Wanted,
+): Promise<Values[]> {
+  const resource = exposing(capability.resource, [...columns, ...where.map(({ field }) => field)]);
+  const { source, limits: own } = resource.boundary.spec;
+  const limit = most + 1;
+  const limits = { ...own, rows: limit, cells: limit * columns.length, bytes: MAX_CHANGE_BYTES };
+  const plan = { from: resource.name, select: columns, where, limit };
+  const query = resolvePlan(plan, resource, { now: services.now(), limits });
+  const { rows, more } = await runQuery(query, scope, services.readSource(source));
+  if (more && rows.length < limit) {
+    refuse("TOO_LARGE", "The rows are too large for one proposal.", "Change fewer rows.", QUERIED);
+  }
+  return rows.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i] ?? null])));
+}
+
+function refuseMissing([lookup]: Condition[]): never {
+  return refuse(
+    "NOT_FOUND",
+    `No row that this capability can use has that ${lookup?.field}.`,
+    "Look the row up first, and check the value.",
+    QUERIED,
+  );
+}

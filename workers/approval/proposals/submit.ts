@@ -1,0 +1,121 @@
+import { agentActor, type Trace } from "../../../shared/audit/event.ts";
+import type { Caller } from "../../../shared/auth/caller.ts";
+import { type Scope, scopeOf } from "../../../shared/auth/scope.ts";
+import { digest } from "../../../shared/base/digest.ts";
+import { attempt, Refused, refuse } from "../../../shared/base/errors.ts";
+import { newId } from "../../../shared/base/ids.ts";
+import { quote } from "../../../shared/base/words.ts";
+import { buildChange } from "../../../shared/change/build.ts";
+import { capabilityDigest } from "../../../shared/change/capability-digest.ts";
+import type { ChangeSet } from "../../../shared/change/change-set.ts";
+import { findWrite, type Write } from "../../../shared/change/write.ts";
+import { type Arguments, parseArguments } from "../../../shared/contract/arguments.ts";
+import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import { capabilityDenial } from "../../../shared/tools/access.ts";
+import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
+import type { Services } from "../services.ts";
+import { refuseDriftOf, requireAuthority } from "./active-write.ts";
+import { answerOf } from "./answer.ts";
+import { createProposal, latestRepeat } from "./create.ts";
+import { refuseBrokenLinks } from "./freshness.ts";
+import { isOpen } from "./lifecycle.ts";
+import { consultPolicy } from "./policy.ts";
+import { readDependencies, readTargets } from "./rows.ts";
+
+/** For so long after it was applied, the same call is taken for a retry and not for a new wish. */
+const REPEAT_WINDOW_MS = 10 * 60 * 1000;
+const MAX_QUESTION_LENGTH = 2000;
+
+export interface Submission {
+  capability: string;
+  arguments: unknown;
+  idempotencyKey?: string;
+  trace?: Trace;
+  evidenceId: string;
+}
+
+/** Turns an agent's call into a proposal, or finds the one that the same call made before. */
+export async function submitProposal(
+  services: Services,
+  caller: Caller,
+  submission: Submission,
+): Promise<ProposalAnswer> {
+  const authority = await requireAuthority(services);
+  const write = findWrite(authority.model, submission.capability) ?? refuseUnknown(submission);
+  // The MCP Worker has checked this too, but this Worker does not take its word.
+  const denial = capabilityDenial(caller, write, services.env);
+  if (denial) refuse("NOT_ALLOWED", denial.reason, "Use a token that may call this tool.");
+  const scope = scopeOf(caller, write.resource.boundary, services.env);
+  const args = parseArguments(write.spec, submission.arguments);
+
+  const { idempotencyKey } = submission;
+  const callDigest = digest([write.spec.name, scope, args]);
+  const sameCall = idempotencyKey ?? [callDigest, capabilityDigest(write)];
+  const repeatKey = digest([caller.tenant, caller.principal.id, sameCall]);
+  const stands = (earlier: Proposal): boolean =>
+    idempotencyKey !== undefined || isOpen(earlier) || hasJustEnded(earlier, services.now());
+
+  let proposal = await latestRepeat(services, repeatKey);
+  if (!proposal || !stands(proposal)) {
+    refuseDriftOf(write, authority.drift);
+    const id = newId("pr");
+    const change = await attempt(() => freeze(services, write, { id, scope, args }));
+    if (change.ok) {
+      const { subject: name, owner } = caller.principal;
+      const question = submission.trace?.question?.slice(0, MAX_QUESTION_LENGTH);
+      proposal = await createProposal(services, {
+        ...{ id, write, scope, repeatKey, callDigest, change: change.value },
+        principal: caller.principal.id,
+        requester: { name, owner, question },
+        actor: agentActor(caller.principal),
+        evidenceId: submission.evidenceId,
+        contractDigest: authority.digest,
+        follows: proposal,
+      });
+    } else {
+      // A parallel repeat may have been applied meanwhile, and be the very cause of this refusal.
+      proposal = await latestRepeat(services, repeatKey);
+      if (!proposal || !stands(proposal)) throw new Refused(change);
+    }
+  }
+  if (proposal.callDigest !== callDigest) refuseReusedKey();
+  return answerOf(services.env, await consultPolicy(services, write, proposal));
+}
+
+/** Reads what the call is about, and fixes what it would do. */
+async function freeze(
+  services: Services,
+  write: Write,
+  { id, scope, args }: { id: string; scope: Scope; args: Arguments },
+): Promise<ChangeSet> {
+  const targets = await readTargets(services, write, scope, args);
+  const dependencies = await readDependencies(services, write, scope, args);
+  const ingredients = { proposalId: id, scope, args, targets, dependencies, now: services.now() };
+  const change = await attempt(() => buildChange(write, ingredients));
+  if (!change.ok) {
+    throw new Refused({ ...change, source_queried: targets.length + dependencies.length > 0 });
+  }
+  await refuseBrokenLinks(services, { write, scope, change: change.value });
+  return change.value;
+}
+
+function hasJustEnded({ state, steps }: Proposal, now: Date): boolean {
+  const endedAt = Date.parse(steps.at(-1)?.at ?? "");
+  return ["applied", "approved"].includes(state) && now.getTime() - endedAt < REPEAT_WINDOW_MS;
+}
+
+function refuseUnknown({ capability }: Submission): never {
+  return refuse(
+    "NOT_ALLOWED",
+    `The active contract has no proposing capability ${quote(capability)}.`,
+    "List the tools again.",
+  );
+}
+
+function refuseReusedKey(): never {
+  return refuse(
+    "CONFLICT",
+    "That idempotency_key was used for a call with other arguments.",
+    "Use a new key for a new proposal, or send the first call's arguments to see that one.",
+  );
+}

@@ -1,0 +1,72 @@
+import type { Person } from "../../../shared/auth/person.ts";
+import { columnsIn } from "../../../shared/change/change-set.ts";
+import { reviewerSight, shownChange, shownValues, totalsOf } from "../../../shared/change/shown.ts";
+import type { ProposalSummary, ProposalView } from "../../../shared/client/operations/proposal.ts";
+import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import type { Call } from "../api/handler.ts";
+import type { Env } from "../env.ts";
+import { actionsOf, hindranceTo, waitsFor } from "./access.ts";
+import { answerOf, reviewUrl } from "./answer.ts";
+import {
+  appliesItself,
+  approvalsOf,
+  asOf,
+  isInDoubt,
+  reasonOf,
+  type Standing,
+} from "./lifecycle.ts";
+
+export function summaryOf(env: Env, person: Person, proposal: Standing): ProposalSummary {
+  const { id, terms } = proposal;
+  return {
+    proposal_id: id,
+    state: proposal.state,
+    approvals: approvalsOf(proposal),
+    review_url: reviewUrl(env, id),
+    expires_at: proposal.expiresAt.toISOString(),
+    reason: reasonOf(proposal),
+    tenant: proposal.tenant,
+    capability: proposal.capability,
+    action: terms.action,
+    operation: proposal.operation,
+    table: terms.table,
+    row_count: proposal.rowCount,
+    requested_by: proposal.requester.name,
+    created_at: proposal.createdAt.toISOString(),
+    reverts: proposal.reverts ?? undefined,
+    may: actionsOf(person, proposal),
+    waits_for_me: waitsFor(person, proposal),
+  };
+}
+
+/** A proposal as a reviewer sees it, from the ledger alone. */
+export function viewOf({ services, person }: Call, stored: Proposal): ProposalView {
+  const { env } = services;
+  const proposal = asOf(stored, services.now());
+  const { state, terms, change } = proposal;
+  const changes = change.rows.map((row) => ({
+    ...shownChange(terms, reviewerSight, row),
+    fields: shownValues(terms, reviewerSight, row.fields),
+  }));
+  const shown = columnsIn({ ...change, rows: changes.map((row) => ({ ...row, guard: {} })) });
+  const isRetried = isInDoubt(proposal) || (state === "approved" && appliesItself(proposal, env));
+  return {
+    ...answerOf(env, proposal, reviewerSight),
+    ...summaryOf(env, person, proposal),
+    digest: proposal.digest,
+    description: terms.description,
+    question: proposal.requester.question,
+    columns: terms.columns
+      .filter(({ name }) => shown.includes(name))
+      .map(({ name, type, label, unit }) => ({ name, type, label, unit })),
+    changes,
+    totals: totalsOf(terms, change.rows),
+    roles: terms.roles,
+    apply_role: terms.applyRole,
+    writeback: terms.writeback,
+    cannot_approve:
+      state === "pending" ? hindranceTo("approve", person, proposal)?.message : undefined,
+    next_attempt_at: isRetried ? proposal.dueAt?.toISOString() : undefined,
+    steps: proposal.steps,
+  };
+}
