@@ -98,7 +98,7 @@ function afterSetback(
   const set = { leaseUntil: overlapEnds };
   if (state === "postponed") {
     if (proposal.state === "unknown") return { ...unknown(proposal, reason, retryAt), set };
-    const dueAt = retryAt < proposal.expiresAt ? retryAt : proposal.expiresAt;
+    const dueAt = new Date(Math.min(retryAt.getTime(), proposal.expiresAt.getTime()));
     const retried = `${reason} Nothing was written, and Ambit will try again.`;
     return { action: "postponed", state: "approved", reason: retried, dueAt, set };
   }
