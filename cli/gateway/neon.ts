@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { parseUrl } from "../../shared/source/address.ts";
 import type { PostgresResult, Statement } from "../../shared/source/transports/postgres.ts";
 import { MAX_BODY_BYTES, type Protocol, type Reply, type Service } from "./protocol.ts";
 
@@ -35,10 +36,8 @@ export const neonProtocol: Protocol = {
   scheme: "postgres",
   path: "/sql",
   credentialOf(headers) {
-    const text = String(headers["neon-connection-string"]);
-    if (!URL.canParse(text)) return undefined;
-    const { username, password } = new URL(text);
-    return { user: username, password };
+    const url = parseUrl(String(headers["neon-connection-string"]));
+    return url && { user: url.username, password: url.password };
   },
   unauthorized: errorReply(new Error("password authentication failed")),
   badRequest: (message) => errorReply(new Error(message)),

@@ -62,6 +62,8 @@ export const Table = QualifiedName.extend({
   rowSecurity: z.boolean(),
   /** A failed transaction undoes its changes here. MySQL has storage engines where it does not. */
   transactional: z.boolean(),
+  /** How far the contract's proposals go here, and so which later changes are drift. */
+  written: z.enum(["changed", "deleted_from"]).optional(),
 });
 export type Table = z.infer<typeof Table>;
 

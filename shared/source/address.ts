@@ -22,7 +22,7 @@ export interface Address {
 
 /** Parses a database URL. A refusal names `what` held it, and never the URL, which is a secret. */
 export function parseAddress(text: string, what: string): Address {
-  const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
+  const url = parseUrl(text);
   const engine = url && ENGINES.get(url.protocol);
   if (!url || !engine) {
     refuse(
@@ -45,7 +45,7 @@ export function parseHttpAddress(text: string, what: string): Address {
   const isReachable =
     endpoint === null
       ? address.url.hostname.toLowerCase().endsWith(service.domain)
-      : /^https?:/.test(endpoint) && URL.canParse(endpoint);
+      : /^https?:$/.test(parseUrl(endpoint)?.protocol ?? "");
   if (!isReachable) {
     refuse(
       "SOURCE_UNAVAILABLE",
@@ -54,4 +54,12 @@ export function parseHttpAddress(text: string, what: string): Address {
     );
   }
   return address;
+}
+
+export function parseUrl(text: string): URL | undefined {
+  try {
+    return new URL(text.trim());
+  } catch {
+    return undefined;
+  }
 }

@@ -1,0 +1,128 @@
+import { type SQL, sql } from "drizzle-orm";
+
+/*
+ * The whole catalog in one statement, from `pg_catalog`: `information_schema` hides the keys from
+ * a role that can only SELECT. `c` is a table, and `family` is it with its partitions and heirs.
+ */
+
+const DOMAINS = sql`
+  domains (oid, base, typmod, not_null, has_default) as (
+    select d.oid, d.typbasetype, d.typtypmod, d.typnotnull, d.typdefault is not null
+    from pg_type d join pg_type b on b.oid = d.typbasetype and b.typtype <> 'd'
+    union all
+    select d.oid, b.base, greatest(d.typtypmod, b.typmod), d.typnotnull or b.not_null,
+      d.typdefault is not null or b.has_default
+    from pg_type d join domains b on b.oid = d.typbasetype
+  )`;
+
+const COLUMNS = sql`
+  select json_build_object(
+    'name', a.attname,
+    'oid', t.oid::bigint,
+    'typeName', t.typname,
+    'native', format_type(t.oid, coalesce(d.typmod, a.atttypmod)),
+    'elementName', e.typname,
+    'members', case when t.typtype = 'e' then
+      array(select enumlabel from pg_enum where enumtypid = t.oid order by enumsortorder) end,
+    'nullable', not (a.attnotnull or (coalesce(d.not_null, false) and c.relkind in ('r', 'p'))),
+    'hasDefault', a.atthasdef or a.attidentity <> '' or coalesce(d.has_default, false),
+    'generated', a.attgenerated <> '' or a.attidentity = 'a',
+    'collation', nullif(co.collname, 'default'),
+    'deterministic', coalesce(co.collisdeterministic, true),
+    'readable', has_schema_privilege(n.oid, 'usage') and has_column_privilege(c.oid, a.attnum, 'select'))
+  from pg_attribute a
+  left join domains d on d.oid = a.atttypid
+  join pg_type t on t.oid = coalesce(d.base, a.atttypid)
+  left join domains ed on ed.oid = t.typelem
+  left join pg_type e on e.oid = coalesce(ed.base, t.typelem)
+    and t.typoutput = 'array_out'::regproc and e.typdelim = ','
+  left join pg_collation co on co.oid = a.attcollation
+  where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
+  order by a.attnum`;
+
+/** A parent's index does not cover the tables that inherit from it, unless they are partitions. */
+const UNIQUE_KEYS = sql`
+  select to_json(${columnNames("i.indrelid", "(i.indkey::int2[])[0:i.indnkeyatts - 1]")})
+  from pg_index i
+  where i.indrelid = c.oid and i.indisunique and i.indisvalid
+    and i.indpred is null and i.indexprs is null
+    and (c.relkind = 'p' or cardinality(family.oids) = 1)
+  order by i.indisprimary desc, i.indexrelid`;
+
+const INDEXED = sql`
+  select distinct a.attname
+  from pg_index i join pg_attribute a on a.attrelid = i.indrelid and a.attnum = i.indkey[0]
+  where i.indrelid = any(family.oids) and i.indisvalid`;
+
+const FOREIGN_KEYS = sql`
+  select distinct jsonb_build_object(
+    'columns', ${columnNames("k.conrelid", "k.conkey")},
+    'table', jsonb_build_object('schema', tn.nspname, 'name', t.relname),
+    'targetColumns', ${columnNames("k.confrelid", "k.confkey")})
+  from pg_constraint k
+  join pg_class t on t.oid = k.confrelid
+  join pg_namespace tn on tn.oid = t.relnamespace
+  where k.conrelid = any(family.oids) and k.contype = 'f' and k.conparentid = 0`;
+
+const DELETE_EFFECTS = sql`
+  select format('the foreign key %s of %s', k.conname, t.relname)
+  from pg_constraint k join pg_class t on t.oid = k.conrelid
+  where k.confrelid = any(family.oids) and k.confdeltype in ('c', 'n', 'd') and k.conparentid = 0
+  union
+  select format('the trigger %s', tgname) from pg_trigger
+  where tgrelid = any(family.oids) and not tgisinternal and tgenabled <> 'D' and tgtype & 8 <> 0
+  union
+  select format('the rule %s', rulename) from pg_rewrite where ev_class = c.oid and ev_type = '4'
+  order by 1`;
+
+const FAMILY = sql`
+  with recursive member (oid) as (
+    select c.oid union select inhrelid from pg_inherits join member on inhparent = member.oid
+  )
+  select array_agg(oid) as oids from member`;
+
+const EVERY_READABLE_TABLE = sql`
+  n.nspname !~ '^(pg_|(information_schema|ambit|ambit_ledger|ambit_migrations)$)'
+  and not c.relispartition
+  and has_schema_privilege(n.oid, 'usage') and has_any_column_privilege(c.oid, 'select')`;
+
+export function postgresCatalogQuery(names: string[] | undefined): SQL {
+  const isWanted = names
+    ? sql`c.relname::text = any(${sql.param(names)}::text[])`
+    : EVERY_READABLE_TABLE;
+  return sql`
+    with recursive ${DOMAINS}
+    select json_build_object(
+      'version', split_part(current_setting('server_version'), ' ', 1),
+      'defaultSchema', coalesce(current_schema(), 'public'),
+      'superuser', me.rolsuper,
+      'bypassesRowSecurity', me.rolsuper or me.rolbypassrls,
+      'tables', array(
+        select json_build_object(
+          'schema', n.nspname,
+          'name', c.relname,
+          'kind', c.relkind,
+          'rowSecurity', c.relrowsecurity,
+          'owned', pg_has_role(c.relowner, 'usage'),
+          'writable', has_any_column_privilege(c.oid, 'insert, update')
+            or has_table_privilege(c.oid, 'delete, truncate'),
+          'columns', array(${COLUMNS}),
+          'uniqueKeys', array(${UNIQUE_KEYS}),
+          'indexed', array(${INDEXED}),
+          'foreignKeys', array(${FOREIGN_KEYS}),
+          'deleteEffects', array(${DELETE_EFFECTS}))
+        from pg_class c
+        join pg_namespace n on n.oid = c.relnamespace
+        cross join lateral (${FAMILY}) family
+        where c.relkind in ('r', 'p', 'v', 'm', 'f') and c.relpersistence <> 't' and ${isWanted}
+        order by n.nspname, c.relname))
+    from pg_roles me
+    where me.rolname = current_user`;
+}
+
+function columnNames(table: string, numbers: string): SQL {
+  return sql.raw(`array(
+    select a.attname from unnest(${numbers}) with ordinality as u (attnum, place)
+    join pg_attribute a on a.attrelid = ${table} and a.attnum = u.attnum
+    order by u.place)`);
+}
