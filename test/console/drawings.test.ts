@@ -1,0 +1,133 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { layOut } from "../../workers/approval/console/charts/layers.ts";
+import { scaleOf } from "../../workers/approval/console/charts/scale.ts";
+import { AnswerCharts } from "../../workers/approval/console/components/answer.tsx";
+import { BoundaryView } from "../../workers/approval/console/model/boundary-view.tsx";
+import { MAX_BOXES } from "../../workers/approval/console/model/diagram.tsx";
+import { ResourceView } from "../../workers/approval/console/model/resource-view.tsx";
+import { sampleBoundary, visibleText } from "./samples.ts";
+
+const count = (markup, text) => String(markup).split(text).length - 1;
+
+describe("a chart", () => {
+  const chart = (types, rows) => {
+    const columns = types.map((type, index) => ({ name: `c${index}`, type }));
+    return String(
+      AnswerCharts({ answer: { columns, rows, more: false }, groups: types.length - 1 }),
+    );
+  };
+
+  test("has a scale that holds zero and every value", () => {
+    const value = fc.oneof(
+      fc.integer(),
+      fc.integer().map((n) => n / 1e9),
+      fc.constant(0),
+    );
+    fc.assert(
+      fc.property(fc.array(value, { maxLength: 5 }), (values) => {
+        const { place, ticks } = scaleOf(values);
+        for (const one of [0, ...values]) expect(Math.abs(place(one) - 0.5)).toBeLessThan(0.500001);
+        expect(ticks.length).toBeLessThan(8);
+      }),
+      { seed: 1 },
+    );
+  });
+
+  test("spaces its points by time, and leaves a gap for NULL", () => {
+    const days = [
+      ["2026-01-01", "1"],
+      ["2026-01-02", "2"],
+      ["2026-01-03", null],
+      ["2026-01-11", "4"],
+    ];
+    const html = chart(["date", "decimal"], days);
+    expect([...html.matchAll(/cx="([^"]+)"/g)].map(([, x]) => x)).toEqual([
+      "0.00%",
+      "10.00%",
+      "100.00%",
+    ]);
+    expect(count(html, "<line x1")).toBe(1);
+  });
+
+  test("draws a line for each value of a second group", () => {
+    const rows = ["EU", "US"].flatMap((region) => [
+      [region, "2026-01-01", 1],
+      [region, "2026-02-01", 2],
+    ]);
+    expect(count(chart(["text", "date", "integer"], rows), '<g class="series-')).toBe(2);
+  });
+
+  test("prints values exactly, and takes a numeric group for a label", () => {
+    const html = chart(
+      ["integer", "decimal"],
+      [
+        [1, "123456789012345678.91"],
+        [2, "-0.10"],
+      ],
+    );
+    expect(visibleText(html)).toBe("c11123456789012345678.912-0.10");
+    expect(html).not.toContain("NaN");
+  });
+
+  test("falls back to bars for a date that no calendar has", () => {
+    expect(
+      chart(
+        ["date", "integer"],
+        [
+          ["0000-00-00", 1],
+          ["2026-01-01", 2],
+        ],
+      ),
+    ).toContain('class="bars');
+  });
+});
+
+describe("the relationship diagram", () => {
+  test("overlaps nothing, whatever the cycles", () => {
+    const name = fc.constantFrom(..."abcdefgh");
+    fc.assert(
+      fc.property(fc.array(fc.record({ from: name, to: name }), { maxLength: 20 }), (edges) => {
+        const { boxes, routes, height } = layOut(
+          new Map([..."abcdefgh"].map((box) => [box, 50])),
+          edges,
+        );
+        const slots = [...new Set([...boxes.values(), ...[...routes.values()].flat()])];
+        for (const slot of slots) {
+          const below = slots.filter(
+            (other) => other !== slot && other.column === slot.column && other.y >= slot.y,
+          );
+          expect(Math.min(height + 1, ...below.map(({ y }) => y))).toBeGreaterThan(
+            slot.y + slot.height,
+          );
+        }
+        for (const [{ from, to }, route] of routes) {
+          const steps = route
+            .slice(1)
+            .map((slot, index) => Math.abs(slot.column - route[index].column));
+          expect(steps).toEqual(steps.map(() => (from === to ? 0 : 1)));
+        }
+      }),
+      { seed: 1 },
+    );
+  });
+
+  test("has a box for each resource and an arrow for each link", () => {
+    const page = BoundaryView(sampleBoundary([[0, 1], [2, 2], [0]]));
+    expect([count(page, 'class="box'), count(page, 'class="link"')]).toEqual([3, 5]);
+  });
+
+  test("stays readable with 500 resources, and says what it leaves out", () => {
+    const { boundary } = sampleBoundary(
+      Array.from({ length: 500 }, (_, index) => (index ? [0] : [])),
+    );
+    for (const page of [
+      BoundaryView({ boundary }),
+      ResourceView({ resource: boundary.resources.get("r0") }),
+    ]) {
+      expect(count(page, 'class="box')).toBe(MAX_BOXES);
+      expect(visibleText(page)).toContain(`The ${MAX_BOXES} most linked of 500 resources`);
+      expect(String(page)).toContain("resource=r499");
+    }
+  });
+});

@@ -1,0 +1,77 @@
+import { expect, test } from "vitest";
+import { ProposalState } from "../../shared/tools/proposal.ts";
+import { ReviewPage } from "../../workers/approval/console/review/review-page.tsx";
+import { sampleProposal, visibleText } from "./samples.ts";
+
+const page = (changed?) =>
+  String(ReviewPage({ proposal: sampleProposal(changed), path: "/r/pr_1" }));
+const within = (html, tag) =>
+  [...html.matchAll(new RegExp(`<${tag}[ >].*?</${tag}>`, "g"))].map(([part]) => visibleText(part));
+
+test("an update shows each side, and the rest of the row", () => {
+  expect(visibleText(page())).toContain("Field Before After Late fee (USD) 55.00 0.00");
+  expect(visibleText(page())).toContain("id 7 due 2026-03-01");
+});
+
+test("an insert has only new values, and a delete only old ones", () => {
+  const row = { key: { id: 7 }, fields: {} };
+  const insert = page({
+    operation: "insert",
+    changes: [{ ...row, before: null, after: { fee: "1.00" } }],
+  });
+  const remove = page({
+    operation: "delete",
+    changes: [{ ...row, before: { fee: null }, after: null }],
+  });
+  expect([within(insert, "del"), within(insert, "ins")]).toEqual([[], ["1.00"]]);
+  expect([within(remove, "del"), within(remove, "ins")]).toEqual([["NULL"], []]);
+  expect(remove).toContain("Delete 1 row from invoices");
+});
+
+test("a set shows all 100 rows, its totals, and which rows are stale", () => {
+  const changes = Array.from({ length: 100 }, (_, id) => ({
+    key: { id },
+    before: { fee: `${id}.50` },
+    after: { fee: "0.00" },
+    fields: { constructor: `name ${id}` },
+  }));
+  const html = page({
+    changes,
+    totals: [{ column: "fee", before: "5000.00", after: "0.00", change: "-5000.00" }],
+    freshness: { status: "stale", stale_rows: [99] },
+  });
+  expect(within(html, "del")).toEqual(changes.map(({ before }) => before.fee));
+  expect(visibleText(html)).toContain("before 5000.00 After 0.00 Change -5000.00");
+  expect(within(html, "tr").filter((row) => row.includes("Stale"))).toEqual([
+    "id 99 Stale 99.50 → 0.00 name 99",
+  ]);
+});
+
+test("the buttons are what the person may do, and the decision names the digest", () => {
+  expect(within(page(), "button")).toEqual(["Approve", "Reject"]);
+  expect(page()).toContain(`name="digest" value="${sampleProposal().digest}"`);
+  expect(within(page({ may: [] }), "form")).toEqual([]);
+  expect(within(page({ state: "approved", may: ["apply"] }), "button")).toEqual(["Apply"]);
+});
+
+test.each([
+  [{}, "applies the change at once"],
+  [{ approvals: { have: 1, need: 3 } }, "it needs 1 more approval"],
+  [{ apply_role: "ops" }, "the role ops then applies it"],
+  [{ writeback: "none" }, "changes no data"],
+])("it says what an approval does: %j", (changed, words) => {
+  expect(page(changed)).toContain(words);
+});
+
+test("an unknown outcome shows the present rows beside the proposal", () => {
+  const html = page({ state: "unknown", may: ["reconcile"], present: [{ fee: "12.00" }] });
+  expect(visibleText(html)).toContain("Proposed Now id 7 Late fee (USD) 55.00 0.00 12.00");
+  expect(within(html, "button")).toEqual(["Record the outcome"]);
+});
+
+test("no state that may have changed the data says that nothing changed", () => {
+  const silent = ProposalState.options.filter(
+    (state) => !page({ state }).includes("changed nothing"),
+  );
+  expect(silent).toEqual(["pending", "approved", "applying", "applied", "unknown"]);
+});
