@@ -9,8 +9,8 @@ const within = (html, tag) =>
   [...html.matchAll(new RegExp(`<${tag}[ >].*?</${tag}>`, "g"))].map(([part]) => visibleText(part));
 
 test("an update shows each side, and the rest of the row", () => {
-  expect(visibleText(page())).toContain("Field Before After Late fee (USD) 55.00 0.00");
-  expect(visibleText(page())).toContain("id 7 due 2026-03-01");
+  expect(visibleText(page())).toContain("id 7 Field Before After Late fee (USD) 55.00 0.00");
+  expect(visibleText(page())).toContain("proposed due 2026-03-01");
 });
 
 test("an insert has only new values, and a delete only old ones", () => {

@@ -9,7 +9,7 @@ const HARD_TO_SEE = /([\p{C}\p{Default_Ignorable_Code_Point}\u2800]|[^\S ]|^ | $
 const MISLEADING = /((?![\t\n\r\u200c\u200d])[\p{Cc}\p{Cf}])/u;
 
 const SYMBOLS = new Map([
-  [" ", "␣"],
+  [" ", "SP"],
   ["\t", "TAB"],
   ["\r", "CR"],
   ["\n", "↵"],

@@ -79,12 +79,15 @@ function Freshness({ proposal: { freshness } }: Props): Markup | null {
 
 function OneRow({ proposal, change }: Props & { change: Change }): Markup {
   const changed = changedNames([change]);
-  const others = Object.entries({ ...change.key, ...change.fields }).filter(
-    ([name]) => !changed.includes(name),
+  const others = Object.entries(change.fields).filter(
+    ([name]) => !changed.includes(name) && !Object.hasOwn(change.key, name),
   );
   return (
     <>
       <table class="diff">
+        <caption>
+          <Key values={change.key} />
+        </caption>
         <thead>
           <tr>
             <th scope="col">Field</th>
@@ -123,7 +126,7 @@ function Totals({ proposal }: Props): Markup {
     <>
       {proposal.totals.map(({ column, before, after, change }) => (
         <dl class="totals">
-          <Fact name={`Total ${labelOf(proposal, column)} before`}>{before}</Fact>
+          <Fact name={`${labelOf(proposal, column)}, total before`}>{before}</Fact>
           <Fact name="After">{after}</Fact>
           <Fact name="Change">{/^-|^[0.]+$/.test(change) ? change : `+${change}`}</Fact>
         </dl>

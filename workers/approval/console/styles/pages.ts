@@ -35,6 +35,8 @@ del { background: var(--bad-soft); color: var(--bad); }
 ins { background: var(--good-soft); color: var(--good); font-weight: 560; }
 mark { border-radius: 3px; background: color-mix(in srgb, currentColor 14%, transparent); color: inherit; text-decoration: underline; text-underline-offset: 0.2em; }
 .diff { table-layout: fixed; }
+.diff caption { padding: 0.75rem 1.25rem 0.1rem; text-align: left; font-weight: 580; }
+.diff caption .key { white-space: normal; }
 .diff thead th:first-child { width: 26%; }
 .diff tbody :is(th, td) { padding-block: 0.75rem; }
 .diff td { font-size: 1rem; }
@@ -42,7 +44,7 @@ mark { border-radius: 3px; background: color-mix(in srgb, currentColor 14%, tran
 .diff td:has(+ td) { padding-right: 0; }
 .rest { border-top: 1px solid var(--line); gap: 0.75rem; }
 .rest h3 { font-weight: 520; }
-.rest .facts { grid-template-columns: calc(26% + 0.15rem) minmax(0, 1fr); column-gap: 0.25rem; }
+.rest .facts { grid-template-columns: calc(26% + 0.1rem) minmax(0, 1fr); column-gap: 0; }
 .key { white-space: nowrap; }
 dd .key { display: inline-block; margin-right: 0.75rem; white-space: normal; }
 .key > .muted { font-weight: 400; }
@@ -94,8 +96,14 @@ dd .key { display: inline-block; margin-right: 0.75rem; white-space: normal; }
   .index-first > .index { order: 1; }
 }
 @media (max-width: 40rem) {
-  .entry, .totals { padding-inline: 1rem; }
+  .entry, .totals, .diff caption { padding-inline: 1rem; }
   .entry > .row > time { min-width: 0; }
+  .diff tr { display: grid; grid-auto-flow: column; grid-auto-columns: minmax(0, 1fr); gap: 0 0.5rem; padding-inline: 1rem; }
+  .diff thead th:first-child { display: none; }
+  .diff :is(thead, tbody) tr > * { padding-inline: 0; }
+  .diff tbody th { grid-area: 1 / 1; padding-bottom: 0; }
+  .diff tbody th:has(+ td + td) { grid-column-end: span 2; }
+  .diff tbody td { grid-row: 2; padding-top: 0.35rem; }
   .totals { column-gap: 1.5rem; }
   .rest .facts { grid-template-columns: 40% minmax(0, 1fr); column-gap: 0.75rem; }
 }

@@ -1,0 +1,309 @@
+import { readFileSync } from "node:fs";
+import { afterAll, describe, expect, test } from "vitest";
+import { launchBrowser, PHONE, watchComplaints } from "../support/browser.ts";
+import { DEMO_CONTRACT, startStack } from "../support/stack.ts";
+import { fill, press, signIn, textOf } from "./visitor.ts";
+
+const [stack, browser] = await Promise.all([startStack({ engine: "postgres" }), launchBrowser()]);
+afterAll(() => Promise.all([stack.stop(), browser.close()]));
+
+const at = (path) => new URL(path, stack.consoleUrl).href;
+const agent = stack.agent("acme");
+const client = await stack.admin();
+const login = await stack.reviewerLogin("acme");
+const reviewer = await signIn(browser, at("/"), login);
+const admin = await signIn(browser, at("/"), stack.adminLogin);
+
+const customers = (await stack.sql("select id from customers where tenant_id = 'acme'")).flat();
+const seatsOf = async (id) =>
+  (await stack.sql(`select seats from customers where id = ${id}`))[0][0];
+const stateOf = async ({ proposal_id }) => (await client.getProposal({ id: proposal_id })).state;
+
+/** Each call takes another customer, so that no test disturbs the next. */
+async function proposeSeats() {
+  const customer = Number(customers.pop());
+  const before = await seatsOf(customer);
+  const proposal = await agent.call("billing_propose_seat_change", {
+    customer_id: customer,
+    seats: 487,
+  });
+  return { ...proposal, customer, before };
+}
+
+describe("a reviewer", () => {
+  test("follows the agent's link on a phone, signs in, reads the diff, approves and sees the receipt", async () => {
+    const { review_url } = await agent.call("billing_propose_late_fee_waiver", {
+      invoice_id: "INV-1001",
+      reason: "Our outage",
+      trace: { question: "Can we drop their late fee?" },
+    });
+    const page = await signIn(browser, review_url, login, { viewport: PHONE });
+    const complaints = watchComplaints(page);
+    expect(await page.locator("del").allInnerTexts()).toEqual(["55.00", "NULL"]);
+    expect(await page.locator("ins").allInnerTexts()).toEqual(["0.00", "Our outage"]);
+    expect(await textOf(page)).toMatch(/Can we drop their late fee\?.*Still fresh.*INV-1001/);
+
+    await press(page, "Approve");
+    expect(await textOf(page)).toMatch(/Receipt .* Rows changed 1 /);
+    expect(await stack.sql("select late_fee from invoices where id = 'INV-1001'")).toEqual([
+      ["0.00"],
+    ]);
+    expect(complaints).toEqual([]);
+
+    await page.getByRole("link", { name: "Replay" }).click();
+    await page.waitForURL(/replay$/);
+    expect(await textOf(page)).toContain(stack.digest);
+  });
+
+  test("rejects by keyboard alone, and the agent gets the reason", async () => {
+    const { review_url, proposal_id } = await proposeSeats();
+    await reviewer.goto(review_url);
+    await reviewer.getByLabel("Reason (optional)").focus();
+    await reviewer.keyboard.type("Too many.\nAsk sales.");
+    for (const key of ["Tab", "Tab", "Enter"]) await reviewer.keyboard.press(key);
+    await reviewer.getByText("This proposal changed nothing").waitFor();
+    expect(await agent.call("proposal_status", { proposal_id })).toMatchObject({
+      state: "rejected",
+      reason: "Too many.\nAsk sales.",
+    });
+  });
+
+  test("is warned of a row that has moved, and cannot overwrite it", async () => {
+    const proposal = await proposeSeats();
+    await reviewer.goto(proposal.review_url);
+    await stack.sql(
+      `update customers set seats = 3, version = version + 1 where id = ${proposal.customer}`,
+    );
+    await admin.goto(proposal.review_url);
+    expect(await textOf(admin)).toContain("The data has changed since this was proposed");
+    await press(reviewer, "Approve");
+    expect(await textOf(reviewer)).toContain("Conflict");
+    expect(await seatsOf(proposal.customer)).toBe("3");
+  });
+
+  test("cannot approve another change than the one shown, and keeps what they typed", async () => {
+    const proposal = await proposeSeats();
+    await reviewer.goto(proposal.review_url);
+    await reviewer.evaluate(
+      `document.querySelector("[name=digest]").value = "sha256:${"0".repeat(64)}"`,
+    );
+    await fill(reviewer, { "Reason (optional)": "Looks right" });
+    await press(reviewer, "Approve");
+    expect(await reviewer.getByRole("alert").count()).toBe(1);
+    expect(await reviewer.getByLabel("Reason (optional)").inputValue()).toBe("Looks right");
+    expect(await stateOf(proposal)).toBe("pending");
+  });
+
+  test("sees Approvals only, and only their own tenant's", async () => {
+    const mine = await proposeSeats();
+    const theirs = await stack
+      .agent("globex")
+      .call("billing_propose_late_fee_amnesty", { reason: "x" });
+    await reviewer.goto(at("/"));
+    expect(await reviewer.getByRole("navigation", { name: "Console" }).count()).toBe(0);
+    expect(await reviewer.content()).toContain(mine.proposal_id);
+    expect(await reviewer.content()).not.toContain(theirs.proposal_id);
+    expect((await reviewer.goto(theirs.review_url)).status()).toBe(404);
+    expect((await reviewer.goto(at("/activity"))).status()).toBe(403);
+  });
+
+  test("approves the revert that an administrator asked for", async () => {
+    const proposal = await proposeSeats();
+    await stack.approve(proposal.proposal_id);
+    await admin.goto(proposal.review_url);
+    await admin.getByText("Revert this change").click();
+    await press(admin, "Propose the revert");
+    await reviewer.goto(admin.url());
+    expect(await reviewer.locator("del, ins").allInnerTexts()).toEqual(["487", proposal.before]);
+    await press(reviewer, "Approve");
+    expect(await seatsOf(proposal.customer)).toBe(proposal.before);
+  });
+});
+
+describe("a personal link", () => {
+  async function linkTo(proposal) {
+    await admin.goto(proposal.review_url);
+    await admin.getByText("Make a personal link").click();
+    await fill(admin, { "Reviewer's email": login.email });
+    await press(admin, "Make the link");
+    return admin.locator(".secret").innerText();
+  }
+
+  test("survives HEAD, GET and a scanner's browser, and then decides once", async () => {
+    const proposal = await proposeSeats();
+    const url = await linkTo(proposal);
+    expect((await fetch(url, { method: "HEAD" })).status).toBe(200);
+    expect((await fetch(`${url}?show=1&action=approve`)).status).toBe(200);
+    const page = await browser.newPage();
+    await page.goto(url, { waitUntil: "networkidle" });
+    expect(await page.locator("script, meta[http-equiv]").count()).toBe(0);
+    expect(await stateOf(proposal)).toBe("pending");
+
+    const again = await browser.newPage();
+    await again.goto(url);
+    await press(page, "Approve");
+    expect(await textOf(page)).toContain("Receipt");
+    await press(again, "Reject");
+    expect(await again.getByRole("alert").count()).toBe(1);
+    expect([await stateOf(proposal), await seatsOf(proposal.customer)]).toEqual(["applied", "487"]);
+  });
+
+  test("gives a chat's preview no row data", async () => {
+    const url = await linkTo(await proposeSeats());
+    const preview = await (await fetch(url, { headers: { "user-agent": "Slackbot" } })).text();
+    expect(preview).toContain("Show the change");
+    expect(preview).not.toMatch(/>487<|seats|acme/);
+    const [head, body] = (await (await fetch(`${url}?show=1`)).text()).split("<body>");
+    expect([/seats/.test(head), /seats/.test(body)]).toEqual([false, true]);
+  });
+
+  test("decides nothing from another site, for another digest, or when altered", async () => {
+    const proposal = await proposeSeats();
+    const url = await linkTo(proposal);
+    const { digest } = await client.getProposal({ id: proposal.proposal_id });
+    const post = async (to, origin, fields = {}) => {
+      const body = new URLSearchParams({ action: "approve", digest, ...fields });
+      return (await fetch(to, { method: "POST", headers: { origin }, body })).status;
+    };
+    const own = new URL(url).origin;
+    expect(await post(url, "https://example.com")).toBe(403);
+    expect(await post(url, own, { digest: "sha256:0" })).toBe(409);
+    expect(await post(url, own, { action: "cancel" })).toBe(400);
+    expect(await post(url, own, { reason: "a\0" })).toBe(400);
+    expect(await post(url.slice(0, -4), own)).toBe(404);
+    expect(await stateOf(proposal)).toBe("pending");
+  });
+});
+
+describe("an administrator", () => {
+  test("explains, runs and protects a plan", async () => {
+    await admin.goto(at("/playground"));
+    const plan = {
+      from: "invoices",
+      group_by: [{ field: "status" }],
+      measures: [{ metric: "billed" }],
+    };
+    await fill(admin, { Plan: JSON.stringify(plan), "Run as tenant": "initech" });
+    await press(admin, "Show SQL");
+    expect(await admin.locator("#result pre").innerText()).toMatch(/^select .*\$1/is);
+    expect(await admin.locator("#result").innerText()).not.toContain("initech");
+
+    await press(admin, "Run");
+    const gold = await stack.sql(
+      "select status, sum(total) from invoices where tenant_id = 'initech' group by 1 order by 1",
+    );
+    expect(await admin.locator("td").allInnerTexts()).toEqual(gold.flat());
+    expect(await admin.locator("th").allInnerTexts()).toEqual(["status", "billed (USD)"]);
+    expect(await admin.locator(".chart rect").count()).toBe(gold.length);
+
+    await admin.getByText("Protect it as a named tool").click();
+    await fill(admin, { Name: "billing.by_status" });
+    await press(admin, "Write the capability");
+    expect(await textOf(admin)).toContain("CAPABILITY billing.by_status");
+
+    await fill(admin, { Plan: "{from:" });
+    await press(admin, "Run");
+    expect(await admin.getByRole("alert").innerText()).toContain("not JSON");
+    expect(await admin.getByLabel("Plan", { exact: true }).inputValue()).toBe("{from:");
+  });
+
+  test("finds a conversation, refusals included, and exports it", async () => {
+    const trace = { thread_id: "t1", turn_id: "1", question: "How many zebra tickets?" };
+    await agent.explore({ from: "tickets", measures: [{ fn: "count" }], trace });
+    await agent.explore({ from: "zebras", measures: [{ fn: "count" }], trace });
+    const search = async () => {
+      await admin.goto(at("/activity?search=zebra&tenant="));
+      return textOf(admin);
+    };
+    await expect
+      .poll(search, { timeout: 30_000, interval: 500 })
+      .toContain("1 turn · 2 calls 1 refused");
+
+    const download = admin.waitForEvent("download");
+    await admin.getByRole("link", { name: "Export JSON Lines" }).click();
+    const lines = readFileSync(await (await download).path(), "utf8")
+      .trim()
+      .split("\n");
+    expect(lines.map((line) => JSON.parse(line).event.outcome)).toEqual(["ok", "UNKNOWN_RESOURCE"]);
+  });
+
+  test("overrides a budget, and takes the override back", async () => {
+    const override = async () =>
+      (await client.getBudget({ tenant: "globex" })).limits.tenant.queries;
+    await admin.goto(at("/budgets/tenant?tenant=globex"));
+    for (const [typed, limit] of [
+      ["77", 77],
+      ["1e3", 77],
+      ["", 20_000],
+    ]) {
+      await fill(admin, { Queries: typed });
+      await press(admin, "Save overrides");
+      expect(await override()).toBe(limit);
+    }
+  });
+
+  test("adds a person, who sets a password and can then approve", async () => {
+    const proposal = await proposeSeats();
+    await admin.goto(at("/people"));
+    await fill(admin, {
+      Email: "kim@example.com",
+      "Role (optional)": "billing_lead",
+      "In tenant": "acme",
+    });
+    await press(admin, "Add");
+    await press(admin, "Make a setup link");
+    const kim = await browser.newPage();
+    await kim.goto(await admin.locator(".secret").innerText());
+    for (const field of await kim.locator("[type=password]").all())
+      await field.fill("a long enough phrase");
+    await press(kim, "Save and sign in");
+    await kim.goto(proposal.review_url);
+    expect(await kim.getByRole("button", { name: "Approve" }).count()).toBe(1);
+
+    await press(admin, "Take away billing_lead in tenant acme");
+    expect((await kim.reload()).status()).toBe(404);
+  });
+
+  test("makes a key that is shown once, then pauses and revokes it", async () => {
+    await admin.goto(at("/keys"));
+    await fill(admin, { Tenant: "acme", Principal: "script", "Name (optional)": "nightly" });
+    await admin.getByLabel("ambit.propose").uncheck();
+    await press(admin, "Make the key");
+    const secret = await admin.locator(".secret").innerText();
+    expect((await stack.agentWith(secret).call("describe_data", {})).ok).toBe(true);
+
+    await press(admin, "Pause nightly");
+    expect(await admin.content()).not.toContain(secret);
+    expect((await client.listKeys({})).keys).toMatchObject([
+      { state: "paused", scopes: ["ambit.read"] },
+    ]);
+    await admin.getByText("Revoke…").click();
+    await press(admin, "Revoke for good: nightly");
+    expect((await client.listKeys({})).keys).toMatchObject([{ state: "revoked" }]);
+  });
+
+  test("pushes a version, sees what it widens, activates it and disables it", async () => {
+    const activeDigest = async () => (await client.getModel({})).active?.digest;
+    await admin.goto(at("/contracts"));
+    await fill(admin, { "The contract's text": "CREATE NOTHING" });
+    await press(admin, "Push and review");
+    expect(await admin.getByRole("alert").innerText()).toContain("NOTHING");
+
+    await fill(admin, {
+      "The contract's text": DEMO_CONTRACT.replace("MODEL WITHHELD billing_email", ""),
+    });
+    await press(admin, "Push and review");
+    expect(await admin.locator(".difference").first().innerText()).toMatch(
+      /Widens.*billing_email/s,
+    );
+    expect(await activeDigest()).toBe(stack.digest);
+    const pushed = admin.url();
+    await press(admin, "Activate this version");
+    expect(pushed).toBe(at(`/contracts/${await activeDigest()}`));
+
+    await admin.getByText("Stop serving tools").click();
+    await press(admin, "Disable the contract");
+    await admin.goto(at("/model"));
+    expect(await textOf(admin)).toContain("No contract is active");
+  });
+});
