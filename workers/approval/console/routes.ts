@@ -7,12 +7,14 @@ import { modelRoutes } from "./model/routes.tsx";
 import { keyRoutes } from "./people/key-routes.tsx";
 import { peopleRoutes } from "./people/routes.tsx";
 import { playgroundRoutes } from "./playground/routes.tsx";
+import { linkRoutes } from "./review/link-routes.tsx";
 import { reviewRoutes } from "./review/routes.tsx";
 
 /** Every page of the console. A route asks for sign-in; the operations behind it check the rest. */
 export const consoleRoutes = new Hono<AppEnv>()
   .route("/", assetRoutes)
   .route("/", reviewRoutes)
+  .route("/", linkRoutes)
   .route("/", activityRoutes)
   .route("/", modelRoutes)
   .route("/", playgroundRoutes)

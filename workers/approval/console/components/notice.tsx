@@ -1,6 +1,7 @@
 import type { Child, PropsWithChildren } from "hono/jsx";
 import type { Refusal } from "../../../../shared/base/errors.ts";
 import type { Markup, Tone } from "./markup.ts";
+import { Prose } from "./value.tsx";
 
 export function Notice(props: PropsWithChildren<{ tone: Tone; title?: Child }>): Markup {
   return (
@@ -15,8 +16,8 @@ export function Notice(props: PropsWithChildren<{ tone: Tone; title?: Child }>):
 export function RefusalNotice({ refusal }: { refusal?: Refusal }): Markup | null {
   if (!refusal) return null;
   return (
-    <Notice tone="bad" title={refusal.message}>
-      {refusal.next}
+    <Notice tone="bad" title={<Prose text={refusal.message} />}>
+      <Prose text={refusal.next} />
     </Notice>
   );
 }

@@ -47,7 +47,7 @@ legend { margin-bottom: 0.4rem; padding: 0; font-size: 0.875rem; font-weight: 60
   padding: 0.75rem 1rem; border-radius: 8px; background: var(--tone-soft); font-size: 0.875rem;
   border: 1px solid color-mix(in srgb, var(--tone) 25%, transparent);
 }
-.notice > strong { display: block; color: var(--tone); white-space: pre-wrap; }
+.notice > strong { display: block; color: var(--tone); }
 .notice ul { margin-block: 0.25rem; padding-left: 1.2rem; }
 .badge {
   display: inline-block; padding: 0.1rem 0.55rem; border-radius: 1rem; white-space: nowrap;
