@@ -6,6 +6,11 @@ export interface BudgetOverride {
   tenant?: Partial<Budget["tenant"]>;
 }
 
+/** Figures to set. Null restores the contract's. */
+export type OverrideChange = {
+  [Holder in keyof Budget]?: { [Figure in keyof Budget[Holder]]?: number | null };
+};
+
 /** Pairs of tenant and override, since a tenant's id may be any text. They travel with the authority. */
 export type BudgetOverrides = [tenant: string, override: BudgetOverride][];
 

@@ -45,6 +45,8 @@ export type ChainedEvent = z.infer<typeof ChainedEvent>;
 export const Anchor = z.object({ chain: Text, sequence: z.int().positive(), hash: Text });
 export type Anchor = z.infer<typeof Anchor>;
 
+export const MAX_ANCHORS = 200;
+
 export const ChainFault = z.object({ chain: z.string(), sequence: z.int(), fault: z.string() });
 export type ChainFault = z.infer<typeof ChainFault>;
 
@@ -85,16 +87,24 @@ export const activityOperations = {
   verifyActivity: {
     method: "POST",
     path: "/activity/verify",
-    summary: "Check the hash chains, a part at a time, and any anchors from an earlier check.",
+    summary: "Check the hash chains, a part at a time.",
     access: "admin",
-    input: z.object({ cursor: Cursor, anchors: z.array(Anchor).max(1000).default([]) }),
+    input: z.object({ cursor: Cursor }),
     output: z.object({
       events: z.int(),
       faults: z.array(ChainFault),
-      /** The ends of the chains that this part finished. */
+      /** In the last part, the end of every chain. */
       anchors: z.array(Anchor),
       cursor: Cursor,
     }),
+  },
+  checkAnchors: {
+    method: "POST",
+    path: "/activity/anchors",
+    summary: "Check that the chains still pass through the anchors of an earlier verification.",
+    access: "admin",
+    input: z.object({ anchors: z.array(Anchor).max(MAX_ANCHORS) }),
+    output: z.object({ faults: z.array(ChainFault) }),
   },
   pruneActivity: {
     method: "POST",

@@ -1,4 +1,114 @@
-import type { budgetOperations } from "../../../../shared/client/operations/budget.ts";
+import { principalAlerts, tenantAlerts } from "../../../../shared/audit/alerts.ts";
+import { newEvent, personActor } from "../../../../shared/audit/event.ts";
+import { type BudgetOverrides, budgetFor } from "../../../../shared/audit/override.ts";
+import type {
+  budgetOperations,
+  TenantUsage,
+  Usage,
+} from "../../../../shared/client/operations/budget.ts";
+import { BUDGET_DEFAULTS, type Budget } from "../../../../shared/contract/schema.ts";
+import { changeOverride, listOverrides } from "../../../../shared/ledger/overrides.ts";
+import {
+  troubleByPrincipal,
+  usageByPrincipal,
+  usageByTenant,
+  usageByTime,
+} from "../../../../shared/ledger/usage.ts";
+import { activeAuthority } from "../../authority.ts";
+import type { Services } from "../../services.ts";
 import type { Handlers } from "../handler.ts";
 
-export const budgetHandlers: Handlers<typeof budgetOperations> = {};
+const MAX_TENANTS = 500;
+const MAX_PRINCIPALS = 100;
+
+const STEPS = {
+  hour: { ms: 3_600_000, characters: "2026-03-31T09".length },
+  day: { ms: 86_400_000, characters: "2026-03-31".length },
+};
+
+const UNUSED: Usage = { calls: 0, refusals: 0, queries: 0, cells: 0, proposals: 0, differencing: 0 };
+
+export const budgetHandlers: Handlers<typeof budgetOperations> = {
+  async listBudgets(_, { services }) {
+    const { ledger } = services;
+    const today = { since: daysAgo(services, 1) };
+    const [contract, overrides, usage, trouble] = await Promise.all([
+      contractBudget(services),
+      listOverrides(ledger),
+      usageByTenant(ledger, today, MAX_TENANTS + 1),
+      troubleByPrincipal(ledger, today, MAX_PRINCIPALS),
+    ]);
+    const byTenant = new Map(usage.slice(0, MAX_TENANTS).map((row) => [row.tenant, row]));
+    const names = new Set([...byTenant.keys(), ...overrides.map(([tenant]) => tenant)]);
+    const tenants = [...names].map((name) => standing(name, contract, overrides, byTenant.get(name)));
+    const alerts = [...trouble.flatMap(principalAlerts), ...tenants.flatMap(tenantAlerts)];
+    return { contract, tenants, more: usage.length > MAX_TENANTS, alerts };
+  },
+
+  async getBudget({ tenant, days }, { services }) {
+    const { ledger } = services;
+    const today = { tenant, since: daysAgo(services, 1) };
+    const step = days <= 7 ? "hour" : "day";
+    const [contract, overrides, [usage], principals, trouble, series] = await Promise.all([
+      contractBudget(services),
+      listOverrides(ledger),
+      usageByTenant(ledger, today, 1),
+      usageByPrincipal(ledger, today, MAX_PRINCIPALS),
+      troubleByPrincipal(ledger, today, MAX_PRINCIPALS),
+      seriesOf(services, tenant, days, STEPS[step]),
+    ]);
+    const now = standing(tenant, contract, overrides, usage);
+    return {
+      ...now,
+      step,
+      series,
+      principals: principals.map(({ principal, name, used }) => ({ principal, name, ...used })),
+      alerts: [...trouble.flatMap(principalAlerts), ...tenantAlerts(now)],
+    };
+  },
+
+  async setBudget({ tenant, override: change }, { services, person }) {
+    const contract = await contractBudget(services);
+    const facts = { kind: "budget.overridden", tenant, actor: personActor(person), details: change };
+    const override = await changeOverride(services.ledger, tenant, change, newEvent(services, facts));
+    return { tenant, override, limits: budgetFor(tenant, contract, [[tenant, override]]) };
+  },
+};
+
+async function contractBudget(services: Services): Promise<Budget> {
+  return (await activeAuthority(services))?.model.contract.budget ?? BUDGET_DEFAULTS;
+}
+
+function standing(
+  tenant: string,
+  contract: Budget,
+  overrides: BudgetOverrides,
+  usage: { used: Usage; asOf: string } | undefined,
+): TenantUsage {
+  return {
+    tenant,
+    limits: budgetFor(tenant, contract, overrides),
+    override: overrides.find(([id]) => id === tenant)?.[1] ?? {},
+    used: usage?.used ?? UNUSED,
+    as_of: usage?.asOf ?? null,
+  };
+}
+
+/** Whole steps, of which the last is the one now running. */
+async function seriesOf(
+  services: Services,
+  tenant: string,
+  days: number,
+  { ms, characters }: typeof STEPS.hour,
+): Promise<(Usage & { at: string })[]> {
+  const first = (Math.floor(daysAgo(services, days).getTime() / ms) + 1) * ms;
+  const usage = await usageByTime(services.ledger, { tenant, since: new Date(first) }, characters);
+  return Array.from({ length: (days * STEPS.day.ms) / ms }, (_, index) => {
+    const at = new Date(first + index * ms).toISOString();
+    return { at, ...(usage.get(at.slice(0, characters)) ?? UNUSED) };
+  });
+}
+
+function daysAgo(services: Services, days: number): Date {
+  return new Date(services.now().getTime() - days * STEPS.day.ms);
+}
