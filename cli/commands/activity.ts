@@ -13,16 +13,8 @@ import {
   MAX_ANCHORS,
 } from "../../shared/client/operations/activity.ts";
 import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
-import {
-  EXIT,
-  examples,
-  note,
-  print,
-  printData,
-  printFields,
-  printTable,
-  wholeNumber,
-} from "../output.ts";
+import { EXIT, examples, note, print, printData, printFields, printTable } from "../output.ts";
+import { wholeNumber } from "../whole-number.ts";
 
 type FilterOptions = ConnectOptions & ActivityFilter;
 

@@ -2,16 +2,8 @@ import { Command, Option } from "commander";
 import type { OverrideChange } from "../../shared/audit/override.ts";
 import type { BudgetAlert, TenantUsage, Usage } from "../../shared/client/operations/budget.ts";
 import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
-import {
-  examples,
-  note,
-  print,
-  printData,
-  printTable,
-  safeText,
-  WrongUsage,
-  wholeNumber,
-} from "../output.ts";
+import { examples, note, print, printData, printTable, safeText, WrongUsage } from "../output.ts";
+import { wholeNumber } from "../whole-number.ts";
 
 const FIGURES = [
   ["tenant", "queries", "--queries"],

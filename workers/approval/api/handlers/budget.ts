@@ -26,7 +26,14 @@ const STEPS = {
   day: { ms: 86_400_000, characters: "2026-03-31".length },
 };
 
-const UNUSED: Usage = { calls: 0, refusals: 0, queries: 0, cells: 0, proposals: 0, differencing: 0 };
+const UNUSED: Usage = {
+  calls: 0,
+  refusals: 0,
+  queries: 0,
+  cells: 0,
+  proposals: 0,
+  differencing: 0,
+};
 
 export const budgetHandlers: Handlers<typeof budgetOperations> = {
   async listBudgets(_, { services }) {
@@ -40,7 +47,9 @@ export const budgetHandlers: Handlers<typeof budgetOperations> = {
     ]);
     const byTenant = new Map(usage.slice(0, MAX_TENANTS).map((row) => [row.tenant, row]));
     const names = new Set([...byTenant.keys(), ...overrides.map(([tenant]) => tenant)]);
-    const tenants = [...names].map((name) => standing(name, contract, overrides, byTenant.get(name)));
+    const tenants = [...names].map((name) =>
+      standing(name, contract, overrides, byTenant.get(name)),
+    );
     const alerts = [...trouble.flatMap(principalAlerts), ...tenants.flatMap(tenantAlerts)];
     return { contract, tenants, more: usage.length > MAX_TENANTS, alerts };
   },
@@ -69,8 +78,18 @@ export const budgetHandlers: Handlers<typeof budgetOperations> = {
 
   async setBudget({ tenant, override: change }, { services, person }) {
     const contract = await contractBudget(services);
-    const facts = { kind: "budget.overridden", tenant, actor: personActor(person), details: change };
-    const override = await changeOverride(services.ledger, tenant, change, newEvent(services, facts));
+    const facts = {
+      kind: "budget.overridden",
+      tenant,
+      actor: personActor(person),
+      details: change,
+    };
+    const override = await changeOverride(
+      services.ledger,
+      tenant,
+      change,
+      newEvent(services, facts),
+    );
     return { tenant, override, limits: budgetFor(tenant, contract, [[tenant, override]]) };
   },
 };
