@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
 import { refuse } from "../shared/base/errors.ts";
 import { type Client, createClient } from "../shared/client/client.ts";
-import { collect, examples, WrongUsage } from "./output.ts";
+import { collect, examples, note, WrongUsage } from "./output.ts";
 import type { LocalPeople } from "./stack/people.ts";
 import { runningStack } from "./stack/running.ts";
 import { readState, type State } from "./state.ts";
@@ -39,7 +39,7 @@ export function withReviewer(command: Command): Command {
 /** The API of the deployment signed in to, or else of the local stack, as its administrator. */
 export async function connect({ state }: ConnectOptions): Promise<Client> {
   const deployment = deploymentOf(state);
-  if (deployment) return createClient(deployment);
+  if (deployment) return createClient({ ...deployment, onConfirm });
   return (await peopleOf(state)).admin();
 }
 
@@ -49,7 +49,7 @@ export async function connectReviewer(options: ReviewerOptions, id: string): Pro
   if (deployment && (options.as ?? options.role) !== undefined) {
     throw new WrongUsage(`--as and --role are for the local stack, not for ${deployment.url}.`);
   }
-  if (deployment) return createClient(deployment);
+  if (deployment) return createClient({ ...deployment, onConfirm });
 
   const people = await peopleOf(options.state);
   const { tenant } = await (await people.admin()).getProposal({ id });
@@ -61,6 +61,10 @@ async function peopleOf(state: string): Promise<LocalPeople> {
   const running = await runningStack(state);
   const { LocalPeople } = await import("./stack/people.ts");
   return new LocalPeople(running);
+}
+
+function onConfirm(url: string): void {
+  note(`Confirm this in your browser: ${url}\nWaiting…`);
 }
 
 /** A pipeline gives its key in the environment, and a person runs `ambit login`. */

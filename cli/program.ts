@@ -17,6 +17,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   users: async () => (await import("./commands/users.ts")).usersCommand,
   keys: async () => (await import("./commands/keys.ts")).keysCommand,
   login: async () => (await import("./commands/login.ts")).loginCommand,
+  logout: async () => (await import("./commands/login.ts")).logoutCommand,
 };
 
 /** The `ambit` command, with only the subcommand of this name if there is one. */

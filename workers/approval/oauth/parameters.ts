@@ -16,10 +16,11 @@ export function required(parameters: URLSearchParams, name: string): string {
 /** Tokens are for the MCP endpoint alone, whether or not the client names it (RFC 8707). */
 export function checkResource(env: Env, parameters: URLSearchParams): void {
   const named = parameters.getAll("resource").filter(Boolean);
-  if (named.every((resource) => spelling(resource) === spelling(env.AMBIT_MCP_URL))) return;
+  // A workflow's endpoint lies below the main one, and takes the same tokens.
+  if (named.every((resource) => asFolder(resource).startsWith(asFolder(env.AMBIT_MCP_URL)))) return;
   fail("invalid_target", `The only resource here is ${env.AMBIT_MCP_URL}.`);
 }
 
-function spelling(url: string): string | undefined {
-  return URL.canParse(url) ? new URL(url).href.replace(/\/$/, "") : undefined;
+function asFolder(url: string): string {
+  return URL.canParse(url) ? new URL(url).href.replace(/\/?$/, "/") : "";
 }
