@@ -6,12 +6,15 @@ import type { PostgresBackend, Query } from "./neon.ts";
  * PGlite under one role. It has a single connection, so each piece of work waits its turn, takes
  * on the role, and hands the connection back as the superuser. Whoever opened it closes it.
  */
-export function embeddedBackend(pglite: PGlite, role: string): PostgresBackend {
-  const query: Query = (statement) => queryAsText(pglite, statement);
-  const run = (sql: string) => query({ sql, params: [] });
+export function embeddedBackend(opening: PGlite | Promise<PGlite>, role: string): PostgresBackend {
+  let used: PGlite | undefined;
   return {
-    withConnection: (work) =>
-      pglite.runExclusive(async () => {
+    async withConnection(work) {
+      const pglite = await opening;
+      used = pglite;
+      const query: Query = (statement) => queryAsText(pglite, statement);
+      const run = (sql: string) => query({ sql, params: [] });
+      return pglite.runExclusive(async () => {
         await run(`set session authorization "${role.replaceAll('"', '""')}"`);
         try {
           return await work(query);
@@ -21,8 +24,9 @@ export function embeddedBackend(pglite: PGlite, role: string): PostgresBackend {
         } finally {
           await run("set session authorization postgres");
         }
-      }),
-    close: () => pglite.runExclusive(async () => {}),
+      });
+    },
+    close: async () => used?.runExclusive(async () => {}),
   };
 }
 

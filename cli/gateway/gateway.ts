@@ -19,8 +19,8 @@ import {
   type Service,
 } from "./protocol.ts";
 
-/** A `postgres://` or `mysql://` URL, or one role of an open PGlite. */
-export type Database = string | { pglite: PGlite; role: string };
+/** A `postgres://` or `mysql://` URL, or one role of a PGlite, which may still be opening. */
+export type Database = string | { pglite: PGlite | Promise<PGlite>; role: string };
 
 export interface GatewayRequest {
   /** The name under which the database was given. */
@@ -42,11 +42,12 @@ interface Served {
   protocol: Protocol;
   service: Service;
   password: string;
+  isServer: boolean;
 }
 
 /**
  * Serves databases on loopback in Neon's and PlanetScale's HTTP protocols, so that the Workers
- * run the same drivers here as when deployed. It refuses to start unless every database answers.
+ * run the same drivers here as when deployed. It refuses to start unless every server answers.
  */
 export async function startGateway<Name extends string>(
   databases: Record<Name, Database>,
@@ -73,7 +74,7 @@ export async function startGateway<Name extends string>(
   }
 
   try {
-    await Promise.all([...byUser.values()].map(check));
+    await Promise.all([...byUser.values()].filter(({ isServer }) => isServer).map(check));
     await once(server.listen(0, "127.0.0.1"), "listening");
   } catch (error) {
     await close();
@@ -91,14 +92,21 @@ function serve(name: string, database: Database): Served {
   const password = randomBytes(18).toString("hex");
   if (typeof database !== "string") {
     const service = neonService(embeddedBackend(database.pglite, database.role));
-    return { name, password, protocol: neonProtocol, service };
+    return { name, password, isServer: false, protocol: neonProtocol, service };
   }
   const { engine, url } = parseAddress(database, `The address of ${name}`);
   return engine === "postgres"
-    ? { name, password, protocol: neonProtocol, service: neonService(postgresBackend(url)) }
+    ? {
+        name,
+        password,
+        isServer: true,
+        protocol: neonProtocol,
+        service: neonService(postgresBackend(url)),
+      }
     : {
         name,
         password,
+        isServer: true,
         protocol: planetScaleProtocol,
         service: planetScaleService(mysqlBackend(url)),
       };

@@ -1,5 +1,6 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { PGlite } from "@electric-sql/pglite";
 import { demoSql } from "../../examples/billing/demo.ts";
 import { refuse } from "../../shared/base/errors.ts";
@@ -19,6 +20,8 @@ const DEMO_GRANTS = `
 
 /** Opens the state folder's PGlite, and makes it on first use. The caller holds the folder's lock. */
 export async function openEmbedded(state: string): Promise<PGlite> {
+  // Optimizing PGlite's code would double the time that it takes to start, and gain little after.
+  setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
   const folder = resolve(state, "pglite");
   // A database that was cut off while it was being made holds nothing, and cannot be opened.
   const unfinished = `${folder}.unfinished`;

@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { PGlite } from "@electric-sql/pglite";
 import { present } from "../../shared/base/assert.ts";
 import { refuse } from "../../shared/base/errors.ts";
 import { openLedger } from "../../shared/ledger/ledger.ts";
@@ -15,14 +16,16 @@ import { LOOPBACK, requirePortPair } from "./ports.ts";
 import type { Recipe } from "./recipe.ts";
 import type { RunningStack } from "./running.ts";
 import { ensureSecrets } from "./secrets.ts";
-import type { Teardown } from "./teardown.ts";
+import { Teardown } from "./teardown.ts";
 import { localToken } from "./token.ts";
 import { type Variables, workerVariables } from "./variables.ts";
 import { runCron } from "./workers.ts";
 import { startWrangler, wranglerFolder } from "./wrangler.ts";
 
 const LEDGER = "the ledger";
-const READY_TIMEOUT_MS = 60_000;
+const READY_TIMEOUT_MS = 120_000;
+/** The two `wrangler dev` processes find each other a moment after they have started. */
+const BINDING_TIMEOUT_MS = 15_000;
 const POLL_INTERVAL_MS = 100;
 /** More often than on Cloudflare, so that a commit that was cut off is soon settled. */
 const CRON_INTERVAL_MS = 15_000;
@@ -47,22 +50,36 @@ export async function startLocalStack(
   await requirePortPair(recipe.port);
   const secrets = await ensureSecrets(state);
 
-  progress("Opening the databases");
-  const gateway = await startGateway(await openDatabases(recipe, teardown));
+  // The Workers need only the gateway's URLs, so they start while the embedded database is made.
+  progress("Starting the Workers");
+  let provide: (pglite: PGlite) => void = () => {};
+  const embedded = new Promise<PGlite>((resolve) => {
+    provide = resolve;
+  });
+  const opened = new Teardown();
+  teardown.add(() => opened.run());
+  const gateway = await startGateway(databasesOf(recipe, embedded));
   teardown.add(gateway.close);
   const { [LEDGER]: ledgerUrl, ...sources } = gateway.urls;
   const running = { secrets, stack: addressesOf(recipe, present(ledgerUrl, "a ledger")) };
-  await prepareLocalLedger(openLedger(ledgerUrl));
-
-  progress("Starting the Workers");
   const { listening, failure } = startWorkers(recipe, running, sources, teardown);
+
+  progress("Preparing the databases");
+  if (recipe.sources === "demo" || recipe.ledger === undefined) {
+    const pglite = await openEmbedded(state);
+    opened.add(() => pglite.close());
+    if (recipe.sources === "demo") await seedDemo(pglite);
+    provide(pglite);
+  }
+  await prepareLocalLedger(openLedger(ledgerUrl));
   const people = new LocalPeople(running);
   await people.registerReviewer();
-  await Promise.race([failure, listening]);
 
   progress("Activating the contract");
-  await Promise.race([failure, activate(people, recipe.text)]);
-  await Promise.race([failure, untilServing(running, state)]);
+  const serving = listening
+    .then(() => activate(people, recipe.text))
+    .then(() => untilServing(running));
+  await Promise.race([serving, failure, givingUp(state)]);
   keepRunningCron(running, teardown);
   writeState(state, "stack", running.stack);
   teardown.add(() => rmSync(statePath(state, "stack"), { force: true }));
@@ -91,20 +108,14 @@ export async function activate(people: LocalPeople, text: string): Promise<void>
   await admin.activateContract({ digest });
 }
 
-async function openDatabases(
-  { state, sources, ledger, contract }: Recipe,
-  teardown: Teardown,
-): Promise<Record<string, Database>> {
-  if (sources !== "demo" && ledger !== undefined) return { ...sources, [LEDGER]: ledger };
-
-  const pglite = await openEmbedded(state);
-  teardown.add(() => pglite.close());
+function databasesOf(
+  { sources, ledger, contract }: Recipe,
+  pglite: Promise<PGlite>,
+): Record<string, Database> {
   const databases: Record<string, Database> = {
     [LEDGER]: ledger ?? { pglite, role: ROLES.ledger },
   };
   if (sources !== "demo") return { ...sources, ...databases };
-
-  await seedDemo(pglite);
   for (const name of sourcesOf(contract)) {
     databases[sourceVariable("read", name)] = { pglite, role: ROLES.read };
     databases[sourceVariable("write", name)] = { pglite, role: ROLES.write };
@@ -134,7 +145,7 @@ function startWorkers(
 }
 
 /** A ping loads the contract through the service binding, and spends and records nothing. */
-async function untilServing(running: RunningStack, state: string): Promise<void> {
+async function untilServing(running: RunningStack): Promise<void> {
   const token = await localToken(running, { tenant: "ambit-dev", principal: ADMIN_EMAIL });
   const request = {
     method: "POST",
@@ -145,17 +156,24 @@ async function untilServing(running: RunningStack, state: string): Promise<void>
     },
     body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "ping" }),
   };
-  const deadline = Date.now() + READY_TIMEOUT_MS;
+  const deadline = Date.now() + BINDING_TIMEOUT_MS;
   for (;;) {
     const response = await fetch(running.stack.local_mcp_url, request);
     const answer = await response.text();
     if (response.status < 500) return;
     if (Date.now() > deadline) {
-      const next = `Read the logs in ${wranglerFolder(state)}.`;
+      const next = "Check the AMBIT_* variables of this shell.";
       refuse("UNAVAILABLE", `The MCP Worker does not serve: ${answer.slice(0, 300)}`, next);
     }
     await sleep(POLL_INTERVAL_MS);
   }
+}
+
+/** Wrangler does not end when a Worker fails to build: it waits for the code to be fixed. */
+async function givingUp(state: string): Promise<never> {
+  await sleep(READY_TIMEOUT_MS, undefined, { ref: false });
+  const next = `Read the logs in ${wranglerFolder(state)}.`;
+  return refuse("UNAVAILABLE", "The Workers did not start in time.", next);
 }
 
 function keepRunningCron({ stack }: RunningStack, teardown: Teardown): void {
