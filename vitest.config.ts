@@ -25,6 +25,8 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 180_000,
     maxWorkers: "100%",
+    // Optimizing PGlite's code takes longer than any test would gain from it.
+    execArgv: ["--no-wasm-tier-up", "--no-wasm-dynamic-tiering"],
     projects: [
       {
         extends: true,
