@@ -1,0 +1,121 @@
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { seedPerson } from "../../shared/ledger/people.ts";
+import { findPerson } from "../../workers/approval/auth/people.ts";
+import {
+  ADMIN,
+  type Approval,
+  CONSOLE_URL,
+  PASSWORD,
+  refusedWith,
+  startApproval,
+  type Visitor,
+} from "./approval.ts";
+import { CLIENT_SECRET, startProvider } from "./provider.ts";
+
+let approval: Approval;
+let provider: Awaited<ReturnType<typeof startProvider>>;
+
+beforeAll(async () => {
+  [approval, provider] = await Promise.all([startApproval(), startProvider(CONSOLE_URL)]);
+  approval.env.AMBIT_OIDC_SECRET = CLIENT_SECRET;
+});
+beforeEach(() => configure({}));
+afterAll(() => Promise.all([approval.close(), provider.close()]));
+
+function configure(settings: object) {
+  const { issuer } = provider;
+  approval.env.AMBIT_OIDC = JSON.stringify({ issuer, client_id: "ambit", ...settings });
+}
+
+async function callbackFor(browser: Visitor, subject: string) {
+  const start = await browser.visit("/sign-in/provider?next=/r/pr_1");
+  return provider.signIn(String(start.headers.get("location")), subject);
+}
+
+/** Who Ambit takes this account of the provider for, or undefined if it is turned away. */
+async function signInAs(subject: string, claims: object) {
+  provider.accounts.set(subject, claims);
+  const browser = approval.visitor();
+  const response = await browser.visit(await callbackFor(browser, subject));
+  if (response.status === 403) return undefined;
+  expect(response.headers.get("location")).toBe("/r/pr_1");
+  return approval.client(await approval.terminal(browser)).whoAmI({});
+}
+
+const verified = (email: string) => ({ email, email_verified: true });
+
+describe("a registered person", () => {
+  test("binds by a verified email, and from then on by the provider's subject", async () => {
+    const { id, email } = await approval.person("7");
+    expect(await signInAs("first", { email, email_verified: false })).toBeUndefined();
+    expect(await signInAs("first", { email })).toBeUndefined();
+    expect(await signInAs("first", verified(email.toUpperCase()))).toMatchObject({ id });
+
+    expect(await signInAs("first", verified("married@example.com"))).toMatchObject({ id });
+    expect(await signInAs("successor", verified(email))).toBeUndefined();
+    const person = await findPerson(approval.services, id);
+    expect(person?.identities).toContain(`${provider.issuer} first`);
+
+    await approval.admin.resetSignIn({ person: id });
+    expect(await signInAs("successor", verified(email))).toMatchObject({ id });
+    await approval.admin.disablePerson({ person: id });
+    expect(await signInAs("successor", verified(email))).toBeUndefined();
+  });
+
+  test("is offered the provider alone, and their password no longer works", async () => {
+    configure({ name: "Acme ID" });
+    const page = await (await approval.send("/sign-in")).text();
+    expect(page).toContain("Continue with Acme ID");
+    expect(page).not.toContain("password");
+
+    const seed = { email: "old@example.com", name: "Old", password: PASSWORD };
+    const person = await seedPerson(approval.ledger, { ...seed, roles: [] });
+    expect((await approval.visitor().post("/sign-in", seed)).status).toBe(403);
+    const link = approval.admin.createSetupLink({ person });
+    await expect(link).rejects.toMatchObject(refusedWith("CONFLICT"));
+  });
+});
+
+test("the first administrator is pinned to one account, and keeps a password", async () => {
+  configure({ client_id: "basic", client_auth: "client_secret_basic" });
+  expect(await signInAs("root", verified(ADMIN.email))).toMatchObject({ admin: true });
+  expect(await signInAs("lookalike", verified(ADMIN.email))).toBeUndefined();
+
+  configure({ issuer: `${provider.issuer}/gone` });
+  expect((await approval.send("/sign-in/provider")).status).toBe(503);
+  expect(await (await approval.signIn(ADMIN.email, ADMIN.password)).isSignedIn()).toBe(true);
+});
+
+describe("a person from claims", () => {
+  const claims = { name: "Kim", org: { id: 7 }, roles: ["manager", "admin"] };
+
+  test("is let in only where the deployment says so, and only for its tenants", async () => {
+    expect(await signInAs("kim", claims)).toBeUndefined();
+    configure({ tenant_claim: "org.id", tenants: ["8"] });
+    expect(await signInAs("kim", claims)).toBeUndefined();
+  });
+
+  test("stays one person, with the roles of their latest sign-in and no more", async () => {
+    configure({ tenant_claim: "org.id" });
+    const first = await signInAs("kim", claims);
+    expect(first).toMatchObject({ name: "Kim", admin: false });
+    expect(first?.roles).toContainEqual({ tenant: "7", role: "manager" });
+
+    await approval.admin.resetSignIn({ person: String(first?.id) });
+    const moved = await signInAs("kim", { org: { id: "8" }, roles: "clerk" });
+    expect(moved).toEqual({ ...first, roles: [{ tenant: "8", role: "clerk" }] });
+    expect(await signInAs("kim", { roles: ["manager"] })).toBeUndefined();
+  });
+});
+
+test("a callback works once, and only in the browser that began the sign-in", async () => {
+  provider.accounts.set("lee", verified((await approval.person("7")).email));
+  const [browser, other] = [approval.visitor(), approval.visitor()];
+  const callback = await callbackFor(browser, "lee");
+  await other.visit("/sign-in/provider");
+  expect((await other.visit(callback)).status).toBe(403);
+
+  const replayed = { headers: { cookie: browser.cookie() } };
+  expect((await browser.visit(callback)).status).toBe(303);
+  expect((await approval.send(callback, replayed)).status).toBe(403);
+});
