@@ -32,7 +32,7 @@ const create = operatorCommand(
   .option("--owner <person>", "who answers for it, and so cannot approve its proposals")
   .option("--days <n>", "let it expire after this many days", Number)
   .addOption(
-    new Option("--pipeline", "a key that may only push and activate contracts").conflicts([
+    new Option("--pipeline", "may only push and activate (local stack only)").conflicts([
       "tenant",
       "principal",
       "scope",

@@ -23,8 +23,16 @@ const OutsideIssuer = z
     scopes: z.array(z.string()).default([]),
     /** The only tenants that it may speak for. */
     tenants: z.array(z.string()).optional(),
+    /** Clients that discover where to sign in are sent here, and not to Ambit's own server. */
+    preferred: z.boolean().default(false),
   })
   .refine(({ jwks, jwks_url }) => !jwks !== !jwks_url, "Give one of jwks_url and jwks");
+
+const OutsideIssuers = z
+  .array(OutsideIssuer)
+  .refine((all) => new Set(all.map(({ issuer }) => issuer)).size === all.length, {
+    error: "List each issuer once",
+  });
 
 export interface Issuer extends Omit<z.infer<typeof OutsideIssuer>, "jwks" | "jwks_url"> {
   audience: string;
@@ -46,7 +54,9 @@ let kept: { settings: string; issuers: Issuer[] } | undefined;
 export function trustedIssuers(settings: IssuerSettings): Issuer[] {
   const text = JSON.stringify(settings);
   if (kept?.settings !== text) {
-    kept = { settings: text, issuers: [ownIssuer(settings), ...outsideIssuers(settings)] };
+    const issuers = [ownIssuer(settings), ...outsideIssuers(settings)];
+    issuers.sort((a, b) => Number(b.preferred) - Number(a.preferred));
+    kept = { settings: text, issuers };
   }
   return kept.issuers;
 }
@@ -64,12 +74,13 @@ function ownIssuer({ mcpUrl, consoleUrl, ownKeys }: IssuerSettings): Issuer {
     scope_claim: "scope",
     scopes: [],
     keys: createLocalJWKSet({ keys: publicKeys }),
+    preferred: false,
     own: true,
   };
 }
 
 function outsideIssuers({ mcpUrl, outside }: IssuerSettings): Issuer[] {
-  const entries = parseVariable("AMBIT_ISSUERS", z.array(OutsideIssuer), outside || "[]");
+  const entries = parseVariable("AMBIT_ISSUERS", OutsideIssuers, outside || "[]");
   return entries.map(({ jwks, jwks_url, audience, ...entry }) => ({
     ...entry,
     audience: audience ?? mcpUrl,

@@ -122,6 +122,16 @@ describe("an outside issuer's token", () => {
   });
 });
 
+test("clients are sent to Ambit's own server first, unless another is preferred", () => {
+  const firstWith = (...entries: object[]) => {
+    const outside = JSON.stringify(entries.map((entry) => ({ issuer, jwks, ...entry })));
+    return trustedIssuers({ mcpUrl, consoleUrl, ownKeys: signingKeys, outside })[0]?.issuer;
+  };
+  expect(firstWith({})).toBe(consoleUrl);
+  expect(firstWith({ preferred: true })).toBe(issuer);
+  expect(() => firstWith({}, { tenants: ["7"] })).toThrow("List each issuer once");
+});
+
 describe("Ambit's own token", () => {
   const own = (changes = {}) =>
     signAgentToken(signingKeys, {

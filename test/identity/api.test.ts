@@ -123,9 +123,13 @@ describe("a terminal", () => {
       expect.arrayContaining([
         ...["approveProposal", "applyProposal", "linkProposal", "activateContract"],
         ...["addPerson", "grantRole", "setAdmin", "enablePerson", "resetSignIn"],
-        ...["createSetupLink", "createKey", "createPipelineKey", "resumeKey"],
+        ...["createSetupLink", "createKey", "resumeKey"],
       ]),
     );
+  });
+
+  test("is never given a pipeline key, which would need no confirmation", async () => {
+    expect((await post(terminal, "/keys/pipeline", { name: "deploys" })).status).toBe(403);
   });
 
   test("waits in the client until its person confirms", async () => {
@@ -140,7 +144,7 @@ describe("a terminal", () => {
     await browser.post(url, { decision: "confirm" });
 
     expect((await post(terminal, "/keys", { ...input, tenant: "8" }, id)).status).toBe(403);
-    expect((await post(terminal, "/keys/pipeline", { name: "x" }, id)).status).toBe(403);
+    expect((await post(terminal, "/keys/key_1/resume", {}, id)).status).toBe(403);
     expect((await post(await approval.terminal(browser), "/keys", input, id)).status).toBe(403);
     expect((await later(6, () => post(terminal, "/keys", input, id))).status).toBe(403);
     const uses = await Promise.all([1, 2, 3].map(() => post(terminal, "/keys", input, id)));

@@ -95,6 +95,16 @@ describe("a person from claims", () => {
     expect(await signInAs("kim", claims)).toBeUndefined();
   });
 
+  test("cannot be registered a second time, and is out when the claim is", async () => {
+    configure({ tenant_claim: "org.id" });
+    const email = "sam@example.com";
+    expect(await signInAs("sam", { ...claims, ...verified(email) })).toBeDefined();
+    await expect(approval.admin.addPerson({ email })).rejects.toMatchObject(
+      refusedWith("CONFLICT"),
+    );
+    expect(await signInAs("sam", verified(email))).toBeUndefined();
+  });
+
   test("stays one person, with the roles of their latest sign-in and no more", async () => {
     configure({ tenant_claim: "org.id" });
     const first = await signInAs("kim", claims);

@@ -192,9 +192,8 @@ export const peopleOperations = {
   createPipelineKey: {
     method: "POST",
     path: "/keys/pipeline",
-    summary: "Make a key that may only push and activate contracts.",
+    summary: "Make a key that may only push and activate contracts. Only the console can.",
     access: "admin",
-    confirm: true,
     input: z.strictObject({ name: Name, expires_in_days: Days }),
     output: NewKey,
   },

@@ -5,7 +5,7 @@ const zoned = { withTimezone: true } as const;
 
 export const people = ledgerSchema.table("people", {
   id: text("id").primaryKey(),
-  /** In lower case. Only registered people have one. */
+  /** In lower case. A person from claims has one only if the provider verified it. */
   email: text("email").unique(),
   name: text("name").notNull(),
   /** The principal that this person owns by name, and the `sub` of tokens issued to them. */

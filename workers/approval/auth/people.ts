@@ -9,7 +9,7 @@ import type { Services } from "../services.ts";
 type Names = Pick<Account, "id" | "principal" | "providerIdentity">;
 
 export function pinnedEmail(env: Env): string {
-  return env.AMBIT_ADMIN_EMAIL.trim().toLowerCase();
+  return (env.AMBIT_ADMIN_EMAIL ?? "").trim().toLowerCase();
 }
 
 /** The first administrator's power comes from the secret and not the ledger, so it moves with it. */

@@ -31,13 +31,15 @@ export async function admitFromProvider(
   if (!account) {
     const email = statements.map((said) => verifiedEmail(said, provider)).find(Boolean);
     const registered = email ? await accountByEmail(services, email) : undefined;
+    const name = idAt(claims, "name") ?? email ?? subject;
     if (registered) await bind(services, registered, identity);
-    else if (claimed) await enrol(services, identity, idAt(claims, "name") ?? email ?? subject);
+    else if (claimed) await enrol(services, { providerIdentity: identity, name, email });
     account = await findBound();
   }
 
   if (!account || account.disabled) refuseStranger();
-  const isKnown = account.email !== null || account.admin || account.roles.length > 0;
+  const wasEnrolled = account.principal === account.id;
+  const isKnown = !wasEnrolled || account.admin || account.roles.length > 0;
   return isKnown || claimed ? { account, claimed } : refuseStranger();
 }
 
@@ -49,11 +51,18 @@ async function bind({ ledger }: Services, account: Account, identity: string): P
     .where(and(eq(people.id, account.id), isNull(people.providerIdentity)));
 }
 
-async function enrol(services: Services, providerIdentity: string, name: string): Promise<void> {
+/**
+ * The email is kept so that no one registers the same human again, with a second vote. The principal
+ * is their id, since the one in their claims holds only within the claimed tenant.
+ */
+async function enrol(
+  services: Services,
+  names: { providerIdentity: string; name: string; email?: string },
+): Promise<void> {
   const id = newId("usr");
   await services.ledger
     .insert(people)
-    .values({ id, name, principal: id, providerIdentity, createdAt: services.now() })
+    .values({ id, principal: id, ...names, createdAt: services.now() })
     .onConflictDoNothing();
 }
 

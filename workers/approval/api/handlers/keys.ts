@@ -38,7 +38,11 @@ export const keyHandlers: Pick<Handlers<typeof peopleOperations>, KeyOperation> 
     return issue(call, terms, expires_in_days);
   },
 
-  createPipelineKey({ name, expires_in_days }, call) {
+  async createPipelineKey({ name, expires_in_days }, call) {
+    // Whatever reads that terminal could then activate without any confirmation.
+    if (call.session?.kind === "terminal") {
+      refuse("NOT_ALLOWED", "A pipeline key is never shown to a terminal.", "Use the console.");
+    }
     const unscoped = { tenant: null, principal: null, scopes: [], claims: {} };
     const terms: KeyTerms = { kind: "pipeline", name, ownerId: call.person.id, ...unscoped };
     return issue(call, terms, expires_in_days);

@@ -7,6 +7,7 @@ import { confirmations } from "../../../../shared/ledger/tables/people.ts";
 import { Fact, Facts } from "../../console/components/card.tsx";
 import { Button, Form } from "../../console/components/form.tsx";
 import type { Markup } from "../../console/components/markup.ts";
+import { Exact } from "../../console/components/value.tsx";
 import { CardPage } from "../../console/layout.tsx";
 import type { AppContext, AppEnv } from "../context.ts";
 import { readForm } from "../form.ts";
@@ -66,7 +67,7 @@ function ConfirmPage({ confirmation }: { confirmation: Confirmation }): Markup {
       <Facts>
         {Object.entries(confirmation.input).map(([name, value]) => (
           <Fact name={name}>
-            <code>{typeof value === "string" ? value : JSON.stringify(value)}</code>
+            <Exact value={typeof value === "string" ? value : JSON.stringify(value)} />
           </Fact>
         ))}
       </Facts>
