@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { hashKey, newSecret } from "../../shared/auth/keys.ts";
 import { operations } from "../../shared/client/operations/index.ts";
@@ -179,6 +180,15 @@ describe("the API", () => {
     const response = await post(session, "/keys", body);
     expect(response.status).toBe(status);
     expect(await response.json()).toMatchObject({ ok: false, next: expect.any(String) });
+  });
+
+  test("is listed in its page of the manual as it is served", () => {
+    const manual = readFileSync(new URL("../../docs/api.md", import.meta.url), "utf8");
+    for (const [name, operation] of Object.entries(operations)) {
+      const { method, path, access } = operation;
+      const confirmed = "confirm" in operation ? " yes " : " ";
+      expect(manual).toContain(`| \`${name}\` | \`${method} ${path}\` | ${access} |${confirmed}|`);
+    }
   });
 
   test("is described by an OpenAPI document whose references all resolve", async () => {

@@ -99,6 +99,7 @@ const ROUTES: Record<string, readonly Caller[]> = {
   "GET /api/v1/activity/export": ADMIN,
   "GET /api/v1/activity/events/:id": ADMIN,
   "POST /api/v1/activity/verify": ADMIN,
+  "POST /api/v1/activity/anchors": ADMIN,
   "POST /api/v1/activity/prune": ADMIN,
   "GET /api/v1/budgets": ADMIN,
   "GET /api/v1/budgets/tenant": ADMIN,

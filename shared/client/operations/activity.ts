@@ -111,6 +111,7 @@ export const activityOperations = {
     path: "/activity/prune",
     summary: "Delete events from before a time, a part at a time. What remains still verifies.",
     access: "admin",
+    confirm: true,
     input: z.object({ before: Time }),
     output: z.object({ events: z.int(), more: z.boolean() }),
   },
