@@ -1,8 +1,9 @@
 import { readFileSync, statSync } from "node:fs";
 import { refuse } from "../shared/base/errors.ts";
-import { compileContract, MAX_CONTRACT_BYTES } from "../shared/contract/compile.ts";
+import { type CompileOptions, compileContract } from "../shared/contract/compile.ts";
 import { renderDiagnostics } from "../shared/contract/diagnostic.ts";
 import type { Contract } from "../shared/contract/schema.ts";
+import { MAX_CONTRACT_BYTES, TOO_LARGE } from "../shared/contract/size.ts";
 
 export interface ContractFile {
   text: string;
@@ -11,9 +12,9 @@ export interface ContractFile {
 }
 
 /** A contract that compiles, or a refusal that shows each faulty line. */
-export function readContract(path: string): ContractFile {
+export function readContract(path: string, options?: CompileOptions): ContractFile {
   const text = readContractText(path);
-  const { contract, digest, diagnostics } = compileContract(text);
+  const { contract, digest, diagnostics } = compileContract(text, options);
   if (contract && digest) return { text, contract, digest };
   return refuse(
     "INVALID_ARGUMENTS",
@@ -33,11 +34,7 @@ export function readContractText(path: string): string {
     );
   }
   if (found.size > 2 * MAX_CONTRACT_BYTES) {
-    refuse(
-      "TOO_LARGE",
-      `${path} is too large to be a contract.`,
-      "Check that it is the right file.",
-    );
+    refuse("TOO_LARGE", `${path} is too large. ${TOO_LARGE.message}`, TOO_LARGE.remedy);
   }
   const bytes = readFileSync(path);
   const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";

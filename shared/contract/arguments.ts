@@ -1,5 +1,6 @@
 import Big from "big.js";
 import { refuse } from "../base/errors.ts";
+import { parseExactJson } from "../base/json.ts";
 import { choices, plural, quote } from "../base/words.ts";
 import type { Arg, CapabilitySpec, Literal, RowsArg, ScalarArg } from "./schema.ts";
 
@@ -168,12 +169,7 @@ export function wanted(arg: Arg): string {
 
 /** Models often send an object or a list as JSON text. */
 function decoded(raw: unknown): unknown {
-  if (typeof raw !== "string") return raw;
-  try {
-    return JSON.parse(raw);
-  } catch {
-    return raw;
-  }
+  return typeof raw === "string" ? (parseExactJson(raw) ?? raw) : raw;
 }
 
 function invalid(message: string, next: string): never {

@@ -1,10 +1,10 @@
 import { digest } from "../base/digest.ts";
 import { refuse } from "../base/errors.ts";
-import { check, type Target } from "./check/check.ts";
+import { check } from "./check/check.ts";
+import type { Target } from "./check/context.ts";
 import {
   type Diagnostic,
   type DiagnosticCode,
-  diagnostic,
   hasErrors,
   normalizeText,
   renderDiagnostics,
@@ -14,9 +14,8 @@ import { isJsonContract, readJsonContract } from "./json-contract.ts";
 import { lower } from "./lower/lower.ts";
 import type { Places } from "./places.ts";
 import { Contract } from "./schema.ts";
+import { sizeFault } from "./size.ts";
 import { parse } from "./syntax/parse.ts";
-
-export const MAX_CONTRACT_BYTES = 2 * 1024 * 1024;
 
 export interface CompileOptions {
   /** `edge`, the default, refuses what a Worker cannot serve. */
@@ -90,14 +89,6 @@ export function contractOf(text: string, options?: CompileOptions): Contract {
     `The contract does not compile.\n\n${renderDiagnostics(diagnostics, isTooLarge ? "" : text)}\n`,
     "Fix these lines. `ambit contract check FILE` shows them again.",
   );
-}
-
-export function sizeFault(text: string): Diagnostic | undefined {
-  const fits = text.length <= MAX_CONTRACT_BYTES && Buffer.byteLength(text) <= MAX_CONTRACT_BYTES;
-  if (fits) return undefined;
-  const message = `A contract is at most ${MAX_CONTRACT_BYTES / 1024 / 1024} MiB.`;
-  const remedy = "Check that this is the contract's file, or shorten its notes and descriptions.";
-  return diagnostic("FILE_TOO_LARGE", START, message, remedy);
 }
 
 function readLanguage(source: string): Draft {

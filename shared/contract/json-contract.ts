@@ -22,7 +22,7 @@ export function readJsonContract(source: string): Draft {
     if (error instanceof Unreadable) return refused([error.diagnostic]);
     throw error;
   }
-  if (Object.hasOwn(json ?? {}, "spec_version")) {
+  if (Object.hasOwn(Object(json), "spec_version")) {
     const message = "This is Synapsor Runner's compiled JSON, which Ambit does not read.";
     const remedy = "Give Ambit the .synapsor.sql file that it was compiled from.";
     return refused([diagnostic("INVALID_JSON", START, message, remedy)]);

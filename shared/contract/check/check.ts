@@ -1,9 +1,82 @@
+import { quote } from "../../base/words.ts";
 import type { Diagnostic } from "../diagnostic.ts";
+import { UNNAMED } from "../lower/lowering.ts";
 import type { Places } from "../places.ts";
-import type { Contract } from "../schema.ts";
+import type { BoundarySpec, Contract, Workflow } from "../schema.ts";
+import { checkCapability } from "./capability.ts";
+import { type At, Checker } from "./checker.ts";
+import { checkContexts, type Target } from "./context.ts";
+import { checkFields } from "./fields.ts";
+import { checkLimits } from "./limits.ts";
+import { checkProtection } from "./protection.ts";
+import { checkScopes } from "./scope.ts";
+import { checkToolNames } from "./tool-names.ts";
 
-export type Target = "edge" | "canonical";
+const SOURCE_NAME = /^[A-Za-z0-9_][\w.:-]{0,62}$/;
 
-export function check(_contract: Contract, _places: Places, _target: Target): Diagnostic[] {
-  return [];
+/** Every rule that needs no database. Activation checks the rest against the catalog. */
+export function check(contract: Contract, places: Places, target: Target): Diagnostic[] {
+  const checker = new Checker(contract, places);
+  checkContexts(checker, target);
+  checkSources(checker);
+  checkToolNames(checker);
+  checker.named(contract.boundaries, "boundary");
+  for (const boundary of contract.boundaries) checkBoundary(checker, boundary);
+  for (const graph of checker.graphs) {
+    checkScopes(checker, graph);
+    for (const resource of graph.boundary.resources) {
+      checkFields(checker, { graph, resource });
+      checkProtection(checker, { graph, resource });
+    }
+  }
+  for (const capability of contract.capabilities) checkCapability(checker, capability);
+  for (const workflow of contract.workflows) checkWorkflow(checker, workflow);
+  return checker.diagnostics;
+}
+
+function checkBoundary(checker: Checker, boundary: BoundarySpec): void {
+  checker.find(checker.contexts, "context", boundary.context, [boundary, "context"]);
+  checker.timeZone(boundary.timeZone, [boundary, "timeZone"]);
+  checker.oauthScope(boundary.requireScope, [boundary, "requireScope"]);
+  checker.unique(boundary.terms, "term", ({ term }) => term.toLowerCase());
+  checker.named(boundary.resources, "resource");
+  checkLimits(checker, boundary.limits);
+  if (boundary.allowSql && !boundary.explorable) {
+    const message = "ALLOW SQL offers nothing on a boundary that is NOT EXPLORABLE.";
+    checker.report("NO_EFFECT", [boundary, "allowSql"], message, "Remove one of the two.");
+  }
+}
+
+/** A source's credential is found by a variable that knows no case and no punctuation. */
+function checkSources(checker: Checker): void {
+  const { boundaries, capabilities } = checker.contract;
+  const owners = [...boundaries, ...capabilities.flatMap(({ on }) => ("source" in on ? [on] : []))];
+  const byVariable = new Map<string, string>();
+  for (const owner of owners.filter(({ source }) => source !== UNNAMED)) {
+    const { source } = owner;
+    const at: At = [owner, "source"];
+    const variable = source.toUpperCase().replace(/[^A-Z0-9]/g, "_");
+    const earlier = byVariable.get(variable) ?? source;
+    byVariable.set(variable, earlier);
+    if (!SOURCE_NAME.test(source)) {
+      const remedy = "Use ASCII letters, digits, underscores, dots, hyphens and colons.";
+      checker.report("INVALID_NAME", at, `${quote(source)} cannot name a source.`, remedy);
+    } else if (earlier !== source) {
+      const message = `The sources ${earlier} and ${source} would share AMBIT_SOURCE_${variable}.`;
+      checker.report("DUPLICATE_NAME", at, message, "Spell them alike, or rename one.");
+    }
+  }
+}
+
+function checkWorkflow(checker: Checker, workflow: Workflow): void {
+  const { name, context, capabilities } = workflow;
+  checker.find(checker.contexts, "context", context, [workflow, "context"]);
+  checker.unique(capabilities, "capability");
+  for (const [index, capability] of capabilities.entries()) {
+    checker.find(checker.capabilities, "capability", capability, [capabilities, index]);
+  }
+  if (capabilities.length === 0) {
+    const message = `The workflow ${name} has no tools.`;
+    checker.report("MISSING_CLAUSE", [workflow], message, "Add: ALLOW CAPABILITY area.name");
+  }
 }

@@ -3,7 +3,7 @@ import type { Keywords } from "../syntax/block.ts";
 import type { CAPABILITY } from "../syntax/capability-grammar.ts";
 import type { BlockOf } from "../syntax/parse.ts";
 import { PROPOSAL } from "../syntax/proposal-grammar.ts";
-import { PROTECTED_READ } from "../syntax/protected-grammar.ts";
+import { PLAN_TERMS, PROTECTED_READ } from "../syntax/protected-grammar.ts";
 import { type Borrowed, type Lowering, UNNAMED } from "./lowering.ts";
 import { lowerAggregate, lowerSavedPlan, readSavedPlan } from "./plan.ts";
 import { lowerProposal } from "./proposal.ts";
@@ -77,20 +77,14 @@ function reportStrayClauses(
   body: BodyClause | undefined,
   lowering: Lowering,
 ): void {
-  const owned = (grammar: object, owner: BodyClause): void => {
-    if (block.has(owner)) return;
-    lowering.needs(block, Object.keys(grammar) as CapabilityClause[], owner);
-  };
-  owned(PROPOSAL, "PROPOSE ACTION");
-  const {
-    "BOUNDARY DIGEST": _,
-    "GENERATION LOCK": __,
-    "PROTECTED LIMITS": ___,
-    ...rest
-  } = PROTECTED_READ;
-  owned(block.has("PLAN") ? rest : PROTECTED_READ, "PROTECTED READ");
+  const needs = (grammar: object, needed: string): void =>
+    lowering.needs(block, Object.keys(grammar) as CapabilityClause[], needed);
+  if (!block.has("PROPOSE ACTION")) needs(PROPOSAL, "PROPOSE ACTION");
+  if (!block.has("PROTECTED READ")) needs(PROTECTED_READ, "PROTECTED READ");
+  if (!block.has("PROTECTED READ") && !block.has("PLAN"))
+    needs(PLAN_TERMS, "PROTECTED READ or PLAN");
   if (body !== "PROPOSE ACTION" && body !== "AGGREGATE READ") {
-    lowering.needs(block, ["SELECT WHERE"], "AGGREGATE READ, or a proposal for a SET");
+    lowering.needs(block, ["SELECT WHERE"], "AGGREGATE READ or PROPOSE ACTION");
   }
   if (body === undefined || body === "PROPOSE ACTION") {
     lowering.needs(block, ["MIN GROUP SIZE"], "AGGREGATE READ, PROTECTED READ or PLAN");
@@ -195,8 +189,9 @@ function shareColumns(capability: CapabilitySpec, borrowed: Borrowed | undefined
   const own: ResourceSpec | undefined =
     capability.on.kind === "table" ? capability.on.resources[0] : undefined;
   if (own) {
-    own.read = [...new Set(capability.read)];
-    own.withheld = own.read.filter((column) => capability.withheld.includes(column));
+    const shown = new Set(capability.read);
+    own.read = [...shown];
+    own.withheld = [...new Set(capability.withheld)].filter((column) => shown.has(column));
   }
   if (!borrowed) return;
   const { resource } = borrowed;

@@ -43,7 +43,7 @@ export function lowerAggregate(
   lowering: Lowering,
 ): PlanBody {
   lowering.required(block, "MIN GROUP SIZE");
-  lowering.needs(block, ["ARG", "ALLOW READ"], "PROTECTED READ or PLAN, not AGGREGATE READ");
+  lowering.needs(block, ["ARG"], "PROTECTED READ or PLAN in place of AGGREGATE READ");
   const measure = block.one("AGGREGATE READ");
   const where = lowerSelection(block, lowering);
   if (capability.on.kind === "table") {

@@ -13,6 +13,7 @@ export function lowerProposal(
   lowering: Lowering,
 ): ProposalBody {
   const action = present(block.one("PROPOSE ACTION"), "PROPOSE ACTION");
+  const guard = block.one("CONFLICT GUARD");
   const patches = block.all("PATCH");
   const approval: ProposalBody["approval"] = {
     role: block.one("APPROVAL ROLE") ?? DEFAULT_ROLE,
@@ -25,7 +26,7 @@ export function lowerProposal(
     kind: "proposal",
     ...action,
     // A new row has no earlier version to compare.
-    guard: action.operation === "insert" ? undefined : block.one("CONFLICT GUARD"),
+    guard: action.operation === "insert" && guard?.kind === "column" ? undefined : guard,
     advance: block.one("ADVANCE VERSION"),
     writable: block.one("ALLOW WRITE") ?? [...new Set(patches.map(({ column }) => column))],
     patches,
@@ -67,11 +68,13 @@ export function lowerProposal(
 /** The terms of every `SELECT WHERE` line. */
 export function lowerSelection(block: CapabilityBlock, lowering: Lowering): Condition[] {
   const terms = block.all("SELECT WHERE").flat();
-  if (terms.length > MAX_SELECTION_TERMS || terms.some(({ op }) => op !== "eq")) {
+  if (
+    terms.length > MAX_SELECTION_TERMS ||
+    terms.some(({ op }) => op !== "eq" && op !== "is_null")
+  ) {
     const message = `SELECT WHERE takes 1 to ${MAX_SELECTION_TERMS} terms, all column = literal.`;
     const remedy = "Put any other test in a view, or in a resource's ALWAYS WHERE.";
     lowering.report("INVALID_VALUE", block.at("SELECT WHERE"), message, remedy);
-    return terms.filter(({ op }) => op === "eq").slice(0, MAX_SELECTION_TERMS);
   }
   return terms;
 }

@@ -64,3 +64,19 @@ export function lowerLinks(
     return [...chain.path, column].join(".");
   };
 }
+
+/** Withholds the private column at the end of a path. A fixed filter may still test it. */
+export function withhold({ on }: CapabilitySpec, path: string): void {
+  if (on.kind !== "table") return;
+  const parts = path.split(".");
+  const column = parts.pop() ?? path;
+  let [resource] = on.resources;
+  for (const part of parts) {
+    const link = resource?.relationships.find(({ name }) => name === part);
+    resource = on.resources.find(({ name }) => name === link?.resource);
+  }
+  if (!resource?.read.includes(column)) return;
+  if (resource.fields.some((field) => field.column === column)) return;
+  resource.withheld = [...new Set([...resource.withheld, column])];
+  resource.fields.push({ column, only: ["select", "filter", "group", "measure"] });
+}

@@ -4,12 +4,12 @@ import { type Measure, PROTECTED_AGGREGATE } from "../syntax/protected-grammar.t
 import type { CapabilityBlock, CapabilityClause } from "./capability.ts";
 import type { Lowering } from "./lowering.ts";
 import { fromOf, planBody } from "./plan.ts";
-import { type FieldGrant, lowerLinks } from "./protected-links.ts";
+import { type FieldGrant, lowerLinks, withhold } from "./protected-links.ts";
 
 type Step = Record<string, unknown>;
 
 /** The names that a comparison adds for each measure. */
-const PERIOD_SUFFIXES = ["", "_before", "_change", "_percent_change"];
+export const PERIOD_SUFFIXES = ["", "_before", "_change", "_percent_change"];
 
 /** Spells a `PROTECTED READ` as an `explore_data` plan. */
 export function lowerProtectedRead(
@@ -45,6 +45,7 @@ class ProtectedRead {
       order_by: block.all("ROW ORDER BY").map((order) => this.#granted(order)),
       limit: capability.maxRows,
     };
+    for (const column of capability.withheld) withhold(capability, column);
     return planBody(block, steps, lowering);
   }
 
@@ -70,10 +71,23 @@ class ProtectedRead {
       },
       lowering,
     );
+    this.#withholdOutputs(capability, measureNames);
     if (this.#calculations.length > 0) {
       body.outputs = [...dimensions.map(({ as }) => as), ...measureNames];
     }
     return body;
+  }
+
+  /** A withheld group must not order the answer, and a withheld measure has its changes too. */
+  #withholdOutputs(capability: CapabilitySpec, measureNames: string[]): void {
+    const withheld = new Set(capability.withheld);
+    const shown = new Set(measureNames);
+    for (const dimension of this.block.all("GROUP DIMENSION")) {
+      if (!withheld.has(dimension.as) || dimension.bands) continue;
+      withhold(capability, this.grant(dimension.field, this.lowering.places.of(dimension)));
+    }
+    const changes = [...withheld].flatMap((name) => PERIOD_SUFFIXES.map((suffix) => name + suffix));
+    capability.withheld.push(...changes.filter((name) => shown.has(name) && !withheld.has(name)));
   }
 
   #granted<T extends { field?: string }>(step: T, span: Span = this.lowering.places.of(step)): T {

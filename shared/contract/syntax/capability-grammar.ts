@@ -2,7 +2,7 @@ import type { Arg, Literal, ScalarArg, TableName } from "../schema.ts";
 import { COLUMN, COLUMNS, COUNT, FLAG, LABEL, many, once, TEXT } from "./block.ts";
 import { ORGANIZATION, REQUIRE_SCOPE, readConditions, readTable } from "./phrases.ts";
 import { PROPOSAL } from "./proposal-grammar.ts";
-import { PROTECTED_READ } from "./protected-grammar.ts";
+import { PLAN_TERMS, PROTECTED_READ } from "./protected-grammar.ts";
 import type { Reader } from "./reader.ts";
 
 const ARG_TYPES = {
@@ -62,6 +62,7 @@ export const CAPABILITY = {
     const span = reader.here;
     return { json: reader.text(), span };
   }),
+  ...PLAN_TERMS,
   ...PROTECTED_READ,
   ...PROPOSAL,
 };

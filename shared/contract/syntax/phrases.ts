@@ -4,7 +4,7 @@ import type { Reader } from "./reader.ts";
 
 /* Phrases that several clauses share. */
 
-export const MAX_EXPRESSION_DEPTH = 16;
+const MAX_EXPRESSION_DEPTH = 16;
 
 const COMPARISONS = {
   "=": "eq",
@@ -32,13 +32,18 @@ export function readTable(reader: Reader): TableName {
 }
 
 export function readConditions(reader: Reader): Condition[] {
-  return reader.list(() => readCondition(reader), "AND");
+  const conditions = reader.list(() => readCondition(reader), "AND");
+  if (reader.sees("OR")) {
+    const remedy = "Join conditions with AND. For anything else, put the test in a view.";
+    reader.fail("UNSUPPORTED", "OR is not supported in a fixed condition.", remedy);
+  }
+  return conditions;
 }
 
 function readCondition(reader: Reader): Condition {
   const field = reader.path();
   if (reader.accept("IS NOT NULL")) return { field, op: "not_null" };
-  if (reader.accept("IS NULL")) return { field, op: "is_null" };
+  if (reader.accept("IS NULL") || reader.accept("= NULL")) return { field, op: "is_null" };
   if (reader.accept("IN")) {
     return { field, op: "in", value: reader.parenthesized(() => reader.literal()) };
   }

@@ -1,6 +1,6 @@
 import type { Literal, MeasureSpec, Relationship, TableName } from "../schema.ts";
 import { many, once } from "./block.ts";
-import { ALLOWANCES, ANSWER_LIMITS, readCounts, UNMATCHED } from "./phrases.ts";
+import { ANSWER_LIMITS, readCounts, UNMATCHED } from "./phrases.ts";
 import type { Reader } from "./reader.ts";
 import { readMeasure } from "./resource-grammar.ts";
 
@@ -47,7 +47,14 @@ const BUCKETS = {
   DAY_OF_WEEK: "day_of_week",
 };
 
-const DIGEST = once("sha256:hex", (reader) => reader.label());
+const SPENDING = {
+  QUERIES: "queries",
+  "EXTRACTED CELLS": "extracted",
+  DIFFERENCING: "differencing",
+  "RATE PER MINUTE": "ratePerMinute",
+} as const;
+
+const DIGEST = once("sha256:hex", (reader) => reader.label().toLowerCase());
 
 /** The clauses that only `PROTECTED READ AGGREGATE` takes. */
 export const PROTECTED_AGGREGATE = {
@@ -90,6 +97,17 @@ export const PROTECTED_AGGREGATE = {
   }),
 };
 
+/** The clauses that a saved `PLAN` takes too. */
+export const PLAN_TERMS = {
+  "PROTECTED LIMITS": once(
+    "ROWS n GROUPS n [RANKED GROUPS n] CELLS n BYTES n TIMEOUT MS n QUERIES n " +
+      "EXTRACTED CELLS n DIFFERENCING n RATE PER MINUTE n",
+    (reader) => readCounts(reader, { ...ANSWER_LIMITS, ...SPENDING }),
+  ),
+  "BOUNDARY DIGEST": DIGEST,
+  "GENERATION LOCK": DIGEST,
+};
+
 export const PROTECTED_READ = {
   "PROTECTED READ": once("ROWS|AGGREGATE", (reader) =>
     reader.oneOf({ ROWS: "rows", AGGREGATE: "aggregate" }),
@@ -110,17 +128,6 @@ export const PROTECTED_READ = {
     field: reader.path(),
     dir: reader.oneOf(DIRECTIONS),
   })),
-  "PROTECTED LIMITS": once(
-    "ROWS n GROUPS n [RANKED GROUPS n] CELLS n BYTES n TIMEOUT MS n QUERIES n " +
-      "EXTRACTED CELLS n DIFFERENCING n RATE PER MINUTE n",
-    (reader) => {
-      const { PROPOSALS: _, ...allowances } = ALLOWANCES;
-      const spending = { "EXTRACTED CELLS": "extracted", DIFFERENCING: "differencing" } as const;
-      return readCounts(reader, { ...ANSWER_LIMITS, ...allowances, ...spending });
-    },
-  ),
-  "BOUNDARY DIGEST": DIGEST,
-  "GENERATION LOCK": DIGEST,
   ...PROTECTED_AGGREGATE,
 };
 

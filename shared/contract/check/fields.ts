@@ -1,0 +1,174 @@
+import Big from "big.js";
+import { quote } from "../../base/words.ts";
+import type { Condition, Expression, MeasureSpec, ResourceSpec } from "../schema.ts";
+import type { At, Checker } from "./checker.ts";
+import { MAX_PATH_LINKS, type PathEnd, type Placed } from "./graph.ts";
+
+const OPERANDS: Partial<Record<Condition["op"], string>> = {
+  in: "a list",
+  is_null: "no value",
+  not_null: "no value",
+};
+
+/** What a resource says of its columns, and what it computes from them. */
+export function checkFields(checker: Checker, placed: Placed): void {
+  const { resource } = placed;
+  checker.unique(resource.primaryKey, "column");
+  checkColumnLists(checker, resource);
+  checkWithheldAreRead(checker, resource);
+  checkConditions(checker, resource.always);
+  for (const condition of resource.always) checkOwnColumn(checker, placed, condition);
+  checkFieldSpecs(checker, placed);
+  checkDerived(checker, placed);
+
+  checker.named(resource.metrics, "metric");
+  for (const metric of resource.metrics) {
+    for (const measure of [metric.measure, metric.dividedBy ?? []].flat()) {
+      checkMeasure(checker, placed, measure, [metric]);
+    }
+  }
+  checker.named(resource.bands, "band");
+  for (const band of resource.bands) {
+    checkPath(checker, placed, band.column, [band]);
+    checkEdges(checker, band.edges, [band]);
+  }
+}
+
+type ColumnLists = Pick<ResourceSpec, "read" | "withheld" | "keptOut">;
+
+export function checkColumnLists(checker: Checker, { read, withheld, keptOut }: ColumnLists): void {
+  for (const list of [read, withheld, keptOut]) checker.unique(list, "column");
+  const readable = new Set(read);
+  for (const [index, column] of keptOut.entries()) {
+    if (!readable.has(column)) continue;
+    const message = `${column} is both readable and kept out.`;
+    checker.report("KEPT_OUT", [keptOut, index], message, "Remove it from one of the lists.");
+  }
+}
+
+export function checkWithheldAreRead(checker: Checker, { read, withheld }: ColumnLists): void {
+  const readable = new Set(read);
+  for (const [index, column] of withheld.entries()) {
+    if (readable.has(column)) continue;
+    const message = `${column} is withheld, but is not in ALLOW READ.`;
+    const remedy = "List it in ALLOW READ too. To hide it from people as well, use KEEP OUT.";
+    checker.report("NOT_READABLE", [withheld, index], message, remedy);
+  }
+}
+
+/** The language cannot pair an operator with the wrong kind of value, but JSON can. */
+export function checkConditions(checker: Checker, conditions: Condition[]): void {
+  for (const condition of conditions) {
+    const { op, value } = condition;
+    const wanted = OPERANDS[op] ?? "one value";
+    if (shapeOf(value) === wanted) continue;
+    const message = `The operator ${op} does not take ${shapeOf(value)}.`;
+    checker.report("INVALID_VALUE", [condition], message, `Give it ${wanted}.`);
+  }
+}
+
+function shapeOf(value: Condition["value"]): string {
+  if (!Array.isArray(value)) return value === undefined ? "no value" : "one value";
+  return value.length > 0 ? "a list" : "an empty list";
+}
+
+function checkEdges(checker: Checker, edges: string[], at: At): void {
+  const ascends = edges.slice(1).every((edge, index) => new Big(edge).gt(edges[index] ?? edge));
+  if (ascends && edges.length > 0) return;
+  const remedy = "List them from the smallest to the largest, each once.";
+  checker.report("INVALID_VALUE", at, "A band's edges must ascend.", remedy);
+}
+
+/** Follows a path that the contract itself uses. Its column need not be readable. */
+export function checkPath(
+  checker: Checker,
+  { graph, resource }: Placed,
+  path: string,
+  at: At,
+): PathEnd {
+  const end = graph.follow(resource, path);
+  const guarded = end.through.find(({ protection }) => protection);
+  const [first = "", rest] = end.name.split(".");
+  if (end.through.length > MAX_PATH_LINKS) {
+    const message = `A path has at most ${MAX_PATH_LINKS} links.`;
+    checker.report("TOO_DEEP", at, message, "Add a view that shortens it.");
+  } else if (guarded) {
+    const message = `No path can lead into ${guarded.name}, which is protected.`;
+    checker.report("PROTECTION", at, message, "Use another field.");
+  } else if (end.resource.keptOut.includes(end.name)) {
+    const message = `${end.resource.name} keeps ${end.name} out, and this would reveal it.`;
+    checker.report("KEPT_OUT", at, message, "Use another field, or remove it from KEEP OUT.");
+  } else if (rest !== undefined && !end.resource.read.includes(end.name)) {
+    checker.find(graph.linksOf(end.resource), "relationship", first, at);
+  }
+  return end;
+}
+
+function checkOwnColumn(checker: Checker, { graph, resource }: Placed, condition: Condition): void {
+  if (graph.follow(resource, condition.field).through.length === 0) return;
+  const message = "ALWAYS WHERE tests the resource's own columns.";
+  const remedy = "Put the test on the related resource, and scope this one through it.";
+  checker.report("INVALID_VALUE", [condition], message, remedy);
+}
+
+function checkFieldSpecs(checker: Checker, { graph, resource }: Placed): void {
+  checker.unique(resource.fields, "field", ({ column }) => column);
+  const used = new Set([
+    ...resource.read,
+    ...resource.derived.map(({ name }) => name),
+    ...resource.always.map(({ field }) => field),
+    ...resource.derived.flatMap(({ expression }) => namesIn(expression)),
+    ...(resource.protection?.measures ?? []),
+  ]);
+  for (const field of resource.fields) {
+    checker.timeZone(field.storedIn, [field]);
+    checker.unique(field.values ?? [], "value");
+    checker.unique(field.only ?? [], "use");
+    if (used.has(field.column) || graph.isGrouped(resource, field.column)) continue;
+    // A misspelled name here would leave the real column without its ONLY.
+    const remedy = checker.suggest(used, field.column, "List it in ALLOW READ.");
+    const message = `${quote(field.column)} is not a field of ${resource.name}.`;
+    checker.report("NOT_READABLE", [field], message, remedy);
+  }
+}
+
+function checkDerived(checker: Checker, placed: Placed): void {
+  const { read, keptOut, derived } = placed.resource;
+  const columns = new Set([...read, ...keptOut]);
+  const pending = new Set(derived.map(({ name }) => name));
+  checker.named(derived, "derived field");
+  for (const each of derived) {
+    if (columns.has(each.name)) {
+      const message = `${each.name} is already a column.`;
+      checker.report("DUPLICATE_NAME", [each], message, "Give the derived field another name.");
+    }
+    for (const path of new Set(namesIn(each.expression))) {
+      const { through, resource, name } = placed.graph.follow(placed.resource, path);
+      const isForeign = through.length > 0 && resource.derived.some((other) => other.name === name);
+      if (isForeign || (pending.has(path) && !columns.has(path))) {
+        const message = `${each.name} cannot be derived from ${path}.`;
+        const remedy = "Use columns, and this resource's derived fields from the lines above.";
+        checker.report("UNKNOWN_NAME", [each], message, remedy);
+      } else {
+        checkPath(checker, placed, path, [each]);
+      }
+    }
+    pending.delete(each.name);
+  }
+}
+
+function checkMeasure(checker: Checker, placed: Placed, measure: MeasureSpec, at: At): void {
+  const { fn, field, where } = measure;
+  if (field !== undefined) {
+    checkPath(checker, placed, field, at);
+  } else if (fn !== "count") {
+    checker.report("INVALID_VALUE", at, `${fn} needs a field.`, "Name the field to measure.");
+  }
+  checkConditions(checker, where);
+  for (const condition of where) checkPath(checker, placed, condition.field, at);
+}
+
+function namesIn(expression: Expression): string[] {
+  if ("of" in expression) return expression.of.flatMap(namesIn);
+  return "column" in expression ? [expression.column] : [];
+}

@@ -1,0 +1,167 @@
+import { quote } from "../../base/words.ts";
+import { type Filter, type Plan, parsePlan } from "../../plan/schema.ts";
+import { UNNAMED } from "../lower/lowering.ts";
+import type { Key } from "../places.ts";
+import type { CapabilitySpec, PlanBody, ResourceSpec } from "../schema.ts";
+import { findScalar } from "./args.ts";
+import { type At, byName, type Checker } from "./checker.ts";
+import type { Placed } from "./graph.ts";
+import { checkLimits } from "./limits.ts";
+import { checkOutputs } from "./plan-outputs.ts";
+import { MAX_GROUP_SIZE } from "./protection.ts";
+
+/** The keys under which an argument stands for a value. Under any other it would be a name. */
+const VALUE_KEYS = new Set<Key>(["value", "window", "to", "limit", "n", "p", "bands", "time_zone"]);
+const DIGEST = /^sha256:[0-9a-f]{64}$/;
+
+/** The shape and the names of a saved plan. Its types wait for the lock, at activation. */
+export function checkPlan(
+  checker: Checker,
+  capability: CapabilitySpec,
+  body: PlanBody,
+  target: Placed,
+): void {
+  const at: At = [body, "plan"];
+  checkTerms(checker, body);
+  if (body.plan.from === UNNAMED) return;
+  const sample = withSamples(checker, capability, body.plan);
+  const plan = checker.refusal("INVALID_PLAN", at, () => parsePlan(sample));
+  if (!plan) return;
+
+  const { graph, resource } = target;
+  if (![resource.name, `${graph.boundary.name}.${resource.name}`].includes(plan.from)) {
+    const message = `The plan is from ${quote(plan.from)}, and the capability on ${resource.name}.`;
+    checker.report("INVALID_PLAN", at, message, "Name the same resource in both.");
+  }
+  if (plan.cursor !== undefined) {
+    checker.report("INVALID_PLAN", at, "A cursor belongs to one answer.", "Remove it.");
+  }
+  new FieldNames(checker, capability, target, at).check(plan);
+  checkOutputs(checker, capability, body, plan);
+}
+
+function checkTerms(checker: Checker, body: PlanBody): void {
+  checker.within(body.minGroupSize, [1, MAX_GROUP_SIZE], "MIN GROUP SIZE", [body, "minGroupSize"]);
+  if (body.limits) checkLimits(checker, body.limits);
+  if (body.plan.select !== undefined && (body.minGroupSize ?? 1) > 1) {
+    const message = "A plan that selects rows has no groups to protect.";
+    checker.report("PROTECTION", [body, "minGroupSize"], message, "Use measures, or remove this.");
+  }
+  for (const digest of Object.values(body.provenance ?? {})) {
+    if (digest === undefined || DIGEST.test(digest)) continue;
+    const remedy = "Write sha256: and 64 hex digits, or remove the line.";
+    checker.report("INVALID_VALUE", [body, "provenance"], `${quote(digest)} is no digest.`, remedy);
+  }
+}
+
+/** Checks each `{"arg": name}`, and puts in its place a value that fits the grammar anywhere. */
+function withSamples(
+  checker: Checker,
+  capability: CapabilitySpec,
+  plan: PlanBody["plan"],
+): unknown {
+  const args = byName(capability.args);
+  function fill(node: unknown, keys: Key[]): unknown {
+    if (typeof node !== "object" || node === null) return node;
+    if (Array.isArray(node)) return node.map((item) => fill(item, keys));
+    const entries = Object.entries(node);
+    const [[key, name] = []] = entries;
+    if (entries.length !== 1 || key !== "arg" || typeof name !== "string") {
+      return Object.fromEntries(
+        entries.map(([each, value]) => [each, fill(value, [...keys, each])]),
+      );
+    }
+    findScalar(checker, args, name, [node]);
+    if (!keys.some((each) => VALUE_KEYS.has(each))) {
+      const message = `${name} would let the model choose the plan's ${keys.at(-1)}.`;
+      checker.report("RESERVED_ARGUMENT", [node], message, "Use an argument only as a value.");
+    }
+    return "1";
+  }
+  return fill(plan, []);
+}
+
+class FieldNames {
+  readonly #derived = new Set<string>();
+
+  constructor(
+    private readonly checker: Checker,
+    private readonly capability: CapabilitySpec,
+    private readonly target: Placed,
+    private readonly at: At,
+  ) {}
+
+  check(plan: Plan): void {
+    const { resource } = this.target;
+    for (const { as, of } of plan.derive ?? []) {
+      const names = of.filter((operand) => typeof operand === "string" && operand !== "now");
+      for (const name of names.filter((each) => Number.isNaN(Number(each)))) {
+        this.#field(resource, String(name));
+      }
+      this.#derived.add(as);
+    }
+    this.#filters(resource, plan.where);
+    const groups = (plan.group_by ?? []).map(({ field }) => field);
+    for (const field of [...(plan.select ?? []), ...groups, plan.compare?.field]) {
+      this.#field(resource, field);
+    }
+    for (const { over, field, metric, where } of plan.measures ?? []) {
+      const subject = over === undefined ? resource : this.#child(resource, over);
+      if (!subject) continue;
+      this.#field(subject, field);
+      this.#filters(subject, where);
+      if (metric !== undefined)
+        this.checker.find(byName(subject.metrics), "metric", metric, this.at);
+    }
+  }
+
+  #filters(resource: ResourceSpec, filters: Filter[] = []): void {
+    for (const filter of filters) {
+      if ("any" in filter) {
+        this.#filters(resource, filter.any);
+      } else if ("field" in filter) {
+        this.#field(resource, filter.field);
+        this.#field(resource, filter.value_of);
+      } else {
+        const child = this.#child(resource, "has" in filter ? filter.has : filter.has_no);
+        if (child) this.#filters(child, filter.where);
+      }
+    }
+  }
+
+  #child(resource: ResourceSpec, name: string): ResourceSpec | undefined {
+    const children = this.target.graph.childrenOf(resource);
+    return this.checker.find(children, "reverse relationship", name, this.at);
+  }
+
+  #field(start: ResourceSpec, path: string | undefined): void {
+    if (path === undefined || this.#derived.has(path)) return;
+    const isRoot = start === this.target.resource;
+    if (isRoot && this.capability.keptOut.includes(path)) {
+      if (this.capability.read.includes(path)) return;
+      const message = `The plan uses ${path}, which is kept out.`;
+      this.checker.report(
+        "KEPT_OUT",
+        this.at,
+        message,
+        "Remove it from the plan or from KEEP OUT.",
+      );
+      return;
+    }
+    const { protection } = start;
+    const { resource, name } = protection
+      ? { resource: start, name: path }
+      : this.target.graph.follow(start, path);
+    const offered = protection
+      ? [...protection.groups, ...protection.measures, protection.entity ?? []].flat()
+      : [...resource.read, ...resource.derived.map((each) => each.name)];
+    if (offered.includes(name)) return;
+    const remedy = this.checker.suggest(new Set(offered), name, "Grant it on the resource.");
+    this.checker.report(
+      "NOT_READABLE",
+      this.at,
+      `${start.name} has no field ${quote(path)}.`,
+      remedy,
+    );
+  }
+}

@@ -1,0 +1,44 @@
+export interface SavedPlan {
+  /** `area.name`. */
+  name: string;
+  context: string;
+  description?: string;
+  plan: object;
+}
+
+const BARE_LABEL = /^[A-Za-z_]\w*([.:-]\w+)*$/;
+
+/** What the language refuses in a file, even inside a string. */
+const UNPRINTABLE = /[\p{Cc}\u202A-\u202E\u2066-\u2069\u2028\u2029\uFFFD\p{Cs}]/gu;
+
+/** A capability that runs this plan, to be appended to a contract. No input can add a clause. */
+export function printSavedPlan({ name, context, description, plan }: SavedPlan): string {
+  const steps = Object.entries(plan)
+    .filter(([key, step]) => key !== "cursor" && step !== undefined)
+    .map(([key, step]) => `    ${printJson(key)}: ${printJson(step)}`);
+  return [
+    `CREATE CAPABILITY ${printLabel(name)}`,
+    ...(description ? [`  DESCRIPTION ${printLine(description)}`] : []),
+    `  USING CONTEXT ${printLabel(context)}`,
+    `  PLAN ${printString(`{\n${steps.join(",\n")}\n  }`)}`,
+    "END\n",
+  ].join("\n");
+}
+
+function printJson(value: unknown): string {
+  const escaped = (found: string): string =>
+    `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value).replace(UNPRINTABLE, escaped);
+}
+
+function printLabel(label: string): string {
+  return BARE_LABEL.test(label) ? label : printLine(label);
+}
+
+function printLine(text: string): string {
+  return printString(text.replace(UNPRINTABLE, " "));
+}
+
+function printString(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
+}
