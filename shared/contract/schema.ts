@@ -427,11 +427,3 @@ export type Contract = z.infer<typeof Contract>;
 export function toolName(capability: string): string {
   return capability.replaceAll(".", "_").toLowerCase();
 }
-
-/** What a plan may do with a column, before its type has a say. */
-export function usesOf(resource: ResourceSpec, column: string): FieldUse[] {
-  if (!resource.read.includes(column)) return [];
-  const only = resource.fields.find((field) => field.column === column)?.only;
-  if (!resource.withheld.includes(column)) return only ?? FieldUse.options;
-  return only?.filter((use) => use !== "sort") ?? ["select", "group", "measure"];
-}

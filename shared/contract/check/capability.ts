@@ -1,6 +1,7 @@
 import { quote } from "../../base/words.ts";
+import { usesOf } from "../grants.ts";
 import { UNNAMED } from "../lower/lowering.ts";
-import { type CapabilitySpec, type ResourceSpec, usesOf } from "../schema.ts";
+import type { CapabilitySpec, ResourceSpec } from "../schema.ts";
 import { checkArgs, findScalar } from "./args.ts";
 import { type At, byName, type Checker } from "./checker.ts";
 import { checkColumnLists, checkWithheldAreRead } from "./fields.ts";

@@ -1,4 +1,5 @@
-import { type Arg, type CapabilitySpec, type ResourceSpec, usesOf } from "../schema.ts";
+import { usesOf } from "../grants.ts";
+import type { Arg, CapabilitySpec, ResourceSpec } from "../schema.ts";
 import type { Keywords } from "../syntax/block.ts";
 import type { CAPABILITY } from "../syntax/capability-grammar.ts";
 import type { BlockOf } from "../syntax/parse.ts";

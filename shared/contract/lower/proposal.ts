@@ -1,9 +1,9 @@
 import { present } from "../../base/assert.ts";
+import { DEFAULT_ROLE } from "../grants.ts";
 import type { AutoApproval, Condition, ProposalBody } from "../schema.ts";
 import type { CapabilityBlock } from "./capability.ts";
 import { type Borrowed, type Lowering, UNNAMED } from "./lowering.ts";
 
-const DEFAULT_ROLE = "local_reviewer";
 const DEFAULT_EXPIRY_HOURS = 72;
 const MAX_SELECTION_TERMS = 8;
 

@@ -1,0 +1,220 @@
+import { canonicalJson } from "../base/digest.ts";
+import { capabilityRule, limitsRule, scopeRule, type WrittenColumns } from "./diff/capability.ts";
+import { resourceRule } from "./diff/resource.ts";
+import {
+  both,
+  ceiling,
+  compare,
+  type Effect,
+  ELSEWHERE,
+  fixed,
+  grants,
+  members,
+  pairs,
+  permission,
+  prose,
+  type Rule,
+  type Rules,
+  requirements,
+  via,
+} from "./diff/rules.ts";
+import * as explain from "./explain.ts";
+import { approvalRoles } from "./grants.ts";
+import {
+  type Allowance,
+  type Binding,
+  type BoundarySpec,
+  BUDGET_DEFAULTS,
+  type Budget,
+  type CapabilitySpec,
+  CONTRACT_FORMAT,
+  type Context,
+  type Contract,
+  type ResourceSpec,
+  type Workflow,
+} from "./schema.ts";
+import { bindingInWords } from "./words.ts";
+
+export interface Change {
+  effect: Effect;
+  /** Such as `Resource billing.invoices`. */
+  subject: string;
+  text: string;
+}
+
+/** One kind of block: how to list, explain and compare its members. */
+interface Kind<T> {
+  noun: string;
+  list(contract: Contract): [name: string, item: T][];
+  explain(item: T): string[];
+  rule(item: T): Rule<T>;
+  /** A context grants nothing until something uses it. */
+  grantsNothing?: true;
+}
+
+const ORDER: Effect[] = ["widens", "narrows", "neutral"];
+
+const NOTHING: Contract = {
+  format: CONTRACT_FORMAT,
+  contexts: [],
+  boundaries: [],
+  capabilities: [],
+  workflows: [],
+  budget: BUDGET_DEFAULTS,
+};
+
+/**
+ * What changes from one contract to the next, in words, with the widenings first. A change counts
+ * as a widening unless it is certain not to be one, so none is missed and a few are harmless.
+ */
+export function diffContracts(earlier: Contract | undefined, after: Contract): Change[] {
+  const before = earlier ?? NOTHING;
+  const written = writtenColumns(after);
+  const diff = <T>(kind: Kind<T>): Change[] => diffKind(kind, before, after);
+  const changes = [
+    ...diff<Context>({
+      noun: "Context",
+      list: ({ contexts }) => byName(contexts),
+      explain: explain.explainContext,
+      rule: () => contextRule,
+      grantsNothing: true,
+    }),
+    ...diff<BoundarySpec>({
+      noun: "Boundary",
+      list: ({ boundaries }) => byName(boundaries),
+      explain: explain.explainBoundary,
+      rule: () => boundaryRule,
+    }),
+    ...diff<ResourceSpec>({
+      noun: "Resource",
+      list: ({ boundaries }) =>
+        boundaries.flatMap(({ name, resources }) => byName(resources, `${name}.`)),
+      explain: explain.explainResource,
+      rule: (resource) => resourceRule(written(resource)),
+    }),
+    ...diff<Approved>({
+      noun: "Capability",
+      list: (contract) => byName(contract.capabilities.map((each) => withRoles(each, contract))),
+      explain: (capability) => explain.explainCapability(capability, after),
+      rule: () => both<Approved>(capabilityRule(written), rolesRule),
+    }),
+    ...diff<Workflow>({
+      noun: "Workflow",
+      list: ({ workflows }) => byName(workflows),
+      explain: explain.explainWorkflow,
+      rule: () => workflowRule,
+    }),
+    ...compare(budgetRule, before.budget, after.budget).map((each) => ({
+      subject: "Budget",
+      ...each,
+    })),
+  ];
+  // A capability and its private table say some things alike.
+  const distinct = new Map(changes.map((change) => [canonicalJson(change), change]));
+  return [...distinct.values()].sort((a, b) => ORDER.indexOf(a.effect) - ORDER.indexOf(b.effect));
+}
+
+function diffKind<T>(kind: Kind<T>, before: Contract, after: Contract): Change[] {
+  return pairs(kind.list(before), kind.list(after), ([name]) => name).flatMap(([old, current]) => {
+    const subject = `${kind.noun} ${(current ?? old)?.[0]}`;
+    const whole = (effect: Effect, text: string): Change[] => [
+      { effect: kind.grantsNothing ? "neutral" : effect, subject, text },
+    ];
+    if (!current) return whole("narrows", "Is removed.");
+    const [, item] = current;
+    if (!old) return whole("widens", `Is new. ${kind.explain(item).join(" ")}`);
+    return compare(kind.rule(item), old[1], item).map((finding) => ({ subject, ...finding }));
+  });
+}
+
+function byName<T extends { name: string }>(items: T[], prefix = ""): [string, T][] {
+  return items.map((item) => [prefix + item.name, item]);
+}
+
+type Approved = CapabilitySpec & { roles: string[] };
+
+function withRoles(capability: CapabilitySpec, contract: Contract): Approved {
+  const { name, body } = capability;
+  const roles = body.kind === "proposal" ? approvalRoles(contract, name, body.approval.role) : [];
+  return { ...capability, roles };
+}
+
+/** By the table's bare name, which errs towards finding a widening. */
+function writtenColumns({ boundaries, capabilities }: Contract): WrittenColumns {
+  const resources = new Map(boundaries.flatMap((each) => byName(each.resources, `${each.name}.`)));
+  const writes = capabilities.flatMap(({ on, body }) => {
+    if (body.kind !== "proposal") return [];
+    const target =
+      on.kind === "table" ? on.resources[0] : resources.get(`${on.boundary}.${on.resource}`);
+    return [...body.patches, ...body.dedupKey].map(({ column }) => ({
+      table: target?.table.name,
+      column,
+    }));
+  });
+  return ({ table }) =>
+    new Set(writes.filter((write) => write.table === table.name).map(({ column }) => column));
+}
+
+const rolesRule: Rule<Approved> = via(
+  ({ roles }) => roles,
+  requirements((role) => `an approver to hold the role ${role}`),
+);
+
+const contextRule = members<Context>({
+  name: ELSEWHERE,
+  bindings: (before, after) =>
+    pairs(before, after, ({ name }) => name).flatMap(([old, current]) =>
+      compare(fixed<Binding | undefined>("A binding", bindingInWords), old, current),
+    ),
+  tenantBinding: fixed("The tenant's binding"),
+  principalBinding: fixed("The principal's binding"),
+  // A policy may show more rows with a setting, or without it.
+  rowSecurity: fixed(
+    "Row security",
+    (settings) =>
+      settings.map(({ setting, binding }) => `${setting} from ${binding}`).join(", ") || "none",
+  ),
+});
+
+const boundaryRule = members<BoundarySpec>({
+  name: ELSEWHERE,
+  description: prose("The description"),
+  context: fixed("The context"),
+  source: fixed("The source"),
+  timeZone: fixed("The time zone"),
+  weekStarts: fixed("The first day of the week"),
+  fiscalYearStarts: fixed("The first month of the fiscal year"),
+  organization: fixed("The single organization"),
+  requireScope: scopeRule,
+  terms: prose("The glossary"),
+  notes: prose("The text of the notes"),
+  allowSql: permission("questions in SQL"),
+  explorable: permission("agents to explore it freely"),
+  limits: limitsRule,
+  resources: ELSEWHERE,
+});
+
+const workflowRule = members<Workflow>({
+  name: ELSEWHERE,
+  context: fixed("The context"),
+  capabilities: grants((capability) => `${capability} at its endpoint`),
+  // Its effect shows on each capability's roles.
+  approvalRole: prose("The role"),
+});
+
+function allowanceRules(owner: string): Rules<Allowance> {
+  return {
+    queries: ceiling(`${owner} number of queries a day`),
+    cells: ceiling(`${owner} number of cells a day`),
+    proposals: ceiling(`${owner} number of proposals a day`),
+    ratePerMinute: ceiling(`${owner} number of calls a minute`),
+  };
+}
+
+const budgetRule = members<Budget>({
+  principal: members(allowanceRules("A principal's")),
+  tenant: members({
+    ...allowanceRules("A tenant's"),
+    differencing: ceiling("A tenant's number of protected questions a day"),
+  }),
+});

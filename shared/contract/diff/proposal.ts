@@ -1,0 +1,114 @@
+import type { AutoApproval, ProposalBody } from "../schema.ts";
+import * as words from "../words.ts";
+import {
+  both,
+  ceiling,
+  ELSEWHERE,
+  fixed,
+  floor,
+  grants,
+  keyed,
+  keyedRequirements,
+  members,
+  narrows,
+  permission,
+  prose,
+  type Rule,
+  requirement,
+  requirements,
+  via,
+  widens,
+} from "./rules.ts";
+
+type Part<K extends "bounds" | "transitions" | "references"> = ProposalBody[K][number];
+
+const columnOf = ({ column }: { column: string }): string => column;
+
+const policyRule = members<AutoApproval>({
+  column: fixed("The column by which policy approves"),
+  max: ceiling("The amount that policy approves"),
+  dailyLimits: keyedRequirements(
+    words.dailyLimitInWords,
+    (limit) => `that ${words.dailyLimitInWords(limit)} is at most ${limit.max}`,
+    (limit) => via(({ max }) => max, ceiling(`Under policy, ${words.dailyLimitInWords(limit)}`)),
+  ),
+});
+
+const autoApprovalRule: Rule<AutoApproval | undefined> = (before, after) => {
+  if (!after) return [narrows("Policy no longer approves it.")];
+  if (before) return policyRule(before, after);
+  return [widens(`Policy now approves it, with no person, ${words.policyInWords(after)}.`)];
+};
+
+const boundsRule = keyedRequirements<Part<"bounds">>(
+  columnOf,
+  (bound) => `that ${bound.column} ends ${words.rangeInWords(bound)}`,
+  ({ column }) =>
+    members<Part<"bounds">>({
+      column: ELSEWHERE,
+      min: floor(`The least ${column}`),
+      max: ceiling(`The greatest ${column}`),
+    }),
+);
+
+const transitionsRule = keyedRequirements<Part<"transitions">>(
+  columnOf,
+  (each) => `that ${each.column} goes ${words.movesInWords(each).join(", or ")}`,
+  ({ column }) =>
+    both(
+      via(
+        ({ fromColumn }) => fromColumn,
+        fixed(`The column that holds the state before ${column}`),
+      ),
+      via(
+        words.movesInWords,
+        grants((move) => `${column} to go ${move}`),
+      ),
+    ),
+);
+
+/** A `REFERENCE` takes the place of a foreign key's check, so even a new one may check less. */
+const referencesRule = keyed<Part<"references">>({
+  key: columnOf,
+  added: (reference) => [widens(`Now ${words.referenceInWords(reference)}.`)],
+  removed: (reference) =>
+    reference.target
+      ? [widens(`No longer says that ${words.referenceInWords(reference)}.`)]
+      : [narrows(`${reference.column} may no longer name any tenant's row.`)],
+  changed: () => (_, after) => [widens(`Now ${words.referenceInWords(after)}.`)],
+});
+
+export const proposalRule = members<ProposalBody>({
+  kind: ELSEWHERE,
+  action: prose("The action's name"),
+  operation: fixed("The operation"),
+  set: fixed("The extent", (isSet) => (isSet ? "a set of rows" : "one row")),
+  guard: fixed("The conflict guard", words.guardInWords),
+  advance: fixed("The advance of the version", ({ column, using }) => `${column} by ${using}`),
+  writable: grants((column) => `writing ${column}`),
+  patches: grants((patch) => `setting ${words.writtenInWords(patch)}`),
+  bounds: boundsRule,
+  transitions: transitionsRule,
+  dedupKey: fixed("The dedup key", (parts) => parts.map(words.writtenInWords).join(", ") || "none"),
+  references: referencesRule,
+  dependsOn: requirements(({ capability, arg }) => `an unchanged row of ${capability} by ${arg}`),
+  where: requirements((condition) => `of a changed row that ${words.conditionInWords(condition)}`),
+  maxTotals: keyedRequirements(
+    words.totalInWords,
+    (total) => `that ${words.totalInWords(total)} is at most ${total.max}`,
+    (total) => via(({ max }) => max, ceiling(`The limit on ${words.totalInWords(total)}`)),
+  ),
+  batchArg: fixed("The argument that holds the items"),
+  approval: members<ProposalBody["approval"]>({
+    // The roles follow from the workflows too, so the whole contract's rule compares them.
+    role: ELSEWHERE,
+    quorum: floor("The number of approvals"),
+    allowSelf: permission("the proposer to approve"),
+    applyRole: requirement((role) => `the role ${role} to apply it`),
+    expiresAfterHours: ceiling("A proposal's life in hours"),
+  }),
+  autoApprove: autoApprovalRule,
+  supervisedApply: permission("applying a policy approval with no person involved"),
+  writeback: fixed("The writer", words.writebackInWords),
+  reversible: permission("an operator to revert it"),
+});

@@ -1,0 +1,197 @@
+import { canonicalJson } from "../base/digest.ts";
+import { plural } from "../base/words.ts";
+import { approvalRoles } from "./grants.ts";
+import {
+  type Allowance,
+  type BoundarySpec,
+  type CapabilitySpec,
+  type Context,
+  type Contract,
+  type PlanBody,
+  type ProposalBody,
+  type ResourceSpec,
+  toolName,
+  type Workflow,
+} from "./schema.ts";
+import * as words from "./words.ts";
+
+export interface Section {
+  title: string;
+  lines: string[];
+}
+
+/** A sentence, or nothing to say. */
+type Line = string | false | undefined;
+
+/** What a contract lets agents do, in sentences for a reviewer. */
+export function explainContract(contract: Contract): Section[] {
+  const { contexts, boundaries, capabilities, workflows, budget } = contract;
+  return [
+    ...contexts.map((each) => section(`Context ${each.name}`, explainContext(each))),
+    ...boundaries.flatMap((boundary) => [
+      section(`Boundary ${boundary.name}`, explainBoundary(boundary)),
+      ...boundary.resources.map((each) =>
+        section(`Resource ${boundary.name}.${each.name}`, explainResource(each)),
+      ),
+    ]),
+    ...capabilities.map((each) =>
+      section(`Capability ${each.name}`, explainCapability(each, contract)),
+    ),
+    ...workflows.map((each) => section(`Workflow ${each.name}`, explainWorkflow(each))),
+    section("Budget", [
+      `Each principal: ${allowance(budget.principal)}.`,
+      `Each tenant: ${allowance(budget.tenant)}.`,
+      `Each tenant may ask ${plural(budget.tenant.differencing, "protected question")} a day.`,
+    ]),
+  ];
+}
+
+export function explainContext(context: Context): string[] {
+  const bindsPrincipal = context.bindings.some(({ name }) => name === context.principalBinding);
+  const principal = bindsPrincipal ? context.principalBinding : "the token's subject";
+  return said([
+    ...context.bindings.map((binding) => `Binds ${words.bindingInWords(binding)}.`),
+    `The tenant is ${context.tenantBinding}, and the principal is ${principal}.`,
+    ...context.rowSecurity.map(({ setting, binding }) => `Sets ${setting} to ${binding}.`),
+  ]);
+}
+
+export function explainBoundary(boundary: BoundarySpec): string[] {
+  const { source, context, resources, limits, organization, requireScope } = boundary;
+  const names = resources.map(({ name }) => name);
+  return said([
+    `Reads the source ${source} in the context ${context}, with days in ${boundary.timeZone}.`,
+    boundary.explorable
+      ? listed("Agents may combine", names)
+      : "Only the capabilities that are built on it are served.",
+    boundary.allowSql && "Agents may spell a plan as SQL.",
+    organization && `The whole database belongs to the tenant ${organization}.`,
+    requireScope && `A token needs the scope ${requireScope}.`,
+    `An answer has at most ${plural(limits.rows, "row")}, within ${limits.timeoutMs} ms.`,
+  ]);
+}
+
+export function explainResource(resource: ResourceSpec): string[] {
+  const { protection, read, withheld } = resource;
+  const entities = protection?.entity ? `values of ${protection.entity}` : "rows";
+  return said([
+    ...explainRows(resource),
+    listed(
+      "The model can read",
+      read.filter((column) => !withheld.includes(column)),
+    ),
+    listed("The model gets tokens in place of", withheld),
+    listed("Keeps out", resource.keptOut),
+    ...resource.fields.map(({ column, only }) => only && listed(`${column} serves only to`, only)),
+    ...resource.relationships.map((link) => `Links ${words.relationshipInWords(link)}.`),
+    ...resource.derived.map(
+      ({ name, expression }) => `Derives ${name} as ${words.expressionInWords(expression)}.`,
+    ),
+    ...resource.metrics.map(
+      (metric) => `Measures ${metric.name} as ${words.formulaInWords(metric)}.`,
+    ),
+    ...resource.bands.map(({ name, column, edges }) =>
+      listed(`Bands ${column} as ${name} at`, edges),
+    ),
+    protection &&
+      `Answers only aggregates, each over at least ${protection.minGroupSize} ${entities}.`,
+    protection && listed("Groups and filters by", protection.groups),
+    protection && listed("Measures", protection.measures),
+  ]);
+}
+
+export function explainCapability(capability: CapabilitySpec, contract: Contract): string[] {
+  const { name, on, body, lookup, read, withheld, requireScope, context } = capability;
+  const kind = body.kind === "proposal" ? "proposes a change" : "reads";
+  return said([
+    `The tool ${toolName(name)} ${kind}, in the context ${context}.`,
+    requireScope && `A token needs the scope ${requireScope}.`,
+    ...(on.kind === "resource"
+      ? [`Works on the resource ${on.boundary}.${on.resource}.`]
+      : [`Reads the source ${on.source}.`, ...on.resources.flatMap(explainRows)]),
+    listed("Takes", capability.args.map(words.argInWords)),
+    lookup && `Finds one row, whose ${lookup.column} is the argument ${lookup.arg}.`,
+    listed(
+      "Shows",
+      read.filter((column) => !withheld.includes(column)),
+    ),
+    listed("The model gets tokens in place of", withheld),
+    listed("Keeps out", capability.keptOut),
+    ...(body.kind === "plan" ? explainPlan(body) : []),
+    ...(body.kind === "proposal" ? explainChange(body, capability.maxRows) : []),
+    ...(body.kind === "proposal"
+      ? explainApproval(body, approvalRoles(contract, name, body.approval.role))
+      : []),
+  ]);
+}
+
+export function explainWorkflow({ name, capabilities, approvalRole }: Workflow): string[] {
+  return said([
+    listed(`Serves at /mcp/${name} only`, capabilities),
+    approvalRole && `Their proposals need the role ${approvalRole}, at every endpoint.`,
+  ]);
+}
+
+function explainRows({ table, tenant, principal, always }: ResourceSpec): Line[] {
+  return [
+    `Rows of ${words.tableInWords(table)} are tied to the tenant ${words.scopeInWords(tenant)}.`,
+    principal && `They are tied to the principal ${words.scopeInWords(principal)}.`,
+    listed("Only rows where", always.map(words.conditionInWords), " and "),
+  ];
+}
+
+function explainPlan({ plan, minGroupSize = 1, budget }: PlanBody): Line[] {
+  return [
+    `Runs the plan ${canonicalJson(plan)}.`,
+    minGroupSize > 1 && `Withholds any group of fewer than ${minGroupSize} rows.`,
+    budget && `Allows ${plural(budget.queries, "query", "queries")} a day.`,
+  ];
+}
+
+function explainChange(body: ProposalBody, maxRows = 1): Line[] {
+  const rows = body.set ? `up to ${plural(maxRows, "row")}` : "one row";
+  return [
+    `The action ${body.action} would ${body.operation} ${rows}.`,
+    listed("Only rows where", body.where.map(words.conditionInWords), " and "),
+    listed("Sets", [...body.dedupKey, ...body.patches].map(words.writtenInWords)),
+    ...body.bounds.map((bound) => `${bound.column} must end ${words.rangeInWords(bound)}.`),
+    ...body.transitions.map((each) => listed(`${each.column} may go`, words.movesInWords(each))),
+    ...body.references.map((reference) => `${words.referenceInWords(reference)}.`),
+    ...body.maxTotals.map((total) => `Limits ${words.totalInWords(total)} to ${total.max}.`),
+    body.guard && `A change since the review is found by ${words.guardInWords(body.guard)}.`,
+    ...body.dependsOn.map(
+      ({ capability, arg }) => `The row that ${capability} finds by ${arg} must be unchanged too.`,
+    ),
+  ];
+}
+
+function explainApproval(body: ProposalBody, roles: string[]): Line[] {
+  const { quorum, allowSelf, applyRole, expiresAfterHours } = body.approval;
+  return [
+    `Needs ${words.approvalInWords(quorum, roles)}, within ${plural(expiresAfterHours, "hour")}.`,
+    allowSelf && "The proposer may approve it.",
+    body.autoApprove && `Policy approves it ${words.policyInWords(body.autoApprove)}.`,
+    body.supervisedApply && "A policy approval may be applied with no person involved.",
+    applyRole && `Someone with the role ${applyRole} applies it.`,
+    `It is written by ${words.writebackInWords(body.writeback)}.`,
+    body.reversible && "An operator can propose to revert it.",
+  ];
+}
+
+function allowance({ queries, cells, proposals, ratePerMinute }: Allowance): string {
+  const daily = `${plural(queries, "query", "queries")}, ${plural(cells, "cell")}`;
+  const rate = plural(ratePerMinute, "call");
+  return `${daily} and ${plural(proposals, "proposal")} a day, and ${rate} a minute`;
+}
+
+function section(title: string, lines: string[]): Section {
+  return { title, lines };
+}
+
+function listed(lead: string, items: string[], separator = ", "): Line {
+  return items.length > 0 && `${lead} ${items.join(separator)}.`;
+}
+
+function said(lines: Line[]): string[] {
+  return lines.filter((line) => typeof line === "string");
+}

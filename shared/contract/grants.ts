@@ -1,0 +1,22 @@
+import { type Contract, FieldUse, type ResourceSpec } from "./schema.ts";
+
+/* What a contract grants, where that follows from several of its parts. */
+
+/** What a plan may do with a column, before its type has a say. */
+export function usesOf(resource: ResourceSpec, column: string): FieldUse[] {
+  if (!resource.read.includes(column)) return [];
+  const only = resource.fields.find((field) => field.column === column)?.only;
+  if (!resource.withheld.includes(column)) return only ?? FieldUse.options;
+  return only?.filter((use) => use !== "sort") ?? ["select", "group", "measure"];
+}
+
+export const DEFAULT_ROLE = "local_reviewer";
+
+/** The roles that an approver must hold. A workflow's role takes the place of the default. */
+export function approvalRoles(contract: Contract, capability: string, role: string): string[] {
+  const fromWorkflows = contract.workflows
+    .filter(({ capabilities }) => capabilities.includes(capability))
+    .flatMap(({ approvalRole }) => approvalRole ?? []);
+  const isReplaced = role === DEFAULT_ROLE && fromWorkflows.length > 0;
+  return [...new Set([...(isReplaced ? [] : [role]), ...fromWorkflows])];
+}

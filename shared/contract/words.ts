@@ -1,0 +1,174 @@
+import { plural } from "../base/words.ts";
+import { wanted } from "./arguments.ts";
+import type {
+  Arg,
+  AutoApproval,
+  Binding,
+  Condition,
+  Expression,
+  Literal,
+  MeasureSpec,
+  Metric,
+  ProposalBody,
+  Relationship,
+  ResourceSpec,
+  TableName,
+} from "./schema.ts";
+
+/* The parts of a contract in words, as `explain` and `diff` both say them. */
+
+type Part<K extends "patches" | "dedupKey" | "transitions" | "references" | "maxTotals"> =
+  ProposalBody[K][number];
+
+const OPERATORS: Record<Condition["op"], string> = {
+  eq: "is",
+  neq: "is not",
+  lt: "is below",
+  lte: "is at most",
+  gt: "is above",
+  gte: "is at least",
+  in: "is one of",
+  is_null: "is NULL",
+  not_null: "is not NULL",
+};
+
+const ARITHMETIC = { add: "+", subtract: "-", multiply: "*", divide: "/" };
+
+const ORIGINS: Record<Binding["from"], string> = {
+  http_claim: "the token's claim",
+  cloud_session: "an Ambit token's claim",
+  environment: "the Worker's variable",
+  static_dev: "the development variable",
+  reviewed_organization: "the fixed value",
+  session: "the session's",
+};
+
+const TOTALS = {
+  before: "before the change",
+  after: "after the change",
+  absolute_delta: "moved, up or down",
+};
+
+export function literalInWords(value: Literal | null): string {
+  return typeof value === "string" ? `'${value.replaceAll("'", "''")}'` : `${value}`.toUpperCase();
+}
+
+export function tableInWords({ schema, name }: TableName): string {
+  return schema === undefined ? name : `${schema}.${name}`;
+}
+
+export function bindingInWords({ name, from, key, required }: Binding): string {
+  return `${name} from ${ORIGINS[from]} ${key}${required ? ", required" : ""}`;
+}
+
+export function conditionInWords({ field, op, value = [] }: Condition): string {
+  return `${field} ${OPERATORS[op]} ${[value].flat().map(literalInWords).join(", ")}`.trim();
+}
+
+export function scopeInWords(scope: ResourceSpec["tenant"]): string {
+  switch (scope.mode) {
+    case "key":
+      return `by the column ${scope.column}`;
+    case "through":
+      return `through the relationship ${scope.relationship}`;
+    case "shared":
+      return "not at all: every tenant sees every row";
+    case "by_reference":
+      return "by being linked from a scoped row";
+    case "organization":
+      return "by the whole database being one organization's";
+  }
+}
+
+export function relationshipInWords(link: Relationship): string {
+  const reverse = link.reverse ? `, and back as ${link.reverse}` : "";
+  const unmatched = link.unmatched === "exclude" ? ", dropping rows without a match" : "";
+  return `${link.name} to ${link.resource} on ${link.columns.join(", ")}${reverse}${unmatched}`;
+}
+
+export function expressionInWords(expression: Expression): string {
+  if (!("of" in expression)) return "column" in expression ? expression.column : expression.number;
+  const [a, b] = expression.of.map((side) =>
+    "of" in side ? `(${expressionInWords(side)})` : expressionInWords(side),
+  );
+  const { fn } = expression;
+  return fn === "days_between" ? `days from ${a} to ${b}` : `${a} ${ARITHMETIC[fn]} ${b}`;
+}
+
+export function formulaInWords({ measure, dividedBy }: Metric): string {
+  return [measure, dividedBy ?? []].flat().map(measureInWords).join(", divided by ");
+}
+
+function measureInWords({ fn, field = "rows", where }: MeasureSpec): string {
+  const filter = where.length > 0 ? ` where ${where.map(conditionInWords).join(" and ")}` : "";
+  return `${fn} of ${field}${filter}`;
+}
+
+export function argInWords(arg: Arg): string {
+  const fields = arg.type === "rows" ? ` with ${arg.fields.map(argInWords).join(", ")}` : "";
+  return `${arg.name} (${arg.required ? "" : "optional, "}${wanted(arg)}${fields})`;
+}
+
+export function writtenInWords({ column, value }: Part<"patches" | "dedupKey">): string {
+  switch (value.from) {
+    case "arg":
+      return `${column} to the argument ${value.arg}`;
+    case "increment":
+      return `${column} to itself ${value.sign === "+" ? "plus" : "minus"} the argument ${value.arg}`;
+    case "item":
+      return `${column} to each item's ${value.field}`;
+    case "literal":
+      return `${column} to ${literalInWords(value.value)}`;
+    case "now":
+      return `${column} to the present time`;
+    case "tenant":
+      return `${column} to the caller's tenant`;
+    case "proposal_id":
+      return `${column} to the proposal's id`;
+  }
+}
+
+export function rangeInWords({ min, max }: { min?: string; max?: string }): string {
+  const ends = [min && `at least ${min}`, max && `at most ${max}`].filter(Boolean);
+  return ends.join(" and ") || "any number";
+}
+
+/** Each move that a transition allows. */
+export function movesInWords({ allow }: Part<"transitions">): string[] {
+  return allow.flatMap(({ from, to }) =>
+    to.map((state) => `from ${literalInWords(from)} to ${literalInWords(state)}`),
+  );
+}
+
+export function referenceInWords({ column, target }: Part<"references">): string {
+  if (!target) return `${column} may name any tenant's row`;
+  return `${column} must name a row of ${target.boundary}.${target.resource} in the caller's scope`;
+}
+
+export function totalInWords({ column, of }: Part<"maxTotals">): string {
+  return `the total of ${column} ${TOTALS[of]}`;
+}
+
+export function guardInWords(guard: NonNullable<ProposalBody["guard"]>): string {
+  return guard.kind === "column" ? `the column ${guard.column}` : "a hash of the columns read";
+}
+
+export function dailyLimitInWords({ of, per }: AutoApproval["dailyLimits"][number]): string {
+  return `the daily ${of} for each ${per}`;
+}
+
+export function policyInWords({ column, max, dailyLimits }: AutoApproval): string {
+  const limits = dailyLimits.map((limit) => `${dailyLimitInWords(limit)} is at most ${limit.max}`);
+  const daily = limits.length > 0 ? ` and ${limits.join(" and ")}` : ", with no daily limit";
+  return `when ${column} is at most ${max}${daily}`;
+}
+
+export function writebackInWords(writeback: ProposalBody["writeback"]): string {
+  if (writeback.via === "sql") return "Ambit's own SQL";
+  if (writeback.via === "none") return "nothing: the source stays unchanged";
+  return `the application's handler ${writeback.executor ?? ""}`.trim();
+}
+
+export function approvalInWords(quorum: number, roles: string[]): string {
+  return `${plural(quorum, "approval")} from the role ${roles.join(" and ")}`;
+}
