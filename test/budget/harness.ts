@@ -34,7 +34,7 @@ function tenantOn(real, { outboxCapacity = undefined, ...limits }) {
       },
     },
   };
-  let transact;
+  let transact = openBooks(storage, outboxCapacity);
   let calls = 0;
   const tenant = {
     now: START,
@@ -98,6 +98,5 @@ function tenantOn(real, { outboxCapacity = undefined, ...limits }) {
       return cost;
     },
   };
-  tenant.reset();
   return tenant;
 }

@@ -5,6 +5,10 @@ import { Meter } from "../../workers/mcp/budget/meter.ts";
 import { ledger } from "../support/workerd-main.ts";
 import { budgetOf } from "./harness.ts";
 
+// These tests break things on purpose, and each break is logged.
+vi.spyOn(console, "error").mockImplementation(() => {});
+vi.spyOn(console, "warn").mockImplementation(() => {});
+
 function meterFor(
   tenant,
   limits = {},
