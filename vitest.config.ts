@@ -9,7 +9,7 @@ process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 const WORKERD = "test/**/*.workerd.test.ts";
 const FULL = "test/**/*.full.test.ts";
 
-const workerd = cloudflareTest({
+export const workerd = cloudflareTest({
   main: "test/support/workerd-main.ts",
   miniflare: {
     compatibilityDate: "2026-04-26",

@@ -22,6 +22,7 @@ export function withTenant(options, work) {
 
 function tenantOn(real, { outboxCapacity = undefined, ...limits }) {
   const cursors = [];
+  let counting = false;
   let statementsLeft = Number.POSITIVE_INFINITY;
   const storage = {
     transactionSync: (work) => real.transactionSync(work),
@@ -29,7 +30,7 @@ function tenantOn(real, { outboxCapacity = undefined, ...limits }) {
       exec(...query) {
         if (statementsLeft-- <= 0) throw new Error("storage failed");
         const cursor = real.sql.exec(...query);
-        if (tenant.counting) cursors.push(cursor);
+        if (counting) cursors.push(cursor);
         return cursor;
       },
     },
@@ -39,7 +40,6 @@ function tenantOn(real, { outboxCapacity = undefined, ...limits }) {
   const tenant = {
     now: START,
     budget: budgetOf(limits),
-    counting: false,
     sql: real.sql,
     /** Loses all that was in memory, as a restart does. */
     reset() {
@@ -89,9 +89,9 @@ function tenantOn(real, { outboxCapacity = undefined, ...limits }) {
       }
     },
     cost(work) {
-      tenant.counting = true;
+      counting = true;
       work();
-      tenant.counting = false;
+      counting = false;
       const sum = (key) => cursors.reduce((total, cursor) => total + cursor[key], 0);
       const cost = { read: sum("rowsRead"), written: sum("rowsWritten") };
       cursors.length = 0;

@@ -1,0 +1,36 @@
+// One whole settle of 100 new cells, against 4,000 sketches that it must load from SQLite.
+import { expect, test } from "vitest";
+import { withTenant } from "../test/budget/harness.ts";
+import { sketchOf } from "../test/protection/questions.ts";
+import { seeded } from "../test/support/random.ts";
+import { summary, timed } from "./timing.js";
+
+const ROWS = 200_000;
+const RUNS = 21;
+
+/** Cells draw their rows from one table, so they overlap as real ones do. */
+function disclosureOf(random, cellCount, entities) {
+  const cells = Array.from({ length: cellCount }, (_, label) => {
+    const ids = Array.from({ length: entities }, () => random.below(ROWS));
+    const sketch = sketchOf(ids.map((id) => ({ id, entity: id, amount: 1 })));
+    return { labels: [label], values: [entities], entities, sketches: [sketch] };
+  });
+  return { minGroupSize: 5, fields: ["amount"], cells, belowThreshold: 0 };
+}
+
+test.each([10, 100, 1000])("cells of %i entities", (entities) =>
+  withTenant({}, async (tenant) => {
+    const random = seeded(entities);
+    const ask = (question, disclosure) => tenant.read({ question, disclosure }).value.cells.length;
+    for (let part = 0; part < 40; part++) ask(`old ${part}`, disclosureOf(random, 99, entities));
+    expect(tenant.sql.exec("select count(*) as n from sketches").one().n).toBe(4000);
+
+    const times = [];
+    for (let run = 0; run < RUNS; run++) {
+      const disclosure = disclosureOf(random, 100, entities);
+      times.push(await timed(() => expect(ask(`new ${run}`, disclosure)).toBe(100)));
+      tenant.sql.exec("delete from sketches where rowid > 4000");
+    }
+    console.log(`${entities} entities a cell: ${summary(times)}`);
+  }),
+);
