@@ -18,11 +18,16 @@ function disclosureOf(random, cellCount, entities) {
   return { minGroupSize: 5, fields: ["amount"], cells, belowThreshold: 0 };
 }
 
-test.each([10, 100, 1000])("cells of %i entities", (entities) =>
+test.each([
+  [10, 10],
+  [100, 100],
+  [1000, 1000],
+  [10, 1000],
+])("cells of %i entities against %i", (entities, stored) =>
   withTenant({}, async (tenant) => {
     const random = seeded(entities);
     const ask = (question, disclosure) => tenant.read({ question, disclosure }).value.cells.length;
-    for (let part = 0; part < 40; part++) ask(`old ${part}`, disclosureOf(random, 99, entities));
+    for (let part = 0; part < 40; part++) ask(`old ${part}`, disclosureOf(random, 99, stored));
     expect(tenant.sql.exec("select count(*) as n from sketches").one().n).toBe(4000);
 
     const times = [];
@@ -31,6 +36,6 @@ test.each([10, 100, 1000])("cells of %i entities", (entities) =>
       times.push(await timed(() => expect(ask(`new ${run}`, disclosure)).toBe(100)));
       tenant.sql.exec("delete from sketches where rowid > 4000");
     }
-    console.log(`${entities} entities a cell: ${summary(times)}`);
+    console.log(`Cells of ${entities} entities against cells of ${stored}: ${summary(times)}`);
   }),
 );

@@ -74,13 +74,15 @@ export class Disclosures {
     remembered: Remembered,
     now: number,
   ): StoredAnswer {
-    const stored = cells.map((cell) => ({ ...cell, sketches: cell.sketches.map(sketchId) }));
+    const rows = shown.map((entry) => ({ ...entry, id: sketchId(entry.sketch) }));
+    const ids = new Map(rows.map(({ sketch, id }) => [sketch, id]));
+    const idOf = (sketch: Sketch): string => present(ids.get(sketch), "a cell among those shown");
+    const stored = cells.map((cell) => ({ ...cell, sketches: cell.sketches.map(idOf) }));
     const answer = { cells: stored, withheld, at };
     const text = JSON.stringify(answer);
     if (Buffer.byteLength(text) > MAX_ANSWER_BYTES) {
       refuse("TOO_LARGE", "This protected answer is too large to keep.", "Ask for fewer groups.");
     }
-    const rows = shown.map((entry) => ({ ...entry, id: sketchId(entry.sketch) }));
     this.refuseIfFull(rows.filter(({ field, id }) => !remembered.get(field)?.has(id)).length, now);
 
     // Showing a value again starts its 24 hours again. By the hour, most repeats write nothing.
