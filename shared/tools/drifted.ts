@@ -2,7 +2,7 @@ import { refuse } from "../base/errors.ts";
 import type { TableUse } from "../plan/query.ts";
 import type { Drift } from "../source/drift.ts";
 
-/** Stops a call that depends on something which has changed. It names nothing: that may be kept out. */
+/** Stops a read that depends on something which has changed. It names nothing: that may be kept out. */
 export function refuseDrifted(drift: Drift[], uses: TableUse[]): void {
   const isUsed = ({ source, schema, table, column }: Drift): boolean =>
     uses.some(
@@ -12,7 +12,7 @@ export function refuseDrifted(drift: Drift[], uses: TableUse[]): void {
         use.table === table &&
         (column === undefined || use.columns.includes(column)),
     );
-  if (!drift.some(isUsed)) return;
+  if (!drift.some((change) => !change.writesOnly && isUsed(change))) return;
   refuse(
     "DRIFT",
     "A table or column that this needs has changed since the contract was activated.",

@@ -21,6 +21,7 @@ const DriftReport = z.object({
   table: z.string(),
   column: z.string().optional(),
   change: z.string(),
+  writesOnly: z.boolean().optional(),
 });
 
 const ActiveContract = z.object({
