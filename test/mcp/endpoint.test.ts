@@ -37,13 +37,18 @@ async function modernClient(capabilities = {}) {
 
 async function eventOf(evidenceId: string) {
   const admin = await stack.admin();
-  return vi.waitFor(() => admin.getActivity({ id: evidenceId }), { timeout: 60_000, interval: 250 });
+  return vi.waitFor(() => admin.getActivity({ id: evidenceId }), {
+    timeout: 60_000,
+    interval: 250,
+  });
 }
 
 describe("the official clients", () => {
   test("the 2025 client reads an answer, and shows a refusal in our words", async () => {
     const client = new Client({ name: "test", version: "1" });
-    await client.connect(new StreamableHTTPClientTransport(new URL(stack.mcpUrl), await authorized()));
+    await client.connect(
+      new StreamableHTTPClientTransport(new URL(stack.mcpUrl), await authorized()),
+    );
     // Once it has the list, the client checks each result against the tool's output schema.
     await client.listTools();
     const answer = await client.callTool({ name: "explore_data", arguments: countOrders });
@@ -52,7 +57,9 @@ describe("the official clients", () => {
     await client.close();
 
     expect(answer.structuredContent).toMatchObject({ ok: true, rows: [[25]], more: false });
-    expect(answer.content).toEqual([{ type: "text", text: JSON.stringify(answer.structuredContent) }]);
+    expect(answer.content).toEqual([
+      { type: "text", text: JSON.stringify(answer.structuredContent) },
+    ]);
     expect(refused.isError).toBe(true);
     expect(refused.content[0].text).toMatch(/^\[UNKNOWN_RESOURCE\] .* Next: .*orders/);
     expect(index.structuredContent.ok).toBe(true);
@@ -101,7 +108,9 @@ describe("a read", () => {
   });
 
   test("that is refused runs no query", async () => {
-    const counts = await stack.count(() => agent.explore({ from: "customers", select: ["secret"] }));
+    const counts = await stack.count(() =>
+      agent.explore({ from: "customers", select: ["secret"] }),
+    );
     expect(counts).toMatchObject({ source: 0, object: 1 });
   });
 
@@ -130,10 +139,13 @@ describe("a read", () => {
     expect(await response.text()).toMatch(/\[INVALID_ARGUMENTS\].*as a string/);
   });
 
-  test.each(["01", "1abc", "1 "])("by the tenant %j is refused, even of shared rows", async (id) => {
-    const answer = await stack.agent(id).explore({ from: "countries", select: ["code"] });
-    expect(answer).toMatchObject({ code: "NOT_ALLOWED", source_queried: false });
-  });
+  test.each(["01", "1abc", "1 "])(
+    "by the tenant %j is refused, even of shared rows",
+    async (id) => {
+      const answer = await stack.agent(id).explore({ from: "countries", select: ["code"] });
+      expect(answer).toMatchObject({ code: "NOT_ALLOWED", source_queried: false });
+    },
+  );
 
   test("is audited with its plan, and without its literals", async () => {
     const where = [{ field: "note", op: "eq", value: "a private phrase" }];
@@ -151,7 +163,8 @@ describe("a cursor", () => {
 
   test("leads through every row once", async () => {
     const pages = [await agent.explore(plan)];
-    while (pages.at(-1).more) pages.push(await agent.explore({ ...plan, cursor: pages.at(-1).cursor }));
+    while (pages.at(-1).more)
+      pages.push(await agent.explore({ ...plan, cursor: pages.at(-1).cursor }));
     const ids = pages.flatMap((page) => page.rows.flat());
     expect(ids).toEqual(Array.from({ length: 25 }, (_, n) => n + 1));
   });
@@ -203,12 +216,20 @@ describe("what a token may use", () => {
     const reader = stack.agent("1", "agent", { scopes: ["ambit.read"] });
     const reads = ["describe_data", "explore_data", "shop_inspect_customer", "shop_largest_orders"];
     expect(await toolNames(reader)).toEqual(reads);
-    expect(await toolNames(stack.agent("1", "a", { claims: { desk: "7" } }))).toContain("shop_desk_order");
+    expect(await toolNames(stack.agent("1", "a", { claims: { desk: "7" } }))).toContain(
+      "shop_desk_order",
+    );
 
-    const proposed = await reader.post("tools/call", { name: "shop_propose_rename", arguments: {} });
+    const proposed = await reader.post("tools/call", {
+      name: "shop_propose_rename",
+      arguments: {},
+    });
     expect(proposed.status).toBe(403);
     expect(proposed.headers.get("www-authenticate")).toMatch(/insufficient_scope.*ambit\.propose/);
-    const unbound = await agent.post("tools/call", { name: "shop.desk_order", arguments: { id: 1 } });
+    const unbound = await agent.post("tools/call", {
+      name: "shop.desk_order",
+      arguments: { id: 1 },
+    });
     expect(unbound.status).toBe(403);
   });
 
@@ -276,7 +297,10 @@ describe("hosts and origins", () => {
     expect(preflight.status).toBe(204);
     expect(preflight.headers.get("access-control-allow-headers")).toBe(asked);
 
-    const denied = await fetch(stack.mcpUrl, { method: "POST", headers: { origin: ALLOWED_ORIGIN } });
+    const denied = await fetch(stack.mcpUrl, {
+      method: "POST",
+      headers: { origin: ALLOWED_ORIGIN },
+    });
     expect(denied.status).toBe(401);
     expect(denied.headers.get("access-control-allow-origin")).toBe(ALLOWED_ORIGIN);
     expect(denied.headers.get("access-control-expose-headers")).toContain("WWW-Authenticate");
@@ -286,7 +310,9 @@ describe("hosts and origins", () => {
     "%j is refused",
     async (headers) => {
       const status = await new Promise((resolve) =>
-        request(stack.mcpUrl, { method: "POST", headers }, (r) => resolve(r.resume().statusCode)).end(),
+        request(stack.mcpUrl, { method: "POST", headers }, (r) =>
+          resolve(r.resume().statusCode),
+        ).end(),
       );
       expect(status).toBe(403);
     },
@@ -300,7 +326,10 @@ describe("hosts and origins", () => {
 
 describe("the operator", () => {
   test("explore runs a plan as a tenant, and --explain runs nothing", async () => {
-    const plan = JSON.stringify({ ...countOrders, where: [{ field: "note", op: "eq", value: "x" }] });
+    const plan = JSON.stringify({
+      ...countOrders,
+      where: [{ field: "note", op: "eq", value: "x" }],
+    });
     const ran = await stack.cli("explore", plan, "--tenant", "2", "--json");
     expect(JSON.parse(ran.stdout).rows).toEqual([[1]]);
 
@@ -314,7 +343,10 @@ describe("the operator", () => {
 
   test("a contract whose saved plan cannot run is not activated", async () => {
     const admin = await stack.admin();
-    const text = SHOP_CONTRACT.replace('"select": ["id"]', '"measures": [{"fn": "sum", "field": "note"}]');
+    const text = SHOP_CONTRACT.replace(
+      '"select": ["id"]',
+      '"measures": [{"fn": "sum", "field": "note"}]',
+    );
     const activation = async () => admin.activateContract(await admin.pushContract({ text }));
     await expect(activation()).rejects.toThrow(/shop\.largest_orders/);
     expect((await admin.getModel({})).active?.digest).toBe(stack.digest);

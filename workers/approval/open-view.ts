@@ -6,7 +6,7 @@ import type { Model } from "../../shared/contract/model.ts";
 import { findAttachment, recordEvent } from "../../shared/ledger/events.ts";
 import { planInWords } from "../../shared/plan/words.ts";
 import { runQuery } from "../../shared/read/run.ts";
-import { refuseDrifted } from "../../shared/tools/drifted.ts";
+import { refuseDriftedRead } from "../../shared/tools/drifted.ts";
 import {
   exploringQuestion,
   namedQuestion,
@@ -36,7 +36,7 @@ export async function openView({ services, person }: Call, text: string): Promis
   if (!authority || authority.digest !== found.event.call?.contract) refuseOutdated();
   const question = questionOf(authority.model, view);
   const query = resolveQuestion(question, { ...view, now: new Date(view.nowMs) });
-  refuseDrifted(authority.drift, query.uses);
+  refuseDriftedRead(authority.drift, query.uses);
 
   const { tenant } = view.scope;
   const facts = { kind: "view.opened", tenant, actor: personActor(person), subject: id.evidenceId };

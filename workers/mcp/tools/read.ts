@@ -11,7 +11,7 @@ import { runQuery } from "../../../shared/read/run.ts";
 import { openSource, sourceVariable } from "../../../shared/source/open.ts";
 import { checkScope } from "../../../shared/sql/scope.ts";
 import type { Answer } from "../../../shared/tools/answer.ts";
-import { refuseDrifted } from "../../../shared/tools/drifted.ts";
+import { refuseDriftedRead } from "../../../shared/tools/drifted.ts";
 import { type Question, resolveQuestion, savedPlanOf } from "../../../shared/tools/question.ts";
 import { sealView, viewPath } from "../../../shared/tools/view.ts";
 import { Cursors } from "./cursor.ts";
@@ -40,7 +40,7 @@ export async function read(question: Read, call: ToolCall): Promise<Answer> {
   const { offset, nowMs } = await cursors.open(question.cursor);
   const shuffleKey = keyedDigest(env.AMBIT_DATA_KEY, "shuffle", [scope, asked, nowMs]);
   const query = resolveQuestion(question, { now: new Date(nowMs), offset, shuffleKey });
-  refuseDrifted(authority.drift, query.uses);
+  refuseDriftedRead(authority.drift, query.uses);
 
   const budget = savedPlanOf(question)?.budget;
   await meter.reserve({
