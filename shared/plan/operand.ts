@@ -23,6 +23,8 @@ export interface Operand {
   /** The only values that a filter may name. */
   values?: FixedValue[];
   unit?: string;
+  /** What is known of an output's type, where `value` only points at it. */
+  facts?: Partial<Typed>;
   /** Protection lets a plan cut this time by whole days only. */
   wholeDays?: boolean;
 }
@@ -48,6 +50,21 @@ export function columnExpression(table: TableRef, name: string): ColumnExpressio
 /** A column with no restrictions, for what the contract itself says about it. */
 export function trustedOperand(table: TableRef, name: string): Operand {
   return { name, value: columnExpression(table, name), uses: EVERY_USE, withheld: false };
+}
+
+/** A column with the restrictions that the contract puts on it. */
+export function fieldOperand(table: TableRef, name: string): Operand {
+  const { fields, spec } = table.resource;
+  const field = fields.get(name);
+  const { only, values, unit } = field?.spec ?? spec.fields.find((f) => f.column === name) ?? {};
+  return {
+    ...trustedOperand(table, name),
+    uses: only ?? EVERY_USE,
+    withheld: field?.withheld ?? spec.withheld.includes(name),
+    testable: only?.includes("filter"),
+    values,
+    unit,
+  };
 }
 
 export function requireUse(operand: Operand, use: FieldUse): Operand {
@@ -76,8 +93,8 @@ export function refuseType(operand: Operand, use: string, next: string): never {
   refuse("INVALID_ARGUMENTS", `${operand.name} is of type ${kind}, which ${use}.`, next);
 }
 
-export function typeOf({ name, value }: Operand): Typed {
-  return { ...(value.kind === "column" && value.column), name, type: value.type };
+export function typeOf({ name, value, facts }: Operand): Typed {
+  return { ...(value.kind === "column" ? value.column : facts), name, type: value.type };
 }
 
 export function isComparable({ value }: Operand): boolean {

@@ -171,6 +171,9 @@ export type Predicate =
   | { kind: "not"; of: Predicate }
   | { kind: "exists"; branch: Branch; where: Predicate[] };
 
+/** A quotient is shown to this many decimals. */
+export const QUOTIENT_DECIMALS = 12;
+
 export function isNumeric(type: ValueType): boolean {
   return type === "integer" || type === "decimal" || type === "float";
 }

@@ -1,6 +1,15 @@
 import { present } from "../base/assert.ts";
 import type { Link, Resource } from "../contract/model.ts";
-import type { ColumnExpression, Expression, Predicate, Query, Rows, TableUse } from "./query.ts";
+import type {
+  Aggregate,
+  ColumnExpression,
+  Expression,
+  FetchedTerm,
+  Predicate,
+  Query,
+  Rows,
+  TableUse,
+} from "./query.ts";
 
 /* What a query depends on. */
 
@@ -40,9 +49,18 @@ function childrenOf(node: Node): Node[] {
   }
 }
 
-function allNodes({ where, terms }: Parts): Node[] {
-  const values = terms.flatMap((term) => (term.role === "calculation" ? [] : [term.value]));
-  return [...where, ...values].flatMap(nodesOf);
+function allNodes(query: Parts): Node[] {
+  return [...query.where, ...fetchedTerms(query).map(([, { value }]) => value)].flatMap(nodesOf);
+}
+
+/** The terms that the database computes, each with its index. */
+export function fetchedTerms({ terms }: Parts): [number, FetchedTerm][] {
+  return terms.flatMap((term, index) => (term.role === "calculation" ? [] : [[index, term]]));
+}
+
+/** Every aggregate of a query: a ratio has two, and `compare` doubles them. */
+export function aggregatesOf(query: Parts): Aggregate[] {
+  return allNodes(query).flatMap((node) => (node.kind === "aggregate" ? [node.aggregate] : []));
 }
 
 /** The columns whose values a query shows, tests or computes with, each once. */

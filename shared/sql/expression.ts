@@ -10,6 +10,7 @@ export interface Writer {
   dialect: Dialect;
   exists?: (predicate: Extract<Predicate, { kind: "exists" }>) => SQL;
   aggregate?: (expression: Extract<Expression, { kind: "aggregate" }>) => SQL;
+  term?: (index: number) => SQL;
 }
 
 const RELATIONS = { eq: "=", neq: "<>", lt: "<", lte: "<=", gt: ">", gte: ">=" };
@@ -67,8 +68,13 @@ export function expressionSql(expression: Expression, writer: Writer): SQL {
     case "aggregate":
       return present(writer.aggregate, "an aggregate only in a measure")(expression);
     case "term":
-      return termSql(expression.term);
+      return present(writer.term, "an output only in having")(expression.term);
   }
+}
+
+/** A value to show, group or sort by. A column stands bare where it can, for the sake of its index. */
+export function keySql(expression: Expression, writer: Writer): SQL {
+  return subjectSql(expression, writer)[0];
 }
 
 /** A number in a type wide enough to compute with. */

@@ -30,10 +30,10 @@ export function scopedTable(resource: Resource, scope: Scope, alias: string): Sc
   const { tenant, principal, always } = resource.spec;
   const conditions = conditionsSql(resource, alias, always);
   if (tenant.mode === "key") {
-    conditions.push(keySql(resource, alias, tenant.column, scope.tenant));
+    conditions.push(ownedSql(resource, alias, tenant.column, scope.tenant));
   }
   if (principal?.mode === "key") {
-    conditions.push(keySql(resource, alias, principal.column, scope.principal));
+    conditions.push(ownedSql(resource, alias, principal.column, scope.principal));
   }
   for (const [index, link] of scopeLinks(resource).entries()) {
     const ownerAlias = `${alias}_${index}`;
@@ -89,7 +89,7 @@ export function scopeValue(column: Column, id: string): Literal {
   return isUuidBytes ? Buffer.from(id.replaceAll("-", ""), "hex").toString("base64") : value;
 }
 
-function keySql(resource: Resource, alias: string, name: string, id: string): SQL {
+function ownedSql(resource: Resource, alias: string, name: string, id: string): SQL {
   const dialect = dialectOf(resource);
   const column = columnOf(resource, name);
   const key = columnSql(alias, name);

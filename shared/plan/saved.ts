@@ -1,0 +1,49 @@
+import type { PlanBody } from "../contract/schema.ts";
+import { type Plan, parsePlan } from "./schema.ts";
+
+/** Stands where an argument was left out, until whatever holds it is dropped. */
+const MISSING = Symbol("missing");
+
+/**
+ * A saved plan with its `{"arg": name}` values filled in. An optional argument that was left out
+ * drops its filter, its item of an `in` list, or its option, such as `limit`.
+ */
+export function bindPlan({ plan }: Pick<PlanBody, "plan">, args: object): Plan {
+  const values = new Map<string, unknown>(args instanceof Map ? args : Object.entries(args));
+
+  function bind(node: unknown): unknown {
+    if (typeof node !== "object" || node === null) return node;
+    if (Array.isArray(node)) return node.map(bind);
+    const { arg } = Object(node);
+    if (typeof arg === "string") return values.get(arg) ?? MISSING;
+    const bound = Object.entries(node).map(([key, value]) => [key, bind(value)]);
+    return withoutMissing(Object.fromEntries(bound));
+  }
+  return parsePlan(bind(plan));
+}
+
+function withoutMissing(node: Record<string, unknown>): unknown {
+  if ("op" in node) return boundComparison(node);
+  // The two ends of a range are settled by the filter that holds them.
+  if ("until" in node) return node;
+  const entries = Object.entries(node).flatMap(([key, value]) => {
+    if (value === MISSING) return [];
+    const isFilters = Array.isArray(value) && ["where", "having", "any"].includes(key);
+    return [[key, isFilters ? value.filter((filter) => filter !== MISSING) : value]];
+  });
+  const kept = Object.fromEntries(entries);
+  return "any" in kept && kept.any.length === 0 ? MISSING : kept;
+}
+
+/** A range with one end left out keeps the other, rather than letting every row through. */
+function boundComparison(filter: Record<string, unknown>): unknown {
+  const { op, value } = filter;
+  if (typeof value !== "object" || value === null) return value === MISSING ? MISSING : filter;
+  const given = Object.values(value).filter((item) => item !== MISSING);
+  if (given.length === Object.values(value).length) return filter;
+  if (given.length === 0) return MISSING;
+  if (op === "in" || op === "not_in") return { ...filter, value: given };
+  const isPair = Array.isArray(value);
+  const hasStart = Reflect.get(value, isPair ? 0 : "from") !== MISSING;
+  return { ...filter, op: hasStart ? "gte" : isPair ? "lte" : "lt", value: given[0] };
+}

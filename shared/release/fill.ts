@@ -1,0 +1,76 @@
+import { Temporal } from "temporal-polyfill";
+import { refuse } from "../base/errors.ts";
+import type { Value } from "../base/value.ts";
+import { hourStart, lengthOf } from "../plan/calendar.ts";
+import { readDate, readDateTime } from "../plan/literal.ts";
+import type { Query, Term } from "../plan/query.ts";
+import type { Bucket } from "../plan/vocabulary.ts";
+import { partition, type Row, sortRows } from "./row.ts";
+
+/** Adds the empty buckets from the first to the last, for each combination of the other groups. */
+export function fillRows(rows: Row[], query: Query): Row[] {
+  const { fill, terms, maxFetched = 0 } = query;
+  if (!fill) return rows;
+  const others = terms.flatMap(({ role }, i) => (role === "key" && i !== fill.term ? [i] : []));
+  const series = partition(rows, others, terms);
+  const sorted = sortRows(rows, [{ term: fill.term, descending: false }], terms);
+  const found = new Set(sorted.map((row) => row.values[fill.term] ?? null));
+
+  const filled = [...rows];
+  const taken = series.map((part) => new Set(part.map((row) => row.values[fill.term])));
+  for (const bucket of bucketsThrough([...found], fill.bucket, query.calendar.zone)) {
+    for (const [index, [sample]] of series.entries()) {
+      if (!sample || taken[index]?.has(bucket)) continue;
+      const values = terms.map((term, i) =>
+        others.includes(i) ? sample.values[i] : ofNothing(term),
+      );
+      filled.push({
+        values: values.map((value, i) => (i === fill.term ? bucket : (value ?? null))),
+        ranks: sample.ranks.map((rank, i) => (others.includes(i) ? rank : undefined)),
+        extras: [],
+      });
+    }
+    if (filled.length > maxFetched) {
+      refuse(
+        "TOO_LARGE",
+        `Filled, the answer has more than ${maxFetched} groups.`,
+        "Use a longer bucket or a shorter period, or leave fill out.",
+        { source_queried: true },
+      );
+    }
+  }
+  return filled;
+}
+
+/** Each of these sorted buckets that is a real time, and those in the gaps between them. */
+function* bucketsThrough(found: Value[], bucket: Bucket, zone: string): Generator<Value> {
+  const real = found.filter((value) => next(value, bucket, zone) !== undefined);
+  for (const [index, first] of real.entries()) {
+    yield first;
+    const end = real[index + 1] ?? first;
+    let value = next(first, bucket, zone);
+    while (value !== undefined && value < (end ?? value)) {
+      yield value;
+      value = next(value, bucket, zone);
+    }
+  }
+}
+
+function next(value: Value, bucket: Bucket, zone: string): string | number | undefined {
+  if (bucket === "hour_of_day" || bucket === "day_of_week" || bucket === "month_of_year") {
+    return typeof value === "number" ? value + 1 : undefined;
+  }
+  if (bucket !== "hour") return readDate(`${value}`)?.add(lengthOf(bucket)).toString();
+  const start = readDateTime(`${value}`, zone);
+  if (!start) return undefined;
+  // Where clocks move by half an hour, the next bucket does not begin an hour later.
+  const [later, aligned] = [start.add({ hours: 1 }), hourStart(start.add({ hours: 1 }))];
+  return `${(Temporal.ZonedDateTime.compare(aligned, start) > 0 ? aligned : later).toInstant()}`;
+}
+
+/** Over no values, counts and sums are 0, and every other measure is NULL. */
+function ofNothing(term: Term): Value {
+  if (term.role !== "measure" || term.value.kind !== "aggregate") return null;
+  if (!["count", "count_distinct", "sum"].includes(term.value.aggregate.fn)) return null;
+  return term.type === "decimal" ? "0" : 0;
+}
