@@ -3,6 +3,7 @@ import type { AppEnv } from "../auth/context.ts";
 import { activityRoutes } from "./activity/routes.tsx";
 import { assetRoutes } from "./assets.ts";
 import { budgetRoutes } from "./budgets/routes.tsx";
+import { contractRoutes } from "./contracts/routes.tsx";
 import { modelRoutes } from "./model/routes.tsx";
 import { keyRoutes } from "./people/key-routes.tsx";
 import { peopleRoutes } from "./people/routes.tsx";
@@ -17,6 +18,7 @@ export const consoleRoutes = new Hono<AppEnv>()
   .route("/", linkRoutes)
   .route("/", activityRoutes)
   .route("/", modelRoutes)
+  .route("/", contractRoutes)
   .route("/", playgroundRoutes)
   .route("/", budgetRoutes)
   .route("/", peopleRoutes)
