@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { parseExactJson } from "../base/json.ts";
 import { choices, quote } from "../base/words.ts";
 
 /* Zod schemas that forgive a model's habits wherever the meaning is certain. */
@@ -6,11 +7,7 @@ import { choices, quote } from "../base/words.ts";
 /** The object or array that a text spells, or else the input itself. */
 export function fromJsonText(input: unknown): unknown {
   if (typeof input !== "string" || !/^\s*[[{]/.test(input)) return input;
-  try {
-    return JSON.parse(input);
-  } catch {
-    return input;
-  }
+  return parseExactJson(input) ?? input;
 }
 
 /** Models fill the options that they don't want with null, "" or []. A `value` may be empty. */

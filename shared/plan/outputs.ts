@@ -37,6 +37,13 @@ export class Outputs {
     return column.term;
   }
 
+  withhold(names: string[]): void {
+    for (const column of this.columns.filter(({ name }) => names.includes(name))) {
+      column.withheld = true;
+      present(this.terms[column.term], "a term for each column").withheld = true;
+    }
+  }
+
   /** The output of this name, or else the only one that was made from the field of this name. */
   lookUp(wanted: string): OutputColumn | undefined {
     const name = nameAmong(this.names(), wanted);

@@ -29,6 +29,8 @@ export interface ResolveOptions {
   limits?: AnswerLimits;
   /** The outputs to show, in this order. By default all are. */
   outputs?: string[];
+  /** Outputs that a capability withholds, besides those that its resource does. */
+  withheld?: string[];
   /** A capability's own `MIN GROUP SIZE`. */
   minGroupSize?: number;
   /** A secret that is the same for every page of an answer. See `Query.shuffleKey`. */
@@ -100,6 +102,7 @@ export function resolvePlan(plan: Plan, resource: Resource, options: ResolveOpti
   const fill = plan.fill ? resolveFill(outputs.terms, groups) : undefined;
   for (const calculation of plan.calculate ?? []) addCalculation(calculation, outputs, keys);
   const having = (plan.having ?? []).map((each) => resolveRowFilter(each, outputs.find, timing));
+  outputs.withhold(options.withheld ?? []);
   const order = resolveOrder(plan, fields, outputs, groups);
 
   const columns = options.outputs?.map((name) => outputs.column(name)) ?? outputs.columns;

@@ -1,4 +1,4 @@
-import type { PlanBody } from "../contract/schema.ts";
+import type { Arg, PlanBody } from "../contract/schema.ts";
 import { type Plan, parsePlan } from "./schema.ts";
 
 /** Stands where an argument was left out, until whatever holds it is dropped. */
@@ -9,7 +9,7 @@ const MISSING = Symbol("missing");
  * drops its filter, its item of an `in` list, or its option, such as `limit`.
  */
 export function bindPlan({ plan }: Pick<PlanBody, "plan">, args: object): Plan {
-  const values = new Map<string, unknown>(args instanceof Map ? args : Object.entries(args));
+  const values = new Map<string, unknown>(Object.entries(args));
 
   function bind(node: unknown): unknown {
     if (typeof node !== "object" || node === null) return node;
@@ -20,6 +20,23 @@ export function bindPlan({ plan }: Pick<PlanBody, "plan">, args: object): Plan {
     return withoutMissing(Object.fromEntries(bound));
   }
   return parsePlan(bind(plan));
+}
+
+/**
+ * A saved plan with something harmless for each argument, so that resolving it finds the plan's own
+ * faults. A filter on an argument becomes a test for NULL, which suits a field of any type.
+ */
+export function samplePlan(body: Pick<PlanBody, "plan">, args: Arg[]): Plan {
+  const hasArg = (node: unknown): boolean => /\{"arg":/.test(JSON.stringify(node) ?? "");
+  const plan = JSON.parse(JSON.stringify(body.plan), (key, node) => {
+    if (!hasArg(node)) return node;
+    if (key === "window" || key === "to") return ["2001-01-01", "2001-01-02"];
+    if (key === "time_zone") return null;
+    return node.op && hasArg(node.value) ? { field: node.field, op: "not_null" } : node;
+  });
+  const scalars = args.filter((arg) => arg.type !== "rows");
+  const samples = scalars.map(({ name, values, min }) => [name, values?.[0] ?? min ?? "1"]);
+  return bindPlan({ plan }, Object.fromEntries(samples));
 }
 
 function withoutMissing(node: Record<string, unknown>): unknown {

@@ -4,14 +4,17 @@ import { present } from "../base/assert.ts";
 import { refuse } from "../base/errors.ts";
 import { quote } from "../base/words.ts";
 import type { Column } from "../contract/lock.ts";
-import { columnOf, type Link, type Resource } from "../contract/model.ts";
+import { type Boundary, columnOf, type Link, type Resource } from "../contract/model.ts";
 import type { Condition } from "../contract/schema.ts";
 import { resolveConditions } from "../plan/comparison.ts";
 import { readLiteral } from "../plan/literal.ts";
-import type { Literal } from "../plan/query.ts";
+import type { Literal, TableRef } from "../plan/query.ts";
 import { scopeLinks } from "../plan/uses.ts";
 import { dialectOf } from "./dialects/index.ts";
 import { allOf, columnSql, predicateSql } from "./expression.ts";
+
+/** For a statement that is only shown. It is written as a placeholder that no database accepts. */
+export const NOBODY = {} as Scope;
 
 export interface ScopedTable {
   /** `schema.table`, for an INSERT. */
@@ -30,10 +33,10 @@ export function scopedTable(resource: Resource, scope: Scope, alias: string): Sc
   const { tenant, principal, always } = resource.spec;
   const conditions = conditionsSql(resource, alias, always);
   if (tenant.mode === "key") {
-    conditions.push(ownedSql(resource, alias, tenant.column, scope.tenant));
+    conditions.push(ownedSql({ resource, alias }, tenant.column, scope, "tenant"));
   }
   if (principal?.mode === "key") {
-    conditions.push(ownedSql(resource, alias, principal.column, scope.principal));
+    conditions.push(ownedSql({ resource, alias }, principal.column, scope, "principal"));
   }
   for (const [index, link] of scopeLinks(resource).entries()) {
     const ownerAlias = `${alias}_${index}`;
@@ -89,11 +92,27 @@ export function scopeValue(column: Column, id: string): Literal {
   return isUuidBytes ? Buffer.from(id.replaceAll("-", ""), "hex").toString("base64") : value;
 }
 
-function ownedSql(resource: Resource, alias: string, name: string, id: string): SQL {
+/** Refuses a tenant that one of the boundary's keys does not spell so, whatever a plan reads. */
+export function checkScope(boundary: Boundary, scope: Scope): void {
+  for (const resource of boundary.resources.values()) {
+    const { tenant } = resource.spec;
+    if (tenant.mode === "key") scopeValue(columnOf(resource, tenant.column), scope.tenant);
+  }
+}
+
+function ownedSql(
+  { resource, alias }: TableRef,
+  name: string,
+  scope: Scope,
+  owner: "tenant" | "principal",
+): SQL {
   const dialect = dialectOf(resource);
   const column = columnOf(resource, name);
   const key = columnSql(alias, name);
-  const value = dialect.literal(scopeValue(column, id), column);
+  const value =
+    scope === NOBODY
+      ? sql.raw(`:${owner}`)
+      : dialect.literal(scopeValue(column, scope[owner]), column);
   if (column.textKind === "other") {
     return sql`${dialect.exactText(dialect.text(key))} = ${dialect.exactText(value)}`;
   }

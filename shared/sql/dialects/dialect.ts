@@ -9,6 +9,8 @@ import type { Literal } from "../../plan/query.ts";
  * with no zone: UTC's, unless it has been through `toZone`.
  */
 export interface Dialect {
+  /** A statement as text, with placeholders for its parameters. */
+  print(statement: SQL): string;
   /** A value that has passed `literalFor`, in a form that compares exactly with such a column. */
   literal(value: Literal, typed: Typed): SQL;
   /** Any value as the text that an answer shows for it. */

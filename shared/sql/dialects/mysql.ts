@@ -1,4 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
+import { MySqlDialect } from "drizzle-orm/mysql-core";
 import { isTime } from "../../plan/query.ts";
 import { zoneHistory } from "../../plan/zones.ts";
 import { type Dialect, numberSql } from "./dialect.ts";
@@ -7,6 +8,8 @@ import { type Dialect, numberSql } from "./dialect.ts";
 const EPOCH_SECONDS = 62_167_219_200;
 
 export const mysql: Dialect = {
+  print: (statement) => new MySqlDialect().sqlToQuery(statement).sql,
+
   literal(value, { type, native }) {
     const text = String(value);
     switch (type) {

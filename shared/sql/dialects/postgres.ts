@@ -1,9 +1,12 @@
 import { type SQL, sql } from "drizzle-orm";
+import { PgDialect } from "drizzle-orm/pg-core";
 import { type Dialect, numberSql } from "./dialect.ts";
 
 const PARTS = { hour_of_day: "hour", day_of_week: "isodow", month_of_year: "month" };
 
 export const postgres: Dialect = {
+  print: (statement) => new PgDialect().sqlToQuery(statement).sql,
+
   literal(value, { type, zoned, native }) {
     const text = String(value);
     switch (type) {
