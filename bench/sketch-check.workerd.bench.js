@@ -1,5 +1,6 @@
-// One whole settle of 100 new cells, against 4,000 sketches that it must load from SQLite.
+// 100 new cells against 4,000 stored: the check alone, and a whole call that loads and stores too.
 import { expect, test } from "vitest";
+import { decide } from "../shared/release/protection/decide.ts";
 import { withTenant } from "../test/budget/harness.ts";
 import { sketchOf } from "../test/protection/questions.ts";
 import { seeded } from "../test/support/random.ts";
@@ -30,12 +31,16 @@ test.each([
     for (let part = 0; part < 40; part++) ask(`old ${part}`, disclosureOf(random, 99, stored));
     expect(tenant.sql.exec("select count(*) as n from sketches").one().n).toBe(4000);
 
-    const times = [];
+    const rows = tenant.sql.exec("select buckets from sketches").toArray();
+    const shown = new Map([["amount", rows.map(({ buckets }) => new Uint32Array(buckets))]]);
+    const [checks, calls] = [[], []];
     for (let run = 0; run < RUNS; run++) {
       const disclosure = disclosureOf(random, 100, entities);
-      times.push(await timed(() => expect(ask(`new ${run}`, disclosure)).toBe(100)));
+      checks.push(await timed(() => decide(disclosure, { shown }, 0)));
+      calls.push(await timed(() => expect(ask(`new ${run}`, disclosure)).toBe(100)));
       tenant.sql.exec("delete from sketches where rowid > 4000");
     }
-    console.log(`Cells of ${entities} entities against cells of ${stored}: ${summary(times)}`);
+    console.log(`Cells of ${entities} entities against cells of ${stored}`);
+    console.log(`  check: ${summary(checks)}\n  call: ${summary(calls)}`);
   }),
 );

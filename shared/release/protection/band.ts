@@ -3,85 +3,101 @@ import type { Sketch } from "./disclosure.ts";
 /** A key is 30 bits of a bucket: a small integer, whose sums are still those of the buckets. */
 const KEY_MASK = 2 ** 30 - 1;
 const FILTER_BITS_PER_SLOT = 64;
-const MIN_SLOTS = 256;
+const SPARE_SLOTS = 64;
 
 /**
- * The sketches that fill one bucket, by their value there. It is a chained hash table in flat
+ * The sketches that fill one bucket, by their value there. It is a chained hash table in typed
  * arrays, since a `Map` of lists for each of 256 buckets would not fit in a Worker's memory.
+ * Entries count from 1, and 0 is none.
  */
 export class Band {
-  private readonly keys: number[] = [];
-  private readonly sketches: Sketch[] = [];
-  /** For each entry, the one before it in its slot, or -1. */
-  private readonly earlier: number[] = [];
-  private readonly latest: Int32Array;
+  readonly capacity: number;
+  private size = 0;
+  private readonly keys: Int32Array;
+  /** Each entry's place in the list of all sketches. */
+  private readonly places: Int32Array;
+  private readonly earlierInSlot: Int32Array;
+  private readonly latestInSlot: Int32Array;
   /** A bit for each key and its negative. Nearly every look-up misses, and this says so soonest. */
   private readonly filter: Uint8Array;
-  private readonly slotMask: number;
-  private readonly filterMask: number;
 
   constructor(
     private readonly bucket: number,
-    all: Set<Sketch>,
+    private readonly all: readonly Sketch[],
   ) {
-    const filling = [...all].filter((sketch) => sketch[bucket] !== 0);
-    const slots = 2 ** Math.ceil(Math.log2(Math.max(filling.length, MIN_SLOTS)));
-    this.latest = new Int32Array(slots).fill(-1);
-    this.filter = new Uint8Array((slots * FILTER_BITS_PER_SLOT) / 8);
-    this.slotMask = this.latest.length - 1;
-    this.filterMask = this.filter.length * 8 - 1;
-    for (const sketch of filling) this.add(sketch);
+    const values = new Uint32Array(all.length);
+    let filled = 0;
+    for (let place = 0; place < all.length; place++) {
+      values[place] = all[place]?.[bucket] ?? 0;
+      if (values[place] !== 0) filled++;
+    }
+    this.capacity = 2 ** Math.ceil(Math.log2(filled + SPARE_SLOTS));
+    this.keys = new Int32Array(this.capacity + 1);
+    this.places = new Int32Array(this.capacity + 1);
+    this.earlierInSlot = new Int32Array(this.capacity + 1);
+    this.latestInSlot = new Int32Array(this.capacity);
+    this.filter = new Uint8Array((this.capacity * FILTER_BITS_PER_SLOT) / 8);
+    for (let place = 0; place < all.length; place++) this.insert(values[place] ?? 0, place);
   }
 
-  get size(): number {
-    return this.keys.length;
+  get isFull(): boolean {
+    return this.size === this.capacity;
   }
 
-  add(sketch: Sketch): void {
-    const value = sketch[this.bucket] ?? 0;
-    if (value === 0) return;
-    const key = value & KEY_MASK;
-    this.earlier.push(this.latest[key & this.slotMask] ?? -1);
-    this.latest[key & this.slotMask] = this.keys.length;
-    this.keys.push(key);
-    this.sketches.push(sketch);
-    this.setBit(key & this.filterMask);
-    this.setBit(-key & this.filterMask);
+  /** Takes in the sketch that has just joined the list. */
+  addLast(): void {
+    this.insert(this.all.at(-1)?.[this.bucket] ?? 0, this.all.length - 1);
   }
 
   find(value: number): Sketch[] {
-    const key = value & KEY_MASK;
-    const found: Sketch[] = [];
-    for (let at = this.latest[key & this.slotMask] ?? -1; at >= 0; at = this.earlier[at] ?? -1) {
-      const sketch = this.keys[at] === key ? this.sketches[at] : undefined;
-      if (sketch) found.push(sketch);
-    }
-    return found;
+    const entries: number[] = [];
+    for (let at = this.next(value); at > 0; at = this.next(value, at)) entries.push(at);
+    return this.sketchesOf(entries);
   }
 
   /** The sketches to which another here can be added, or from which taken, to make `value`. */
   partsOf(value: number): Sketch[] {
-    const { keys, filter, filterMask } = this;
+    const { keys, filter, size } = this;
+    const filterMask = filter.length * 8 - 1;
     const whole = value & KEY_MASK;
-    const parts: Sketch[] = [];
-    for (let at = 0; at < keys.length; at++) {
+    const entries: number[] = [];
+    for (let at = 1; at <= size; at++) {
       const rest = whole - (keys[at] ?? 0);
       const bit = rest & filterMask;
       if (((filter[bit >> 3] ?? 0) & (1 << (bit & 7))) === 0) continue;
-      const sketch = this.has(rest) || this.has(-rest) ? this.sketches[at] : undefined;
-      if (sketch) parts.push(sketch);
+      if (this.next(rest) > 0 || this.next(-rest) > 0) entries.push(at);
     }
-    return parts;
+    return this.sketchesOf(entries);
   }
 
-  private has(value: number): boolean {
+  private insert(value: number, place: number): void {
+    if (value === 0) return;
     const key = value & KEY_MASK;
-    let at = this.latest[key & this.slotMask] ?? -1;
-    while (at >= 0 && this.keys[at] !== key) at = this.earlier[at] ?? -1;
-    return at >= 0;
+    const slot = key & (this.capacity - 1);
+    const at = ++this.size;
+    this.keys[at] = key;
+    this.places[at] = place;
+    this.earlierInSlot[at] = this.latestInSlot[slot] ?? 0;
+    this.latestInSlot[slot] = at;
+    this.setBit(key);
+    this.setBit(-key);
   }
 
-  private setBit(bit: number): void {
+  private setBit(key: number): void {
+    const bit = key & (this.filter.length * 8 - 1);
     this.filter[bit >> 3] = (this.filter[bit >> 3] ?? 0) | (1 << (bit & 7));
+  }
+
+  /** The first entry with this value, or the one that follows `after`. */
+  private next(value: number, after = 0): number {
+    const key = value & KEY_MASK;
+    const slot = key & (this.capacity - 1);
+    let at = (after > 0 ? this.earlierInSlot[after] : this.latestInSlot[slot]) ?? 0;
+    while (at > 0 && this.keys[at] !== key) at = this.earlierInSlot[at] ?? 0;
+    return at;
+  }
+
+  private sketchesOf(entries: number[]): Sketch[] {
+    return entries.map((at) => this.all[this.places[at] ?? 0]).filter((found) => !!found);
   }
 }
