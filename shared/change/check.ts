@@ -12,6 +12,7 @@ import { storedValue } from "./stored-value.ts";
 import {
   dependencyNamed,
   findWrite,
+  mayDelete,
   scopeKeys,
   settableColumns,
   versionColumn,
@@ -57,12 +58,10 @@ function* tableProblems(write: Write): Generator<Problem> {
       "Write to an ordinary transactional table, or use WRITEBACK APP HANDLER.",
     ];
   }
-  const deletes = body.operation === "delete" || (body.operation === "insert" && body.reversible);
-  const effects = kind === "view" ? ["the tables behind the view"] : deleteEffects;
-  if (deletes && effects.length > 0) {
+  if (mayDelete(write) && deleteEffects.length > 0) {
     const why = body.operation === "delete" ? "a delete" : "reverting an insert";
     yield [
-      `${why} on ${name} would reach further, through ${choices(effects)}.`,
+      `${why} on ${name} would reach further, through ${choices(deleteEffects)}.`,
       "Mark the row as deleted with an update, or use WRITEBACK APP HANDLER.",
     ];
   }

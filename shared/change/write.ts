@@ -33,6 +33,11 @@ export function scopeKeys({ spec }: Resource): { tenant?: string; principal?: st
   };
 }
 
+/** Reverting an insert deletes too. */
+export function mayDelete({ body }: Write): boolean {
+  return body.operation === "delete" || (body.operation === "insert" && body.reversible);
+}
+
 export function versionColumn({ body }: Write): string | undefined {
   return body.guard?.kind === "column" ? body.guard.column : undefined;
 }

@@ -70,8 +70,19 @@ export async function openDesk(kind: DatabaseKind, setup: string) {
     return as(who, "approveProposal", { id, digest });
   };
 
+  /** A MySQL transaction whose commit is lost holds its locks until the server ends it. */
+  async function endAbandoned() {
+    if (db.engine !== "mysql") return;
+    const sessions = await db.sql(`select id from performance_schema.processlist
+      join performance_schema.threads on processlist_id = id
+      join performance_schema.events_transactions_current as open using (thread_id)
+      where user = '${db.roles.writer}' and command = 'Sleep' and open.state = 'ACTIVE'`);
+    for (const [id] of sessions) await db.sql(`kill ${id}`).catch(() => {});
+  }
+
   return {
     ...db,
+    endAbandoned,
     ledger,
     env,
     services,
@@ -104,7 +115,7 @@ export async function openDesk(kind: DatabaseKind, setup: string) {
         isChanging ||= /(update|insert|delete) /.test(text);
         const commits = isChanging && (db.engine === "postgres" || text === "commit");
         if (!isLost && !commits) return run();
-        if (!isLost && what === "reply") await run();
+        if (!isLost) await (what === "reply" ? run() : endAbandoned());
         isLost = true;
         throw new Error("lost");
       };

@@ -1,7 +1,7 @@
 import { refuse } from "../../../shared/base/errors.ts";
 import { capabilityDigest } from "../../../shared/change/capability-digest.ts";
 import { tablesOf } from "../../../shared/change/tables.ts";
-import { findWrite, type Write } from "../../../shared/change/write.ts";
+import { findWrite, mayDelete, type Write } from "../../../shared/change/write.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Drift } from "../../../shared/source/drift.ts";
 import { refuseDrifted } from "../../../shared/tools/drifted.ts";
@@ -27,5 +27,9 @@ export function unchangedWrite(
 }
 
 export function refuseDriftOf(write: Write, drift: Drift[]): void {
-  if (drift.length > 0) refuseDrifted(drift, tablesOf(write));
+  // A new cascade or trigger on a table matters only to what deletes from that table.
+  const { name } = write.resource.table;
+  const matters = ({ writesOnly, table, column }: Drift): boolean =>
+    !writesOnly || (table === name && (column !== undefined || mayDelete(write)));
+  if (drift.length > 0) refuseDrifted(drift.filter(matters), tablesOf(write));
 }
