@@ -16,7 +16,11 @@ const CANCEL = `
 const WAS_DONE = "select 1 from refund_jobs where proposal_id = $1";
 
 /** Answers Ambit's request. If this throws, Ambit calls the outcome unknown and asks again. */
-export async function cancelOrder(request: Request, secret: string, query: Query): Promise<Response> {
+export async function cancelOrder(
+  request: Request,
+  secret: string,
+  query: Query,
+): Promise<Response> {
   const approved = await verifyHandlerRequest(request, secret);
   if (!approved) return new Response(null, { status: 401 });
 
@@ -29,7 +33,9 @@ export async function cancelOrder(request: Request, secret: string, query: Query
   // A repeat changes nothing, since the version has moved. It finds the first call's record.
   await query(CANCEL, [id, order.key.id, tenant, order.guard.version, order.before?.status]);
   const isDone = (await query(WAS_DONE, [id])).length > 0;
-  return reply(isDone ? { status: "applied" } : { status: "conflict", reason: "The order has changed." });
+  return reply(
+    isDone ? { status: "applied" } : { status: "conflict", reason: "The order has changed." },
+  );
 }
 
 function reply(body: HandlerReply): Response {

@@ -9,6 +9,8 @@ interface Env {
 export default {
   fetch(request: Request, env: Env): Promise<Response> {
     const database = neon(env.DATABASE_URL);
-    return cancelOrder(request, env.AMBIT_HANDLER_SECRET, (text, params) => database.query(text, params));
+    return cancelOrder(request, env.AMBIT_HANDLER_SECRET, (text, params) =>
+      database.query(text, params),
+    );
   },
 };

@@ -1,10 +1,9 @@
 import type { ValueType } from "../base/value.ts";
+import { approvalRoles } from "../contract/grants.ts";
 import { columnOf } from "../contract/model.ts";
 import { type ChangeSet, columnsIn } from "./change-set.ts";
 import { writtenLinks } from "./links.ts";
 import { receiptColumns, scopeKeys, type Write } from "./write.ts";
-
-const DEFAULT_ROLE = "local_reviewer";
 
 /** How much of a column's stored value a proposal may show. */
 export type Visibility = "readable" | "withheld" | "unlisted" | "kept_out";
@@ -62,13 +61,8 @@ export function termsOf(write: Write, change: ChangeSet): Terms {
   };
 }
 
-/** The capability's role and its workflows'. A workflow's role takes the place of the default. */
 export function rolesOf({ body, spec, model }: Write): string[] {
-  const fromWorkflows = model.contract.workflows
-    .filter(({ capabilities }) => capabilities.includes(spec.name))
-    .flatMap(({ approvalRole }) => approvalRole ?? []);
-  const isReplaced = body.approval.role === DEFAULT_ROLE && fromWorkflows.length > 0;
-  return [...new Set([...(isReplaced ? [] : [body.approval.role]), ...fromWorkflows])];
+  return approvalRoles(model.contract, spec.name, body.approval.role);
 }
 
 export function visibilityOf(write: Write, column: string): Visibility {

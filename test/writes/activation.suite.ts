@@ -23,8 +23,12 @@ export function activationSuite(b: Billing) {
     });
 
     test("refuses a written foreign key that nothing scopes, unless that is acknowledged", async () => {
-      await expect(b.activate(CONTEXT + capability("move", MOVE))).rejects.toThrow(/points to customers/);
-      await b.activate(CONTEXT + capability("move", `${MOVE}; REFERENCE customer_id UNSCOPED ACKNOWLEDGED`));
+      await expect(b.activate(CONTEXT + capability("move", MOVE))).rejects.toThrow(
+        /points to customers/,
+      );
+      await b.activate(
+        CONTEXT + capability("move", `${MOVE}; REFERENCE customer_id UNSCOPED ACKNOWLEDGED`),
+      );
       const { state } = await b.commit("b.move", { id: await b.invoice(), to: 3 });
       await b.activate(CONTRACT);
       expect(state).toBe("applied");

@@ -15,7 +15,9 @@ export function approvalSuite(b: Billing) {
   describe("repeats", () => {
     test("the same call returns its proposal while that is open, and for ten minutes after", async () => {
       const args = { id: await b.invoice(), by: 11 };
-      const parallel = await Promise.all(Array.from({ length: 5 }, () => b.propose("b.discount", args)));
+      const parallel = await Promise.all(
+        Array.from({ length: 5 }, () => b.propose("b.discount", args)),
+      );
       const ids = new Set(parallel.map(({ proposal_id }) => proposal_id));
       expect(ids.size).toBe(1);
       const { proposal_id } = await b.commit("b.discount", args);
@@ -26,10 +28,15 @@ export function approvalSuite(b: Billing) {
 
     test("an idempotency key returns its proposal in any state, for those arguments only", async () => {
       const id = await b.invoice();
-      const send = (fee: number, caller = agent()) => b.propose("b.fee", { id, fee }, caller, "key");
+      const send = (fee: number, caller = agent()) =>
+        b.propose("b.fee", { id, fee }, caller, "key");
       const { proposal_id } = await send(1);
       await b.as(DANA, "rejectProposal", { id: proposal_id, reason: "Not agreed." });
-      expect(await send(1)).toMatchObject({ proposal_id, state: "rejected", reason: "Not agreed." });
+      expect(await send(1)).toMatchObject({
+        proposal_id,
+        state: "rejected",
+        reason: "Not agreed.",
+      });
       expect(await codeOf(send(2))).toBe("CONFLICT");
       expect((await send(2, agent("acme", "other"))).state).toBe("pending");
     });
@@ -39,10 +46,20 @@ export function approvalSuite(b: Billing) {
     test("to anyone without the role in that tenant, a proposal is like none", async () => {
       const { id, proposal } = await pending();
       const input = { digest: "", outcome: "failed", reason: "x" } as const;
-      const verbs = ["get", "approve", "reject", "apply", "cancel", "revert", "reconcile", "replay"] as const;
+      const verbs = [
+        "get",
+        "approve",
+        "reject",
+        "apply",
+        "cancel",
+        "revert",
+        "reconcile",
+        "replay",
+      ] as const;
       for (const outsider of [person("clerk", ["clerk"]), person("gil", ["lead"], "ACME")]) {
         for (const verb of verbs) {
-          const ask = (id: string) => b.as(outsider, `${verb}Proposal`, { ...input, id }).catch(String);
+          const ask = (id: string) =>
+            b.as(outsider, `${verb}Proposal`, { ...input, id }).catch(String);
           expect(await ask(id)).toEqual(await ask("pr_none"));
         }
         expect((await b.as(outsider, "listProposals", {})).proposals).toEqual([]);
@@ -55,10 +72,14 @@ export function approvalSuite(b: Billing) {
       const { id, proposal } = await pending();
       expect(await codeOf(b.approve(proposal, ADMIN))).toBe("NOT_ALLOWED");
       expect(await codeOf(b.approve(proposal, person("agent")))).toBe("NOT_ALLOWED");
-      expect(await codeOf(b.as(DANA, "approveProposal", { id, digest: "sha256:0" }))).toBe("CONFLICT");
+      expect(await codeOf(b.as(DANA, "approveProposal", { id, digest: "sha256:0" }))).toBe(
+        "CONFLICT",
+      );
       expect(await codeOf(b.as(DANA, "applyProposal", { id }))).toBe("CONFLICT");
       expect((await b.status(proposal)).approvals.have).toBe(0);
-      expect((await b.approve((await pending("b.own")).proposal, person("agent"))).state).toBe("applied");
+      expect((await b.approve((await pending("b.own")).proposal, person("agent"))).state).toBe(
+        "applied",
+      );
     });
 
     test("a quorum needs distinct people, and one rejection is final", async () => {
@@ -77,8 +98,20 @@ export function approvalSuite(b: Billing) {
     test("a link decides once, and speaks for the administrator who made it", async () => {
       const { id, proposal } = await pending("b.quorum");
       const { digest } = await b.show(proposal);
-      const use = (who: string, linkId: string, madeBy: string, decision: "approve" | "reject" = "approve") =>
-        codeOf(decideProposal(b.services, person(who), { id, digest, decision, link: { id: linkId, madeBy } }));
+      const use = (
+        who: string,
+        linkId: string,
+        madeBy: string,
+        decision: "approve" | "reject" = "approve",
+      ) =>
+        codeOf(
+          decideProposal(b.services, person(who), {
+            id,
+            digest,
+            decision,
+            link: { id: linkId, madeBy },
+          }),
+        );
       expect(await use("dana", "l0", "agent")).toBe("NOT_ALLOWED");
       expect(await use("dana", "l1", "root")).toBe("ok");
       expect(await use("dana", "l1", "root", "reject")).toBe("CONFLICT");
@@ -101,7 +134,9 @@ export function approvalSuite(b: Billing) {
       await b.cron();
       expect(await codeOf(b.as(DANA, "applyProposal", { id }))).toBe("NOT_ALLOWED");
       const { proposals } = await b.as(operator, "listProposals", { waiting_for: "me" });
-      expect(proposals).toMatchObject([{ proposal_id: id, state: "approved", may: ["apply", "cancel"] }]);
+      expect(proposals).toMatchObject([
+        { proposal_id: id, state: "approved", may: ["apply", "cancel"] },
+      ]);
       await b.as(operator, "applyProposal", { id });
       expect(await b.read(row)).toEqual(["0.00", "2"]);
     });
@@ -112,9 +147,14 @@ export function approvalSuite(b: Billing) {
       await b.as(DANA, "cancelProposal", { id: canceled.id });
       b.wait(3601);
       for (const { id } of [canceled, expired]) {
-        expect(await codeOf(b.as(person("otto", ["operator"]), "applyProposal", { id }))).toBe("CONFLICT");
+        expect(await codeOf(b.as(person("otto", ["operator"]), "applyProposal", { id }))).toBe(
+          "CONFLICT",
+        );
       }
-      const listed = await b.as(DANA, "listProposals", { state: "expired", capability: "b.staged" });
+      const listed = await b.as(DANA, "listProposals", {
+        state: "expired",
+        capability: "b.staged",
+      });
       expect(listed.proposals.map(({ proposal_id }) => proposal_id)).toEqual([expired.id]);
       await b.cron();
       expect((await b.show(expired.proposal)).steps.at(-1)?.action).toBe("expired");
@@ -135,14 +175,20 @@ export function approvalSuite(b: Billing) {
     test("each move has one event, and a replay asks no source", async () => {
       const { id, proposal } = await pending();
       await b.approve(proposal);
-      const trail = await b.ledger.select().from(events).where(eq(events.subject, id)).orderBy(events.sequence);
+      const trail = await b.ledger
+        .select()
+        .from(events)
+        .where(eq(events.subject, id))
+        .orderBy(events.sequence);
       expect(trail.map(({ event }) => event.kind)).toEqual(
         ["proposed", "approved", "attempted", "applied"].map((step) => `proposal.${step}`),
       );
       b.traffic.requests = [];
       const replay = await b.as(DANA, "replayProposal", { id });
       expect(replay).toMatchObject({ contract_digest: b.digest, evidence_id: "ev_1", attempts: 1 });
-      expect(new Set(b.traffic.requests.map(({ database }) => database))).toEqual(new Set(["ledger"]));
+      expect(new Set(b.traffic.requests.map(({ database }) => database))).toEqual(
+        new Set(["ledger"]),
+      );
     });
 
     test("pages of a list neither repeat nor skip", async () => {

@@ -41,7 +41,12 @@ const CASES: Record<"postgres" | "mysql", Case[]> = {
     ["set('a','b')", "'b'", "a,b"],
     ["binary(2)", "x'00ff'", "AAA=", "AA=="],
     ["json", `'{"n": 1.0}'`, '{"b":1,  "a":[]}', "[0.12345678901234567890]"],
-    ["timestamp(3) null", "'2026-01-01 00:00:00.001'", "2026-07-01T00:00:00.5Z", "2026-07-01T00:00:00.0005Z"],
+    [
+      "timestamp(3) null",
+      "'2026-01-01 00:00:00.001'",
+      "2026-07-01T00:00:00.5Z",
+      "2026-07-01T00:00:00.0005Z",
+    ],
     ["time", "'01:02:03'", "10:00:00", "10:00:00.5"],
     ["year", "2020", "2026"],
   ],
@@ -61,8 +66,10 @@ describe.each(["postgres", "mysql"] as const)("%s", async (engine) => {
   );
   afterAll(desk.close);
 
-  const guarded = "ON RESOURCE users; CONFLICT GUARD version; ADVANCE VERSION version USING INTEGER INCREMENT; REVERSIBLE";
-  const patch = (column: string) => `${guarded}; LOOKUP id BY id; PROPOSE ACTION put; ARG to STRING; PATCH ${column} = ARG to`;
+  const guarded =
+    "ON RESOURCE users; CONFLICT GUARD version; ADVANCE VERSION version USING INTEGER INCREMENT; REVERSIBLE";
+  const patch = (column: string) =>
+    `${guarded}; LOOKUP id BY id; PROPOSE ACTION put; ARG to STRING; PATCH ${column} = ARG to`;
   await desk.activate(`${CONTEXT}
     CREATE BOUNDARY all_types\nUSING CONTEXT app\nSOURCE main\nEND
     CREATE RESOURCE users IN all_types
@@ -79,21 +86,28 @@ describe.each(["postgres", "mysql"] as const)("%s", async (engine) => {
     const id = ++lastId;
     await desk.sql(`insert into ${table} values ('eu', ${id}, 'acme', 1, 'new', '2026-01-15 09:00:00',
       ${cases.map(([, held]) => held)})`);
-    return { id, read: (columns: string) => desk.one(`select ${columns} from ${table} where id = ${id}`) };
+    return {
+      id,
+      read: (columns: string) => desk.one(`select ${columns} from ${table} where id = ${id}`),
+    };
   }
 
-  test.each(cases.map((each, n) => [...each.slice(0, 1), n] as const))("%s is written and put back", async (_type, n) => {
-    const [, , to, unfit] = cases[Number(n)] ?? [];
-    const { id, read } = await insert();
-    const held = await read(`c${n}`);
-    if (unfit) expect(await codeOf(desk.propose(`b.c${n}`, { id, to: unfit }))).toBe("INVALID_ARGUMENTS");
+  test.each(cases.map((each, n) => [...each.slice(0, 1), n] as const))(
+    "%s is written and put back",
+    async (_type, n) => {
+      const [, , to, unfit] = cases[Number(n)] ?? [];
+      const { id, read } = await insert();
+      const held = await read(`c${n}`);
+      if (unfit)
+        expect(await codeOf(desk.propose(`b.c${n}`, { id, to: unfit }))).toBe("INVALID_ARGUMENTS");
 
-    const applied = await desk.commit(`b.c${n}`, { id, to });
-    expect([applied.state, applied.reason]).toEqual(["applied", undefined]);
-    expect(await read(`c${n}`)).not.toEqual(held);
-    expect((await desk.approve(await desk.revert(applied))).state).toBe("applied");
-    expect(await read(`c${n}`)).toEqual(held);
-  });
+      const applied = await desk.commit(`b.c${n}`, { id, to });
+      expect([applied.state, applied.reason]).toEqual(["applied", undefined]);
+      expect(await read(`c${n}`)).not.toEqual(held);
+      expect((await desk.approve(await desk.revert(applied))).state).toBe("applied");
+      expect(await read(`c${n}`)).toEqual(held);
+    },
+  );
 
   test("a deleted row with every one of those types comes back the same", async () => {
     const { id, read } = await insert();
@@ -114,7 +128,10 @@ describe.each(["postgres", "mysql"] as const)("%s", async (engine) => {
     desk.env.AMBIT_RECEIPTS = "precreated";
     const { id, read } = await insert();
     const held = await desk.commit("b.c0", { id, to: "3" });
-    expect(held).toMatchObject({ state: "approved", reason: expect.stringContaining("ambit receipts sql") });
+    expect(held).toMatchObject({
+      state: "approved",
+      reason: expect.stringContaining("ambit receipts sql"),
+    });
     expect(await read("version")).toEqual(["1"]);
 
     await desk.sql(receiptsScript(engine, desk.roles.writer));

@@ -18,7 +18,11 @@ const server = serve({
   hostname: "127.0.0.1",
   port: 0,
   async fetch(request) {
-    const reply = await cancelOrder(request, SECRET, async (text, params) => (await app.query(text, params)).rows);
+    const reply = await cancelOrder(
+      request,
+      SECRET,
+      async (text, params) => (await app.query(text, params)).rows,
+    );
     return losesReplies ? new Response("Bad gateway", { status: 502 }) : reply;
   },
 });
@@ -52,7 +56,9 @@ test("the example handler cancels an order once, though its first reply is lost"
   const id = await propose(1);
   losesReplies = true;
   expect(await proposals("approve", id, ...AS_LEAD)).toMatchObject({ status: 1, state: "unknown" });
-  expect((await stack.cli("proposals", "show", id)).stdout).toMatch(/"paid".*"canceled".*"canceled"/);
+  expect((await stack.cli("proposals", "show", id)).stdout).toMatch(
+    /"paid".*"canceled".*"canceled"/,
+  );
 
   losesReplies = false;
   expect(await proposals("apply", id, ...AS_LEAD)).toMatchObject({ status: 0, state: "applied" });
@@ -67,12 +73,16 @@ test("the handler does nothing for a request that Ambit did not sign", async () 
 
 test("an operator lists, links and cancels", async () => {
   const id = await propose(2);
-  expect((await proposals("list", "--status", "pending")).proposals).toMatchObject([{ proposal_id: id }]);
+  expect((await proposals("list", "--status", "pending")).proposals).toMatchObject([
+    { proposal_id: id },
+  ]);
 
   const { email } = await stack.reviewerLogin("acme");
   const { url } = await proposals("link", id, "--reviewer", email);
   expect(url).toContain(`${stack.consoleUrl}/l/`);
-  expect(await proposals("link", id, "--reviewer", "nobody@example.com")).toMatchObject({ status: 1 });
+  expect(await proposals("link", id, "--reviewer", "nobody@example.com")).toMatchObject({
+    status: 1,
+  });
 
   expect(await proposals("cancel", id)).toMatchObject({ status: 0, state: "canceled" });
   expect(await proposals("reject", id, ...AS_LEAD)).toMatchObject({ status: 1, code: "CONFLICT" });

@@ -64,7 +64,12 @@ export async function openDesk(kind: DatabaseKind, setup: string) {
   const as = <Name extends OperationName>(who: Person, name: Name, input: InputOf<Name>) =>
     perform(name, input, { services, person: who });
   const propose = (capability: string, args: object, caller = agent(), idempotencyKey?: string) =>
-    submitProposal(services, caller, { capability, arguments: args, idempotencyKey, evidenceId: "ev_1" });
+    submitProposal(services, caller, {
+      capability,
+      arguments: args,
+      idempotencyKey,
+      evidenceId: "ev_1",
+    });
   const approve = async ({ proposal_id: id }: Proposed, who = DANA) => {
     const { digest } = await as(ADMIN, "replayProposal", { id });
     return as(who, "approveProposal", { id, digest });
@@ -93,7 +98,8 @@ export async function openDesk(kind: DatabaseKind, setup: string) {
     commit: async (capability: string, args: object) => approve(await propose(capability, args)),
     revert: ({ proposal_id: id }: Proposed) => as(ADMIN, "revertProposal", { id }),
     show: ({ proposal_id: id }: Proposed) => as(ADMIN, "getProposal", { id }),
-    status: ({ proposal_id: id }: Proposed, caller = agent()) => proposalState(services, caller, id),
+    status: ({ proposal_id: id }: Proposed, caller = agent()) =>
+      proposalState(services, caller, id),
     one: async (query: string) => (await db.sql(query))[0],
     receipts: db.engine === "mysql" ? "ambit_receipts" : "ambit.receipts",
     async activate(text: string) {

@@ -61,7 +61,9 @@ describe.each(["postgres", "mysql"] as const)("%s under faults", async (engine) 
   const desk = await openDesk(engine, SCHEMA);
   afterAll(desk.close);
 
-  test(`${PROPOSALS} proposals agree with the model`, { timeout: 120_000 + PROPOSALS * 2000 }, async () => {
+  test(`${PROPOSALS} proposals agree with the model`, {
+    timeout: 120_000 + PROPOSALS * 2000,
+  }, async () => {
     vi.spyOn(console, "warn").mockReturnValue();
     vi.spyOn(console, "error").mockReturnValue();
     const contract = Object.entries(KINDS).map(([name, clauses]) => capability(name, clauses));
@@ -119,7 +121,13 @@ async function runWave(desk: Desk, wave: number) {
       isAlone,
       account: isAlone ? first + 10 + n : of(...contested),
       amount: Math.floor(1 + next() * 900_000) * 10_000 + ((wave * WAVE + n) % 10_000),
-      reviewers: of(["ann", "bo", "cy"], ["ann", "bo", "cy"], ["ann", "ann", "bo"], ["ann", "ann"], []),
+      reviewers: of(
+        ["ann", "bo", "cy"],
+        ["ann", "bo", "cy"],
+        ["ann", "ann", "bo"],
+        ["ann", "ann"],
+        [],
+      ),
       told: new Set(),
       approvedBy: new Set(),
     };
@@ -143,7 +151,9 @@ async function runWave(desk: Desk, wave: number) {
       ...Array(4).fill(deposit),
       "left_with = balance, tenant_id = 'globex'",
     );
-    return desk.sql(`update accounts set ${change} where id = ${of(...contested)} and tenant_id = 'acme'`);
+    return desk.sql(
+      `update accounts set ${change} where id = ${of(...contested)} and tenant_id = 'acme'`,
+    );
   };
   const others = [background(rival, 400), background(desk.cron, 300)];
   await Promise.all(wishes.map((wish) => pursue(desk, wish, dice(wish.amount))));
@@ -165,7 +175,9 @@ async function pursue(desk: Desk, wish: Wish, { next }: ReturnType<typeof dice>)
   const args = kind === "set" || kind === "insert" ? { amount } : { id, amount };
   const key = next() < 0.5 ? `key ${amount}` : undefined;
   const submit = () => call(() => desk.propose(`b.${kind}`, args, agent(), key));
-  const answers = (await Promise.all([submit(), submit()])).filter((answer) => answer !== undefined);
+  const answers = (await Promise.all([submit(), submit()])).filter(
+    (answer) => answer !== undefined,
+  );
   for (const { proposal_id } of answers) wish.told.add(proposal_id);
   const [proposal] = answers;
   if (!proposal) return;
@@ -192,7 +204,9 @@ async function violations(desk: Desk, wishes: Wish[], stored: Proposal[]) {
   const found: string[] = [];
   const expectThat = (holds: unknown, rule: string) => holds || found.push(rule);
   const amountOf = ({ change: { rows } }: Proposal) =>
-    Number(rows[0]?.after?.amount ?? Number(rows[0]?.after?.balance) - Number(rows[0]?.before?.balance));
+    Number(
+      rows[0]?.after?.amount ?? Number(rows[0]?.after?.balance) - Number(rows[0]?.before?.balance),
+    );
   const receipts = new Set((await desk.sql(`select proposal_id from ${desk.receipts}`)).flat());
   const entries = await desk.sql("select request, tenant_id, amount from entries");
   const trail = await desk.ledger.select({ subject: events.subject }).from(events);
@@ -201,31 +215,57 @@ async function violations(desk: Desk, wishes: Wish[], stored: Proposal[]) {
     const { id, state, proof, steps, terms, dueAt } = proposal;
     const wish = wishes.find(({ amount }) => amount === amountOf(proposal));
     const approvers = steps.filter(({ action }) => action === "approved").map(({ by }) => by?.id);
-    const byPolicy = wish?.kind === "policy" && steps.some(({ action }) => action === "policy_approved");
+    const byPolicy =
+      wish?.kind === "policy" && steps.some(({ action }) => action === "policy_approved");
     const isApproved = byPolicy || new Set(approvers).size >= terms.quorum;
     const isFlagged = state === "unknown" && proof === "ledger" && dueAt === null;
 
-    expectThat(approvers.every((name) => wish?.reviewers.includes(String(name))), `${id}: a stranger approved`);
+    expectThat(
+      approvers.every((name) => wish?.reviewers.includes(String(name))),
+      `${id}: a stranger approved`,
+    );
     expectThat(isApproved || proposal.attempts === 0, `${id}: attempted without its approvals`);
-    expectThat(isFlagged || !["approved", "applying", "unknown", "failed"].includes(state), `${id}: left ${state}`);
-    expectThat(receipts.has(id) === (state === "applied" && proof === "source"), `${id}: untrue receipt`);
+    expectThat(
+      isFlagged || !["approved", "applying", "unknown", "failed"].includes(state),
+      `${id}: left ${state}`,
+    );
+    expectThat(
+      receipts.has(id) === (state === "applied" && proof === "source"),
+      `${id}: untrue receipt`,
+    );
     expectThat(!(wish?.isAlone && state === "conflict"), `${id}: lost to a conflict with no rival`);
-    expectThat(trail.filter(({ subject }) => subject === id).length === steps.length, `${id}: a move without its event`);
+    expectThat(
+      trail.filter(({ subject }) => subject === id).length === steps.length,
+      `${id}: a move without its event`,
+    );
     if (wish?.kind === "insert" && !isFlagged) {
       const expected = state === "applied" ? `${id},acme,${wish.amount}` : "";
-      expectThat(String(entries.filter(([request]) => request === id)) === expected, `${id}: wrong entries`);
+      expectThat(
+        String(entries.filter(([request]) => request === id)) === expected,
+        `${id}: wrong entries`,
+      );
     }
   }
 
   for (const wish of wishes) {
     const own = stored.filter((proposal) => amountOf(proposal) === wish.amount);
     const approved = own.flatMap(({ id, steps }) => steps.map(({ by }) => `${id} ${by?.id}`));
-    expectThat(own.filter(({ state }) => state === "applied").length <= 1, `${wish.amount}: applied twice`);
-    for (const id of wish.told) expectThat(own.some((each) => each.id === id), `${id}: lost`);
-    for (const each of wish.approvedBy) expectThat(approved.includes(each), `${each}: approval lost`);
+    expectThat(
+      own.filter(({ state }) => state === "applied").length <= 1,
+      `${wish.amount}: applied twice`,
+    );
+    for (const id of wish.told)
+      expectThat(
+        own.some((each) => each.id === id),
+        `${id}: lost`,
+      );
+    for (const each of wish.approvedBy)
+      expectThat(approved.includes(each), `${each}: approval lost`);
   }
 
-  const accounts = await desk.sql("select id, balance - from_rivals, balance - left_with from accounts");
+  const accounts = await desk.sql(
+    "select id, balance - from_rivals, balance - left_with from accounts",
+  );
   for (const [id, held, gainedAbroad] of accounts) {
     const own = stored.filter(({ change }) => change.rows.some(({ key }) => key.id === Number(id)));
     let possible = [0];
@@ -235,8 +275,13 @@ async function violations(desk: Desk, wishes: Wish[], stored: Proposal[]) {
       if (proposal.state === "unknown") possible.push(...added);
     }
     expectThat(possible.includes(Number(held)), `account ${id}: holds ${held}, not ${possible}`);
-    expectThat(!Number(gainedAbroad) && !(Number(id) % 100 === 99 && own.length), `account ${id}: changed outside the tenant`);
-    const byPolicy = own.filter(({ steps }) => steps.some(({ action }) => action === "policy_approved"));
+    expectThat(
+      !Number(gainedAbroad) && !(Number(id) % 100 === 99 && own.length),
+      `account ${id}: changed outside the tenant`,
+    );
+    const byPolicy = own.filter(({ steps }) =>
+      steps.some(({ action }) => action === "policy_approved"),
+    );
     const days = byPolicy.map(({ steps }) => steps[1]?.at.slice(0, 10));
     expectThat(new Set(days).size === days.length, `account ${id}: past its daily limit`);
   }

@@ -10,21 +10,31 @@ export function guardsSuite(b: Billing) {
       ["a patched column changes under the same version", "b.fee", { fee: 0 }, "fee = 54"],
       ["it moves to another tenant", "b.fee", { fee: 0 }, "tenant_id = 'ACME'"],
       ["it leaves ALWAYS WHERE", "b.fee", { fee: 0 }, "deleted_at = '2026-01-01'"],
-      ["a microsecond passes", "b.stamped", { note: "new" }, "touched_at = '2026-01-01 10:00:00.123457'"],
+      [
+        "a microsecond passes",
+        "b.stamped",
+        { note: "new" },
+        "touched_at = '2026-01-01 10:00:00.123457'",
+      ],
       ["only a letter's case changes", "b.stamped", { note: "new" }, "note = 'OLD'"],
       ["a readable column changes under the row hash", "b.hashed", {}, "fee = 1"],
       ["a row to delete changes", "b.remove", {}, "version = 2"],
     ] as const;
 
     describe.each(["before the approval", "just before the commit"])("%s", (when) => {
-      async function expectConflict(proposal: { proposal_id: string }, meddle: () => Promise<unknown>) {
+      async function expectConflict(
+        proposal: { proposal_id: string },
+        meddle: () => Promise<unknown>,
+      ) {
         if (when === "before the approval") {
           await meddle();
           expect((await b.show(proposal)).freshness?.status).toBe("stale");
         } else b.beforeCommit(meddle);
         const { state, steps } = await b.approve(proposal);
         expect(state).toBe("conflict");
-        expect(steps.at(-1)?.action).toBe(when === "before the approval" ? "found_stale" : "settled");
+        expect(steps.at(-1)?.action).toBe(
+          when === "before the approval" ? "found_stale" : "settled",
+        );
         expect(await b.receiptsOf(proposal)).toBe(0);
       }
 
@@ -50,7 +60,9 @@ export function guardsSuite(b: Billing) {
       test("it conflicts if the row through which it is scoped leaves the tenant", async () => {
         const id = await b.invoice();
         await b.sql(`insert into invoice_lines values (${id}, ${id}, 5)`);
-        await expectConflict(await b.propose("b.line", { id }), () => b.change(id, "tenant_id = 'globex'"));
+        await expectConflict(await b.propose("b.line", { id }), () =>
+          b.change(id, "tenant_id = 'globex'"),
+        );
         expect(await b.one(`select quantity from invoice_lines where id = ${id}`)).toEqual(["5"]);
       });
 
@@ -64,7 +76,9 @@ export function guardsSuite(b: Billing) {
 
       test("one stale row stops a whole set", async () => {
         const first = await b.invoice({ status: "'late'" }, 3);
-        await expectConflict(await b.propose("b.waive_all", {}), () => b.change(first + 1, "version = 9"));
+        await expectConflict(await b.propose("b.waive_all", {}), () =>
+          b.change(first + 1, "version = 9"),
+        );
         const late = await b.one("select count(*), sum(fee) from invoices where status = 'late'");
         await b.sql("delete from invoices where status = 'late'");
         expect(late).toEqual(["3", "165.00"]);

@@ -29,7 +29,14 @@ export function handlerSuite(b: Billing) {
           proposal_id: view.proposal_id,
           tenant: "acme",
           approved_by: ["dana"],
-          changes: [{ key: { id }, guard: { version: 1 }, before: { fee: "55.00" }, after: { fee: "0.00" } }],
+          changes: [
+            {
+              key: { id },
+              guard: { version: 1 },
+              before: { fee: "55.00" },
+              after: { fee: "0.00" },
+            },
+          ],
         },
       ]);
       expect(await b.read(id)).toEqual(["55.00", "1"]);
@@ -46,12 +53,19 @@ export function handlerSuite(b: Billing) {
       const { view } = await approveWith(new Response(body, { status }));
       expect(view.state).toBe(state);
       if (state === "unknown") {
-        await b.as(DANA, "reconcileProposal", { id: view.proposal_id, outcome: "applied", reason: "Seen." });
+        await b.as(DANA, "reconcileProposal", {
+          id: view.proposal_id,
+          outcome: "applied",
+          reason: "Seen.",
+        });
       }
     });
 
     test("an unclear answer is asked for again under the same key, though the row has moved", async () => {
-      const { id, heard, view } = await approveWith(new Response("?"), Response.json({ status: "applied" }));
+      const { id, heard, view } = await approveWith(
+        new Response("?"),
+        Response.json({ status: "applied" }),
+      );
       await b.change(id, "fee = 0, version = 2");
       b.wait(10);
       await b.cron();

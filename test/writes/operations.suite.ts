@@ -21,7 +21,9 @@ export function operationsSuite(b: Billing) {
         { column: "amount", before: "0.00", after: "3.00", change: "3.00" },
       ]);
       expect((await b.approve(rival)).state).toBe("conflict");
-      expect(await b.sql("select request, memo from credits where length(request) = 1 order by 1")).toEqual([
+      expect(
+        await b.sql("select request, memo from credits where length(request) = 1 order by 1"),
+      ).toEqual([
         ["a", "none"],
         ["b", "late"],
       ]);
@@ -41,9 +43,13 @@ export function operationsSuite(b: Billing) {
       await b.change(first + 1, "fee = 1.25");
 
       const applied = await b.commit("b.waive_all", {});
-      expect(applied.totals).toEqual([{ column: "fee", before: "5446.25", after: "0.00", change: "-5446.25" }]);
+      expect(applied.totals).toEqual([
+        { column: "fee", before: "5446.25", after: "0.00", change: "-5446.25" },
+      ]);
       const summary = (status: string) =>
-        b.one(`select count(*), sum(fee) from invoices where status = '${status}' and tenant_id = 'acme'`);
+        b.one(
+          `select count(*), sum(fee) from invoices where status = '${status}' and tenant_id = 'acme'`,
+        );
       expect(await summary("waived")).toEqual(["100", "0.00"]);
       expect(await b.read(foreign)).toEqual(["55.00", "1"]);
 
@@ -59,7 +65,9 @@ export function operationsSuite(b: Billing) {
       const proposal = await b.propose("b.purge", {});
       const newcomer = await b.invoice({ status: "'draft'" });
       await b.approve(proposal);
-      expect(await b.sql("select id from invoices where status = 'draft'")).toEqual([[`${newcomer}`]]);
+      expect(await b.sql("select id from invoices where status = 'draft'")).toEqual([
+        [`${newcomer}`],
+      ]);
     });
 
     test("a deleted row comes back whole, and no one is shown what is kept out", async () => {
@@ -87,7 +95,9 @@ export function operationsSuite(b: Billing) {
       expect(await codeOf(b.status(reversal))).toBe("NOT_FOUND");
 
       await b.change(id, "version = version + 1");
-      expect((await b.approve(reversal, { ...DANA, id: "eve", identities: [] })).state).toBe("conflict");
+      expect((await b.approve(reversal, { ...DANA, id: "eve", identities: [] })).state).toBe(
+        "conflict",
+      );
       expect(await codeOf(b.revert(applied))).toBe("CONFLICT");
       const { reverted_by } = await b.as(ADMIN, "replayProposal", { id: applied.proposal_id });
       expect(reverted_by).toEqual([{ proposal_id: reversal.proposal_id, state: "conflict" }]);

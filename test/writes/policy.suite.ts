@@ -19,13 +19,18 @@ export function policySuite(b: Billing) {
       expect(await discount(10, id)).toMatchObject({ state: "applied", approvals: { have: 1 } });
       expect(await b.read(id)).toEqual(["45.00", "2"]);
       for (const by of [10.01, -1]) {
-        expect(await discount(by)).toMatchObject({ state: "pending", reason: expect.stringMatching(/0 to 10/) });
+        expect(await discount(by)).toMatchObject({
+          state: "pending",
+          reason: expect.stringMatching(/0 to 10/),
+        });
       }
     });
 
     test("parallel calls spend a day's total exactly", async () => {
       const first = await b.invoice({}, 12);
-      const answers = await Promise.all(Array.from({ length: 12 }, (_, n) => discount(5, first + n)));
+      const answers = await Promise.all(
+        Array.from({ length: 12 }, (_, n) => discount(5, first + n)),
+      );
       expect(answers.filter(({ state }) => state === "applied")).toHaveLength(5);
       expect(answers.filter(({ state }) => state === "pending")).toHaveLength(7);
     });
@@ -41,7 +46,11 @@ export function policySuite(b: Billing) {
     test("an insert's object is the row that it links to", async () => {
       const credit = async (customer: number, amount: number) =>
         (await b.propose("b.small_credit", { customer, amount })).state;
-      expect([await credit(1, 5), await credit(1, 6), await credit(2, 5)]).toEqual(["approved", "pending", "approved"]);
+      expect([await credit(1, 5), await credit(1, 6), await credit(2, 5)]).toEqual([
+        "approved",
+        "pending",
+        "approved",
+      ]);
     });
 
     test("without both opt-ins, a policy approval waits for a person to apply it", async () => {
@@ -52,7 +61,9 @@ export function policySuite(b: Billing) {
       await b.cron();
       for (const proposal of [unsupervised, unlisted]) {
         expect((await b.status(proposal)).state).toBe("approved");
-        expect((await b.as(DANA, "applyProposal", { id: proposal.proposal_id })).state).toBe("applied");
+        expect((await b.as(DANA, "applyProposal", { id: proposal.proposal_id })).state).toBe(
+          "applied",
+        );
       }
     });
   });

@@ -59,7 +59,9 @@ export function recoverySuite(b: Billing) {
 
     test("a claim whose Worker died is taken over when its lease runs out", async () => {
       const { id, proposal } = await approveWith(() =>
-        b.traffic.dropNext("reply", ({ statements }) => /^with "moved".*"lease_until"/.test(statements.join())),
+        b.traffic.dropNext("reply", ({ statements }) =>
+          /^with "moved".*"lease_until"/.test(statements.join()),
+        ),
       );
       await cronAfter(30);
       expect((await b.status(proposal)).state).toBe("applying");
@@ -69,7 +71,8 @@ export function recoverySuite(b: Billing) {
 
     test("a source that cannot be reached costs no approval, and is tried with backoff", async () => {
       const cutOff = () => {
-        b.traffic.intercept = (request, run) => (request.database === "write" ? Promise.reject() : run());
+        b.traffic.intercept = (request, run) =>
+          request.database === "write" ? Promise.reject() : run();
       };
       const { id, input, answer } = await approveWith(cutOff);
       expect(answer).toMatchObject({ state: "approved", source_changed: false });
@@ -86,7 +89,9 @@ export function recoverySuite(b: Billing) {
       b.env.AMBIT_RECEIPTS = "ledger";
       const { id, input, proposal } = await approveWith(() => b.loseCommit("reply"));
       const finding = { ...input, reason: "I looked." };
-      expect(await codeOf(b.as(DANA, "reconcileProposal", { ...finding, outcome: "failed" }))).toBe("CONFLICT");
+      expect(await codeOf(b.as(DANA, "reconcileProposal", { ...finding, outcome: "failed" }))).toBe(
+        "CONFLICT",
+      );
       await cronAfter(4000);
       await b.as(DANA, "applyProposal", input).catch(() => {});
       expect(await b.as(DANA, "getProposal", input)).toMatchObject({
@@ -109,7 +114,11 @@ export function recoverySuite(b: Billing) {
 
     test("a person cannot overrule the source's receipt", async () => {
       const { input } = await approveWith(() => b.loseCommit("reply"));
-      const settled = await b.as(DANA, "reconcileProposal", { ...input, outcome: "failed", reason: "A guess." });
+      const settled = await b.as(DANA, "reconcileProposal", {
+        ...input,
+        outcome: "failed",
+        reason: "A guess.",
+      });
       expect(settled).toMatchObject({ state: "applied", receipt: { authority: "source" } });
     });
 

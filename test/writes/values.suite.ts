@@ -24,10 +24,15 @@ export function valuesSuite(b: Billing) {
 
     test("neighbours beyond 2^53 are told apart, and an unsafe number is no key", async () => {
       const [first, second] = ["9007199254740992", "9007199254740993"];
-      await b.sql(`insert into invoices (id, tenant_id) values (${first}, 'acme'), (${second}, 'acme')`);
+      await b.sql(
+        `insert into invoices (id, tenant_id) values (${first}, 'acme'), (${second}, 'acme')`,
+      );
       const { changes } = await b.commit("b.fee", { id: second, fee: 1 });
       expect(changes[0]?.key).toEqual({ id: second });
-      expect([await b.read(first, "fee"), await b.read(second, "fee")]).toEqual([["55.00"], ["1.00"]]);
+      expect([await b.read(first, "fee"), await b.read(second, "fee")]).toEqual([
+        ["55.00"],
+        ["1.00"],
+      ]);
       expect(await codeOf(b.propose("b.fee", { id: 2 ** 53, fee: 1 }))).toBe("INVALID_ARGUMENTS");
     });
 

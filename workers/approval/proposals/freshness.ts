@@ -23,7 +23,7 @@ import {
   unchangedWrite,
 } from "./active-write.ts";
 import { isWaiting } from "./lifecycle.ts";
-import { ask, decodeRows } from "./rows.ts";
+import { ask, decodeRows, type Reader } from "./rows.ts";
 
 /** Postgres builds a JSON object from at most 100 arguments. */
 const MAX_PRESENT_COLUMNS = 50;
@@ -47,7 +47,7 @@ export async function findStaleness(
 }
 
 export async function probeChange(
-  services: Services,
+  services: Reader,
   scoped: ScopedChange,
 ): Promise<Staleness | undefined> {
   const broken = await failing(services, scoped, checksOf(scoped));
@@ -57,7 +57,7 @@ export async function probeChange(
 }
 
 /** What a new proposal has not yet read: the rows that it links to, and the keys that it inserts. */
-export async function refuseBrokenLinks(services: Services, scoped: ScopedChange): Promise<void> {
+export async function refuseBrokenLinks(services: Reader, scoped: ScopedChange): Promise<void> {
   const isInsert = scoped.change.operation === "insert";
   const unread = checksOf(scoped).filter(
     ({ about }) => about === "link" || (about === "row" && isInsert),
@@ -112,11 +112,7 @@ async function presentRows(
   );
 }
 
-async function failing(
-  services: Services,
-  scoped: ScopedChange,
-  checks: Check[],
-): Promise<Check[]> {
+async function failing(services: Reader, scoped: ScopedChange, checks: Check[]): Promise<Check[]> {
   if (checks.length === 0) return [];
   const verdicts = await ask(services, scoped, probeSql(checks));
   return checks.filter((_check, index) => verdicts[index] !== "1");

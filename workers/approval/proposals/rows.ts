@@ -28,6 +28,9 @@ import type { Services } from "../services.ts";
 const QUERIED = { source_queried: true };
 const RowTexts = z.array(z.record(z.string(), z.string().nullable()).nullable());
 
+/** All that it takes to work out a change: no ledger, and no write credential. */
+export type Reader = Pick<Services, "readSource" | "now">;
+
 interface Wanted {
   where: Condition[];
   columns: string[];
@@ -37,7 +40,7 @@ interface Wanted {
 
 /** The rows that a call would update or delete. */
 export async function readTargets(
-  services: Services,
+  services: Reader,
   write: Write,
   scope: Scope,
   args: Arguments,
@@ -62,7 +65,7 @@ export async function readTargets(
 
 /** The rows of `DEPENDS ON`. One whose optional argument was left out is not depended on. */
 export async function readDependencies(
-  services: Services,
+  services: Reader,
   write: Write,
   scope: Scope,
   args: Arguments,
@@ -82,7 +85,7 @@ export async function readDependencies(
 
 /** Runs a statement of the write path that only asks, under the read credential. */
 export async function ask(
-  services: Services,
+  services: Reader,
   { write, scope }: ScopedChange,
   statement: SQL,
 ): Promise<(string | null)[]> {
@@ -116,7 +119,7 @@ function namedBy({ spec, resource }: Capability, args: Arguments, arg: string): 
 
 /** A plan like any other, over the columns that the capability needs and the agent may not name. */
 async function readRows(
-  services: Services,
+  services: Reader,
   capability: Capability,
   scope: Scope,
   { where, columns, most }: Wanted,

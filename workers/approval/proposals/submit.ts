@@ -1,15 +1,13 @@
 import { agentActor, type Trace } from "../../../shared/audit/event.ts";
 import type { Caller } from "../../../shared/auth/caller.ts";
-import { type Scope, scopeOf } from "../../../shared/auth/scope.ts";
+import { scopeOf } from "../../../shared/auth/scope.ts";
 import { digest } from "../../../shared/base/digest.ts";
 import { attempt, Refused, refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";
 import { quote } from "../../../shared/base/words.ts";
-import { buildChange } from "../../../shared/change/build.ts";
 import { capabilityDigest } from "../../../shared/change/capability-digest.ts";
-import type { ChangeSet } from "../../../shared/change/change-set.ts";
-import { findWrite, type Write } from "../../../shared/change/write.ts";
-import { type Arguments, parseArguments } from "../../../shared/contract/arguments.ts";
+import { findWrite } from "../../../shared/change/write.ts";
+import { parseArguments } from "../../../shared/contract/arguments.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { capabilityDenial } from "../../../shared/tools/access.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
@@ -17,10 +15,9 @@ import type { Services } from "../services.ts";
 import { refuseDriftOf, requireAuthority } from "./active-write.ts";
 import { answerOf } from "./answer.ts";
 import { createProposal, latestRepeat } from "./create.ts";
-import { refuseBrokenLinks } from "./freshness.ts";
+import { freezeChange } from "./freeze.ts";
 import { isOpen } from "./lifecycle.ts";
 import { consultPolicy } from "./policy.ts";
-import { readDependencies, readTargets } from "./rows.ts";
 
 /** For so long after it was applied, the same call is taken for a retry and not for a new wish. */
 const REPEAT_WINDOW_MS = 10 * 60 * 1000;
@@ -59,12 +56,17 @@ export async function submitProposal(
   if (!proposal || !stands(proposal)) {
     refuseDriftOf(write, authority.drift);
     const id = newId("pr");
-    const change = await attempt(() => freeze(services, write, { id, scope, args }));
+    const change = await attempt(() => freezeChange(services, write, { id, scope, args }));
     if (change.ok) {
       const { subject: name, owner } = caller.principal;
       const question = submission.trace?.question?.slice(0, MAX_QUESTION_LENGTH);
       proposal = await createProposal(services, {
-        ...{ id, write, scope, repeatKey, callDigest, change: change.value },
+        id,
+        write,
+        scope,
+        repeatKey,
+        callDigest,
+        change: change.value,
         principal: caller.principal.id,
         requester: { name, owner, question },
         actor: agentActor(caller.principal),
@@ -80,23 +82,6 @@ export async function submitProposal(
   }
   if (proposal.callDigest !== callDigest) refuseReusedKey();
   return answerOf(services.env, await consultPolicy(services, write, proposal));
-}
-
-/** Reads what the call is about, and fixes what it would do. */
-async function freeze(
-  services: Services,
-  write: Write,
-  { id, scope, args }: { id: string; scope: Scope; args: Arguments },
-): Promise<ChangeSet> {
-  const targets = await readTargets(services, write, scope, args);
-  const dependencies = await readDependencies(services, write, scope, args);
-  const ingredients = { proposalId: id, scope, args, targets, dependencies, now: services.now() };
-  const change = await attempt(() => buildChange(write, ingredients));
-  if (!change.ok) {
-    throw new Refused({ ...change, source_queried: targets.length + dependencies.length > 0 });
-  }
-  await refuseBrokenLinks(services, { write, scope, change: change.value });
-  return change.value;
 }
 
 function hasJustEnded({ state, steps }: Proposal, now: Date): boolean {
