@@ -126,7 +126,8 @@ CREATE AGENT WORKFLOW b.month_end
   USING CONTEXT app
   ALLOW CAPABILITY b.audited
   APPROVAL REQUIRED ROLE auditor
-END`;
+END
+`;
 
 export type Billing = Awaited<ReturnType<typeof openBilling>>;
 

@@ -108,7 +108,7 @@ export function guardsSuite(b: Billing) {
     test("a proposal outlives an activation, unless that changes its capability", async () => {
       const kept = await b.propose("b.fee", { id: await b.invoice(), fee: 1 });
       const lost = await b.propose("b.discount", { id: await b.invoice(), by: 20 });
-      await b.activate(CONTRACT.replace("fee <= 10", "fee <= 9") + "\n" + capability("extra", FEE));
+      await b.activate(CONTRACT.replace("fee <= 10", "fee <= 9") + capability("extra", FEE));
       const states = [(await b.approve(kept)).state, (await b.approve(lost)).state];
       await b.activate(CONTRACT);
       expect(states).toEqual(["applied", "conflict"]);
