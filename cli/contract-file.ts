@@ -39,7 +39,7 @@ export function readContractText(path: string): string {
   const bytes = readFileSync(path);
   const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    return new TextDecoder(encoding, { fatal: true, ignoreBOM: false }).decode(bytes);
   } catch {
     return refuse("INVALID_ARGUMENTS", `${path} is not UTF-8 text.`, "Save it as UTF-8.");
   }

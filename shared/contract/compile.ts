@@ -79,6 +79,18 @@ export function compileContract(text: string, options: CompileOptions = {}): Com
   return { contract, digest: digest(contract), diagnostics };
 }
 
+export interface Validation {
+  valid: boolean;
+  diagnostics: Diagnostic[];
+}
+
+/** Checks a contract's text, or a contract that is already a JSON value. */
+export function validateContract(input: string | object, options?: CompileOptions): Validation {
+  const text = typeof input === "string" ? input : JSON.stringify(input);
+  const { contract, diagnostics } = compileContract(text, options);
+  return { valid: contract !== undefined, diagnostics };
+}
+
 /** The compiled contract, or a refusal that holds its diagnostics. */
 export function contractOf(text: string, options?: CompileOptions): Contract {
   const { contract, diagnostics } = compileContract(text, options);

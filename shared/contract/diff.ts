@@ -16,7 +16,6 @@ import {
   type Rule,
   type Rules,
   requirements,
-  via,
 } from "./diff/rules.ts";
 import * as explain from "./explain.ts";
 import { approvalRoles } from "./grants.ts";
@@ -94,9 +93,9 @@ export function diffContracts(earlier: Contract | undefined, after: Contract): C
     }),
     ...diff<Approved>({
       noun: "Capability",
-      list: (contract) => byName(contract.capabilities.map((each) => withRoles(each, contract))),
+      list: (contract) => byName(contract.capabilities.map((each) => withTerms(each, contract))),
       explain: (capability) => explain.explainCapability(capability, after),
-      rule: () => both<Approved>(capabilityRule(written), rolesRule),
+      rule: () => both<Approved>(capabilityRule(written), termsRule),
     }),
     ...diff<Workflow>({
       noun: "Workflow",
@@ -131,12 +130,20 @@ function byName<T extends { name: string }>(items: T[], prefix = ""): [string, T
   return items.map((item) => [prefix + item.name, item]);
 }
 
-type Approved = CapabilitySpec & { roles: string[] };
+/** A capability, with what the rest of the contract means for its proposals. */
+type Approved = CapabilitySpec & { roles: string[]; compared: string[] };
 
-function withRoles(capability: CapabilitySpec, contract: Contract): Approved {
-  const { name, body } = capability;
-  const roles = body.kind === "proposal" ? approvalRoles(contract, name, body.approval.role) : [];
-  return { ...capability, roles };
+function withTerms(capability: CapabilitySpec, contract: Contract): Approved {
+  const { name, body, read } = capability;
+  if (body.kind !== "proposal") return { ...capability, roles: [], compared: [] };
+  const depended = contract.capabilities
+    .filter((other) => body.dependsOn.some((each) => each.capability === other.name))
+    .flatMap((other) => other.read.map((column) => `${column} of ${other.name}`));
+  return {
+    ...capability,
+    roles: approvalRoles(contract, name, body.approval.role),
+    compared: [...(body.guard?.kind === "row_hash" ? read : []), ...depended],
+  };
 }
 
 /** By the table's bare name, which errs towards finding a widening. */
@@ -155,10 +162,10 @@ function writtenColumns({ boundaries, capabilities }: Contract): WrittenColumns 
     new Set(writes.filter((write) => write.table === table.name).map(({ column }) => column));
 }
 
-const rolesRule: Rule<Approved> = via(
-  ({ roles }) => roles,
-  requirements((role) => `an approver to hold the role ${role}`),
-);
+const termsRule = members<Pick<Approved, "roles" | "compared">>({
+  roles: requirements((role) => `an approver to hold the role ${role}`),
+  compared: requirements((column) => `that ${column} is unchanged since the review`),
+});
 
 const contextRule = members<Context>({
   name: ELSEWHERE,

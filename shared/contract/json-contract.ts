@@ -1,11 +1,21 @@
-import type { z } from "zod";
+import { z } from "zod";
 import type { Draft } from "./compile.ts";
 import { type Diagnostic, diagnostic, START, Unreadable } from "./diagnostic.ts";
 import { type Key, Places } from "./places.ts";
 import { Contract } from "./schema.ts";
 import { type Json, readJson } from "./syntax/json.ts";
 
-const SHAPE_REMEDY = "`ambit contract compile` writes the shape that Ambit reads.";
+interface Shaped {
+  json?: Json;
+  places: Places;
+  /** If there are none, the JSON fits the schema. */
+  diagnostics: Diagnostic[];
+}
+
+/** The shape of a contract's JSON. A value that fits it must still pass `validateContract`. */
+export function contractJsonSchema(): object {
+  return { title: "Ambit contract", ...z.toJSONSchema(Contract, { reused: "ref" }) };
+}
 
 export function isJsonContract(source: string): boolean {
   return /^\s*[{[]/.test(source);
@@ -13,34 +23,44 @@ export function isJsonContract(source: string): boolean {
 
 /** Reads a contract's JSON, so that it can meet the same checks as the language. */
 export function readJsonContract(source: string): Draft {
-  const places = new Places();
-  const refused = (diagnostics: Diagnostic[]): Draft => ({ places, diagnostics, damaged: [] });
-  let json: Json;
-  try {
-    json = readJson(source, places);
-  } catch (error) {
-    if (error instanceof Unreadable) return refused([error.diagnostic]);
-    throw error;
-  }
+  const remedy = "Follow `ambit contract schema`, or let `ambit contract compile` write the JSON.";
+  const { json, places, diagnostics } = readShaped(source, Contract, remedy);
   if (Object.hasOwn(Object(json), "spec_version")) {
     const message = "This is Synapsor Runner's compiled JSON, which Ambit does not read.";
-    const remedy = "Give Ambit the .synapsor.sql file that it was compiled from.";
-    return refused([diagnostic("INVALID_JSON", START, message, remedy)]);
+    const next = "Give Ambit the .synapsor.sql file that it was compiled from.";
+    return { places, diagnostics: [diagnostic("INVALID_JSON", START, message, next)], damaged: [] };
   }
-  const { error } = Contract.safeParse(json);
-  if (error) return refused(error.issues.map((issue) => shapeFault(issue, json, places)));
   // The schema changes no value, and only the objects that were read have places.
-  return { contract: json as Contract, places, diagnostics: [], damaged: [] };
+  const contract = diagnostics.length === 0 ? (json as Contract) : undefined;
+  return { contract, places, diagnostics, damaged: [] };
 }
 
-function shapeFault({ path, message }: z.core.$ZodIssue, json: Json, places: Places): Diagnostic {
+/** Reads JSON against a schema, and gives each misfit its line and column. */
+export function readShaped(source: string, schema: z.ZodType, remedy: string): Shaped {
+  const places = new Places();
+  try {
+    const json = readJson(source, places);
+    const issues = schema.safeParse(json).error?.issues ?? [];
+    return {
+      json,
+      places,
+      diagnostics: issues.map((issue) => misfit(issue, json, places, remedy)),
+    };
+  } catch (error) {
+    if (error instanceof Unreadable) return { places, diagnostics: [error.diagnostic] };
+    throw error;
+  }
+}
+
+function misfit(issue: z.core.$ZodIssue, json: Json, places: Places, remedy: string): Diagnostic {
+  const stray = issue.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : [];
   let span = START;
   let node: unknown = json;
-  for (const key of path as Key[]) {
+  for (const key of [...issue.path, ...stray] as Key[]) {
     if (typeof node !== "object" || node === null) break;
     span = places.of(node, key);
     node = Reflect.get(node, key);
   }
-  const where = path.length > 0 ? path.join(".") : "the top";
-  return diagnostic("INVALID_JSON", span, `At ${where}: ${message}.`, SHAPE_REMEDY);
+  const where = z.core.toDotPath(issue.path) || "the top";
+  return diagnostic("INVALID_JSON", span, `At ${where}: ${issue.message}.`, remedy);
 }

@@ -132,11 +132,7 @@ function checkDependencies(checker: Checker, { capability, body }: Proposal): vo
   checker.unique(body.dependsOn, "dependency", (each) => `${each.capability} BY ARG ${each.arg}`);
   for (const dependency of body.dependsOn) {
     const at: At = [dependency];
-    const arg = findScalar(checker, args, dependency.arg, at);
-    if (arg && !arg.required) {
-      const message = `Leaving ${arg.name} out would skip this check.`;
-      checker.report("ARGUMENT_TYPE", at, message, `Make ${arg.name} REQUIRED.`);
-    }
+    findScalar(checker, args, dependency.arg, at);
     const other = checker.find(checker.capabilities, "capability", dependency.capability, at);
     if (!other || other.lookup) continue;
     const message = `${other.name} does not look up one row.`;

@@ -74,6 +74,12 @@ export class Block<G extends Grammar> {
     return this.#clauses.get(written ?? "")?.[0]?.span ?? this.span;
   }
 
+  clauses(): { keywords: string; span: Span }[] {
+    return [...this.#clauses].flatMap(([keywords, all]) =>
+      all.map(({ span }) => ({ keywords, span })),
+    );
+  }
+
   usage(keywords: Keywords<G>): string {
     return `${keywords} ${this.grammar[keywords]?.usage}`.trim();
   }

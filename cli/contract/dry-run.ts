@@ -1,0 +1,143 @@
+import { type Caller, principalId, SCOPES } from "../../shared/auth/caller.ts";
+import { STATIC_DEV_PREFIX, scopeOf, type Variables } from "../../shared/auth/scope.ts";
+import type { Denial } from "../../shared/auth/token.ts";
+import { refuse } from "../../shared/base/errors.ts";
+import { newId } from "../../shared/base/ids.ts";
+import type { Value } from "../../shared/base/value.ts";
+import { choices, quote } from "../../shared/base/words.ts";
+import { findWrite, patchedColumns, type Write } from "../../shared/change/write.ts";
+import { parseArguments } from "../../shared/contract/arguments.ts";
+import type { Capability, Model } from "../../shared/contract/model.ts";
+import { toolName } from "../../shared/contract/schema.ts";
+import { runQuery } from "../../shared/read/run.ts";
+import type { Source } from "../../shared/source/source.ts";
+import { checkScope } from "../../shared/sql/scope.ts";
+import { capabilityDenial, explorerDenial, openBoundaries } from "../../shared/tools/access.ts";
+import {
+  explorableBoundaries,
+  exploringQuestion,
+  namedQuestion,
+  type Question,
+  resolveQuestion,
+} from "../../shared/tools/question.ts";
+import { freezeChange } from "../../workers/approval/proposals/freeze.ts";
+import type { TestCaller } from "./cases.ts";
+
+const ISSUER = "urn:ambit:contract-test";
+const EXPLORE = ["explore_data", "app.explore_data"];
+
+export interface Bench {
+  model: Model;
+  now(): Date;
+  readSource(name: string): Source;
+}
+
+/** What a call would give. A protected answer has no rows here, since only a Worker releases them. */
+export interface Result {
+  columns: string[];
+  withheld: string[];
+  rows?: Value[][];
+}
+
+/** Takes one call down the Workers' own path, as far as it goes without spending or storing. */
+export class DryRun {
+  readonly #caller: Caller;
+  readonly #variables: Variables;
+
+  constructor(
+    private readonly bench: Bench,
+    caller: TestCaller,
+  ) {
+    ({ caller: this.#caller, variables: this.#variables } = impersonate(bench.model, caller));
+  }
+
+  async call(tool: string, args: Record<string, unknown>): Promise<Result> {
+    const { model } = this.bench;
+    if (EXPLORE.includes(tool)) {
+      const all = explorableBoundaries(model);
+      if (all.length === 0)
+        refuse("NOT_ALLOWED", "No boundary is explorable.", "Use a capability.");
+      obey(explorerDenial(this.#caller, all, this.#variables));
+      return this.#read(
+        exploringQuestion(openBoundaries(this.#caller, all, this.#variables), args),
+      );
+    }
+    const capability = findCapability(model, tool) ?? refuseUnknown(model, tool);
+    obey(capabilityDenial(this.#caller, capability, this.#variables));
+    const write = findWrite(model, capability.spec.name);
+    return write ? this.#propose(write, args) : this.#read(namedQuestion(capability, args));
+  }
+
+  async #read(question: Question): Promise<Result> {
+    const { boundary } = question.resource;
+    const scope = scopeOf(this.#caller, boundary, this.#variables);
+    checkScope(boundary, scope);
+    const query = resolveQuestion(question, {
+      now: this.bench.now(),
+      offset: 0,
+      shuffleKey: ISSUER,
+    });
+    const columns = query.columns.map(({ name }) => name);
+    const withheld = query.columns.filter((each) => each.withheld).map(({ name }) => name);
+    if (query.minGroupSize > 1) return { columns, withheld };
+
+    const { rows } = await runQuery(query, scope, this.bench.readSource(boundary.spec.source));
+    if (rows.length === 0 && question.capability?.spec.body.kind === "lookup") {
+      refuse("NOT_FOUND", "No such row is in the caller's scope.", "Check the value.");
+    }
+    return { columns, withheld, rows };
+  }
+
+  /** The patched columns, and their values after the change. */
+  async #propose(write: Write, sent: Record<string, unknown>): Promise<Result> {
+    const scope = scopeOf(this.#caller, write.resource.boundary, this.#variables);
+    const args = parseArguments(write.spec, sent);
+    const change = await freezeChange(this.bench, write, { id: newId("pr"), scope, args });
+    const columns = patchedColumns(write);
+    const rows = change.rows.map(({ after }) => columns.map((column) => after?.[column] ?? null));
+    return { columns, withheld: write.spec.withheld, rows };
+  }
+}
+
+export function isKnownTool(model: Model, tool: string): boolean {
+  return EXPLORE.includes(tool) || findCapability(model, tool) !== undefined;
+}
+
+function findCapability({ capabilities }: Model, tool: string): Capability | undefined {
+  return [...capabilities.values()].find(({ spec }) =>
+    [spec.name, toolName(spec.name)].includes(tool),
+  );
+}
+
+function refuseUnknown({ capabilities }: Model, tool: string): never {
+  const names = choices(["explore_data", ...capabilities.keys()], tool);
+  refuse("NOT_FOUND", `The contract has no tool ${quote(tool)}.`, `Use one of ${names}.`);
+}
+
+function obey(denial: Denial | undefined): void {
+  if (denial) refuse("NOT_ALLOWED", denial.reason, "Give the case's caller what is missing.");
+}
+
+/** A caller whose tenant and principal stand wherever the contract looks for them. */
+function impersonate(
+  { contract }: Model,
+  { tenant, principal: subject, scopes = [...SCOPES], claims }: TestCaller,
+): { caller: Caller; variables: Variables } {
+  const bound = contract.contexts.flatMap(({ bindings, tenantBinding, principalBinding }) =>
+    bindings.flatMap(({ name, key }) => {
+      if (name === tenantBinding) return [[key, tenant]];
+      return name === principalBinding ? [[key, subject]] : [];
+    }),
+  );
+  const values = { ...Object.fromEntries(bound), ...claims };
+  const forDevelopment = Object.entries(values).map(([key, value]) => [
+    STATIC_DEV_PREFIX + key,
+    value,
+  ]);
+  const id = principalId(ISSUER, subject);
+  const principal = { id, issuer: ISSUER, subject, owner: id };
+  return {
+    caller: { tenant, principal, scopes, claims: values, issuedByAmbit: true },
+    variables: { ...values, ...Object.fromEntries(forDevelopment) },
+  };
+}

@@ -1,0 +1,27 @@
+/* The package's public API. Every name here is frozen at release. */
+
+export { type Refusal, Refused } from "./shared/base/errors.ts";
+export {
+  type HandlerReply,
+  type HandlerRequest,
+  verifyHandlerRequest,
+} from "./shared/change/handler-request.ts";
+export { type Client, type ClientOptions, createClient } from "./shared/client/client.ts";
+export {
+  type Compiled,
+  type CompileOptions,
+  compileContract,
+  type Validation,
+  validateContract,
+} from "./shared/contract/compile.ts";
+export {
+  type Diagnostic,
+  type DiagnosticCode,
+  renderDiagnostics,
+} from "./shared/contract/diagnostic.ts";
+export { type Change, diffContracts } from "./shared/contract/diff.ts";
+export { explainContract, type Section } from "./shared/contract/explain.ts";
+export { type Formatted, formatContract } from "./shared/contract/format.ts";
+export { contractJsonSchema } from "./shared/contract/json-contract.ts";
+export { type Outline, parseContract } from "./shared/contract/outline.ts";
+export type { Contract } from "./shared/contract/schema.ts";
