@@ -14,7 +14,9 @@ const { outputFiles } = await build({
   bundle: true,
   // Each command becomes a file of its own, so that one does not pay for loading the others.
   splitting: true,
-  packages: "external",
+  // Node takes several times longer to load libraries file by file, so most are bundled. These
+  // find their own files at run time, or are CommonJS that only the local stack loads.
+  external: ["@electric-sql/pglite", "commander", "cli-table3", "miniflare", "mysql2", "pg"],
   platform: "node",
   format: "esm",
   target: "node20.19",

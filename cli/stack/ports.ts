@@ -1,6 +1,5 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Server } from "node:net";
-import { refuse } from "../../shared/base/errors.ts";
 
 export const LOOPBACK = "127.0.0.1";
 
@@ -26,16 +25,5 @@ export async function freePortPair(): Promise<number> {
   for (;;) {
     const port = 10_000 + 2 * Math.floor(Math.random() * 5_000);
     if ((await isFree(port)) && (await isFree(port + 1))) return port;
-  }
-}
-
-export async function requirePortPair(first: number): Promise<void> {
-  for (const port of [first, first + 1]) {
-    if (await isFree(port)) continue;
-    refuse(
-      "CONFLICT",
-      `Port ${port} is in use or not allowed. Ambit needs ${first} and ${first + 1}.`,
-      `Stop what is using it, or add --port ${await freePortPair()}.`,
-    );
   }
 }

@@ -8,11 +8,12 @@ import { sourceVariable } from "../../shared/source/open.ts";
 import { type Database, startGateway } from "../gateway/gateway.ts";
 import { makeStateFolder, type State, statePath, writeState } from "../state.ts";
 import { openEmbedded, ROLES, seedDemo } from "./embedded.ts";
+import { openFront } from "./front.ts";
 import { prepareLocalLedger } from "./ledger.ts";
 import { lockFolder } from "./lock.ts";
 import { rolesOf, sourcesOf } from "./needs.ts";
 import { ADMIN_EMAIL, LocalPeople } from "./people.ts";
-import { LOOPBACK, requirePortPair } from "./ports.ts";
+import { LOOPBACK } from "./ports.ts";
 import type { Recipe } from "./recipe.ts";
 import type { RunningStack } from "./running.ts";
 import { ensureSecrets } from "./secrets.ts";
@@ -47,7 +48,10 @@ export async function startLocalStack(
   makeStateFolder(state);
   teardown.add(await lockFolder(state));
   rmSync(statePath(state, "stack"), { force: true });
-  await requirePortPair(recipe.port);
+  const mcpFront = await openFront(recipe.port);
+  teardown.add(mcpFront.close);
+  const consoleFront = await openFront(recipe.port + 1);
+  teardown.add(consoleFront.close);
   const secrets = await ensureSecrets(state);
 
   // The Workers need only the gateway's URLs, so they start while the embedded database is made.
@@ -62,7 +66,7 @@ export async function startLocalStack(
   teardown.add(gateway.close);
   const { [LEDGER]: ledgerUrl, ...sources } = gateway.urls;
   const running = { secrets, stack: addressesOf(recipe, present(ledgerUrl, "a ledger")) };
-  const { listening, failure } = startWorkers(recipe, running, sources, teardown);
+  const { ports, failure } = startWorkers(recipe, running, sources, teardown);
 
   progress("Preparing the databases");
   if (recipe.sources === "demo" || recipe.ledger === undefined) {
@@ -76,11 +80,15 @@ export async function startLocalStack(
   await people.registerReviewer();
 
   progress("Activating the contract");
-  const serving = listening
-    .then(() => activate(people, recipe.text))
-    .then(() => untilServing(running));
+  const serving = ports.then(async ([mcpPort, approvalPort]) => {
+    consoleFront.forwardTo(approvalPort);
+    await activate(people, recipe.text);
+    // Only now, or the MCP Worker would remember for some seconds that no contract is active.
+    mcpFront.forwardTo(mcpPort);
+    await untilServing(running);
+    keepRunningCron(approvalPort, teardown);
+  });
   await Promise.race([serving, failure, givingUp(state)]);
-  keepRunningCron(running, teardown);
   writeState(state, "stack", running.stack);
   teardown.add(() => rmSync(statePath(state, "stack"), { force: true }));
   return { ...running, failure };
@@ -124,24 +132,21 @@ function databasesOf(
 }
 
 function startWorkers(
-  { state, port, contract, environment }: Recipe,
+  { state, contract, environment }: Recipe,
   running: RunningStack,
   sources: Variables,
   teardown: Teardown,
-): { listening: Promise<unknown>; failure: Promise<never> } {
+): { ports: Promise<[number, number]>; failure: Promise<never> } {
   const variables = workerVariables(running, contract, sources, environment);
   rmSync(wranglerFolder(state), { recursive: true, force: true, maxRetries: 5 });
-  const workers = (["mcp", "approval"] as const).map((name, index) => {
-    const worker = startWrangler(name, { state, port: port + index, variables: variables[name] });
-    teardown.add(worker.stop);
-    return worker;
-  });
-  const failure = Promise.race(workers.map(({ ended }) => ended)).then((why) =>
-    Promise.reject(why),
-  );
+  const approval = startWrangler("approval", state, variables.approval);
+  teardown.add(approval.stop);
+  const mcp = startWrangler("mcp", state, variables.mcp);
+  teardown.add(mcp.stop);
+  const failure = Promise.race([mcp.ended, approval.ended]).then((why) => Promise.reject(why));
   // The Workers also end when they are stopped, and by then nobody is waiting for this.
   failure.catch(() => {});
-  return { listening: Promise.all(workers.map(({ listening }) => listening)), failure };
+  return { ports: Promise.all([mcp.port, approval.port]), failure };
 }
 
 /** A ping loads the contract through the service binding, and spends and records nothing. */
@@ -176,9 +181,9 @@ async function givingUp(state: string): Promise<never> {
   return refuse("UNAVAILABLE", "The Workers did not start in time.", next);
 }
 
-function keepRunningCron({ stack }: RunningStack, teardown: Teardown): void {
+function keepRunningCron(port: number, teardown: Teardown): void {
   // A run that fails is in the Worker's log, and the next one tries again.
-  const run = (): Promise<boolean> => runCron(stack.local_console_url).catch(() => false);
+  const run = (): Promise<boolean> => runCron(`http://${LOOPBACK}:${port}`).catch(() => false);
   const timer = setInterval(run, CRON_INTERVAL_MS);
   teardown.add(() => clearInterval(timer));
   run();

@@ -18,8 +18,8 @@ const LOG_LINES_SHOWN = 12;
 const INHERITED = ["PATH", "HOME", "USERPROFILE", "SystemRoot", "NODE_EXTRA_CA_CERTS"];
 
 export interface WranglerDev {
-  /** Settles once this process has its port. */
-  listening: Promise<unknown>;
+  /** The port that the system gave it. */
+  port: Promise<number>;
   /** Says why the process ended. */
   ended: Promise<Refused>;
   stop(): Promise<void>;
@@ -33,7 +33,8 @@ export function wranglerFolder(state: string): string {
 /** Runs one Worker under `wrangler dev`, in a process group of its own. */
 export function startWrangler(
   worker: WorkerName,
-  { state, port, variables }: { state: string; port: number; variables: Variables },
+  state: string,
+  variables: Variables,
 ): WranglerDev {
   const folder = join(wranglerFolder(state), worker);
   mkdirSync(folder, { recursive: true });
@@ -46,7 +47,7 @@ export function startWrangler(
   const command = [
     ...["--no-warnings", "--require", packagePath("bin/lifeline.cjs"), WRANGLER, "dev"],
     ...["--config", "wrangler.json", "--persist-to", resolve(state, "objects", worker)],
-    ...["--ip", LOOPBACK, "--port", `${port}`, "--inspector-port", "0"],
+    ...["--ip", LOOPBACK, "--port", "0", "--inspector-port", "0"],
   ];
   const child = spawn(process.execPath, command, {
     cwd: folder,
@@ -58,7 +59,7 @@ export function startWrangler(
 
   const exited = once(child, "exit");
   return {
-    listening: once(child, "message"),
+    port: once(child, "message").then(([ready]) => JSON.parse(ready).port),
     ended: exited.then(() => endedEarly(worker, logPath)),
     async stop() {
       // The Workers are written to survive being cut off, so there is nothing to wait for.
