@@ -20,9 +20,13 @@ export interface Extra {
   aggregate: Aggregate;
   /** A value for each row. */
   input: SQL;
+  /** If set, the values are first summed by this, which all of a query's extras must share. */
+  bucket?: SQL;
   /** Aggregates those values, which are NULL for the rows that `aggregate` leaves out. */
-  reduce(input: SQL): SQL;
+  reduce(input: SQL, bucket: SQL): SQL;
 }
+
+const BUCKET = sql.raw("bucket");
 
 export function extraSql(index: number): SQL {
   return sql.raw(`x${index}`);
@@ -54,7 +58,9 @@ export function groupedSql(query: Query, scope: Scope, extras: Extra[]): SQL {
     const name = value.kind === "auto_band" ? sql.raw(`v${index}`) : termSql(index);
     return sql`${keySql(value, writer)} as ${name}`;
   };
+  const bucket = extras.find((extra) => extra.bucket)?.bucket;
   const inputs = [
+    ...(bucket ? [sql`${bucket} as ${BUCKET}`] : []),
     ...keys.map(keyInput),
     ...(autoBands.length > 0 ? [sql`${within({ where: [] }, sql`1`)} as own`] : []),
     ...aggregates.map(
@@ -71,8 +77,11 @@ export function groupedSql(query: Query, scope: Scope, extras: Extra[]): SQL {
     const place = placeSql(named("a", aggregate), aggregate.p, keyNames);
     return [sql`${place} as ${named("d", aggregate)}`];
   });
+  const sums = extras.flatMap((extra, index) =>
+    extra.bucket ? sql`${bucketSumSql(extraSql(index), keyNames)} as ${sql.raw(`s${index}`)}` : [],
+  );
   let rows = sql`select ${commas(inputs)} ${from.clauses}`;
-  for (const windows of [bands, places].filter((layer) => layer.length > 0)) {
+  for (const windows of [bands, [...places, ...sums]].filter((layer) => layer.length > 0)) {
     rows = sql`select w.*, ${commas(windows)} from (${rows}) as w`;
   }
 
@@ -85,10 +94,19 @@ export function groupedSql(query: Query, scope: Scope, extras: Extra[]): SQL {
     ...terms.map(([index, { role, value }]) =>
       role === "key" ? termSql(index) : sql`${expressionSql(value, reducer)} as ${termSql(index)}`,
     ),
-    ...extras.map(({ reduce }, index) => sql`${reduce(extraSql(index))} as ${extraSql(index)}`),
+    ...extras.map(({ bucket, reduce }, index) => {
+      const input = bucket ? sql.raw(`s${index}`) : extraSql(index);
+      return sql`${reduce(input, BUCKET)} as ${extraSql(index)}`;
+    }),
   ];
   const groupBy = keys.length > 0 ? sql` group by ${commas(keyNames)}` : sql``;
   return sql`select ${commas(results)} from (${rows}) as g${groupBy}`;
+}
+
+/** The sum over a group's rows in one bucket. One of those rows carries it, and the rest NULL. */
+function bucketSumSql(input: SQL, keys: SQL[]): SQL {
+  const same = sql`over (partition by ${commas([...keys, BUCKET])})`;
+  return sql`case when row_number() ${same} = 1 then sum(${input}) ${same} end`;
 }
 
 function inputSql({ fn, of }: Aggregate, writer: Writer): SQL {

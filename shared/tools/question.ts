@@ -63,14 +63,12 @@ export function savedPlanOf({ capability }: Question): PlanBody | undefined {
 export function resolveQuestion(question: Question, paging: Paging): Query {
   const { plan, resource, capability } = question;
   const { limits, outputs, minGroupSize } = savedPlanOf(question) ?? {};
-  const query = resolvePlan(plan, resource, { ...paging, limits, outputs, minGroupSize });
-  if (!capability) return query;
 
   // A lookup's own column was exposed for its filter, which must not show a withheld value.
-  const inherited = capability.spec.body.kind === "lookup" ? resource.spec.withheld : [];
-  const withheld = [...capability.spec.withheld, ...inherited];
-  const columns = query.columns.map((column) =>
-    withheld.includes(column.name) ? { ...column, withheld: true } : column,
-  );
-  return { ...query, columns };
+  const inherited = capability?.spec.body.kind === "lookup" ? resource.spec.withheld : [];
+  const withheld = [
+    ...(capability?.spec.withheld ?? []),
+    ...inherited.filter((name) => plan.select?.includes(name)),
+  ];
+  return resolvePlan(plan, resource, { ...paging, limits, outputs, minGroupSize, withheld });
 }

@@ -22,6 +22,10 @@ export interface Dialect {
   like(value: SQL, pattern: string): SQL;
   /** A digest of a secret and a value. */
   hash(key: string, value: SQL): SQL;
+  /** A whole number below 2^32 that depends on a secret of 15 hex digits and on these values. */
+  fingerprint(key: string, values: SQL[]): SQL;
+  /** An aggregate: the text of a JSON object, whose numbered keys are those with a value. */
+  objectOf(key: SQL, value: SQL): SQL;
   /** An integer as a decimal, which does not overflow. */
   decimal(value: SQL): SQL;
   double(value: SQL): SQL;

@@ -2,7 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import { MySqlDialect } from "drizzle-orm/mysql-core";
 import { isTime } from "../../plan/query.ts";
 import { zoneHistory } from "../../plan/zones.ts";
-import { type Dialect, numberSql } from "./dialect.ts";
+import { commas, type Dialect, numberSql } from "./dialect.ts";
 
 /** What `to_seconds` gives for 1970-01-01. */
 const EPOCH_SECONDS = 62_167_219_200;
@@ -41,6 +41,12 @@ export const mysql: Dialect = {
   like: (value, pattern) =>
     sql`lower(${unicode(value)}) collate utf8mb4_bin like lower(${unicode(sql`${pattern}`)}) escape '!'`,
   hash: (key, value) => sql`sha2(concat(${key}, hex(concat(${value}))), 256)`,
+  fingerprint(key, values) {
+    const parts = [sql`${key}`, ...values].map((value) => sql`cast(${value} as binary)`);
+    return sql`cast(conv(left(sha2(concat_ws('|', ${commas(parts)}), 256), 8), 16, 10) as signed)`;
+  },
+  // GROUP_CONCAT would cut its text short without an error.
+  objectOf: (key, value) => sql`json_objectagg(if(${value} is null, 'none', ${key}), ${value})`,
   decimal: (value) => sql`cast(${value} as decimal(65, 0))`,
   double: (value) => sql`(${value} + 0e0)`,
 

@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import { PgDialect } from "drizzle-orm/pg-core";
-import { type Dialect, numberSql } from "./dialect.ts";
+import { commas, type Dialect, numberSql } from "./dialect.ts";
 
 const PARTS = { hour_of_day: "hour", day_of_week: "isodow", month_of_year: "month" };
 
@@ -47,6 +47,13 @@ export const postgres: Dialect = {
   },
 
   hash: (key, value) => sql`sha256(convert_to(${key} || cast(${value} as text), 'UTF8'))`,
+  fingerprint(key, values) {
+    const seed = sql`cast(${BigInt(`0x${key}`).toString()} as bigint)`;
+    const text = sql`concat_ws('|', ${commas(values)}) collate "C"`;
+    return sql`(hashtextextended(${text}, ${seed}) & 4294967295)`;
+  },
+  objectOf: (key, value) =>
+    sql`json_object_agg(${key}, ${value}) filter (where ${value} is not null)`,
   decimal: (value) => sql`cast(${value} as numeric)`,
   double: (value) => sql`cast(${value} as double precision)`,
   squareRoot: (value) => sql`sqrt(${value})`,

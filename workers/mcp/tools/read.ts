@@ -4,16 +4,17 @@ import { refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";
 import { oneTimeTokens } from "../../../shared/base/tokens.ts";
 import type { Value } from "../../../shared/base/value.ts";
-import type { Query } from "../../../shared/plan/query.ts";
+import type { OutputColumn, Query } from "../../../shared/plan/query.ts";
 import { redactPlan } from "../../../shared/plan/redact.ts";
 import { planInWords } from "../../../shared/plan/words.ts";
+import { Protection } from "../../../shared/read/protection.ts";
 import { runQuery } from "../../../shared/read/run.ts";
 import { openSource, sourceVariable } from "../../../shared/source/open.ts";
 import { checkScope } from "../../../shared/sql/scope.ts";
 import type { Answer } from "../../../shared/tools/answer.ts";
 import { refuseDriftedRead } from "../../../shared/tools/drifted.ts";
 import { type Question, resolveQuestion, savedPlanOf } from "../../../shared/tools/question.ts";
-import { sealView, viewPath } from "../../../shared/tools/view.ts";
+import { sealView, type View, viewPath } from "../../../shared/tools/view.ts";
 import { Cursors } from "./cursor.ts";
 import type { ToolCall } from "./tool.ts";
 
@@ -29,7 +30,6 @@ export interface Read extends Question {
 export async function read(question: Read, call: ToolCall): Promise<Answer> {
   const { env, meter, authority } = call;
   const { plan, resource, capability } = question;
-  const { source, name: boundary } = resource.boundary.spec;
   noteQuestion(question, call);
 
   const scope = scopeOf(call.caller, resource.boundary, env);
@@ -42,35 +42,45 @@ export async function read(question: Read, call: ToolCall): Promise<Answer> {
   const query = resolveQuestion(question, { now: new Date(nowMs), offset, shuffleKey });
   refuseDriftedRead(authority.drift, query.uses);
 
+  const columns = query.columns.length;
+  const protection =
+    query.minGroupSize > 1
+      ? new Protection(query, scope, env.AMBIT_DATA_KEY, (disclosure) =>
+          meter.release({ rows: query.limit, columns, disclosure }),
+        )
+      : undefined;
   const budget = savedPlanOf(question)?.budget;
   await meter.reserve({
     cells: query.worstCaseCells,
     timeoutMs: query.limits.timeoutMs,
     capability: capability && budget && { name: capability.spec.name, budget },
+    question: protection?.question,
   });
-  const database = openSource(env, sourceVariable("read", source));
-  const { rows, more, notes } = await runQuery(query, scope, database);
+
+  const database = openSource(env, sourceVariable("read", resource.boundary.spec.source));
+  const { rows, more, notes } = await runQuery(query, scope, database, protection);
   if (rows.length === 0 && capability?.spec.body.kind === "lookup") refuseNoRow();
 
-  const viewId = { evidenceId: meter.evidenceId, secret: newId("key", 16) };
-  const view = { boundary, capability: capability?.spec.name, arguments: question.args };
-  const attachment = query.columns.some(({ withheld }) => withheld)
-    ? await sealView({ ...view, scope, nowMs, offset, shuffleKey }, viewId, new Date())
+  // A protected read was settled when its groups were released, and cannot be run again unchecked.
+  const hasView = !protection && query.columns.some(({ withheld }) => withheld);
+  const view = hasView
+    ? await viewOf(question, { scope, nowMs, offset, shuffleKey }, call)
     : undefined;
-  await meter.settle({ rows: rows.length, columns: query.columns.length, attachment });
+  if (!protection) await meter.settle({ rows: rows.length, columns, attachment: view?.sealed });
 
+  const remarks = protection?.remarks();
+  const stopsShort = more && !question.pages;
+  const allNotes = [...notes, ...(remarks?.notes ?? []), ...(stopsShort ? [NO_MORE_PAGES] : [])];
   const next = { offset: offset + rows.length, nowMs };
-  const allNotes = more && !question.pages ? [...notes, NO_MORE_PAGES] : notes;
   return {
     ok: true,
-    columns: query.columns.map(({ name, type, unit, withheld }) =>
-      withheld ? { name, type: "text" } : { name, type, ...(unit && { unit }) },
-    ),
+    columns: query.columns.map(shownColumn),
     rows: withTokens(rows, query),
     more,
-    ...(more && question.pages && { cursor: await cursors.make(next) }),
-    ...(allNotes.length > 0 && { notes: allNotes }),
-    ...(attachment && { view_url: env.AMBIT_CONSOLE_URL + viewPath(viewId) }),
+    cursor: more && question.pages ? await cursors.make(next) : undefined,
+    ...remarks,
+    notes: allNotes.length > 0 ? allNotes : undefined,
+    view_url: view?.url,
     evidence_id: meter.evidenceId,
   };
 }
@@ -87,6 +97,21 @@ function noteQuestion({ plan, resource }: Question, { env, caller, meter }: Tool
     plan: redacted,
     words: planInWords(redacted),
   });
+}
+
+async function viewOf(
+  { resource, capability, args }: Read,
+  page: Pick<View, "scope" | "nowMs" | "offset" | "shuffleKey">,
+  { env, meter }: ToolCall,
+): Promise<{ sealed: string; url: string }> {
+  const id = { evidenceId: meter.evidenceId, secret: newId("key", 16) };
+  const asked = { boundary: resource.boundary.spec.name, capability: capability?.spec.name };
+  const sealed = await sealView({ ...asked, arguments: args, ...page }, id, new Date());
+  return { sealed, url: env.AMBIT_CONSOLE_URL + viewPath(id) };
+}
+
+function shownColumn({ name, type, unit, withheld }: OutputColumn): Answer["columns"][number] {
+  return withheld ? { name, type: "text" } : { name, type, unit };
 }
 
 function withTokens(rows: Value[][], { columns }: Query): Value[][] {

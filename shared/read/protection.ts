@@ -1,0 +1,123 @@
+import type { Scope } from "../auth/scope.ts";
+import { keyedDigest } from "../base/digest.ts";
+import type { Value } from "../base/value.ts";
+import type { Query } from "../plan/query.ts";
+import {
+  type Cell,
+  type Disclosure,
+  type Release,
+  SKETCH_BUCKETS,
+  type Sketch,
+} from "../release/protection/disclosure.ts";
+import type { Row } from "../release/row.ts";
+import { type Extra, groupedSql } from "../sql/grouped.ts";
+import { type Evidence, evidenceFor } from "../sql/sketch.ts";
+import { statementText } from "../sql/text.ts";
+import type { Answer } from "../tools/answer.ts";
+import type { Guard } from "./run.ts";
+
+const SKETCH_KEY_DIGITS = 15;
+
+/** Guards one protected read: it applies the entity threshold, and lets `decide` do the rest. */
+export class Protection implements Guard {
+  readonly extras: Extra[];
+  /** Names the question. Sorting it, paging it or calculating on it makes no new one. */
+  readonly question: string;
+  private readonly evidence: Evidence;
+  private released: Release | undefined;
+
+  constructor(
+    private readonly query: Query,
+    scope: Scope,
+    secret: string,
+    private readonly decide: (disclosure: Disclosure) => Promise<Release>,
+  ) {
+    const key = keyedDigest(secret, "sketch", scope.tenant).slice(0, SKETCH_KEY_DIGITS);
+    this.evidence = evidenceFor(query, key);
+    this.extras = [...this.evidence.counts, ...this.evidence.sketches];
+
+    // The statement holds every resolved window, and the principal wherever it narrows the rows.
+    const statement = statementText(groupedSql(query, scope, this.extras));
+    const layout = query.terms.flatMap(({ role, type }) => (role === "calculation" ? [] : type));
+    const source = query.resource.boundary.source.name;
+    const asked = [source, scope.settings, query.minGroupSize, statement, layout];
+    this.question = keyedDigest(secret, "question", asked);
+  }
+
+  async release(groups: Row[]): Promise<Row[]> {
+    const { minGroupSize } = this.query;
+    const large = groups.filter((group) => this.entitiesOf(group) >= minGroupSize);
+    this.released = await this.decide({
+      minGroupSize,
+      fields: this.evidence.sketches.map(({ field }) => field),
+      cells: large.map((group) => this.cellOf(group)),
+      belowThreshold: groups.length - large.length,
+    });
+    return rowsOf(this.released, groups, this.query);
+  }
+
+  /** What the answer says of all this. */
+  remarks(): Pick<Answer, "withheld" | "as_of"> & { notes: string[] } {
+    const { withheld = 0, asOf, newestAsOf } = this.released ?? {};
+    const { fill, terms } = this.query;
+    const calculates = fill !== undefined || terms.some(({ role }) => role === "calculation");
+    const notes = [
+      ...(withheld > 0 ? [WITHHELD_NOTE] : []),
+      ...(withheld > 0 && calculates ? [CALCULATED_NOTE] : []),
+      ...(newestAsOf === asOf ? [] : [`Each row is exact as of a time up to ${newestAsOf}.`]),
+    ];
+    return { withheld: { groups: withheld }, as_of: asOf, notes };
+  }
+
+  /** A group is as small as its smallest measure. */
+  private entitiesOf({ extras }: Row): number {
+    return Math.min(...extras.slice(0, this.evidence.counts.length).map(Number));
+  }
+
+  private cellOf(group: Row): Cell {
+    const valuesOf = (role: string): Value[] =>
+      termsOf(this.query, role).map((term) => group.values[term] ?? null);
+    return {
+      labels: valuesOf("key"),
+      values: valuesOf("measure"),
+      entities: this.entitiesOf(group),
+      sketches: group.extras.slice(this.evidence.counts.length).map(sketchOf),
+    };
+  }
+}
+
+const WITHHELD_NOTE =
+  "Withheld groups are too small, or too near an earlier answer. Try wider groups or periods.";
+const CALCULATED_NOTE = "Calculations leave withheld groups out, and fill shows them as empty.";
+
+function termsOf({ terms }: Query, role: string): number[] {
+  return terms.flatMap((term, index) => (term.role === role ? [index] : []));
+}
+
+function sketchOf(text: string | null): Sketch {
+  const sums: Record<number, number> = JSON.parse(text ?? "{}");
+  return Uint32Array.from({ length: SKETCH_BUCKETS }, (_, bucket) => sums[bucket] ?? 0);
+}
+
+/** A repeat's cells are stored ones, so they take their places in the order from today's groups. */
+function rowsOf({ cells }: Release, groups: Row[], query: Query): Row[] {
+  const [keys, measures] = [termsOf(query, "key"), termsOf(query, "measure")];
+  const rankers = new Map(keys.map((term) => [term, rankerOf(groups, term)]));
+  return cells.map(({ labels, values: measured }) => {
+    const values = query.terms.map(
+      (_, term) => labels[keys.indexOf(term)] ?? measured[measures.indexOf(term)] ?? null,
+    );
+    return { values, ranks: values.map((value, term) => rankers.get(term)?.(value)), extras: [] };
+  });
+}
+
+/** A label that no row has any longer goes last. */
+function rankerOf(groups: Row[], term: number): ((label: Value) => number) | undefined {
+  if (groups[0]?.ranks[term] === undefined) return undefined;
+  const ranks = new Map(groups.map((row) => [JSON.stringify(row.values[term]), row.ranks[term]]));
+  return (label) => {
+    const rank = ranks.get(JSON.stringify(label)) ?? groups.length + ranks.size;
+    ranks.set(JSON.stringify(label), rank);
+    return rank;
+  };
+}
