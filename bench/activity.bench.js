@@ -52,7 +52,9 @@ test("a million events", async ({ onTestFinished }) => {
   async function allParts(name, input) {
     let [events, part] = [0, undefined];
     do {
-      part = await perform(name, { ...input, cursor: part?.cursor });
+      part = await (part?.more
+        ? perform("continuePrune", part)
+        : perform(name, { ...input, cursor: part?.cursor }));
       expect(part.faults ?? []).toEqual([]);
       events += part.events;
     } while (part.cursor ?? part.more);

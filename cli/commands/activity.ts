@@ -92,12 +92,12 @@ const prune = operatorCommand(
   .requiredOption("--before <time>", "a date in UTC, or an ISO 8601 time")
   .action(async (options: ConnectOptions & { before: string }) => {
     const client = await connect(options);
-    let events = 0;
-    for (;;) {
-      const part = await client.pruneActivity({ before: options.before });
-      events += part.events;
-      if (!part.more) break;
+    let part = await client.pruneActivity({ before: options.before });
+    let { events } = part;
+    while (part.more) {
       note(`${plural(events, "event")} so far`);
+      part = await client.continuePrune({ id: part.id });
+      events += part.events;
     }
     printData(options, { events }, () => print(`Pruned ${plural(events, "event")}.`));
   });

@@ -6,6 +6,9 @@ import { newId } from "../base/ids.ts";
 
 export const EVENT_FORMAT = 1;
 
+/** The kinds that the MCP Worker writes. The ledger takes no other from it. */
+export const CALL_KINDS = ["call", "call.rate_limited"];
+
 const Count = z.int().nonnegative();
 
 export const Actor = z.object({

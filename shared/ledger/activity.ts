@@ -56,7 +56,7 @@ export function ofTenant(tenant: string): SQL {
 }
 
 /** A date or time as events spell it. A date alone is its first instant in UTC. */
-export function instantOf(time: string): string {
+function instantOf(time: string): string {
   return new Date(time).toISOString();
 }
 

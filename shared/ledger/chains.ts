@@ -1,9 +1,8 @@
 import { type SQL, sql } from "drizzle-orm";
 import { NO_HASH } from "../audit/chain.ts";
-import type { AuditEvent } from "../audit/event.ts";
 import type { Anchor, ChainFault } from "../client/operations/activity.ts";
 import { readCursor, writeCursor } from "./activity.ts";
-import { chainHashSql, recordEvent } from "./events.ts";
+import { chainHashSql } from "./events.ts";
 import type { Ledger } from "./ledger.ts";
 import { chains, events } from "./tables/events.ts";
 
@@ -105,25 +104,21 @@ export async function checkAnchors(ledger: Ledger, anchors: Anchor[]): Promise<C
 export async function pruneChains(
   ledger: Ledger,
   before: string,
-  record: AuditEvent,
   part = PRUNE_PART,
 ): Promise<{ events: number; more: boolean }> {
-  const [pruned] = await ledger.batch([
-    ledger.execute<{ count: number }>(sql`
-      with old as (${oldEvents(before, part)}),
-      cut as (
-        select distinct on (chain) chain, sequence, hash from old order by chain, sequence desc
-      ), moved as (
-        update ${chains} c set pruned_sequence = cut.sequence, pruned_hash = cut.hash
-        from cut where c.chain = cut.chain and c.pruned_sequence < cut.sequence
-        returning c.chain, c.pruned_sequence
-      ), deleted as (
-        delete from ${events} e using moved
-        where e.chain = moved.chain and e.sequence <= moved.pruned_sequence returning 1
-      )
-      select count(*)::int as count from deleted`),
-    recordEvent(ledger, record),
-  ]);
+  const pruned = await ledger.execute<{ count: number }>(sql`
+    with old as (${oldEvents(before, part)}),
+    cut as (
+      select distinct on (chain) chain, sequence, hash from old order by chain, sequence desc
+    ), moved as (
+      update ${chains} c set pruned_sequence = cut.sequence, pruned_hash = cut.hash
+      from cut where c.chain = cut.chain and c.pruned_sequence < cut.sequence
+      returning c.chain, c.pruned_sequence
+    ), deleted as (
+      delete from ${events} e using moved
+      where e.chain = moved.chain and e.sequence <= moved.pruned_sequence returning 1
+    )
+    select count(*)::int as count from deleted`);
   const count = pruned.rows[0]?.count ?? 0;
   return { events: count, more: count >= part };
 }

@@ -1,10 +1,13 @@
 import { and, eq, gt, lt, type SQL, type SQLWrapper, sql, type WithSubquery } from "drizzle-orm";
 import { chainHash, EventBatch, eventText, NO_HASH } from "../audit/chain.ts";
-import { AuditEvent } from "../audit/event.ts";
+import { AuditEvent, CALL_KINDS } from "../audit/event.ts";
 import { assert } from "../base/assert.ts";
 import { digest } from "../base/digest.ts";
 import type { Ledger } from "./ledger.ts";
 import { attachments, chains, events } from "./tables/events.ts";
+
+/** Acts that belong to no tenant. */
+export const DEPLOYMENT_CHAIN = "acts:deployment";
 
 const ATTACHMENT_LIFE_MS = 24 * 60 * 60 * 1000;
 
@@ -72,7 +75,7 @@ export function chainHashSql(previous: SQLWrapper, event: SQLWrapper): SQL {
 
 /** Each tenant's decisions have a chain of their own, so that tenants never wait for each other. */
 function chainOfActs(tenant: string | undefined): string {
-  if (tenant === undefined) return "acts:deployment";
+  if (tenant === undefined) return DEPLOYMENT_CHAIN;
   return `acts:${digest(JSON.stringify(tenant)).slice(-24)}`;
 }
 
@@ -80,7 +83,8 @@ function chainOfActs(tenant: string | undefined): string {
 export async function appendBatch(ledger: Ledger, batch: EventBatch): Promise<void> {
   const { chain, entries } = EventBatch.parse(batch);
   const rows = entries.map((entry) => {
-    const { id, at } = AuditEvent.parse(JSON.parse(entry.event));
+    const { id, at, kind } = AuditEvent.parse(JSON.parse(entry.event));
+    assert(CALL_KINDS.includes(kind), "an outbox to hold calls, never a person's act");
     assert(entry.hash === chainHash(entry.previous, entry.event), "an event to match its hash");
     return { ...entry, id, expires_at: new Date(Date.parse(at) + ATTACHMENT_LIFE_MS) };
   });

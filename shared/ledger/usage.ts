@@ -1,4 +1,5 @@
-import { and, desc, gte, type SQL, sql } from "drizzle-orm";
+import { and, desc, gte, inArray, type SQL, sql } from "drizzle-orm";
+import { CALL_KINDS } from "../audit/event.ts";
 import type { Usage } from "../client/operations/budget.ts";
 import { ofTenant } from "./activity.ts";
 import type { Ledger } from "./ledger.ts";
@@ -113,7 +114,7 @@ export function troubleByPrincipal(
 function callsIn({ since, tenant }: Period): SQL | undefined {
   return and(
     gte(events.at, since.toISOString()),
-    sql`${events.kind} in ('call', 'call.rate_limited')`,
+    inArray(events.kind, CALL_KINDS),
     tenant === undefined ? undefined : ofTenant(tenant),
   );
 }

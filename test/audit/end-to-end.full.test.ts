@@ -108,7 +108,7 @@ test("an override reaches one tenant alone, and its spending outlasts a restart"
 });
 
 test("an event holds the plan and the trace, but no literal or value, and prints as text", async () => {
-  const where = [{ field: "number", op: "eq", value: "INV-1001" }];
+  const where = [{ field: "id", op: "eq", value: "INV-1001" }];
   const trace = { question: "=cmd()\u001b[2J", thread_id: "t9" };
   const plan = { from: "invoices", select: ["late_fee"], where, trace };
   const { evidence_id, rows } = await stack.agent("acme").explore(plan);

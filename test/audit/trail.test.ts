@@ -60,8 +60,7 @@ async function fill() {
 }
 
 function prune(hours, part) {
-  const record = eventAt(20, { kind: "activity.pruned", tenant: undefined });
-  return pruneChains(ledger, hour(hours).toISOString(), record, part);
+  return pruneChains(ledger, hour(hours).toISOString(), part);
 }
 
 describe("appending", () => {
@@ -100,6 +99,11 @@ describe("appending", () => {
       await recordEvent(ledger, event);
     }
     expect(await verify()).toMatchObject({ events: 8, faults: [] });
+  });
+
+  test("an outbox cannot bring a person's act", async () => {
+    const forged = batchOf("calls:a1", [eventAt(1, { kind: "proposal.approved" })]);
+    await expect(appendBatch(ledger, forged)).rejects.toThrow("never a person's act");
   });
 
   test("an attachment lasts a day", async () => {
@@ -155,18 +159,29 @@ describe.each(["calls:%", "acts:%"])("verify, in a chain %s", (pattern) => {
 });
 
 describe("prune", () => {
-  test("works in parts, is recorded, and leaves chains that verify and grow", async () => {
+  test("works in parts, and leaves chains that verify and grow", async () => {
     const batch = await fill();
     const { anchors } = await verify();
     expect(await prune(4, 4)).toEqual({ events: 4, more: true });
     expect(await prune(4, 4)).toEqual({ events: 2, more: false });
     await appendBatch(ledger, batch);
-    expect(await verify()).toMatchObject({ events: 6 + 2, faults: [] });
+    expect(await verify()).toMatchObject({ events: 6, faults: [] });
 
     await prune(10);
     await recordEvent(ledger, eventAt(11));
-    expect(await verify()).toMatchObject({ events: 3 + 1, faults: [] });
+    expect(await verify()).toMatchObject({ events: 1, faults: [] });
     expect(await checkAnchors(ledger, anchors)).toEqual([]);
+  });
+
+  test("is recorded, and cannot be carried on past the time when it was confirmed", async () => {
+    const { entries } = await fill();
+    const { id, events } = await perform("pruneActivity", { before: "2030-01-01" });
+    expect(events).toBe(12);
+    await recordEvent(ledger, eventAt(40));
+    expect(await perform("continuePrune", { id })).toEqual({ id, events: 0, more: false });
+    expect((await perform("getActivity", { id })).event.kind).toBe("activity.pruned");
+    const other = { id: JSON.parse(entries[0].event).id };
+    await expect(perform("continuePrune", other)).rejects.toThrow("NOT_FOUND");
   });
 
   test("keeps an old event that came after a newer one", async () => {
@@ -194,7 +209,10 @@ describe("reading", () => {
       actor: { kind: "person", id: "us_1" },
     }),
   ];
-  beforeEach(() => appendBatch(ledger, batchOf("calls:a1", events)));
+  beforeEach(async () => {
+    await appendBatch(ledger, batchOf("calls:a1", events.slice(0, 2)));
+    await recordEvent(ledger, events[2]);
+  });
 
   test.each([
     [{}, [2, 1, 0]],

@@ -53,6 +53,9 @@ export type ChainFault = z.infer<typeof ChainFault>;
 /** Present while there is more. Send it back with the same input. */
 const Cursor = Text.optional();
 
+/** `id` is that of the prune's own event. */
+const PrunedPart = z.object({ id: z.string(), events: z.int(), more: z.boolean() });
+
 export const activityOperations = {
   listActivity: {
     method: "GET",
@@ -109,10 +112,18 @@ export const activityOperations = {
   pruneActivity: {
     method: "POST",
     path: "/activity/prune",
-    summary: "Delete events from before a time, a part at a time. What remains still verifies.",
+    summary: "Start to delete the events from before a time. What remains still verifies.",
     access: "admin",
     confirm: true,
     input: z.object({ before: Time }),
-    output: z.object({ events: z.int(), more: z.boolean() }),
+    output: PrunedPart,
+  },
+  continuePrune: {
+    method: "POST",
+    path: "/activity/prune/:id",
+    summary: "Delete the next part of a prune that was started, and so confirmed, earlier.",
+    access: "admin",
+    input: z.object({ id: Text }),
+    output: PrunedPart,
   },
 } satisfies Operations;

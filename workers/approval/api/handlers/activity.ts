@@ -3,12 +3,15 @@ import { CSV_HEADER, csvLine, jsonLine } from "../../../../shared/audit/export.t
 import { refuse } from "../../../../shared/base/errors.ts";
 import { quote } from "../../../../shared/base/words.ts";
 import type { activityOperations } from "../../../../shared/client/operations/activity.ts";
-import { findEvent, instantOf, listEvents } from "../../../../shared/ledger/activity.ts";
+import { findEvent, listEvents } from "../../../../shared/ledger/activity.ts";
 import { checkAnchors, pruneChains, verifyChains } from "../../../../shared/ledger/chains.ts";
+import { DEPLOYMENT_CHAIN, recordEvent } from "../../../../shared/ledger/events.ts";
 import type { Handlers } from "../handler.ts";
 
 /** About 2 MB of ordinary events. */
 const EXPORT_PART = 2000;
+
+const PRUNED = "activity.pruned";
 
 export const activityHandlers: Handlers<typeof activityOperations> = {
   listActivity: ({ limit, cursor, ...filter }, { services }) =>
@@ -36,9 +39,19 @@ export const activityHandlers: Handlers<typeof activityOperations> = {
     faults: await checkAnchors(services.ledger, anchors),
   }),
 
-  pruneActivity(input, { services, person }) {
-    const before = instantOf(input.before);
-    const facts = { kind: "activity.pruned", actor: personActor(person), details: { before } };
-    return pruneChains(services.ledger, before, newEvent(services, facts));
+  async pruneActivity(input, { services, person }) {
+    // A time in the future would let `continuePrune` delete events that no one has confirmed.
+    const before = new Date(Math.min(Date.parse(input.before), services.now().getTime()));
+    const details = { before: before.toISOString() };
+    const event = newEvent(services, { kind: PRUNED, actor: personActor(person), details });
+    await recordEvent(services.ledger, event);
+    return { id: event.id, ...(await pruneChains(services.ledger, details.before)) };
+  },
+
+  async continuePrune({ id }, { services }) {
+    const found = await findEvent(services.ledger, id);
+    const isPrune = found?.chain === DEPLOYMENT_CHAIN && found.event.kind === PRUNED;
+    if (!isPrune) refuse("NOT_FOUND", `No prune has the id ${quote(id)}.`, "Start a new one.");
+    return { id, ...(await pruneChains(services.ledger, String(found.event.details?.before))) };
   },
 };
