@@ -25,7 +25,7 @@ export function printProposals(proposals: ProposalSummary[]): void {
 }
 
 export function printProposal(proposal: ProposalView): void {
-  const { approvals, freshness, receipt, totals } = proposal;
+  const { approvals, freshness, receipt, remarks, totals } = proposal;
   const what = `${proposal.operation} ${plural(proposal.row_count, "row")} of ${proposal.table}`;
   printFields({
     Proposal: proposal.proposal_id,
@@ -36,6 +36,7 @@ export function printProposal(proposal: ProposalView): void {
     Tenant: proposal.tenant,
     "Asked by": proposal.requested_by,
     Why: proposal.question,
+    Remarks: Object.keys(remarks).length > 0 ? remarks : undefined,
     Approvals: `${approvals.have} of ${approvals.need}, by ${proposal.roles.join(" and ")}`,
     Freshness: freshness && [freshness.status, freshness.reason ?? []].flat().join(": "),
     Expires: proposal.state === "pending" ? proposal.expires_at : undefined,

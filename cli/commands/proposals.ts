@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
 import type { Client, InputOf } from "../../shared/client/client.ts";
 import type { ProposalView } from "../../shared/client/operations/proposal.ts";
@@ -29,6 +30,7 @@ interface ListOptions extends ConnectOptions {
 
 type ReconcileOptions = ReviewerOptions & Omit<InputOf<"reconcileProposal">, "id">;
 
+const POLL = { times: 30, intervalMs: 500 };
 const ID = "pr_3f9c1a7be2d04c5f8a6b0e41";
 const AS_DANA = "--as dana --role billing_lead";
 
@@ -68,9 +70,12 @@ const approve = withReason(aboutOne("approve", "Approve it; the last approval ap
   .action(async (id: string, options: ActOptions) => {
     const client = await connectReviewer(options, id);
     const digest = options.digest ?? (await client.replayProposal({ id })).digest;
-    const proposal = await client.approveProposal({ id, digest, reason: options.reason });
+    const proposal = await settled(
+      client,
+      client.approveProposal({ id, digest, reason: options.reason }),
+    );
     const isHeldUp = proposal.state === "approved" && proposal.next_attempt_at !== undefined;
-    report(options, proposal, isHeldUp ? [] : ["pending", "approved", "applying", "applied"]);
+    report(options, proposal, isHeldUp ? [] : ["pending", "approved", "applied"]);
   });
 
 const reject = withReason(
@@ -84,8 +89,8 @@ const apply = withReason(
   aboutOne("apply", "Commit an approved proposal; safe to repeat", AS_DANA),
 ).action(async (id: string, options: ActOptions) => {
   const client = await connectReviewer(options, id);
-  const proposal = await client.applyProposal({ id, reason: options.reason });
-  report(options, proposal, ["applying", "applied"]);
+  const proposal = await settled(client, client.applyProposal({ id, reason: options.reason }));
+  report(options, proposal, ["applied"]);
 });
 
 const revert = withReason(aboutOne("revert", "Propose to undo an applied change", AS_DANA)).action(
@@ -178,6 +183,16 @@ function withReason(command: Command): Command {
 /** What needs no approval role is done as the operator, unless a reviewer is named. */
 function connectAsAsked(options: ReviewerOptions, id: string): Promise<Client> {
   return (options.as ?? options.role) ? connectReviewer(options, id) : connect(options);
+}
+
+/** Another request may be in the middle of the commit. Exit 0 has to mean that it was made. */
+async function settled(client: Client, answer: Promise<ProposalView>): Promise<ProposalView> {
+  let proposal = await answer;
+  for (let polls = 0; proposal.state === "applying" && polls < POLL.times; polls++) {
+    await sleep(POLL.intervalMs);
+    proposal = await client.getProposal({ id: proposal.proposal_id });
+  }
+  return proposal;
 }
 
 function report(options: ConnectOptions, proposal: ProposalView, hoped: ProposalState[]): void {

@@ -2,6 +2,7 @@ import type Big from "big.js";
 import { refuse } from "../base/errors.ts";
 import type { Value } from "../base/value.ts";
 import { choices, quote } from "../base/words.ts";
+import { columnOf } from "../contract/model.ts";
 import type { Literal, ProposalBody } from "../contract/schema.ts";
 import { amountOf, isAmount, sum } from "./amounts.ts";
 import { type ChangeSet, MAX_CHANGED_ROWS, type RowChange, valueIn } from "./change-set.ts";
@@ -61,8 +62,12 @@ function checkTransition(
   const to = valueIn(row.after, column);
   if (to === undefined || row.before === null) return;
   const from = valueIn(row.before, fromColumn) ?? valueIn(row.guard, fromColumn) ?? null;
-  const means = (state: Literal, name: string, value: Value): boolean =>
-    storedValue(state, write.resource, name) === value;
+  const means = (state: Literal, name: string, value: Value): boolean => {
+    const isPadded = columnOf(write.resource, name).textKind === "padded" && value !== null;
+    return (
+      storedValue(state, write.resource, name) === (isPadded ? String(value).trimEnd() : value)
+    );
+  };
   const next = allow.filter((rule) => means(rule.from, fromColumn, from)).flatMap(({ to }) => to);
   if (next.some((state) => means(state, column, to))) return;
 

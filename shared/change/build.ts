@@ -8,6 +8,7 @@ import { choices } from "../base/words.ts";
 import type { Arguments, Item } from "../contract/arguments.ts";
 import { columnOf } from "../contract/model.ts";
 import type { Literal, Patch } from "../contract/schema.ts";
+import { literalFor } from "../plan/literal.ts";
 import { scopeValue } from "../sql/scope.ts";
 import type { Values } from "../tools/proposal.ts";
 import { isAmount } from "./amounts.ts";
@@ -50,13 +51,13 @@ export function buildChange(write: Write, from: Ingredients): ChangeSet {
       "Give each item an identity of its own.",
     );
   }
-  const { dependencies } = from;
   const change: ChangeSet = {
     format: CHANGE_SET_FORMAT,
     operation,
     reversal: false,
     rows,
-    dependencies,
+    dependencies: from.dependencies,
+    remarks: remarksOf(write, from.args),
   };
   checkBounds(write, change);
   return change;
@@ -88,6 +89,14 @@ function guardColumns(write: Write): string[] {
     ...body.maxTotals.map(({ column }) => column),
     ...writtenLinks(write, patchedColumns(write)).flatMap(({ columns }) => columns),
   ];
+}
+
+function remarksOf({ body, spec }: Write, args: Arguments): Values {
+  const used = [spec.lookup?.arg, ...body.patches.map(({ value }) => "arg" in value && value.arg)];
+  const entries = Object.entries(args).flatMap(([name, value]) =>
+    used.includes(name) || Array.isArray(value) ? [] : [[name, value]],
+  );
+  return Object.fromEntries(entries);
 }
 
 function existingRow(write: Write, from: Ingredients, target: Values): RowChange {
@@ -199,7 +208,7 @@ function requested(
   if (!isAmount(before)) {
     refuse("OUT_OF_BOUNDS", `${column} holds no number to change.`, "Have it set first.");
   }
-  const step = Big(String(argument));
+  const step = Big(String(literalFor(argument, { name: value.arg, type: "decimal" })));
   return Big(before)
     .plus(value.sign === "+" ? step : step.neg())
     .toFixed();

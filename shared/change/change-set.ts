@@ -33,6 +33,8 @@ export interface ChangeSet {
   reversal: boolean;
   rows: RowChange[];
   dependencies: Dependency[];
+  /** The arguments that reach no column, such as a reason. Reviewers and handlers get them. */
+  remarks: Values;
 }
 
 /** What a reviewer approves: this change, in this scope, under this version of the capability. */

@@ -27,6 +27,8 @@ export const HandlerRequest = z.object({
   /** The column that an update must add one to, under `INTEGER INCREMENT`. */
   increment: z.string().optional(),
   depends_on: z.array(z.object({ capability: z.string(), key: Values, guard: Values })),
+  /** The arguments that reach no column. A number is exact text. */
+  remarks: Values,
   /** The ids of the people who approved it. Empty if policy did. */
   approved_by: z.array(z.string()),
 });

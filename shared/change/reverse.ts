@@ -29,5 +29,5 @@ export function reverseChange(write: Write, change: ChangeSet, receipt: Receipt)
     };
   });
   const operation = OPPOSITE[change.operation];
-  return { ...change, operation, reversal: true, rows, dependencies: [] };
+  return { ...change, operation, reversal: true, rows, dependencies: [], remarks: {} };
 }

@@ -94,16 +94,23 @@ function storedDecimal(number: Big, written: string, column: Column): Value {
 
 function storedFloat(written: string, resource: Resource, column: Column): Value {
   const exact = Big(written.trim().replace(/^\+/, ""));
-  const number = Number(written) + 0;
-  const fitsScale = column.scale === undefined || exact.eq(exact.round(column.scale));
-  const comesBack = exact.eq(number) && writeDialectOf(resource).keepsFloat(number, column);
+  const number = Number(written) || 0;
+  const { decimalsKept, keepsFloat } = writeDialectOf(resource);
+  const decimals = decimalsKept(column);
+  const fitsScale = decimals === undefined || exact.eq(exact.round(decimals));
+  const comesBack = exact.eq(number) && keepsFloat(number, column);
   return fitsScale && comesBack ? number : unfit(column, "would round that number", "fewer digits");
 }
 
 function storedText(text: string, resource: Resource, column: Column): Value {
   const kept = column.textKind === "padded" ? text.replace(/(?<! ) +$/, "") : text;
+  const { decimalsKept, measuresBytes } = writeDialectOf(resource);
+  const decimals = decimalsKept(column);
+  if (decimals !== undefined && new RegExp(`\\.\\d{${decimals}}0*[1-9]`).test(text)) {
+    unfit(column, "would round that value", `${plural(decimals, "decimal")} at most`);
+  }
   const { maxLength = Infinity } = column;
-  const inBytes = writeDialectOf(resource).measuresBytes(column);
+  const inBytes = measuresBytes(column);
   if ((inBytes ? Buffer.byteLength(kept) : [...kept].length) <= maxLength) return kept;
   const most = plural(maxLength, inBytes ? "byte" : "character");
   return unfit(column, "would cut that text", `${most} at most`);

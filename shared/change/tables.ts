@@ -7,6 +7,7 @@ import { writtenLinks } from "./links.ts";
 import {
   dependencyColumns,
   dependencyNamed,
+  receiptColumns,
   scopeKeys,
   settableColumns,
   type Write,
@@ -16,7 +17,12 @@ import {
 export function tablesOf(write: Write): TableUse[] {
   const { resource, body } = write;
   const settable = settableColumns(write);
-  const own = [...columnsToRead(write), ...settable, ...body.where.map(({ field }) => field)];
+  const own = [
+    ...columnsToRead(write),
+    ...receiptColumns(write),
+    ...settable,
+    ...body.where.map(({ field }) => field),
+  ];
   const linked = writtenLinks(write, settable).flatMap(({ target, targetColumns }) =>
     target ? usesOf(target, targetColumns) : [],
   );

@@ -3,7 +3,7 @@ import { approvalRoles } from "../contract/grants.ts";
 import { columnOf } from "../contract/model.ts";
 import { type ChangeSet, columnsIn } from "./change-set.ts";
 import { writtenLinks } from "./links.ts";
-import { receiptColumns, scopeKeys, type Write } from "./write.ts";
+import { receiptColumns, scopeKeys, versionColumn, type Write } from "./write.ts";
 
 /** How much of a column's stored value a proposal may show. */
 export type Visibility = "readable" | "withheld" | "unlisted" | "kept_out";
@@ -11,6 +11,7 @@ export type Visibility = "readable" | "withheld" | "unlisted" | "kept_out";
 export interface ColumnTerms {
   name: string;
   type: ValueType;
+  elementType?: ValueType;
   label?: string;
   unit?: string;
   visibility: Visibility;
@@ -74,11 +75,13 @@ export function visibilityOf(write: Write, column: string): Visibility {
 
 function columnTerms(write: Write, change: ChangeSet, name: string): ColumnTerms {
   const { resource, body } = write;
-  const { type } = columnOf(resource, name);
+  const { type, elementType } = columnOf(resource, name);
   const field = resource.spec.fields.find(({ column }) => column === name);
   const patch = body.patches.find(({ column }) => column === name);
   const identifiers = [
-    ...receiptColumns(write),
+    ...resource.spec.primaryKey,
+    versionColumn(write),
+    body.advance?.column,
     ...Object.values(scopeKeys(resource)),
     ...body.dedupKey.map(({ column }) => column),
     ...writtenLinks(write, [name]).flatMap(({ columns }) => columns),
@@ -86,6 +89,7 @@ function columnTerms(write: Write, change: ChangeSet, name: string): ColumnTerms
   return {
     name,
     type,
+    elementType,
     label: field?.label,
     unit: field?.unit,
     visibility: visibilityOf(write, name),

@@ -42,10 +42,15 @@ export function versionColumn({ body }: Write): string | undefined {
   return body.guard?.kind === "column" ? body.guard.column : undefined;
 }
 
-/** What a receipt records of each row after the commit: enough to find it, and to undo it safely. */
+/**
+ * What a receipt records of each row after the commit: enough to find it, and to undo the change
+ * safely. An insert has no guard, so only the whole row can show that nothing has changed since.
+ */
 export function receiptColumns(write: Write): string[] {
-  const version = versionColumn(write);
-  return [...new Set([...write.resource.spec.primaryKey, ...(version ? [version] : [])])];
+  const { body, resource } = write;
+  const isWhole = body.operation === "insert" && body.reversible;
+  const version = isWhole ? resource.table.columns.map(({ name }) => name) : versionColumn(write);
+  return [...new Set([resource.spec.primaryKey, version ?? []].flat())];
 }
 
 export function dependencyNamed({ model }: Write, name: string): Capability {

@@ -21,6 +21,7 @@ const CHANGE: HandlerRequest = {
   table: "orders",
   changes: [],
   depends_on: [],
+  remarks: {},
   approved_by: [],
 };
 const signed = signHandlerRequest(CHANGE, SECRET, NOW);

@@ -18,7 +18,7 @@ export function handlerSuite(b: Billing) {
         },
       };
       const id = await b.invoice();
-      return { id, heard, view: await b.commit("b.handled", { id, fee: 0 }) };
+      return { id, heard, view: await b.commit("b.handled", { id, fee: 0, why: "Goodwill" }) };
     }
 
     test("the handler gets the signed change, and Ambit writes nothing itself", async () => {
@@ -28,6 +28,7 @@ export function handlerSuite(b: Billing) {
         {
           proposal_id: view.proposal_id,
           tenant: "acme",
+          remarks: { why: "Goodwill" },
           approved_by: ["dana"],
           changes: [
             {

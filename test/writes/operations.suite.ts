@@ -12,6 +12,12 @@ export function operationsSuite(b: Billing) {
       expect(await b.sql(row)).toEqual([]);
     });
 
+    test("an inserted row is not deleted once any of its columns has changed", async () => {
+      const applied = await b.commit("b.credit", { customer: 1, amount: 13 });
+      await b.sql(`update credits set memo = 'used' where request = '${applied.proposal_id}'`);
+      expect(await codeOf(b.revert(applied))).toBe("CONFLICT");
+    });
+
     test("a batch is inserted whole, and no item twice", async () => {
       const item = (key: string, amount = 1) => ({ key, customer: 1, amount });
       const propose = (...items: object[]) => b.propose("b.credits", { items });

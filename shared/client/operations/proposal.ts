@@ -57,6 +57,8 @@ export const ProposalView = ProposalAnswer.extend({
   description: z.string().optional(),
   /** What the agent said that its user had asked. It is the agent's claim, not a fact. */
   question: z.string().optional(),
+  /** The arguments that reach no column, such as a reason. The digest covers them. */
+  remarks: Values,
   /** Each column that appears in `changes`. */
   columns: z.array(
     z.object({

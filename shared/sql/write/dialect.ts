@@ -38,6 +38,8 @@ export interface WriteDialect {
 
   /** Whether a read gives back every digit of a float that is written to this column. */
   keepsFloat(number: number, column: Column): boolean;
+  /** The decimals that a float keeps, or a type that is shown as text, such as a time of day. */
+  decimalsKept(column: Column): number | undefined;
   keepsJsonNumber(text: string): boolean;
   /** A read gives fewer digits than the column holds, so its value cannot be put back. */
   readsInexactly(column: Column): boolean;

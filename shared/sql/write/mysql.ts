@@ -72,6 +72,11 @@ export const mysqlWrites: WriteDialect = {
 
   keepsFloat: (number, column) =>
     !isSingle(column) || Number(Math.fround(number).toPrecision(FLOAT_DIGITS)) === number,
+  decimalsKept({ native }) {
+    const decimals =
+      native === "time" ? "0" : native.match(/^(?:time\(|(?:float|double)\(\d+,)(\d+)/)?.[1];
+    return decimals === undefined ? undefined : Number(decimals);
+  },
   /** Inside JSON, a number is a 64-bit integer or a double. */
   keepsJsonNumber(text) {
     const isInteger =

@@ -35,7 +35,7 @@ export const postgresWrites: WriteDialect = {
   wireText: postgres.text,
   jsonArray: (items) => sql`json_build_array(${commas(items)})`,
   jsonObject: (entries) =>
-    sql`json_build_object(${commas(entries.map(([key, item]) => sql`cast(${key} as text), ${item}`))})`,
+    sql`json_object(cast(array[${commas(entries.map(([key, text]) => sql`${key}, ${text}`))}] as text[]))`,
 
   abortUnless,
   /** Division by zero. */
@@ -73,6 +73,12 @@ export const postgresWrites: WriteDialect = {
   keepsFloat(number, { native }) {
     const digits = number.toExponential().replace(/^-|\.|e.*/g, "").length;
     return native !== "real" || Number(Math.fround(number).toPrecision(digits)) === number;
+  },
+  decimalsKept({ native }) {
+    if (native === "money") return 2;
+    return /^(time|interval)\b/.test(native)
+      ? Number(native.match(/\((\d)\)/)?.[1] ?? 6)
+      : undefined;
   },
   keepsJsonNumber: () => true,
   readsInexactly: () => false,

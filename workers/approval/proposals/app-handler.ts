@@ -67,6 +67,7 @@ function requestOf({ write, scope, change }: ScopedChange, proposal: Proposal): 
     changes: change.rows.map(({ key, guard, before, after }) => ({ key, guard, before, after })),
     increment: increments ? advance.column : undefined,
     depends_on: change.dependencies,
+    remarks: change.remarks,
     approved_by: stepsOf(proposal, "approved").flatMap(({ by }) => by?.id ?? []),
   };
 }

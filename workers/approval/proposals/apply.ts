@@ -60,13 +60,16 @@ export async function advance(
 
   const ending = await runAttempt(services, authority, claimed);
   const mayOverlap = canRetry && isLeased(proposal, claimedAt);
-  return move(services, claimed, (latest) => {
-    if (ending.state === "applied") {
-      return canMove(latest.state, "applied") ? applied(ending) : undefined;
-    }
-    if (!isInDoubt(latest) || latest.attempts !== claimed.attempts) return undefined;
-    return afterSetback(services, latest, ending, mayOverlap ? proposal.leaseUntil : null);
-  });
+  const record = (): Promise<Proposal> =>
+    move(services, claimed, (latest) => {
+      if (ending.state === "applied") {
+        return canMove(latest.state, "applied") ? applied(ending) : undefined;
+      }
+      if (!isInDoubt(latest) || latest.attempts !== claimed.attempts) return undefined;
+      return afterSetback(services, latest, ending, mayOverlap ? proposal.leaseUntil : null);
+    });
+  // This request may be the only one that knows the ending, so it tells the ledger a second time.
+  return record().catch(record);
 }
 
 /** Settles a proposal whose receipt is in the source, and marks one whose attempt fell silent. */

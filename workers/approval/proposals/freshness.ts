@@ -4,7 +4,6 @@ import { attempt, refuse } from "../../../shared/base/errors.ts";
 import { plural } from "../../../shared/base/words.ts";
 import { columnsIn } from "../../../shared/change/change-set.ts";
 import { reviewerSight, shownValues } from "../../../shared/change/shown.ts";
-import { receiptColumns } from "../../../shared/change/write.ts";
 import type { ProposalView } from "../../../shared/client/operations/proposal.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import {
@@ -24,9 +23,6 @@ import {
 } from "./active-write.ts";
 import { isWaiting } from "./lifecycle.ts";
 import { ask, decodeRows, type Reader } from "./rows.ts";
-
-/** Postgres builds a JSON object from at most 100 arguments. */
-const MAX_PRESENT_COLUMNS = 50;
 
 /** Why a change can no longer be made as it was proposed. `rows` index the change's rows. */
 export interface Staleness {
@@ -99,13 +95,9 @@ async function presentRows(
   const write = unchangedWrite(await activeAuthority(services), proposal);
   if (!write) return undefined;
   const { scope, change, terms } = proposal;
-  const changed = columnsIn({
-    ...change,
-    rows: change.rows.map((row) => ({ ...row, fields: {} })),
-  });
-  const columns = new Set([...receiptColumns(write), ...changed, ...columnsIn(change)]);
+  const columns = new Set([...write.resource.spec.primaryKey, ...columnsIn(change)]);
   const scoped = { write, scope, change };
-  const rows = rowsJsonSql(scoped, [...columns].slice(0, MAX_PRESENT_COLUMNS));
+  const rows = rowsJsonSql(scoped, [...columns]);
   const [json] = await ask(services, scoped, sql`select ${rows}`);
   return decodeRows(terms, present(json, "the rows")).map(
     (row) => row && shownValues(terms, reviewerSight, row),

@@ -1,4 +1,4 @@
-import { lt, lte } from "drizzle-orm";
+import { and, eq, lt, lte, ne, type SQL } from "drizzle-orm";
 import { logFault } from "../../../shared/base/log.ts";
 import {
   type Proposal,
@@ -10,20 +10,25 @@ import { advance } from "./apply.ts";
 import { appliesItself, isInDoubt, isOverdue } from "./lifecycle.ts";
 import { findProposal, tryMove } from "./store.ts";
 
-/** A run stays within a Worker's limit on requests. The next run takes what is left. */
-const MAX_PER_RUN = 40;
+/** A run stays within 1,000 requests, of which a commit can take 25. The next takes what is left. */
+const MAX_PER_RUN = { commits: 25, expiries: 100 };
 const SPENDING_KEPT_MS = 7 * 24 * 60 * 60 * 1000;
 
 /** The cron handler's work: expire what is overdue, and finish what a request left undone. */
 export async function recoverProposals(services: Services): Promise<void> {
   const { ledger } = services;
-  const due = await ledger
-    .select({ id: proposals.id })
-    .from(proposals)
-    .where(lte(proposals.dueAt, services.now()))
-    .orderBy(proposals.dueAt)
-    .limit(MAX_PER_RUN);
-  for (const { id } of due) {
+  const due = (which: SQL, most: number) =>
+    ledger
+      .select({ id: proposals.id })
+      .from(proposals)
+      .where(and(lte(proposals.dueAt, services.now()), which))
+      .orderBy(proposals.dueAt)
+      .limit(most);
+  const batches = await ledger.batch([
+    due(ne(proposals.state, "pending"), MAX_PER_RUN.commits),
+    due(eq(proposals.state, "pending"), MAX_PER_RUN.expiries),
+  ]);
+  for (const { id } of batches.flat()) {
     try {
       const proposal = await findProposal(services, id);
       if (proposal?.dueAt && proposal.dueAt <= services.now()) await recover(services, proposal);

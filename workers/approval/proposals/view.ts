@@ -56,6 +56,7 @@ export function viewOf({ services, person }: Call, stored: Proposal): ProposalVi
     digest: proposal.digest,
     description: terms.description,
     question: proposal.requester.question,
+    remarks: change.remarks,
     columns: terms.columns
       .filter(({ name }) => shown.includes(name))
       .map(({ name, type, label, unit }) => ({ name, type, label, unit })),
