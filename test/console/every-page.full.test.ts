@@ -80,6 +80,7 @@ const contract = `
     CONFLICT GUARD version
     ADVANCE VERSION version USING INTEGER INCREMENT
     APPROVAL ROLE editor
+    APPLY ROLE editor
   END`;
 
 const [stack, browser] = await Promise.all([
@@ -166,7 +167,6 @@ test.each([
 });
 
 test.each([
-  ["Contracts", "/contracts"],
   ["Connections", "/connections"],
   ["sign-in", `/sign-in?${query({ next: `/${MARKUP}` })}`],
   ["setup", setupLink.url],
@@ -183,6 +183,16 @@ test("a set shows its 100 rows and their exact total", async () => {
   await expectSound();
 });
 
+test("a set with an apply role changes only when it is applied", async () => {
+  const cleared = () => stack.sql("select count(*) from notes where amount = 0");
+  await page.goto(set.review_url);
+  await press(page, "Approve");
+  expect(await cleared()).toEqual([["0"]]);
+  await press(page, "Apply");
+  expect(await cleared()).toEqual([["100"]]);
+  expect(await textOf(page)).toContain("Rows changed 100");
+});
+
 test("a chart and a table show markup as text", async () => {
   const group_by = [{ field: COLUMN }, { field: "made_on", by: "month" }];
   const plan = { from: "notes", group_by, measures: [{ fn: "sum", field: "amount" }] };
@@ -191,5 +201,13 @@ test("a chart and a table show markup as text", async () => {
   await press(page, "Run");
   expect(await page.locator(".legend li").allInnerTexts()).toEqual([`0${MARKUP}`, `1${MARKUP}`]);
   expect(await page.getByLabel("Run as tenant").inputValue()).toBe(MARKUP);
+  await expectSound();
+});
+
+test("Contracts names what has drifted", async () => {
+  await stack.sql(`alter table notes drop column "${COLUMN}"`);
+  await stack.cron();
+  await page.goto(at("/contracts"));
+  expect(await textOf(page)).toContain(`public.notes.${COLUMN} in main`);
   await expectSound();
 });

@@ -120,6 +120,21 @@ describe("a reviewer", () => {
   });
 });
 
+test("a commit whose reply was lost is reconciled, where the source keeps no receipts", async () => {
+  await stack.restart({ AMBIT_RECEIPTS: "ledger" });
+  const proposal = await proposeSeats();
+  await reviewer.goto(proposal.review_url);
+  const isCommit = ({ statements }) => /update \S*customers/i.test(statements.join());
+  stack.database.traffic.dropNext("reply", isCommit);
+  await press(reviewer, "Approve");
+  expect(await textOf(reviewer)).toContain(`seats ${proposal.before} 487 487`);
+
+  await reviewer.getByLabel("What happened?").selectOption("applied");
+  await fill(reviewer, { "How you know": "The row has the new value" });
+  await press(reviewer, "Record the outcome");
+  expect(await stateOf(proposal)).toBe("applied");
+});
+
 describe("a personal link", () => {
   async function linkTo(proposal) {
     await admin.goto(proposal.review_url);
@@ -176,6 +191,15 @@ describe("a personal link", () => {
 });
 
 describe("an administrator", () => {
+  test("may cancel a proposal, but not approve it", async () => {
+    const proposal = await proposeSeats();
+    await admin.goto(proposal.review_url);
+    expect(await admin.getByRole("button", { name: "Approve" }).count()).toBe(0);
+    await admin.getByText("Cancel this proposal").click();
+    await press(admin, "Cancel the proposal");
+    expect(await stateOf(proposal)).toBe("canceled");
+  });
+
   test("explains, runs and protects a plan", async () => {
     await admin.goto(at("/playground"));
     const plan = {
@@ -185,7 +209,9 @@ describe("an administrator", () => {
     };
     await fill(admin, { Plan: JSON.stringify(plan), "Run as tenant": "initech" });
     await press(admin, "Show SQL");
-    expect(await admin.locator("#result pre").innerText()).toMatch(/^select .*\$1/is);
+    expect(await admin.locator("#result pre").innerText()).toMatch(
+      /^select .*"tenant_id" = :tenant/is,
+    );
     expect(await admin.locator("#result").innerText()).not.toContain("initech");
 
     await press(admin, "Run");

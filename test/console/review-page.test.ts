@@ -42,8 +42,8 @@ test("a set shows all 100 rows, its totals, and which rows are stale", () => {
   });
   expect(within(html, "del")).toEqual(changes.map(({ before }) => before.fee));
   expect(visibleText(html)).toContain("before 5000.00 After 0.00 Change -5000.00");
-  expect(within(html, "tr").filter((row) => row.includes("Stale"))).toEqual([
-    "id 99 Stale 99.50 → 0.00 name 99",
+  expect(within(html, "li").filter((row) => row.includes("Stale"))).toEqual([
+    "id 99 Stale Late fee (USD) 99.50 → 0.00 constructor name 99",
   ]);
 });
 

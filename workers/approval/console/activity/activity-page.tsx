@@ -5,6 +5,7 @@ import { Card } from "../components/card.tsx";
 import { Button, Field, Form, LinkButton, Select } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Empty, RefusalNotice } from "../components/notice.tsx";
+import { Tabs } from "../components/tabs.tsx";
 import { Heading, Page } from "../layout.tsx";
 import { pathWith } from "../paths.ts";
 import type { Fields } from "../request.ts";
@@ -17,6 +18,16 @@ const OUTCOMES = [
   ...Object.keys(ERRORS).map((code) => [code, code] as const),
 ] as const;
 
+const KINDS = {
+  Everything: undefined,
+  Calls: "call",
+  Proposals: "proposal",
+  Contracts: "contract",
+  Budgets: "budget",
+  People: "person",
+  Keys: "key",
+};
+
 interface ActivityProps {
   person: Person;
   filter: Fields;
@@ -26,25 +37,31 @@ interface ActivityProps {
 export function ActivityPage({ person, filter, found }: ActivityProps): Markup {
   const exportPath = (format: string): string =>
     pathWith("/activity/export", { ...filter, format });
+  const tabs = Object.entries(KINDS).map(([name, kind]) => ({
+    name,
+    href: pathWith("/activity", { ...filter, kind }),
+    current: kind === filter.kind,
+  }));
   return (
     <Page title="Activity" person={person} section="Activity">
       <Heading
         title="Activity"
-        lead="Every call and decision, refusals too. No row's value is kept."
+        lead="Every call and decision, refusals too. A plan's values are kept only as hashes."
       >
         <LinkButton href={exportPath("csv")}>Export CSV</LinkButton>
         <LinkButton href={exportPath("jsonl")}>Export JSON Lines</LinkButton>
       </Heading>
       <Filters filter={filter} />
+      <Tabs label="Kind" tabs={tabs} />
       {found.ok ? <Found filter={filter} {...found.value} /> : <RefusalNotice refusal={found} />}
     </Page>
   );
 }
 
 function Filters({ filter }: { filter: Fields }): Markup {
-  const { search, tenant, outcome, ...others } = filter;
+  const { search, tenant, outcome, kind, ...others } = filter;
   return (
-    <Form action="/activity" method="get">
+    <Form action="/activity" method="get" hidden={{ kind }}>
       <div class="fields">
         <Field
           label="Search"
@@ -63,7 +80,7 @@ function Filters({ filter }: { filter: Fields }): Markup {
         <div class="fields">
           <Field label="Who" name="actor" value={filter.actor} />
           <Field label="Tool" name="tool" value={filter.tool} />
-          <Field label="Kind" name="kind" value={filter.kind} placeholder="call, proposal, key" />
+
           <Field label="About" name="subject" value={filter.subject} placeholder="An id" />
           <Field label="Conversation" name="thread" value={filter.thread} />
           <Field label="From (UTC)" name="since" type="date" value={filter.since} />

@@ -4,6 +4,7 @@ import type { Markup } from "../components/markup.ts";
 import { Badge } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
+import { capitalized } from "../components/words.ts";
 import { eventPath, pathWith } from "../paths.ts";
 import { type Conversation, foldActivity } from "./fold.ts";
 
@@ -32,8 +33,9 @@ export function OutcomeBadge({ outcome }: { outcome: string }): Markup {
   return outcome === "ok" ? <Badge tone="good">OK</Badge> : <Badge tone="bad">{outcome}</Badge>;
 }
 
+/** A call's tool, or `proposal.approved` as "Proposal approved". */
 export function nameOf({ call, kind }: AuditEvent): string {
-  return kind === "call" && call ? call.tool : kind;
+  return kind === "call" && call ? call.tool : capitalized(kind.replace(/[._]/g, " "));
 }
 
 function isTraced({ latest }: Conversation): boolean {
@@ -80,7 +82,7 @@ function Folded({ conversation, open }: { conversation: Conversation; open: bool
           class="small"
           href={pathWith("/activity", { tenant: latest.tenant, actor: latest.actor.id, thread })}
         >
-          Only this conversation, from its start
+          Only this conversation
         </a>
       )}
     </details>
@@ -89,7 +91,6 @@ function Folded({ conversation, open }: { conversation: Conversation; open: bool
 
 function EventLine({ event, alone }: { event: AuditEvent; alone?: boolean }): Markup {
   const { call, subject } = event;
-  const about = call?.words ?? subject;
   const figures = [
     call?.source,
     call?.rows !== undefined && plural(call.rows, "row"),
@@ -99,11 +100,17 @@ function EventLine({ event, alone }: { event: AuditEvent; alone?: boolean }): Ma
     <div class="entry event">
       <div>
         <a class="whole" href={eventPath(event.id)}>
-          <code>
-            <Prose text={nameOf(event)} />
-          </code>
+          <Prose text={nameOf(event)} />
         </a>{" "}
-        {about && <Prose text={about} />}
+        {call?.words ? (
+          <Prose text={call.words} />
+        ) : (
+          subject && (
+            <code class="muted">
+              <Prose text={subject} />
+            </code>
+          )
+        )}
         {alone && (
           <p class="muted small">
             <Who event={event} />
@@ -122,7 +129,7 @@ function EventLine({ event, alone }: { event: AuditEvent; alone?: boolean }): Ma
 function Who({ event: { actor, tenant } }: { event: AuditEvent }): Markup {
   return (
     <>
-      <Prose text={actor.name ?? actor.id} />
+      {actor.kind === "system" ? "Ambit" : <Prose text={actor.name ?? actor.id} />}
       {tenant !== undefined && [" · tenant ", <Exact value={tenant} />]}
     </>
   );

@@ -18,6 +18,8 @@ import { Alerts, countText, Meter, UNITS } from "./meters.tsx";
 type TenantBudget = OutputOf<"getBudget">;
 
 const HOURS_IN_WINDOW = 24;
+/** Under this share of its limit, use would be a flat line on a scale that holds the limit. */
+const FAR_BELOW_LIMIT = 0.1;
 
 /** An hourly range asks for a day more than it shows, since each point sums the day before it. */
 export const RANGES = [
@@ -42,13 +44,12 @@ interface TenantProps extends Retry {
 }
 
 export function TenantPage({ person, budget, days, sent, refusal }: TenantProps): Markup {
-  const { tenant, used, limits, as_of, step } = budget;
+  const { tenant, as_of } = budget;
   const tabs = RANGES.map((range) => ({
     name: range.name,
     href: tenantPath(tenant, range.days),
     current: range.days === days,
   }));
-  const window = step === "hour" ? "in the 24 hours up to each hour" : "on each day";
   return (
     <Page title="A tenant's budget" person={person} section="Budgets">
       <Heading
@@ -66,21 +67,8 @@ export function TenantPage({ person, budget, days, sent, refusal }: TenantProps)
       <Alerts alerts={budget.alerts} />
       <Tabs label="Period" tabs={tabs} />
       <div class="columns even">
-        {UNITS.map(({ unit, name }) => (
-          <Card
-            title={name}
-            aside={
-              <div class="small">
-                <Meter used={used[unit]} limit={limits.tenant[unit]} />
-              </div>
-            }
-          >
-            <LineChart
-              title={`${name} ${window} (UTC)`}
-              series={[{ name, points: pointsOf(budget, unit) }]}
-              limit={limits.tenant[unit]}
-            />
-          </Card>
+        {UNITS.map((unit) => (
+          <UseOverTime budget={budget} {...unit} />
         ))}
       </div>
       <Principals budget={budget} />
@@ -89,11 +77,39 @@ export function TenantPage({ person, budget, days, sent, refusal }: TenantProps)
   );
 }
 
+function UseOverTime({
+  budget,
+  unit,
+  name,
+}: { budget: TenantBudget } & (typeof UNITS)[number]): Markup {
+  const limit = budget.limits.tenant[unit];
+  const points = pointsOf(budget, unit);
+  const peak = Math.max(...points.map(({ value }) => value ?? 0));
+  const isFarBelow = peak > 0 && peak < limit * FAR_BELOW_LIMIT;
+  const period = budget.step === "hour" ? "In the 24 hours up to each hour" : "On each day";
+  return (
+    <Card
+      title={name}
+      aside={
+        <div class="small">
+          <Meter used={budget.used[unit]} limit={limit} />
+        </div>
+      }
+    >
+      <LineChart
+        title={`${period} (UTC)${isFarBelow ? ", far below the limit" : ""}`}
+        series={[{ name, points }]}
+        limit={isFarBelow ? undefined : limit}
+      />
+    </Card>
+  );
+}
+
 function pointsOf({ series, step }: TenantBudget, unit: keyof Usage): Point[] {
   const steps = step === "hour" ? HOURS_IN_WINDOW : 1;
   return series.slice(steps - 1).map(({ at }, index) => {
     const value = series.slice(index, index + steps).reduce((sum, one) => sum + one[unit], 0);
-    const label = step === "hour" ? at.slice(5, 16).replace("T", " ") : at.slice(0, 10);
+    const label = step === "hour" ? at.slice(0, 16).replace("T", " ") : at.slice(0, 10);
     return { atMs: Date.parse(at), label, value, text: countText(value) };
   });
 }

@@ -85,13 +85,15 @@ function join(route: Slot[]): Slot[] {
   return route;
 }
 
-/** Sorts each column by where its slots' neighbours are, which undoes most crossings. */
+/** Sorts and shifts each column towards its slots' neighbours, which undoes most crossings. */
 function arrange(columns: Slot[][]): number {
   const heightOf = (column: Slot[]): number =>
     column.reduce((sum, slot) => sum + slot.height + GAP, -GAP);
   const height = Math.max(0, ...columns.map(heightOf));
   const stack = (column: Slot[]): void => {
-    let y = (height - heightOf(column)) / 2;
+    const pulls = column.filter(({ neighbours }) => neighbours.length > 0).map(pullOn);
+    const centre = pulls.length === column.length ? mean(pulls) : height / 2;
+    let y = Math.min(Math.max(0, centre - heightOf(column) / 2), height - heightOf(column));
     for (const slot of column) {
       slot.y = y;
       y += slot.height + GAP;
@@ -109,5 +111,9 @@ function arrange(columns: Slot[][]): number {
 
 function pullOn({ neighbours }: Slot): number {
   if (neighbours.length === 0) return Number.MAX_SAFE_INTEGER;
-  return neighbours.reduce((sum, slot) => sum + slot.y + slot.height / 2, 0) / neighbours.length;
+  return mean(neighbours.map((slot) => slot.y + slot.height / 2));
+}
+
+function mean(numbers: number[]): number {
+  return numbers.reduce((sum, number) => sum + number, 0) / numbers.length;
 }

@@ -4,7 +4,7 @@ import { percent, type Scale, scaleOf, tickText } from "./scale.ts";
 
 /** As many as the stylesheet has colours. */
 export const MAX_SERIES = 6;
-const MAX_DOTS = 40;
+const MAX_DOTS = 20;
 
 export interface Point {
   atMs: number;

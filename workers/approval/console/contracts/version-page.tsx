@@ -85,7 +85,7 @@ function Differences({ version, baseline }: Pick<VersionProps, "version" | "base
             <Badge tone={EFFECTS[effect].tone}>{EFFECTS[effect].name}</Badge>
             <p>
               <strong>
-                <Prose text={subject} />
+                <Prose text={subject} />:
               </strong>{" "}
               <Prose text={text} />
             </p>

@@ -32,12 +32,11 @@ export function Changes({ proposal }: Props): Markup {
 export function PresentRows({ proposal }: Props): Markup | null {
   const { changes, present } = proposal;
   if (!present) return null;
-  const names = changedNames(changes);
   return (
     <Card title="The rows as they are now" flush>
       <Table label="Present rows" heads={["Row", "Field", "Before", "Proposed", "Now"]}>
         {changes.map((change, index) =>
-          names.map((name) => (
+          changedNames(change).map((name) => (
             <tr>
               <th scope="row">
                 <Key values={change.key} />
@@ -78,10 +77,7 @@ function Freshness({ proposal: { freshness } }: Props): Markup | null {
 }
 
 function OneRow({ proposal, change }: Props & { change: Change }): Markup {
-  const changed = changedNames([change]);
-  const others = Object.entries(change.fields).filter(
-    ([name]) => !changed.includes(name) && !Object.hasOwn(change.key, name),
-  );
+  const { changed, others } = partsOf(change);
   return (
     <>
       <table class="diff">
@@ -92,7 +88,7 @@ function OneRow({ proposal, change }: Props & { change: Change }): Markup {
           <tr>
             <th scope="col">Field</th>
             {change.before && <th scope="col">Before</th>}
-            {change.after && <th scope="col">After</th>}
+            {change.after && <th scope="col">{change.before ? "After" : "New value"}</th>}
           </tr>
         </thead>
         <tbody>
@@ -108,13 +104,7 @@ function OneRow({ proposal, change }: Props & { change: Change }): Markup {
       {others.length > 0 && (
         <div class="body stack rest">
           <h3 class="muted small">The rest of the row, when this was proposed</h3>
-          <Facts>
-            {others.map(([name, value]) => (
-              <Fact name={labelOf(proposal, name)}>
-                <Exact value={value} />
-              </Fact>
-            ))}
-          </Facts>
+          <Others proposal={proposal} others={others} />
         </div>
       )}
     </>
@@ -135,40 +125,58 @@ function Totals({ proposal }: Props): Markup {
   );
 }
 
+/** A list that wraps, and not a table that scrolls, so that no change can lie out of sight. */
 function ManyRows({ proposal }: Props): Markup {
-  const { changes, freshness } = proposal;
-  const changed = changedNames(changes);
-  const shown = [...changed, ...namesIn(changes.map(({ key }) => key))];
-  const others = namesIn(changes.map(({ fields }) => fields)).filter(
-    (name) => !shown.includes(name),
-  );
-  const heads = ["Row", ...[...changed, ...others].map((name) => labelOf(proposal, name))];
   return (
-    <Table label="Changed rows" heads={heads}>
-      {changes.map((change, index) => (
-        <tr class="change">
-          <th scope="row">
-            <Key values={change.key} />
-            {freshness?.stale_rows.includes(index) && <Badge tone="bad">Stale</Badge>}
-          </th>
-          {changed.map((name) => (
-            <td>
-              <span class="pair">
-                {change.before && sideOf(change, name, "before")}
-                {change.before && change.after && <span class="muted"> → </span>}
-                {change.after && sideOf(change, name, "after")}
-              </span>
-            </td>
-          ))}
-          {others.map((name) => (
-            <td>
-              <Cell value={valueIn(change.fields, name)} />
-            </td>
-          ))}
-        </tr>
-      ))}
-    </Table>
+    <ol class="list">
+      {proposal.changes.map((change, index) => {
+        const { changed, others } = partsOf(change);
+        return (
+          <li class="change">
+            <p>
+              <Key values={change.key} />
+              {proposal.freshness?.stale_rows.includes(index) && <Badge tone="bad">Stale</Badge>}
+            </p>
+            <div class="inline">
+              <Facts>
+                {changed.map((name) => (
+                  <Fact name={labelOf(proposal, name)}>
+                    {sideOf(change, name, "before")}
+                    {change.before && change.after && <span class="muted"> → </span>}
+                    {sideOf(change, name, "after")}
+                  </Fact>
+                ))}
+              </Facts>
+              <Others proposal={proposal} others={others} />
+            </div>
+          </li>
+        );
+      })}
+    </ol>
   );
+}
+
+function Others({ proposal, others }: Props & { others: [string, Value][] }): Markup | null {
+  if (others.length === 0) return null;
+  return (
+    <Facts>
+      {others.map(([name, value]) => (
+        <Fact name={labelOf(proposal, name)}>
+          <Exact value={value} />
+        </Fact>
+      ))}
+    </Facts>
+  );
+}
+
+/** A row's columns apart from its key, which no change moves: those written, and those only read. */
+function partsOf(change: Change): { changed: string[]; others: [string, Value][] } {
+  const isKey = (name: string): boolean => Object.hasOwn(change.key, name);
+  const changed = changedNames(change).filter((name) => !isKey(name));
+  const others = Object.entries(change.fields).filter(
+    ([name]) => !isKey(name) && !changed.includes(name),
+  );
+  return { changed, others };
 }
 
 /** One side of a field's change. A value that stays the same gets no colour. */
@@ -185,12 +193,8 @@ function Cell({ value }: { value: Value | undefined }): Markup | null {
   return value === undefined ? null : <Exact value={value} />;
 }
 
-function changedNames(changes: Change[]): string[] {
-  return namesIn(changes.flatMap(({ before, after }) => [after ?? {}, before ?? {}]));
-}
-
-function namesIn(rows: Values[]): string[] {
-  return [...new Set(rows.flatMap((row) => Object.keys(row)))];
+function changedNames({ before, after }: Change): string[] {
+  return Object.keys({ ...after, ...before });
 }
 
 function valueIn(row: Values | null, name: string): Value | undefined {

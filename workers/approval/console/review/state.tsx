@@ -8,6 +8,7 @@ import type { Markup, Tone } from "../components/markup.ts";
 import { Badge, Notice } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Prose } from "../components/value.tsx";
+import { capitalized } from "../components/words.ts";
 
 const UNCHANGED = "This proposal changed nothing.";
 
@@ -69,8 +70,4 @@ export function titleOf({ action, reverts }: ProposalSummary): string {
 export function effectOf({ operation, row_count, table }: ProposalSummary): string {
   const preposition = { update: "in", insert: "into", delete: "from" }[operation];
   return `${capitalized(operation)} ${plural(row_count, "row")} ${preposition} ${table}`;
-}
-
-function capitalized(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
 }

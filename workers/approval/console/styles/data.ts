@@ -25,6 +25,9 @@ export const data = /* css */ `
 .plot .limit text { fill: var(--bad); }
 .plot .line { stroke: var(--series); stroke-width: 2; stroke-linecap: round; fill: var(--surface); }
 .plot .dense circle:not(:hover) { opacity: 0; }
+@media (max-width: 40rem) {
+  .plot text[text-anchor="middle"] { display: none; }
+}
 .legend { padding: 0; list-style: none; column-gap: 1rem; }
 .legend li::before {
   content: ""; display: inline-block; width: 0.65rem; height: 0.65rem; margin-right: 0.35rem;
@@ -33,6 +36,7 @@ export const data = /* css */ `
 .bars { display: grid; grid-template-columns: fit-content(35%) minmax(0, 1fr) auto; gap: 0.4rem 0.75rem; align-items: center; }
 .bars svg { width: 100%; height: 1.1rem; fill: var(--series); }
 .meter { display: block; width: 100%; min-width: 7rem; height: 0.4rem; margin-top: 0.3rem; border-radius: 1rem; background: var(--line); fill: var(--tone); }
+.meter.warn { fill: light-dark(#d98a06, var(--warn)); }
 
 .diagram { display: block; margin: 1rem auto; padding-inline: 0.75rem; box-sizing: content-box; }
 .diagram marker { fill: var(--line-strong); }

@@ -7,7 +7,8 @@ h2.section { margin-bottom: -0.75rem; padding-top: 1rem; font-size: 1.125rem; }
   position: relative; display: flex; flex-wrap: wrap; gap: 0.35rem 1.5rem; align-items: center;
   padding: 0.75rem 1.25rem;
 }
-.entry > :first-child { flex: 1 1 18rem; min-width: 0; }
+.entry > * { min-width: 0; }
+.entry > :first-child { flex: 1 1 18rem; }
 .entry > .row > time { min-width: 6.5rem; text-align: right; }
 .entry:has(.whole):hover, summary.entry:hover { background: color-mix(in srgb, var(--sunken) 60%, transparent); }
 .whole { color: var(--text); font-weight: 580; text-decoration: none; }
@@ -24,8 +25,8 @@ h2.section { margin-bottom: -0.75rem; padding-top: 1rem; font-size: 1.125rem; }
 .question { padding-left: 1rem; border-left: 3px solid var(--accent); }
 .question blockquote { font-size: 1.0625rem; }
 .inline .facts { display: flex; flex-wrap: wrap; gap: 0.35rem 1.5rem; font-size: 0.8125rem; }
-.inline .facts > div { display: flex; gap: 0.5rem; align-items: baseline; min-width: 0; }
-.inline dd { min-width: 0; }
+.inline .facts > div { display: flex; flex-wrap: wrap; gap: 0 0.5rem; align-items: baseline; min-width: 0; }
+.inline :is(dt, dd) { min-width: 0; }
 
 del, ins {
   padding: 0.15rem 0.45rem; border-radius: 6px; text-decoration: none;
@@ -48,7 +49,11 @@ mark { border-radius: 3px; background: color-mix(in srgb, currentColor 14%, tran
 .key { white-space: nowrap; }
 dd .key { display: inline-block; margin-right: 0.75rem; white-space: normal; }
 .key > .muted { font-weight: 400; }
-.change td > * { display: block; width: max-content; max-width: 24rem; line-height: 1.7; }
+.change { display: grid; grid-template-columns: minmax(0, 1fr) minmax(0, 4fr); gap: 0.35rem 1rem; align-items: baseline; padding: 0.7rem 1.25rem; }
+.change > p { font-size: 0.875rem; font-weight: 580; }
+.change .key { white-space: normal; }
+.change .facts:first-child { font-size: 0.875rem; line-height: 1.75; }
+.change .facts + .facts { margin-top: 0.3rem; row-gap: 0; color: var(--muted); }
 .totals {
   display: flex; flex-wrap: wrap; gap: 0.75rem 2.5rem; padding: 1rem 1.25rem;
   border-bottom: 1px solid var(--line);
@@ -71,6 +76,7 @@ dd .key { display: inline-block; margin-right: 0.75rem; white-space: normal; }
 
 .difference { display: grid; grid-template-columns: 5rem minmax(0, 1fr); justify-items: start; align-items: baseline; padding: 0.6rem 1.25rem; font-size: 0.875rem; }
 .event { font-size: 0.875rem; }
+.event .whole { margin-right: 0.35rem; }
 .conversation > summary { list-style: none; }
 .conversation > summary strong::before {
   content: ""; display: inline-block; margin: 0 0.55rem 0.13rem 0; padding: 0.17rem;
@@ -85,6 +91,7 @@ dd .key { display: inline-block; margin-right: 0.75rem; white-space: normal; }
 .index { font-size: 0.875rem; }
 .index ul { margin: 0.15rem 0 0.5rem; padding: 0; list-style: none; }
 .index summary { padding-block: 0.25rem; font-weight: 560; }
+.index summary > span { float: right; font-weight: 400; }
 .index a { display: block; padding: 0.25rem 0.9rem; border-radius: 6px; color: var(--muted); text-decoration: none; }
 .index a:hover { color: var(--text); }
 .index a[aria-current] { background: var(--accent-soft); color: var(--accent); font-weight: 560; }
@@ -96,7 +103,8 @@ dd .key { display: inline-block; margin-right: 0.75rem; white-space: normal; }
   .index-first > .index { order: 1; }
 }
 @media (max-width: 40rem) {
-  .entry, .totals, .diff caption { padding-inline: 1rem; }
+  .change { grid-template-columns: minmax(0, 1fr); }
+  .change, .difference, .entry, .totals, .diff caption { padding-inline: 1rem; }
   .entry > .row > time { min-width: 0; }
   .diff tr { display: grid; grid-auto-flow: column; grid-auto-columns: minmax(0, 1fr); gap: 0 0.5rem; padding-inline: 1rem; }
   .diff thead th:first-child { display: none; }

@@ -50,9 +50,10 @@ legend { margin-bottom: 0.4rem; padding: 0; font-size: 0.875rem; font-weight: 60
 .notice > strong { display: block; color: var(--tone); }
 .notice ul { margin-block: 0.25rem; padding-left: 1.2rem; }
 .badge {
-  display: inline-block; padding: 0.1rem 0.55rem; border-radius: 1rem; white-space: nowrap;
+  display: inline-block; padding: 0.1rem 0.55rem; border-radius: 0.75rem; max-width: 100%;
   background: var(--tone-soft); color: var(--tone); font-size: 0.75rem; font-weight: 580; letter-spacing: 0;
 }
+td > .badge { white-space: nowrap; }
 .empty { padding: 2.75rem 1.5rem; text-align: center; justify-items: center; }
 .empty p { max-width: 30rem; }
 
@@ -61,7 +62,16 @@ legend { margin-bottom: 0.4rem; padding: 0; font-size: 0.875rem; font-weight: 60
 .facts dt { color: var(--muted); }
 .facts time { white-space: normal; }
 
-.scroll { overflow-x: auto; position: relative; outline-offset: -2px; }
+/* The covers scroll with the content, so a shadow shows only on a side that has more. */
+.scroll {
+  overflow-x: auto; position: relative; outline-offset: -2px;
+  --shade: light-dark(#171b2230, #ffffff26);
+  background:
+    linear-gradient(90deg, var(--surface) 50%, transparent) left / 2.5rem 100% no-repeat local,
+    linear-gradient(270deg, var(--surface) 50%, transparent) right / 2.5rem 100% no-repeat local,
+    linear-gradient(90deg, var(--shade), transparent) left / 1rem 100% no-repeat,
+    linear-gradient(270deg, var(--shade), transparent) right / 1rem 100% no-repeat;
+}
 .card > .scroll:last-child { border-radius: 0 0 var(--radius) var(--radius); }
 .card > .scroll:first-child { border-radius: var(--radius); }
 table { width: 100%; border-collapse: collapse; font-size: 0.875rem; }
