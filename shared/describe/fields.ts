@@ -4,10 +4,10 @@ import { columnOf, type Field, type Resource } from "../contract/model.ts";
 import type { FieldUse, Literal } from "../contract/schema.ts";
 import { expressionInWords } from "./formula.ts";
 import { clip, isProtected } from "./names.ts";
-import { jsonBytes } from "./page.ts";
+import { sentBytes } from "./page.ts";
 
 const MAX_TEXT_BYTES = 500;
-const MAX_VALUES_BYTES = 1500;
+const MAX_VALUES_BYTES = 3500;
 
 export interface FieldDescription {
   name: string;
@@ -63,7 +63,7 @@ function valuesOf(all: Literal[] | undefined): Partial<FieldDescription> {
   if (!all) return {};
   let bytes = 0;
   const values = all.filter((value) => {
-    bytes += jsonBytes(value) + 1;
+    bytes += sentBytes(value);
     return bytes <= MAX_VALUES_BYTES;
   });
   return { values, more_values: values.length < all.length || undefined };

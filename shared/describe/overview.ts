@@ -9,7 +9,7 @@ import {
   pieces,
   planName,
 } from "./names.ts";
-import { type Description, type Entry, jsonBytes, PAGE_BYTES } from "./page.ts";
+import { type Description, type Entry, PAGE_BYTES, sentBytes } from "./page.ts";
 
 const SUMMARY_BYTES = 100;
 
@@ -17,7 +17,7 @@ const SUMMARY_BYTES = 100;
 export function describeAll(boundaries: Boundary[]): Description {
   const resources = boundaries.flatMap((boundary) => [...boundary.resources.values()]);
   const outlines = resources.map((resource) => outlineOf(resource, boundaries));
-  const fitsOnePage = jsonBytes(outlines) < PAGE_BYTES * 0.8;
+  const fitsOnePage = sentBytes(outlines) < PAGE_BYTES * 0.8;
   const items = fitsOnePage ? outlines : resources.map((one) => summaryOf(one, boundaries));
   return {
     head: {

@@ -336,7 +336,7 @@ describe("the operator", () => {
     const admin = await stack.admin();
     const counts = await stack.count(async () => {
       const { sql } = await admin.explainPlan({ plan: JSON.parse(plan) });
-      expect(sql).toMatch(/"tenant_id" = \$\d/);
+      expect(sql).toMatch(/"tenant_id" = :tenant.*"note" = \$1/);
     });
     expect(counts).toMatchObject({ source: 0, object: 0 });
   });
@@ -345,7 +345,7 @@ describe("the operator", () => {
     const admin = await stack.admin();
     const text = SHOP_CONTRACT.replace(
       '"select": ["id"]',
-      '"measures": [{"fn": "sum", "field": "note"}]',
+      '"measures": [{"fn": "sum", "field": "note", "as": "total"}]',
     );
     const activation = async () => admin.activateContract(await admin.pushContract({ text }));
     await expect(activation()).rejects.toThrow(/shop\.largest_orders/);
