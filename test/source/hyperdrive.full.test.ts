@@ -1,0 +1,76 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { unstable_startWorker } from "wrangler";
+import { createDatabase, type TestDatabase } from "../support/databases.ts";
+
+const TABLE = "create table notes (id bigint primary key, at timestamp(6), body text);";
+const SLOW = {
+  postgres: "select id from notes, pg_sleep(10)",
+  mysql: "select id from notes where sleep(10) = 0",
+};
+
+const folder = mkdtempSync(join(tmpdir(), "ambit-hyperdrive-"));
+const databases: TestDatabase[] = [];
+let worker: Awaited<ReturnType<typeof unstable_startWorker>>;
+
+beforeAll(async () => {
+  databases.push(await createDatabase("postgres", TABLE), await createDatabase("mysql", TABLE));
+  const config = {
+    name: "hyperdrive-test",
+    main: fileURLToPath(new URL("hyperdrive-worker.ts", import.meta.url)),
+    compatibility_date: "2026-04-26",
+    compatibility_flags: ["nodejs_compat"],
+    vars: Object.fromEntries(databases.map(({ engine, urls }) => [`${engine}_http`, urls.write])),
+    hyperdrive: databases.map(({ engine, targets }) => ({
+      binding: `${engine}_hyperdrive`,
+      id: engine,
+      localConnectionString: targets.write,
+    })),
+  };
+  writeFileSync(join(folder, "wrangler.json"), JSON.stringify(config));
+  worker = await unstable_startWorker({
+    config: join(folder, "wrangler.json"),
+    dev: {
+      server: { hostname: "127.0.0.1", port: 0 },
+      inspector: false,
+      watch: false,
+      persist: false,
+      logLevel: "warn",
+    },
+  });
+});
+
+afterAll(async () => {
+  await worker?.dispose();
+  await Promise.all(databases.map((database) => database.close()));
+  rmSync(folder, { recursive: true });
+});
+
+describe.each([
+  ["postgres", "hyperdrive"],
+  ["postgres", "http"],
+  ["mysql", "hyperdrive"],
+  ["mysql", "http"],
+] as const)("inside workerd, %s by %s", (engine, way) => {
+  const run = async (how: string, body: string) =>
+    (await worker.fetch(`http://worker/${engine}_${way}/${how}`, { method: "POST", body })).json();
+
+  test("commits a change and reads it back exactly", async () => {
+    await run("write", "delete from notes");
+    const insert =
+      "insert into notes values (9007199254740993, '2026-01-15 04:30:00.123456', 'größe 😀')";
+    expect(await run("write", insert)).toMatchObject([{ affected: 1 }]);
+    expect(await run("read", "select id, at, body from notes")).toMatchObject({
+      rows: [["9007199254740993", expect.stringContaining("04:30:00.123456"), "größe 😀"]],
+    });
+    expect(await run("write", insert)).toEqual({ failure: "unique" });
+  });
+
+  test("a read times out in the database, and cannot lock or write", async () => {
+    expect(await run("hurry", SLOW[engine])).toEqual({ failure: "timeout" });
+    expect(await run("read", "select id from notes for update")).toEqual({ failure: "denied" });
+  });
+});
