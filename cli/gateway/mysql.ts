@@ -1,4 +1,4 @@
-import { createPool, type Pool, type PoolConnection } from "mysql2/promise";
+import { createPool, type Pool, type PoolConnection, type PoolOptions } from "mysql2/promise";
 import { newId } from "../../shared/base/ids.ts";
 import type { MysqlResult } from "../../shared/source/transports/mysql.ts";
 import { mysql2Options, queryAsBytes, serverErrno } from "../../shared/source/transports/mysql2.ts";
@@ -63,13 +63,25 @@ export function mysqlBackend(url: URL): MysqlBackend {
 }
 
 function openPool(url: URL, setUp: string): Pool {
-  // Without TLS, logging in means trusting whatever public key the server sends.
-  const security = LOOPBACK.test(url.hostname) ? { allowPublicKeyRetrieval: true } : { ssl: {} };
-  const pool = createPool({ ...mysql2Options(url), ...security, connectionLimit: POOL_SIZE });
+  const pool = createPool({
+    ...mysql2Options(url),
+    ...securityOf(url),
+    connectionLimit: POOL_SIZE,
+  });
   pool.pool.on("connection", (connection) => {
     connection.query(setUp, (error) => error && connection.destroy());
   });
   return pool;
+}
+
+/** A remote server needs TLS with a valid certificate, unless `ssl-mode` says less, as in `mysql`. */
+function securityOf(url: URL): PoolOptions {
+  const isLoopback = LOOPBACK.test(url.hostname);
+  const mode = url.searchParams.get("ssl-mode")?.toUpperCase() ?? (isLoopback && "DISABLED");
+  // Without TLS, logging in means trusting whatever public key the server sends.
+  if (mode === "DISABLED") return { allowPublicKeyRetrieval: isLoopback };
+  const verifies = mode !== "REQUIRED";
+  return { ssl: { rejectUnauthorized: verifies, verifyIdentity: verifies } };
 }
 
 function borrow(pool: Pool): Promise<PoolConnection> {

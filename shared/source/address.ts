@@ -28,7 +28,7 @@ export function parseAddress(text: string, what: string): Address {
     refuse(
       "SOURCE_UNAVAILABLE",
       `${what} is not a postgres:// or mysql:// URL.`,
-      "Write it as postgres://USER:PASSWORD@HOST/DATABASE, with any @ : / # ? in the password percent-encoded.",
+      "Write it as postgres://USER:PASSWORD@HOST/DATABASE, with any @ : / # ? % in the password percent-encoded.",
     );
   }
   return { engine, url };
@@ -58,7 +58,10 @@ export function parseHttpAddress(text: string, what: string): Address {
 
 export function parseUrl(text: string): URL | undefined {
   try {
-    return new URL(text.trim());
+    const url = new URL(text.trim());
+    // A bare % would fail later, inside a driver.
+    decodeURIComponent(`${url.username}:${url.password}${url.pathname}`);
+    return url;
   } catch {
     return undefined;
   }

@@ -18,6 +18,9 @@ let worker: Awaited<ReturnType<typeof unstable_startWorker>>;
 
 beforeAll(async () => {
   databases.push(await createDatabase("postgres", TABLE), await createDatabase("mysql", TABLE));
+  // A password that is set anew is not in MySQL's cache, so the Worker must log in the long way.
+  const [, mysql] = databases;
+  await mysql?.sql(`alter user ${mysql.roles.writer} identified by 'secret'`);
   const config = {
     name: "hyperdrive-test",
     main: fileURLToPath(new URL("hyperdrive-worker.ts", import.meta.url)),
@@ -33,6 +36,7 @@ beforeAll(async () => {
   writeFileSync(join(folder, "wrangler.json"), JSON.stringify(config));
   worker = await unstable_startWorker({
     config: join(folder, "wrangler.json"),
+    build: { nodejsCompatMode: "v2" },
     dev: {
       server: { hostname: "127.0.0.1", port: 0 },
       inspector: false,
@@ -51,12 +55,18 @@ afterAll(async () => {
 
 describe.each([
   ["postgres", "hyperdrive"],
-  ["postgres", "http"],
   ["mysql", "hyperdrive"],
+  ["postgres", "http"],
   ["mysql", "http"],
 ] as const)("inside workerd, %s by %s", (engine, way) => {
   const run = async (how: string, body: string) =>
-    (await worker.fetch(`http://worker/${engine}_${way}/${how}`, { method: "POST", body })).json();
+    (
+      await worker.fetch(`http://worker/${engine}_${way}/${how}`, {
+        method: "POST",
+        body,
+        signal: AbortSignal.timeout(60_000),
+      })
+    ).json();
 
   test("commits a change and reads it back exactly", async () => {
     await run("write", "delete from notes");
@@ -67,6 +77,12 @@ describe.each([
       rows: [["9007199254740993", expect.stringContaining("04:30:00.123456"), "größe 😀"]],
     });
     expect(await run("write", insert)).toEqual({ failure: "unique" });
+  });
+
+  test("parallel requests each get their own answer", async () => {
+    const numbers = Array.from({ length: 12 }, (_, i) => String(i));
+    const answers = await Promise.all(numbers.map((number) => run("read", `select ${number}`)));
+    expect(answers).toMatchObject(numbers.map((number) => ({ rows: [[number]] })));
   });
 
   test("a read times out in the database, and cannot lock or write", async () => {

@@ -24,6 +24,7 @@ test("a source's name gives its variables", () => {
 test.each([
   [undefined, /has no AMBIT_SOURCE_MAIN/],
   ["hunter2", /not a postgres:\/\/ or mysql:\/\/ URL/],
+  ["mysql://reader:hunter2%@aws.connect.psdb.cloud/app", /percent-encoded/],
   ["redis://reader:hunter2@cache.test", /not a postgres:\/\/ or mysql:\/\/ URL/],
   ["postgres://reader:hunter2@db.test/app", /neither a Neon host.*Hyperdrive/],
   ["mysql://reader:hunter2@db.test/app?http_endpoint=nowhere", /neither a PlanetScale host/],

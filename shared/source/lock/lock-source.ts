@@ -41,7 +41,8 @@ export async function lockSource(
 function columnProblems({ by, columns, write }: Need, table: CatalogTable): string[] {
   const names = table.columns.map(({ name }) => name);
   const missing = [...new Set(columns)].filter((column) => !names.includes(column));
-  const readsWholeRows = write?.guard?.kind === "row_hash";
+  const readsWholeRows =
+    write?.guard?.kind === "row_hash" || (write?.operation === "delete" && write.reversible);
   const denied = table.unreadable.filter((column) => readsWholeRows || columns.includes(column));
   return [
     ...missing.map((name) => `${by}: ${table.name} has no column ${name}.${likely(names, name)}`),

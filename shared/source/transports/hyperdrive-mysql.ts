@@ -5,6 +5,8 @@ import { type Execute, mysqlError, mysqlTransaction } from "./mysql.ts";
 import { mysqlText } from "./mysql-text.ts";
 import { mysql2Options, queryAsBytes, serverErrno } from "./mysql2.ts";
 
+const GOODBYE_LIMIT_MS = 1000;
+
 /** MySQL through `mysql2`. Hyperdrive keeps the pool, since a socket cannot outlive its request. */
 export function hyperdriveMysql(url: URL): Source {
   return {
@@ -32,11 +34,13 @@ async function run(
 ): Promise<ResultSet[]> {
   // Loaded on first use, so that a Worker without Hyperdrive does not pay for it as it starts.
   const { createConnection } = await import("mysql2/promise");
-  const connection = await createConnection(mysql2Options(url)).catch((error) => {
+  // A binding ends inside the runtime, with no TLS. Hyperdrive secures the way on to the database.
+  const options = { ...mysql2Options(url), allowPublicKeyRetrieval: true };
+  const connection = await createConnection(options).catch((error) => {
     throw new SourceError("unreachable", serverErrno(error)?.toString());
   });
   // A broken connection also fails the query that is waiting on it, and is reported there.
-  connection.on("error", () => {});
+  const closed = new Promise((resolve) => connection.on("end", resolve).on("error", resolve));
   const execute: Execute = (text) =>
     queryAsBytes(connection, text, patienceMs(timeoutMs, 1)).catch((error) => {
       const errno = serverErrno(error);
@@ -47,6 +51,11 @@ async function run(
   try {
     return await mysqlTransaction(execute, begin, statements);
   } finally {
-    await connection.end().catch(() => {});
+    // `end` resolves before its goodbye is written, and a request that ends first resets the socket.
+    const goodbye = connection.end().then(
+      () => closed,
+      () => {},
+    );
+    await Promise.race([goodbye, new Promise((resolve) => setTimeout(resolve, GOODBYE_LIMIT_MS))]);
   }
 }

@@ -17,6 +17,7 @@ export function hyperdrivePostgres(url: URL): Source {
       connectionString: url.href,
       connectionTimeoutMillis: waitMs,
       query_timeout: waitMs,
+      pipeline: true,
     });
     // A broken connection also fails the query that is waiting on it, and is reported there.
     client.on("error", () => {});
@@ -24,11 +25,7 @@ export function hyperdrivePostgres(url: URL): Source {
       await client.connect().catch((error) => {
         throw new SourceError("unreachable", postgresError(error).code);
       });
-      await client.query(readOnly ? "begin read only" : "begin");
-      const results: PostgresResult[] = [];
-      for (const statement of statements) results.push(await queryAsText(client, statement));
-      await client.query("commit");
-      return results;
+      return await (readOnly ? read : write)(client, statements);
     } catch (error) {
       throw postgresError(error);
     } finally {
@@ -36,6 +33,24 @@ export function hyperdrivePostgres(url: URL): Source {
       await client.end();
     }
   });
+}
+
+/** Everything is sent before any reply is awaited, so a read takes one round trip. */
+async function read(client: ClientBase, statements: Statement[]): Promise<PostgresResult[]> {
+  const [, results] = await Promise.all([
+    client.query("begin read only"),
+    Promise.all(statements.map((statement) => queryAsText(client, statement))),
+    client.query("commit"),
+  ]);
+  return results;
+}
+
+/** Nothing is sent until the transaction has begun, and no commit until all of it has worked. */
+async function write(client: ClientBase, statements: Statement[]): Promise<PostgresResult[]> {
+  await client.query("begin");
+  const results = await Promise.all(statements.map((statement) => queryAsText(client, statement)));
+  await client.query("commit");
+  return results;
 }
 
 /** The extended protocol takes exactly one statement, even when it has no parameters. */
