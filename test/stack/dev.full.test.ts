@@ -1,0 +1,159 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { freePortPair, isFree } from "../../cli/stack/ports.ts";
+import { DEMO } from "../../examples/billing/demo.ts";
+import { testAgent } from "../support/agent.ts";
+import { runCli, scratchFolder } from "../support/cli.ts";
+import { createDatabase } from "../support/databases.ts";
+import { startDev, stillAlive } from "../support/dev.ts";
+import { demoSetup } from "../support/stack.ts";
+
+const INVOICE = { invoice_id: "INV-1001" };
+
+async function demoOnPostgres() {
+  const database = await createDatabase("postgres", demoSetup("postgres"));
+  onTestFinished(database.close);
+  const { read, write, ledger } = database.targets;
+  const flags = [
+    ...["--contract", DEMO.contractPath, "--json", "--ledger", `${ledger}`],
+    ...["--source", `main=${read}`, "--write-source", `main=${write}`],
+  ];
+  return { database, flags };
+}
+
+test("the demo serves, outlives SIGKILL with its data and tokens, and ends cleanly on Ctrl-C", async () => {
+  const first = await startDev([], { state: join(scratchFolder(), "state") });
+  const { state, port } = first;
+  const [, url, token] = first.output.stdout.match(/(http\S+) --header ".*Bearer (\S+)"/) ?? [];
+  expect(first.output.stdout).toMatch(/Who owes us the most\?.*owed \(USD\).*\d+\.\d\d/s);
+  expect(first.output.stdout).toMatch(/reviewer@ambit.example +password \w{20}/);
+  const open = ["", ...readdirSync(state)].filter((name) => statSync(join(state, name)).mode & 0o077);
+  expect(open).toEqual([]);
+
+  const agent = testAgent(url, token);
+  const waiver = await agent.call("billing_propose_late_fee_waiver", { ...INVOICE, reason: "Kept" });
+  const approved = await runCli(["proposals", "approve", waiver.proposal_id, "--state", state]);
+  expect(approved.status, approved.stderr).toBe(0);
+
+  const orphans = first.processes();
+  first.child.kill("SIGKILL");
+  await vi.waitFor(() => expect(stillAlive(orphans)).toEqual([]), 10_000);
+
+  const second = await startDev(["--json"], { state, port });
+  expect(JSON.parse(second.output.stdout)).toEqual({
+    mcp_url: url,
+    console_url: `http://127.0.0.1:${port + 1}`,
+  });
+  expect((await agent.call("billing_inspect_invoice", INVOICE)).rows[0]).toContain("Kept");
+  const status = await agent.call("proposal_status", { proposal_id: waiver.proposal_id });
+  expect(status.state).toBe("applied");
+
+  const processes = second.processes();
+  expect(processes.length).toBeGreaterThan(4);
+  second.child.kill("SIGINT");
+  expect((await second.ended).status).toBe(0);
+  expect(stillAlive(processes)).toEqual([]);
+  expect([await isFree(port), await isFree(port + 1)]).toEqual([true, true]);
+}, 240_000);
+
+test("SIGKILL in the middle of commits loses nothing and repeats nothing", async () => {
+  const { database, flags } = await demoOnPostgres();
+  // Writers queue behind a lock that the test holds: some in their statement, which the kill will
+  // roll back, and some in their COMMIT, which will go through with nobody left to hear of it.
+  await database.sql(`
+    create function wait() returns trigger language plpgsql as $$
+      begin set local lock_timeout = 0; perform pg_advisory_xact_lock_shared(1); return new; end $$;
+    create trigger in_statement before update on customers
+      for each row when (new.id % 3 = 1) execute function wait();
+    create constraint trigger in_commit after update on customers initially deferred
+      for each row when (new.id % 3 = 2) execute function wait();
+    select pg_advisory_lock(1)`);
+  const first = await startDev(flags);
+  const reviewer = await first.people.reviewer({ tenant: "acme" });
+  const proposals = [];
+  for (let id = 1; id <= 9; id++) {
+    const change = { customer_id: id, seats: 400 + id };
+    const { proposal_id } = await first.agent("acme").call("billing_propose_seat_change", change);
+    proposals.push(await reviewer.getProposal({ id: proposal_id }));
+  }
+  const approve = ({ proposal_id: id, digest }) => reviewer.approveProposal({ id, digest });
+  await Promise.all(proposals.filter((_, i) => i % 3 === 2).map(approve));
+  const cutOff = Promise.allSettled(proposals.filter((_, i) => i % 3 !== 2).map(approve));
+  const waiting = `select count(*) from pg_locks join pg_database d on d.oid = database
+    where datname = current_database() and locktype = 'advisory' and not granted`;
+  await vi.waitFor(async () => expect(await database.sql(waiting)).toEqual([["6"]]), 30_000);
+
+  const processes = first.processes();
+  for (const pid of processes) process.kill(pid, "SIGSTOP");
+  for (const pid of processes) process.kill(pid, "SIGKILL");
+  await Promise.all([first.ended, cutOff]);
+  await database.sql("select pg_advisory_unlock(1)");
+  const receipts = () => database.sql("select count(*) from ambit.receipts");
+  await vi.waitFor(async () => expect(await receipts()).toEqual([["6"]]), 10_000);
+
+  // Stands in for the minute that the dead Worker's leases would take to run out.
+  await database.sql(`update ambit_ledger.proposals set lease_until = now(), due_at = now()
+    where state = 'applying'`);
+  const second = await startDev(flags, { state: first.state, port: first.port });
+  const admin = await second.people.admin();
+  await vi.waitFor(
+    async () => {
+      const states = (await admin.listProposals({})).proposals.map(({ state }) => state);
+      expect(states).toEqual(Array(9).fill("applied"));
+    },
+    { timeout: 60_000, interval: 500 },
+  );
+  expect(await receipts()).toEqual([["9"]]);
+  const rows = await database.sql("select seats - id, version from customers where id <= 9");
+  expect(rows).toEqual(Array(9).fill(["400", "2"]));
+  await vi.waitFor(
+    async () => {
+      const { events } = await admin.listActivity({});
+      expect(events.filter(({ event }) => event.tool === "billing_propose_seat_change")).toHaveLength(9);
+    },
+    { timeout: 60_000, interval: 500 },
+  );
+}, 300_000);
+
+test("two stacks run side by side, one behind a public URL, and each ends on SIGTERM", async () => {
+  const [one, other] = [await demoOnPostgres(), await demoOnPostgres()];
+  await other.database.sql("update invoices set waiver_reason = 'Other' where id = 'INV-1001'");
+  const tunnel = ["--public-url", "https://mcp.example", "--public-url", "https://console.example"];
+  const stacks = await Promise.all([startDev(one.flags), startDev([...other.flags, ...tunnel])]);
+  expect(JSON.parse(stacks[1].output.stdout).mcp_url).toBe("https://mcp.example/mcp");
+
+  const waiver = { ...INVOICE, reason: "Mine" };
+  const [mine, theirs] = await Promise.all(
+    stacks.map((stack) => stack.agent("acme").call("billing_propose_late_fee_waiver", waiver)),
+  );
+  expect(mine.changes[0].before.waiver_reason).toBeNull();
+  expect(theirs.changes[0].before.waiver_reason).toBe("Other");
+  expect(theirs.review_url).toMatch("https://console.example/r/");
+
+  for (const { child, ended, processes } of stacks) {
+    const started = processes();
+    child.kill("SIGTERM");
+    expect((await ended).status).toBe(0);
+    expect(stillAlive(started)).toEqual([]);
+  }
+}, 240_000);
+
+test("a deployment's ledger is refused and left as it was", async () => {
+  const { database, flags } = await demoOnPostgres();
+  await database.createLedger();
+  const port = `${await freePortPair()}`;
+  const { status, stderr } = await runCli(["dev", ...flags, "--port", port], { cwd: scratchFolder() });
+  expect(status).toBe(1);
+  expect(stderr).toMatch("belongs to a deployment");
+  expect(await database.sql("select count(*) from ambit_ledger.people")).toEqual([["0"]]);
+});
+
+test("ambit prove asks again until the person decides, and every check holds", async () => {
+  const cwd = scratchFolder();
+  const { status, stdout, stderr } = await runCli(["prove"], { cwd, input: "yes\nAPPROVE\n" });
+  expect(status, stdout + stderr).toBe(0);
+  expect(stdout.match(/Type APPROVE or REJECT/g)).toHaveLength(2);
+  expect(stdout).toMatch(/The invoice has changed.*Every check held/s);
+  expect(readdirSync(cwd)).toEqual([]);
+});
