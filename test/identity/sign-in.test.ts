@@ -186,6 +186,12 @@ describe("people", () => {
     }
   });
 
+  test("a form sent twice at once adds one person, and says why not two", async () => {
+    const add = () => approval.admin.addPerson({ email: "twice@example.com" });
+    const failed = (await Promise.allSettled([add(), add()])).filter((one) => "reason" in one);
+    expect(failed).toMatchObject([{ reason: refusedWith("CONFLICT") }]);
+  });
+
   test("a role given to a direct session stays with that session", async () => {
     const as = async (role: string) => {
       const claimed = { as: "dana", tenant: "7", roles: [role] };

@@ -5,6 +5,7 @@ import { refuse } from "../../../../shared/base/errors.ts";
 import { newId } from "../../../../shared/base/ids.ts";
 import { quote } from "../../../../shared/base/words.ts";
 import type { PersonView, peopleOperations } from "../../../../shared/client/operations/people.ts";
+import { LedgerError } from "../../../../shared/ledger/ledger.ts";
 import { type Account, findAccount, findAccounts } from "../../../../shared/ledger/people.ts";
 import { oauthGrants, people, roles } from "../../../../shared/ledger/tables/people.ts";
 import { isPinned, requireAccount } from "../../auth/people.ts";
@@ -40,8 +41,7 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
   async addPerson({ email, name = email, principal = email, admin, roles: granted }, call) {
     const { ledger } = call.services;
     for (const taken of new Set([email, principal])) {
-      if (!(await findAccount(ledger, taken))) continue;
-      refuse("CONFLICT", `${quote(taken)} already names a person.`, "Change that person instead.");
+      if (await findAccount(ledger, taken)) refuseTaken(taken);
     }
     const id = newId("usr");
     const createdAt = call.services.now();
@@ -49,7 +49,10 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
     return change(call, { id, email }, { kind: "person.added", details }, [
       ledger.insert(people).values({ id, email, name, principal, admin, createdAt }),
       ...granted.map((role) => grant(call, { personId: id, ...role })),
-    ]);
+    ]).catch((error) => {
+      if (error instanceof LedgerError && error.reason.failure === "unique") refuseTaken(email);
+      throw error;
+    });
   },
 
   async grantRole({ person, tenant, role }, call) {
@@ -146,6 +149,14 @@ function update(
 
 function grant({ services }: Call, role: typeof roles.$inferInsert): BatchItem<"pg"> {
   return services.ledger.insert(roles).values(role).onConflictDoNothing();
+}
+
+function refuseTaken(name: string): never {
+  return refuse(
+    "CONFLICT",
+    `${quote(name)} already names a person.`,
+    "Change that person instead.",
+  );
 }
 
 async function requireUnpinned({ services }: Call, person: string): Promise<Account> {

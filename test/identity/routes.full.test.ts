@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { hashKey, newSecret } from "../../shared/auth/keys.ts";
 import { ensureAccount, openDirectSession } from "../../shared/ledger/people.ts";
+import { events } from "../../shared/ledger/tables/events.ts";
 import { sessions } from "../../shared/ledger/tables/people.ts";
 import { app } from "../../workers/approval/app.ts";
 import { startStack, type TestStack } from "../support/stack.ts";
@@ -133,7 +134,7 @@ let ids: Record<string, string>;
 let digest: string;
 
 beforeAll(async () => {
-  stack = await startStack();
+  stack = await startStack({ engine: "postgres" });
   const admin = await stack.admin();
   const only = (secret: string) => ({ bearer: secret, cookie: secret });
   const key = await admin.createKey({ tenant: "acme", principal: "script" });
@@ -150,13 +151,16 @@ beforeAll(async () => {
   const waiver = { invoice_id: "INV-1001", reason: "Goodwill" };
   const { proposal_id } = await stack.agent("acme").call("billing_propose_late_fee_waiver", waiver);
   ({ digest } = await admin.getProposal({ id: proposal_id }));
+  const seats = { customer_id: 1, seats: 77 };
+  const reversible = await stack.agent("acme").call("billing_propose_seat_change", seats);
   ids = {
+    reversible: reversible.proposal_id,
     r: proposal_id,
     proposals: proposal_id,
     contracts: stack.digest,
     people: (await admin.addPerson({ email: "new@example.com" })).id,
     keys: (await admin.createKey({ tenant: "acme", principal: "spare" })).id,
-    events: (await admin.exportActivity({})).events[0].id,
+    events: String((await stack.ledger.select().from(events))[0]?.id),
     login: "0".repeat(64),
   };
 });
@@ -175,7 +179,8 @@ async function signedIn(as: string, tenant?: string) {
 
 function send(route: string, caller: Caller, origin = stack.consoleUrl) {
   const [method, pattern = ""] = route.split(" ");
-  const path = pattern.replace(/(\w+)\/:\w+/, (_, kind) => `${kind}/${ids[kind] ?? "unknown"}`);
+  const idOf = (kind: string) => ids[route.endsWith("/revert") ? "reversible" : kind] ?? "unknown";
+  const path = pattern.replace(/(\w+)\/:\w+/, (_, kind) => `${kind}/${idOf(kind)}`);
   const { bearer, cookie } = credentials[caller];
   const cookieName = `ambit_session${new URL(stack.consoleUrl).port}`;
   // Input that would do for a decision, so that only the caller can be the reason for a refusal.
