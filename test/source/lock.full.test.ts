@@ -1,5 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { startGateway } from "../../cli/gateway/gateway.ts";
 import { findDrift } from "../../shared/source/drift.ts";
+import { openSource } from "../../shared/source/open.ts";
 import type { Source } from "../../shared/source/source.ts";
 import { createDatabase, type TestDatabase } from "../support/databases.ts";
 import { capability, lockOf, problemsOf, resource } from "./contracts.ts";
@@ -75,7 +77,7 @@ describe.each(["postgres", "mysql"] as const)("on %s", (engine) => {
 
     test("takes a lookup only by what is unique within a tenant", async () => {
       const by = (column: string) => [
-        resource("customers"),
+        resource("customers", "ALLOW READ id, email, name"),
         capability("find", "customers", `LOOKUP wanted BY ${column}`, "ALLOW READ id"),
       ];
       expect(await problemsOf(db.read, ...by("email"))).toEqual([]);
@@ -90,6 +92,29 @@ describe.each(["postgres", "mysql"] as const)("on %s", (engine) => {
       ]);
       const positive = resource("order_lines", "ALWAYS WHERE total > 0");
       expect(await problemsOf(db.read, positive)).toEqual([]);
+    });
+
+    test("does not trust a unique index on a key that is NULL in several rows", async () => {
+      const byEmail = resource("customers", "PRIMARY KEY email");
+      expect(await problemsOf(db.read, byEmail)).toEqual([]);
+      await db.sql("insert into customers (id, tenant) values (1, 'acme'), (2, 'acme')");
+      expect(await problemsOf(db.read, byEmail)).toEqual([expect.stringMatching(/several rows/)]);
+    });
+
+    test("refuses a column that the reader may not select", async () => {
+      const { writer } = db.roles;
+      const narrow =
+        engine === "mysql"
+          ? `revoke select on * from ${writer}; grant select (id, tenant) on customers to ${writer}`
+          : `revoke select on customers from ${writer}; grant select (id, tenant) on customers to ${writer}`;
+      await db.sql(narrow);
+      const { urls, close } = await startGateway({ narrow: db.targets.write });
+      const source = openSource(urls, "narrow");
+      expect(await problemsOf(source, resource("customers"))).toEqual([]);
+      expect(await problemsOf(source, resource("customers", "ALLOW READ id, email"))).toEqual([
+        "customers: the reader may not select email of customers.",
+      ]);
+      await close();
     });
 
     test("refuses a server that is too old", async () => {

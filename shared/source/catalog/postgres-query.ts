@@ -15,6 +15,7 @@ const DOMAINS = sql`
     from pg_type d join domains b on b.oid = d.typbasetype
   )`;
 
+/** The limits make each type an index lookup. As a plain join, every table would scan all types. */
 const COLUMNS = sql`
   select json_build_object(
     'name', a.attname,
@@ -32,10 +33,10 @@ const COLUMNS = sql`
     'readable', has_schema_privilege(n.oid, 'usage') and has_column_privilege(c.oid, a.attnum, 'select'))
   from pg_attribute a
   left join domains d on d.oid = a.atttypid
-  join pg_type t on t.oid = coalesce(d.base, a.atttypid)
+  cross join lateral (select * from pg_type where oid = coalesce(d.base, a.atttypid) limit 1) t
   left join domains ed on ed.oid = t.typelem
-  left join pg_type e on e.oid = coalesce(ed.base, t.typelem)
-    and t.typoutput = 'array_out'::regproc and e.typdelim = ','
+  left join lateral (select * from pg_type where oid = coalesce(ed.base, t.typelem) limit 1) e
+    on t.typoutput = 'array_out'::regproc and e.typdelim = ','
   left join pg_collation co on co.oid = a.attcollation
   where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped
   order by a.attnum`;
@@ -77,7 +78,9 @@ const DELETE_EFFECTS = sql`
 
 const FAMILY = sql`
   with recursive member (oid) as (
-    select c.oid union select inhrelid from pg_inherits join member on inhparent = member.oid
+    select c.oid
+    union
+    select inhrelid from pg_inherits join member on inhparent = member.oid where c.relhassubclass
   )
   select array_agg(oid) as oids from member`;
 

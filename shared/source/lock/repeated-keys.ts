@@ -42,7 +42,11 @@ function checksOf(model: Model, source: string): Check[] {
   for (const [name, resource] of namedResources(model)) {
     const { table, spec, boundary } = resource;
     const key = [...spec.primaryKey, ...scopeColumns(spec)];
-    const isShown = table.uniqueKeys.some((unique) => isWithin(unique, key));
+    // A unique index lets NULL repeat.
+    const neverNull = spec.primaryKey.filter((column) => !columnOf(resource, column).nullable);
+    const isShown = table.uniqueKeys.some((unique) =>
+      isWithin(unique, [...neverNull, ...scopeColumns(spec)]),
+    );
     const identity = canonicalJson([table.schema, table.name, key, spec.always]);
     if (boundary.source.name === source && !isShown && !checks.has(identity)) {
       checks.set(identity, { name, resource });
@@ -73,7 +77,9 @@ function failedCheck(check: Check, error: SourceError): string[] {
   const needsCaller = check.resource.boundary.context.rowSecurity.length > 0;
   if (needsCaller && ["schema", "data"].includes(error.failure)) return [];
   const reason = refusalFor(error).message;
-  return [`${about(check)} has no unique index, and could not be checked by query. ${reason}`];
+  return [
+    `${about(check)} is not shown unique by the catalog, and could not be checked by query. ${reason}`,
+  ];
 }
 
 function about({ name, resource }: Check): string {
@@ -89,8 +95,9 @@ function repeatsSql(resource: Resource): SQL {
     const column = columnSql("t", name);
     return scope.includes(name) && looseEquality ? dialectOf(resource).exactText(column) : column;
   });
+  const isOwned = scope.map((name) => sql`${columnSql("t", name)} is not null`);
   return sql`exists (
     select 1 from ${sql.identifier(table.schema)}.${sql.identifier(table.name)} as t
-    where ${allOf(conditionsSql(resource, "t", spec.always))}
+    where ${allOf([...isOwned, ...conditionsSql(resource, "t", spec.always)])}
     group by ${commas(key)} having count(*) > 1)`;
 }
