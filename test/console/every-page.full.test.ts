@@ -1,5 +1,6 @@
 import { afterAll, expect, test } from "vitest";
 import { seedPerson } from "../../shared/ledger/people.ts";
+import { activations } from "../../shared/ledger/tables/contracts.ts";
 import {
   accessibilityProblems,
   launchBrowser,
@@ -126,6 +127,7 @@ const complaints = watchComplaints(page);
 const query = (values) => new URLSearchParams(values).toString();
 
 async function expectSound() {
+  expect(await page.locator("head").innerHTML()).not.toContain("planted");
   expect(await page.locator("#planted, script, [style], [href^=javascript]").count()).toBe(0);
   for (const [viewport, colorScheme] of [
     [{ width: 1280, height: 800 }, "light"],
@@ -200,12 +202,14 @@ test("a chart and a table show markup as text", async () => {
   await fill(page, { Plan: JSON.stringify(plan), "Run as tenant": MARKUP });
   await press(page, "Run");
   expect(await page.locator(".legend li").allInnerTexts()).toEqual([`0${MARKUP}`, `1${MARKUP}`]);
+  expect(await page.locator("circle title").first().textContent()).toContain(MARKUP);
   expect(await page.getByLabel("Run as tenant").inputValue()).toBe(MARKUP);
   await expectSound();
 });
 
 test("Contracts names what has drifted", async () => {
   await stack.sql(`alter table notes drop column "${COLUMN}"`);
+  await stack.ledger.update(activations).set({ driftCheckedAt: new Date(0) });
   await stack.cron();
   await page.goto(at("/contracts"));
   expect(await textOf(page)).toContain(`public.notes.${COLUMN} in main`);

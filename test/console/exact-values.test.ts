@@ -14,7 +14,7 @@ describe("a value on a page", () => {
     ["a\u{E0041}", "aU+E0041"],
     ["a\0\uD800", "aU+0000U+D800"],
     ["a\tb\r\nc", "aTABbCR↵c"],
-    [" a b  c ", "SPa bSPSPcSP"],
+    [" a b  c ", "SPa bSP×2cSP"],
     ["größe 東京 שלום 🙂", "größe 東京 שלום 🙂"],
     ["123456789012345678.90", "123456789012345678.90"],
     [0, "0"],

@@ -1,5 +1,7 @@
 import { readFileSync } from "node:fs";
 import { afterAll, describe, expect, test } from "vitest";
+import { newEvent, systemActor } from "../../shared/audit/event.ts";
+import { recordEvent } from "../../shared/ledger/events.ts";
 import { launchBrowser, PHONE, watchComplaints } from "../support/browser.ts";
 import { DEMO_CONTRACT, startStack } from "../support/stack.ts";
 import { fill, press, signIn, textOf } from "./visitor.ts";
@@ -251,6 +253,17 @@ describe("an administrator", () => {
       .trim()
       .split("\n");
     expect(lines.map((line) => JSON.parse(line).event.outcome)).toEqual(["ok", "UNKNOWN_RESOURCE"]);
+  });
+
+  test("exports more events than one part holds, under one header", async () => {
+    const request = { now: () => new Date(), requestId: "req_1" };
+    const facts = { kind: "filler", actor: systemActor("test") };
+    for (let batch = 0; batch < 21; batch++) {
+      const events = Array.from({ length: 100 }, () => newEvent(request, facts));
+      await stack.ledger.batch(events.map((event) => recordEvent(stack.ledger, event)));
+    }
+    const response = await admin.request.get(at("/activity/export?kind=filler&format=csv"));
+    expect((await response.text()).trim().split("\n")).toHaveLength(1 + 2100);
   });
 
   test("overrides a budget, and takes the override back", async () => {

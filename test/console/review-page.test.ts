@@ -13,6 +13,10 @@ test("an update shows each side, and the rest of the row", () => {
   expect(visibleText(page())).toContain("proposed due 2026-03-01");
 });
 
+test("an argument that reaches no column is shown too", () => {
+  expect(visibleText(page({ remarks: { ticket: "T-9" } }))).toContain("ticket T-9");
+});
+
 test("an insert has only new values, and a delete only old ones", () => {
   const row = { key: { id: 7 }, fields: {} };
   const insert = page({

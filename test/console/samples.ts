@@ -36,6 +36,7 @@ export function sampleProposal(changed: Partial<ProposalView> = {}): ProposalVie
         fields: { due: "2026-03-01" },
       },
     ],
+    remarks: {},
     totals: [],
     steps: [{ at, action: "proposed", state: "pending" }],
     ...changed,

@@ -15,21 +15,21 @@ const SYMBOLS = new Map([
   ["\n", "↵"],
 ]);
 
-/** A word, or one character that has to be spelled out. */
+/** Plain text, or a run of one character that has to be spelled out. */
 interface Piece {
   text: string;
   hidden: boolean;
+  times: number;
 }
 
 /** A database value, such that two different values never look alike for want of a glyph. */
 export function Exact({ value, against }: { value: Value; against?: Value }): Markup {
   if (value === null) return <span class="absent">NULL</span>;
   if (value === "") return <span class="absent">empty text</span>;
-  const pieces = piecesOf(textOf(value), HARD_TO_SEE);
   const shown =
-    typeof against === "string"
-      ? withChangeMarked(pieces, piecesOf(against, HARD_TO_SEE))
-      : pieces.map(show);
+    typeof value === "string" && typeof against === "string"
+      ? withChangeMarked(wordsOf(value), wordsOf(against))
+      : piecesOf(textOf(value), HARD_TO_SEE).map(show);
   return <bdi class="exact">{shown}</bdi>;
 }
 
@@ -42,24 +42,33 @@ export function textOf(value: Value): string {
   return Array.isArray(value) ? JSON.stringify(value) : String(value);
 }
 
-function piecesOf(text: string, hidden: RegExp): Piece[] {
-  return text
-    .split(hidden)
-    .flatMap((part, index): Piece[] =>
-      index % 2 === 1
-        ? [{ text: part, hidden: true }]
-        : part.split(/([ ,])/).map((word) => ({ text: word, hidden: false })),
-    )
-    .filter((piece) => piece.text !== "");
+function piecesOf(text: string, pattern: RegExp): Piece[] {
+  const pieces: Piece[] = [];
+  for (const [index, part] of text.split(pattern).entries()) {
+    const hidden = index % 2 === 1;
+    const last = pieces.at(-1);
+    if (hidden && last?.hidden && last.text === part) last.times++;
+    else if (part !== "") pieces.push({ text: part, hidden, times: 1 });
+  }
+  return pieces;
 }
 
-function show({ text, hidden }: Piece): Child {
+function wordsOf(text: string): Piece[] {
+  return piecesOf(text, HARD_TO_SEE).flatMap((piece) =>
+    piece.hidden
+      ? piece
+      : piece.text.split(/(?<=[ ,])|(?=[ ,])/).map((word) => ({ ...piece, text: word })),
+  );
+}
+
+function show({ text, hidden, times }: Piece): Child {
   if (!hidden) return text;
   const code = `U+${text.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
   return (
     <>
       <span class="character" title={code} dir="ltr">
         {SYMBOLS.get(text) ?? code}
+        {times > 1 && `×${times}`}
       </span>
       {text === "\n" && <br />}
     </>
@@ -68,12 +77,15 @@ function show({ text, hidden }: Piece): Child {
 
 /** Marks what lies between the start and the end that the two texts share, if they share any. */
 function withChangeMarked(pieces: Piece[], others: Piece[]): Child[] {
+  const agreeAt = (index: number): boolean => {
+    const [one, other] = [pieces.at(index), others.at(index)];
+    return one?.text === other?.text && one?.times === other?.times;
+  };
   const shortest = Math.min(pieces.length, others.length);
   let head = 0;
-  while (head < shortest && pieces[head]?.text === others[head]?.text) head++;
+  while (head < shortest && agreeAt(head)) head++;
   let tail = 0;
-  while (head + tail < shortest && pieces.at(-1 - tail)?.text === others.at(-1 - tail)?.text)
-    tail++;
+  while (head + tail < shortest && agreeAt(-1 - tail)) tail++;
 
   const shown = pieces.map(show);
   const end = pieces.length - tail;

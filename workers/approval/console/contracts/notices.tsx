@@ -12,9 +12,10 @@ export function DriftNotice({ drift = [] }: { drift?: ActiveContract["drift"] })
   return (
     <Notice tone="warn" title="The database has drifted from the contract's lock">
       <ul>
-        {drift.slice(0, MAX_LISTED).map(({ source, schema, table, column, change }) => (
+        {drift.slice(0, MAX_LISTED).map(({ source, schema, table, column, change, writesOnly }) => (
           <li>
             <code>{[schema, table, column].filter(Boolean).join(".")}</code> in {source}: {change}
+            {writesOnly && " (only writes depend on it)"}
           </li>
         ))}
         {drift.length > MAX_LISTED && <li>and {drift.length - MAX_LISTED} more</li>}

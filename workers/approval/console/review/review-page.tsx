@@ -61,6 +61,7 @@ export function ReviewPage(props: PropsWithChildren<DecisionProps & { person?: P
 
 export function RequestCard({ proposal }: { proposal: ProposalView }): Markup {
   const { requested_by, created_at, question, tenant, capability, reverts, digest } = proposal;
+  const remarks = Object.entries(proposal.remarks);
   return (
     <Card>
       <h2>
@@ -78,6 +79,15 @@ export function RequestCard({ proposal }: { proposal: ProposalView }): Markup {
             As the agent reports it. Ambit cannot check it.
           </figcaption>
         </figure>
+      )}
+      {remarks.length > 0 && (
+        <Facts>
+          {remarks.map(([name, value]) => (
+            <Fact name={name}>
+              <Exact value={value} />
+            </Fact>
+          ))}
+        </Facts>
       )}
       <div class="inline">
         <Facts>

@@ -37,7 +37,6 @@ ins { background: var(--good-soft); color: var(--good); font-weight: 560; }
 mark { border-radius: 3px; background: color-mix(in srgb, currentColor 14%, transparent); color: inherit; text-decoration: underline; text-underline-offset: 0.2em; }
 .diff { table-layout: fixed; }
 .diff caption { padding: 0.75rem 1.25rem 0.1rem; text-align: left; font-weight: 580; }
-.diff caption .key { white-space: normal; }
 .diff thead th:first-child { width: 26%; }
 .diff tbody :is(th, td) { padding-block: 0.75rem; }
 .diff td { font-size: 1rem; }
@@ -47,11 +46,10 @@ mark { border-radius: 3px; background: color-mix(in srgb, currentColor 14%, tran
 .rest h3 { font-weight: 520; }
 .rest .facts { grid-template-columns: calc(26% + 0.1rem) minmax(0, 1fr); column-gap: 0; }
 .key { white-space: nowrap; }
-dd .key { display: inline-block; margin-right: 0.75rem; white-space: normal; }
+:is(dd, caption, .change) .key { display: inline-block; max-width: 100%; margin-right: 0.6rem; white-space: normal; }
 .key > .muted { font-weight: 400; }
 .change { display: grid; grid-template-columns: minmax(0, 1fr) minmax(0, 4fr); gap: 0.35rem 1rem; align-items: baseline; padding: 0.7rem 1.25rem; }
 .change > p { font-size: 0.875rem; font-weight: 580; }
-.change .key { white-space: normal; }
 .change .facts:first-child { font-size: 0.875rem; line-height: 1.75; }
 .change .facts + .facts { margin-top: 0.3rem; row-gap: 0; color: var(--muted); }
 .totals {
