@@ -13,6 +13,11 @@ const SECRET = "a secret of more than thirty-two characters";
 const example = (name: string) =>
   readFileSync(new URL(`../../examples/app-handler/${name}`, import.meta.url), "utf8");
 
+const CONTRACT = example("contract.ambit.sql");
+const BOUND = CONTRACT.slice(CONTRACT.indexOf("CREATE CAPABILITY"))
+  .replace("propose_cancel", "propose_other")
+  .replace("EXECUTOR orders", "EXECUTOR bound");
+
 let losesReplies = false;
 const server = serve({
   hostname: "127.0.0.1",
@@ -27,13 +32,17 @@ const server = serve({
   },
 });
 await once(server, "listening");
-const handlerUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+const handlerUrl = `http://${address}`;
 
 const stack = await startStack({
   engine: "postgres",
-  contract: example("contract.ambit.sql"),
+  contract: CONTRACT + BOUND,
   setup: example("schema.sql"),
   variables: { AMBIT_HANDLER_ORDERS: handlerUrl, AMBIT_HANDLER_SECRET: SECRET },
+  bindings: {
+    approval: { serviceBindings: { AMBIT_HANDLER_BOUND: { external: { address, http: {} } } } },
+  },
 });
 const app = new pg.Client(String(stack.database.targets.write));
 await app.connect();
@@ -65,6 +74,16 @@ test("the example handler cancels an order once, though its first reply is lost"
   expect(await stack.sql("select * from refund_jobs")).toEqual([[id, "1"]]);
   expect((await stack.cli("proposals", "replay", id)).stdout).toMatch(/approved.*dana/);
   expect(await proposals("revert", id)).toMatchObject({ status: 1, code: "NOT_ALLOWED" });
+});
+
+test("a service binding reaches a handler too, whose reason the agent is told", async () => {
+  const agent = await stack.agent("acme");
+  const { proposal_id } = await agent.call("orders_propose_other", { order_id: 2 });
+  await stack.approve(proposal_id);
+  expect(await agent.call("proposal_status", { proposal_id })).toMatchObject({
+    state: "failed",
+    reason: "This handler only cancels orders.",
+  });
 });
 
 test("the handler does nothing for a request that Ambit did not sign", async () => {
