@@ -137,7 +137,8 @@ function member(operand: Operand, raw: Scalar): Literal {
   const typed = typeOf(operand);
   const valid = operand.values?.map((each) => readLiteral(String(each), typed)) ?? typed.members;
   const value = literalFor(raw, { ...typed, members: undefined });
-  const isFraction = typed.type === "integer" && !new Big(String(value)).mod(1).eq(0);
+  const isWhole = typed.type === "integer" && operand.value.kind === "column";
+  const isFraction = isWhole && !new Big(String(value)).mod(1).eq(0);
   if (!isFraction && (!valid || valid.includes(String(value)) || valid.some((v) => v === value))) {
     return value;
   }
