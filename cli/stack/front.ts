@@ -20,7 +20,7 @@ export async function openFront(port: number): Promise<Front> {
   const server = createServer({ keepAliveTimeout: 0 }, (incoming, outgoing) => {
     const path = URL.parse(incoming.url ?? "", "http://worker")?.pathname;
     if (path === undefined || path.startsWith("/cdn-cgi/")) outgoing.writeHead(404).end();
-    else if (target === undefined) outgoing.writeHead(503, { "retry-after": 1 }).end();
+    else if (target === undefined) outgoing.writeHead(503, { "retry-after": "1" }).end();
     else forward(incoming, outgoing, target);
   });
   await once(server.listen(port, LOOPBACK), "listening").catch(async () =>

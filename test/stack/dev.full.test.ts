@@ -22,21 +22,44 @@ async function demoOnPostgres() {
   return { database, flags };
 }
 
+/** Customer n gets 400 + n seats. */
+async function proposeSeats(dev, count: number) {
+  const reviewer = await dev.people.reviewer({ tenant: "acme" });
+  const proposals = [];
+  for (let id = 1; id <= count; id++) {
+    const change = { customer_id: id, seats: 400 + id };
+    const { proposal_id } = await dev.agent("acme").call("billing_propose_seat_change", change);
+    proposals.push(await reviewer.getProposal({ id: proposal_id }));
+  }
+  const approve = ({ proposal_id: id, digest }) => reviewer.approveProposal({ id, digest });
+  return { reviewer, proposals, approve };
+}
+
 test("the demo serves, outlives SIGKILL with its data and tokens, and ends cleanly on Ctrl-C", async () => {
   const first = await startDev([], { state: join(scratchFolder(), "state") });
   const { state, port } = first;
   const [, url, token] = first.output.stdout.match(/(http\S+) --header ".*Bearer (\S+)"/) ?? [];
   expect(first.output.stdout).toMatch(/Who owes us the most\?.*owed \(USD\).*\d+\.\d\d/s);
   expect(first.output.stdout).toMatch(/reviewer@ambit.example +password \w{20}/);
-  const open = ["", ...readdirSync(state)].filter((name) => statSync(join(state, name)).mode & 0o077);
+  const open = ["", ...readdirSync(state)].filter(
+    (name) => statSync(join(state, name)).mode & 0o077,
+  );
   expect(open).toEqual([]);
 
   const agent = testAgent(url, token);
-  const waiver = await agent.call("billing_propose_late_fee_waiver", { ...INVOICE, reason: "Kept" });
+  const tooLarge = await agent.post("ping", { padding: "x".repeat(8_000_000) });
+  expect(tooLarge.status).toBe(413);
+  expect((await fetch(new URL("/cdn-cgi/handler/scheduled", url))).status).toBe(404);
+  const waiver = await agent.call("billing_propose_late_fee_waiver", {
+    ...INVOICE,
+    reason: "Kept",
+  });
   const approved = await runCli(["proposals", "approve", waiver.proposal_id, "--state", state]);
   expect(approved.status, approved.stderr).toBe(0);
 
   const orphans = first.processes();
+  const { reviewer, proposals, approve } = await proposeSeats(first, 4);
+  await Promise.any(proposals.map(approve));
   first.child.kill("SIGKILL");
   await vi.waitFor(() => expect(stillAlive(orphans)).toEqual([]), 10_000);
 
@@ -48,6 +71,14 @@ test("the demo serves, outlives SIGKILL with its data and tokens, and ends clean
   expect((await agent.call("billing_inspect_invoice", INVOICE)).rows[0]).toContain("Kept");
   const status = await agent.call("proposal_status", { proposal_id: waiver.proposal_id });
   expect(status.state).toBe("applied");
+
+  for (const proposal of proposals) {
+    const id = proposal.proposal_id;
+    if ((await reviewer.getProposal({ id })).state === "pending") await approve(proposal);
+    expect((await reviewer.applyProposal({ id })).state).toBe("applied");
+  }
+  const seats = await agent.explore({ from: "customers", select: ["seats"], limit: 4 });
+  expect(seats.rows.flat()).toEqual([401, 402, 403, 404]);
 
   const processes = second.processes();
   expect(processes.length).toBeGreaterThan(4);
@@ -70,14 +101,7 @@ test("SIGKILL in the middle of commits loses nothing and repeats nothing", async
       for each row when (new.id % 3 = 2) execute function wait();
     select pg_advisory_lock(1)`);
   const first = await startDev(flags);
-  const reviewer = await first.people.reviewer({ tenant: "acme" });
-  const proposals = [];
-  for (let id = 1; id <= 9; id++) {
-    const change = { customer_id: id, seats: 400 + id };
-    const { proposal_id } = await first.agent("acme").call("billing_propose_seat_change", change);
-    proposals.push(await reviewer.getProposal({ id: proposal_id }));
-  }
-  const approve = ({ proposal_id: id, digest }) => reviewer.approveProposal({ id, digest });
+  const { proposals, approve } = await proposeSeats(first, 9);
   await Promise.all(proposals.filter((_, i) => i % 3 === 2).map(approve));
   const cutOff = Promise.allSettled(proposals.filter((_, i) => i % 3 !== 2).map(approve));
   const waiting = `select count(*) from pg_locks join pg_database d on d.oid = database
@@ -109,8 +133,8 @@ test("SIGKILL in the middle of commits loses nothing and repeats nothing", async
   expect(rows).toEqual(Array(9).fill(["400", "2"]));
   await vi.waitFor(
     async () => {
-      const { events } = await admin.listActivity({});
-      expect(events.filter(({ event }) => event.tool === "billing_propose_seat_change")).toHaveLength(9);
+      const { events } = await admin.listActivity({ tool: "billing_propose_seat_change" });
+      expect(events).toHaveLength(9);
     },
     { timeout: 60_000, interval: 500 },
   );
@@ -143,7 +167,9 @@ test("a deployment's ledger is refused and left as it was", async () => {
   const { database, flags } = await demoOnPostgres();
   await database.createLedger();
   const port = `${await freePortPair()}`;
-  const { status, stderr } = await runCli(["dev", ...flags, "--port", port], { cwd: scratchFolder() });
+  const { status, stderr } = await runCli(["dev", ...flags, "--port", port], {
+    cwd: scratchFolder(),
+  });
   expect(status).toBe(1);
   expect(stderr).toMatch("belongs to a deployment");
   expect(await database.sql("select count(*) from ambit_ledger.people")).toEqual([["0"]]);
