@@ -44,11 +44,10 @@ export function sampleProposal(changed: Partial<ProposalView> = {}): ProposalVie
 }
 
 /** Resources `r0`, `r1`, ... in one boundary, where `targets[i]` lists those that `ri` refers to. */
-export function sampleBoundary(targets: number[][], areaOf = (_index: number) => "Main") {
+export function sampleBoundary(targets: number[][]) {
   const resources = targets.map(
     (links, index) => `
       CREATE RESOURCE r${index} IN shop
-        AREA '${areaOf(index)}'
         ON r${index}
         PRIMARY KEY id
         TENANT KEY tenant_id

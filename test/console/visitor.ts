@@ -1,6 +1,6 @@
 import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 
-export interface Login {
+interface Login {
   email: string;
   password: string;
 }

@@ -14,7 +14,7 @@ const SECTIONS = {
   Budgets: "/budgets",
   "People and keys": "/people",
 };
-export type Section = keyof typeof SECTIONS;
+type Section = keyof typeof SECTIONS;
 
 interface PageProps {
   /** The browser's tab and a chat's preview show it, so it never holds row data. */

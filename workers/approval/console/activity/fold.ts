@@ -1,6 +1,6 @@
 import type { AuditEvent } from "../../../../shared/audit/event.ts";
 
-export interface Turn {
+interface Turn {
   question?: string;
   /** Oldest first. */
   events: AuditEvent[];

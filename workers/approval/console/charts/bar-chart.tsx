@@ -2,7 +2,7 @@ import type { Child } from "hono/jsx";
 import type { Markup } from "../components/markup.ts";
 import { percent, scaleOf } from "./scale.ts";
 
-export interface Bar {
+interface Bar {
   label: Child;
   value: number;
   /** The value, exactly. */

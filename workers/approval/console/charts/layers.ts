@@ -8,7 +8,7 @@ import { present } from "../../../../shared/base/assert.ts";
 const GAP = 18;
 const SWEEPS = 4;
 
-export interface Edge {
+interface Edge {
   from: string;
   to: string;
 }
@@ -21,7 +21,7 @@ export interface Slot {
   neighbours: Slot[];
 }
 
-export interface Layers<E> {
+interface Layers<E> {
   boxes: Map<string, Slot>;
   /** Each edge's slots, from its first box to its second. */
   routes: Map<E, Slot[]>;

@@ -16,7 +16,7 @@ const MAX_BARS = 30;
 type Result = Pick<Answer, "columns" | "rows" | "more" | "notes" | "withheld" | "as_of">;
 type Column = Answer["columns"][number];
 
-export function isNumeric({ type }: Pick<Column, "type">): boolean {
+function isNumeric({ type }: Pick<Column, "type">): boolean {
   return type === "integer" || type === "decimal" || type === "float";
 }
 

@@ -2,7 +2,7 @@ import type { Child, PropsWithChildren } from "hono/jsx";
 import type { Markup } from "./markup.ts";
 
 /** A column's name, or the name of one that holds numbers. */
-export type Head = string | { name: Child; numeric?: boolean };
+type Head = string | { name: Child; numeric?: boolean };
 
 /** A table that scrolls sideways where the screen is narrow. Its children are its rows. */
 export function Table(props: PropsWithChildren<{ label: string; heads: Head[] }>): Markup {

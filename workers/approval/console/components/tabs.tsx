@@ -1,7 +1,7 @@
 import type { Child } from "hono/jsx";
 import type { Markup } from "./markup.ts";
 
-export interface Tab {
+interface Tab {
   name: Child;
   href: string;
   current: boolean;

@@ -7,7 +7,7 @@ import { pathWith, resourcePath } from "../paths.ts";
 const MAX_UNFOLDED = 40;
 const NO_AREA = "Other";
 
-export function areaOf(resource: Resource): string {
+function areaOf(resource: Resource): string {
   return resource.spec.area ?? NO_AREA;
 }
 
