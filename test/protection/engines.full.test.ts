@@ -137,6 +137,14 @@ describe.each(["postgres", "mysql"] as const)("protection on %s", (engine) => {
     expect((await stack.agent("6").explore(total)).rows).toEqual([["18235.50"]]);
   });
 
+  test("a count of distinct values does not show one person's new value", async () => {
+    const plan = { from: "pay", measures: [{ fn: "count_distinct", field: "amount" }] };
+    expect((await stack.agent("9").explore(plan)).rows).toEqual([[1]]);
+    await stack.sql("update pay set amount = 0 where tenant_id = 9 and person = 1");
+    const where = [{ field: "paid_on", op: "gte", value: "2020-01-01" }];
+    expect(await stack.agent("9").explore({ ...plan, where })).toMatchObject(WITHHELD);
+  });
+
   test("a list of groups alone is held to the threshold", async () => {
     const answer = await stack.agent("7").explore({ from: "pay", group_by: [{ field: "team" }] });
     expect(answer.rows).toEqual([["sales"], ["support"]]);
