@@ -115,7 +115,11 @@ test("a read is two messages, and a refusal's words stay out of its event", asyn
   await meter.finish();
   expect(messages).toBe(2);
 
-  const facts = { tool: "t".repeat(100_000), trace: { question: "q".repeat(100_000) } };
+  const facts = {
+    tool: "t".repeat(100_000),
+    plan: { limit: Number.POSITIVE_INFINITY },
+    trace: { question: "q".repeat(100_000) },
+  };
   await meterFor("counted", {}, objects, facts).finish(refusal("NOT_FOUND", "secret", "secret"));
   const [, refused] = await eventsOf("counted", 2);
   expect(refused.outcome).toBe("NOT_FOUND");

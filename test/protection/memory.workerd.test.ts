@@ -130,6 +130,13 @@ test("a repeat does not tell that a small group has come, or slipped below the t
     expect(ask(tenant, "byRegion", { rows })).toEqual(first);
   }));
 
+test("the count of withheld groups is refreshed once it has moved by k", () =>
+  withTenant({}, (tenant) => {
+    ask(tenant, "byRegion");
+    const newcomers = [90, 91, 92, 93, 94].map((id) => ({ id, entity: id, region: id, amount: 1 }));
+    expect(ask(tenant, "byRegion", { rows: [...ROWS, ...newcomers] }).withheld).toBe(1 + 5);
+  }));
+
 test("another question never gets a stored value", () =>
   withTenant({}, (tenant) => {
     const rows = ROWS.filter((row) => row.region !== "isle");

@@ -40,11 +40,13 @@ export function callEvent(
 
 /** The caller chooses these texts, and so must not choose the size of an event. */
 export function boundedFacts({ trace, plan, ...facts }: CallFacts): CallFacts {
+  // By way of JSON, since a number that it cannot hold would make the event impossible to write.
+  const planText = JSON.stringify(plan) ?? "";
   return {
     ...facts,
     tool: clip(facts.tool, MAX_NAME_LENGTH),
     words: facts.words && clip(facts.words, MAX_TEXT_LENGTH),
-    plan: JSON.stringify(plan ?? null).length <= MAX_PLAN_LENGTH ? plan : undefined,
+    plan: planText && planText.length <= MAX_PLAN_LENGTH ? JSON.parse(planText) : undefined,
     trace: trace && {
       question: trace.question && clip(trace.question, MAX_TEXT_LENGTH),
       thread_id: trace.thread_id && clip(trace.thread_id, MAX_NAME_LENGTH),

@@ -16,8 +16,8 @@ import { WaitingRoom } from "./waiting-room.ts";
 const GATHER_MS = 250;
 const MAX_BACKOFF_MS = 10_000;
 const SEND_TIMEOUT_MS = 20_000;
-/** How long a call waits for running calls to make room, before it is refused. */
-const PATIENCE_MS = 2000;
+/** How long a call goes on waiting for running calls to make room. */
+const PATIENCE_MS = 10_000;
 
 /**
  * One tenant's counters, memory of released aggregates, and outbox. Each decision is one
@@ -42,19 +42,19 @@ export class TenantBudget extends DurableObject<Env> {
         this.room.wakeNext();
         return outcome;
       }
-      canWait = await this.room.wait(patientUntil - Date.now());
+      canWait = (await this.room.wait()) && Date.now() < patientUntil;
     }
   }
 
   async settle(id: string, delivery: Delivery): Promise<Outcome<Release | undefined>> {
     const outcome = this.decide((books, now) => settle(books, id, delivery, now));
-    this.room.wakeNext();
+    this.room.callEnded();
     return outcome;
   }
 
   async fail(id: string, failure: Failure): Promise<Outcome<undefined>> {
     const outcome = this.decide((books, now) => fail(books, id, failure, now));
-    this.room.wakeNext();
+    this.room.callEnded();
     return outcome;
   }
 
