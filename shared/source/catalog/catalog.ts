@@ -11,6 +11,11 @@ export interface CatalogTable extends Table {
   unreadable: string[];
   /** Every column that comes first in some index. */
   indexed: string[];
+  /** What the schema's authors wrote, or "". */
+  comment: string;
+  columnComments: Map<string, string>;
+  /** The values that a `CHECK (column IN (...))` allows. Only Postgres shows a reader those. */
+  allowedValues: Map<string, string[]>;
 }
 
 /** What one credential can learn of a database without reading a row. */

@@ -66,7 +66,7 @@ function unsupportedBy({ version, defaultSchema, mode, zone }: Server): string[]
 }
 
 interface SchemaRows {
-  tables: Row<"table" | "type" | "engine" | "options">[];
+  tables: Row<"table" | "type" | "engine" | "options" | "comment">[];
   columns: Row<
     | "table"
     | "name"
@@ -77,6 +77,7 @@ interface SchemaRows {
     | "length"
     | "collation"
     | "rights"
+    | "comment"
   >[];
   indexes: Row<"table" | "name" | "column" | "nonUnique">[];
   keys: Row<"table" | "name" | "column" | "targetSchema" | "target" | "targetColumn">[];
@@ -96,7 +97,7 @@ async function readSchema(source: Source, schema: string, names?: string[]): Pro
   const [tables, columns, indexes, keys, cascades, triggers] = await Promise.all([
     select(
       source,
-      { table, type: "table_type", engine: "engine", options: "create_options" },
+      { table, type: "table_type", engine: "engine", options: "create_options", comment: "table_comment" },
       sql`${from("tables")} order by table_name`,
     ),
     select(
@@ -111,6 +112,7 @@ async function readSchema(source: Source, schema: string, names?: string[]): Pro
         length: "character_maximum_length",
         collation: "collation_name",
         rights: "privileges",
+        comment: "column_comment",
       },
       sql`${from("columns")} order by ordinal_position`,
     ),
@@ -154,7 +156,7 @@ function tablesOf(schema: string, rows: SchemaRows): CatalogTable[] {
   const keysOf = byTable(rows.keys);
   const cascadesOf = byTable(rows.cascades);
   const triggersOf = byTable(rows.triggers);
-  return rows.tables.map(({ table, type, engine, options }) => {
+  return rows.tables.map(({ table, type, engine, options, comment }) => {
     const stored = options.includes("partitioned") ? "partitioned" : "table";
     const kind = type.includes("VIEW") ? "view" : stored;
     const indexes = [...groupBy(indexesOf(table), ({ name }) => name).values()];
@@ -174,6 +176,9 @@ function tablesOf(schema: string, rows: SchemaRows): CatalogTable[] {
         ...triggersOf(table).map(({ name }) => `the trigger ${name}`),
         ...hiddenDeleteEffects(kind),
       ],
+      comment: kind === "view" ? "" : comment,
+      columnComments: new Map(columnsOf(table).map((column) => [column.name, column.comment])),
+      allowedValues: new Map(),
       rowSecurity: false,
       transactional: kind === "view" || engine === "InnoDB",
       unreadable: columnsOf(table)

@@ -30,6 +30,9 @@ const COLUMNS = sql`
     'generated', a.attgenerated <> '' or a.attidentity = 'a',
     'collation', nullif(co.collname, 'default'),
     'deterministic', coalesce(co.collisdeterministic, true),
+    'comment', coalesce(col_description(c.oid, a.attnum), ''),
+    'checks', array(select pg_get_constraintdef(oid) from pg_constraint
+      where conrelid = c.oid and contype = 'c' and convalidated and conkey = array[a.attnum]),
     'readable', has_schema_privilege(n.oid, 'usage') and has_column_privilege(c.oid, a.attnum, 'select'))
   from pg_attribute a
   left join domains d on d.oid = a.atttypid
@@ -105,6 +108,7 @@ export function postgresCatalogQuery(names: string[] | undefined): SQL {
           'schema', n.nspname,
           'name', c.relname,
           'kind', c.relkind,
+          'comment', coalesce(obj_description(c.oid, 'pg_class'), ''),
           'rowSecurity', c.relrowsecurity,
           'owned', pg_has_role(c.relowner, 'usage'),
           'writable', has_any_column_privilege(c.oid, 'insert, update')

@@ -24,6 +24,9 @@ const KINDS = {
   f: "foreign",
 } satisfies Record<string, Table["kind"]>;
 
+/** How Postgres prints `CHECK (status IN ('a', 'b'))`, with its casts and parentheses. */
+const LIST_CHECK = /^CHECK \(+[\w"]+\)?(?:::text)? = ANY \(+ARRAY\[(\(?'[^\]]*)\][():\w[\]]*$/;
+
 const Names = z.array(z.string());
 
 const RawColumn = z.object({
@@ -39,12 +42,15 @@ const RawColumn = z.object({
   collation: z.string().nullable(),
   deterministic: z.boolean(),
   readable: z.boolean(),
+  comment: z.string(),
+  checks: Names,
 });
 
 const RawTable = z.object({
   schema: z.string(),
   name: z.string(),
   kind: z.enum(["r", "p", "v", "m", "f"]),
+  comment: z.string(),
   rowSecurity: z.boolean(),
   owned: z.boolean(),
   writable: z.boolean(),
@@ -101,6 +107,14 @@ function tableOf({ owned, writable, ...raw }: z.infer<typeof RawTable>): Catalog
     deleteEffects: [...raw.deleteEffects, ...hiddenDeleteEffects(kind)],
     transactional: kind !== "foreign",
     unreadable: raw.columns.filter(({ readable }) => !readable).map(({ name }) => name),
+    columnComments: new Map(raw.columns.map(({ name, comment }) => [name, comment])),
+    allowedValues: new Map(
+      raw.columns.flatMap(({ name, checks }) => {
+        const list = checks.map((check) => check.match(LIST_CHECK)?.[1]).find(Boolean);
+        const quoted = list?.match(/'([^']|'')*'/g) ?? [];
+        return list ? [[name, quoted.map((text) => text.slice(1, -1).replaceAll("''", "'"))]] : [];
+      }),
+    ),
   };
 }
 

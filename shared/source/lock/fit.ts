@@ -44,12 +44,16 @@ export function misfits(model: Model): string[] {
   ];
 }
 
+/** Sixteen bytes are taken for a UUID. */
+export function canScope({ type, maxLength }: Column): boolean {
+  return ["integer", "decimal", "text"].includes(type) || (type === "binary" && maxLength === 16);
+}
+
 function* keyMisfits(resource: Resource): Generator<string> {
   for (const name of scopeColumns(resource.spec)) {
-    const { type, native, maxLength } = columnOf(resource, name);
-    const isUuidBytes = type === "binary" && maxLength === 16;
-    if (!["integer", "decimal", "text"].includes(type) && !isUuidBytes) {
-      yield `the scope key ${name} is ${native}, but must be a whole number, text or a UUID.`;
+    const column = columnOf(resource, name);
+    if (!canScope(column)) {
+      yield `the scope key ${name} is ${column.native}, but must be a whole number, text or a UUID.`;
     }
   }
   for (const name of resource.spec.primaryKey) {
@@ -72,6 +76,10 @@ function* linkMisfits({ spec, from, to }: Link): Generator<string> {
       yield `${joins(ours, theirs)}. Give both one collation.`;
     }
   }
+}
+
+export function canJoin(column: Column, key: Column): boolean {
+  return joinFamily(column) === joinFamily(key) && !collationsClash(column, key);
 }
 
 /** Across families one engine refuses to compare, and the other finds `1abc` equal to 1. */

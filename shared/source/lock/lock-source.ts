@@ -59,7 +59,7 @@ function likely(names: string[], wanted: string): string {
 
 /** What is left out of the lock can change freely: it is never drift. */
 function lockTable(catalog: Catalog, table: CatalogTable, all: Need[]): Table {
-  const { unreadable, indexed, ...facts } = table;
+  const { unreadable, indexed, comment, columnComments, allowedValues, ...facts } = table;
   const needs = all.filter((need) => isOn(catalog, need, table));
   const writes = needs.flatMap(({ write }) => write ?? []);
   const foreignKeys = writes.length > 0 ? table.foreignKeys : [];

@@ -1,0 +1,33 @@
+/** `createdBy_userID` as `created_by_user_id`, so that one rule serves every naming style. */
+export function snakeCase(name: string): string {
+  return name
+    .replace(/(\p{Ll}|\d)(\p{Lu})/gu, "$1_$2")
+    .replace(/(\p{Lu}{2,})(\p{Lu}\p{Ll}{2})/gu, "$1_$2")
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]+/gu, "_")
+    .replace(/^_|_$/g, "");
+}
+
+/** The same for a noun and its plural. It need not be a word: `companies` gives `compani`. */
+export function stemOf(name: string): string {
+  return snakeCase(name)
+    .replace(/people$/, "person")
+    .replace(/children$/, "child")
+    .replace(/(?<![su])s$/, "")
+    .replace(/e$/, "")
+    .replace(/y$/, "i");
+}
+
+/** What a column such as `customer_id` points to, by its name alone. */
+export function referentOf(column: string): string | undefined {
+  return snakeCase(column).match(/^(.+)_(id|uuid|fk)$/)?.[1];
+}
+
+/** The first of the wanted names that is free, as a bare word of the language. It is then taken. */
+export function claimName(taken: Set<string>, ...wanted: string[]): string {
+  const words = wanted.map((name) => name.replace(/[^\p{L}\p{N}_]+/gu, "_").replace(/^(?!\p{L})/u, "t"));
+  let name = words.find((word) => !taken.has(word));
+  for (let count = 2; name === undefined || taken.has(name); count++) name = `${words[0]}_${count}`;
+  taken.add(name);
+  return name;
+}

@@ -1,0 +1,247 @@
+import { formatContract } from "../../shared/contract/format.ts";
+import type { Column } from "../../shared/contract/lock.ts";
+import { isPrintable, printComment, printLine, printName } from "../../shared/contract/print.ts";
+import { isNumeric, isTime } from "../../shared/plan/query.ts";
+import { claimName, referentOf, snakeCase } from "./names.ts";
+import { isCategory } from "./sensitive.ts";
+import { type Drafted, type DraftedLink, readableOf } from "./tables.ts";
+import { isOptional, type Placement, readyTables, type Scope, type Tenancy } from "./tenancy.ts";
+
+export interface Draft {
+  tenancy: Tenancy;
+  placements: Map<Drafted, Placement>;
+  defaultSchema: string;
+}
+
+const MIN_GROUP_SIZE = 5;
+const LINE_WIDTH = 96;
+const MAX_DESCRIPTION_LENGTH = 500;
+const DELETED = /^(is_)?(soft_)?(deleted|discarded|removed|trashed)(_at|_on|_date|_time)?$/;
+
+/** The contract. A table that waits for a person is there in full, commented out under the reason. */
+export function printDraft(draft: Draft): string {
+  const { tenancy, placements } = draft;
+  const ready = readyTables(placements);
+  const printer = { ...draft, ready, reverses: reverseNames([...placements.keys()]) };
+  const waiting = [...placements.keys()].filter((each) => !ready.has(each));
+  const blocks = [
+    preamble(tenancy),
+    ...[...ready].map((each) => resourceLines(each, printer)),
+    ...(waiting.length > 0 ? [["-- Each table below waits for a decision. To serve one, uncomment it and the links to it."]] : []),
+    ...waiting.map((each) => [
+      `-- ${each.name}: ${reasonToWait(each, placements)}`,
+      ...resourceLines(each, printer).map((line) => `-- ${line}`),
+    ]),
+  ];
+  const text = `${blocks.map((lines) => lines.join("\n")).join("\n\n")}\n`;
+  return formatContract(text).text ?? text;
+}
+
+export function reasonToWait(each: Drafted, placements: Draft["placements"]): string {
+  const { scope, options = [] } = placements.get(each) ?? {};
+  const [first] = options;
+  const doubts = [!each.keyIsSure && "the catalog shows no key, so PRIMARY KEY is a guess"];
+  if (scope?.mode === "through" && !readyTables(placements).has(scope.link.to)) {
+    doubts.push(`it takes its tenant from ${scope.link.to.name}, which is waiting too`);
+  } else if (!scope && (first?.mode === "shared" || first?.mode === "by_reference")) {
+    doubts.push("nothing leads from it to a tenant, and only a person can say that it is shared");
+  } else if (!scope && options.length > 1) {
+    doubts.push(`${options.length} paths lead to a tenant, and they may disagree`);
+  } else if (!scope) {
+    doubts.push(first?.mode === "key" ? `its ${first.column} is unlike the others` : "its path to a tenant is a guess");
+  }
+  return `${doubts.filter(Boolean).join("; ")}.`;
+}
+
+export function scopeClause(scope: Scope): string | undefined {
+  if (scope.mode === "key") return `TENANT KEY ${printName(scope.column)}`;
+  if (scope.mode === "through") return `TENANT THROUGH ${scope.link.name}`;
+  return { shared: "SHARED REFERENCE", by_reference: "SCOPED BY REFERENCE", organization: undefined }[scope.mode];
+}
+
+export function isProtected({ rows }: Drafted, scope: Scope | undefined): boolean {
+  return !rows && scope?.mode !== "shared" && scope?.mode !== "by_reference";
+}
+
+interface Printer extends Draft {
+  ready: Set<Drafted>;
+  reverses: Map<DraftedLink, string>;
+}
+
+function preamble(tenancy: Tenancy): string[] {
+  return [
+    "-- Drafted by `ambit init` from the database's catalog. Agents get what this grants, and no more.",
+    "-- Columns were kept out by their names and types alone, so read each ALLOW READ with care.",
+    "",
+    "CREATE AGENT CONTEXT app",
+    "  BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED",
+    "  BIND principal FROM HTTP_CLAIM sub REQUIRED",
+    "END",
+    "",
+    "CREATE BOUNDARY app",
+    "  USING CONTEXT app",
+    "  SOURCE main",
+    ...("organization" in tenancy ? [`  SINGLE ORGANIZATION ${printLine(tenancy.organization)} ACKNOWLEDGED`] : []),
+    "END",
+  ];
+}
+
+function resourceLines(each: Drafted, printer: Printer): string[] {
+  const { table, name, key } = each;
+  const schema = table.schema === printer.defaultSchema ? "" : `${printName(table.schema)}.`;
+  const guarded = isProtected(each, likelyScope(each, printer));
+  const shown = guarded ? aggregated(each, printer) : undefined;
+  const readable = readableOf(each);
+  const clauses = [
+    ...(table.comment.trim() ? [`DESCRIPTION ${description(table.comment)}`] : []),
+    `ON ${schema}${printName(table.name)}`,
+    ...listLines("PRIMARY KEY", key.map(printName)),
+    ...scopeLines(each, printer),
+    ...softDeleteLines(each),
+    ...each.links.flatMap((link) => linkLines(each, link, printer)),
+    ...(shown ? protectionLines(each, shown) : listLines("ALLOW READ", namesOf(readable))),
+    ...keptOutLines(each),
+    ...(shown ? [...shown.groups, ...shown.measures] : readable).flatMap((c) => fieldLines(each, c)),
+  ];
+  return [`CREATE RESOURCE ${name} IN app`, ...clauses.map((line) => `  ${line}`), "END"];
+}
+
+function likelyScope(each: Drafted, { placements }: Draft): Scope | undefined {
+  const placement = placements.get(each);
+  return placement?.scope ?? placement?.options[0];
+}
+
+/** Uncommenting a block never chooses between scopes: its choices stay comments. */
+function scopeLines(each: Drafted, { placements }: Printer): string[] {
+  const { scope, options = [] } = placements.get(each) ?? {};
+  const lines = (scope ? [scope] : options).flatMap((option) => {
+    const clause = scopeClause(option);
+    const hidesRows = option.mode === "through" && isOptional(each, option.link);
+    return clause ? `${clause}${hidesRows ? " -- no tenant sees a row without one" : ""}` : [];
+  });
+  const security = each.table.rowSecurity
+    ? ["-- Row security is on. If its policy reads a setting, add ROW SECURITY SETTING to the context."]
+    : [];
+  return [...(lines.length > 1 ? ["-- Keep one:", ...lines.map((line) => `-- ${line}`)] : lines), ...security];
+}
+
+function softDeleteLines({ columns }: Drafted): string[] {
+  const conditions = columns
+    .filter(({ name }) => DELETED.test(snakeCase(name)))
+    .flatMap(({ name, type, nullable }) => {
+      if (nullable && isTime(type)) return `${printName(name)} IS NULL`;
+      if (nullable || (type !== "boolean" && type !== "integer")) return [];
+      return `${printName(name)} = ${type === "boolean" ? "FALSE" : 0}`;
+    });
+  return conditions.length > 0 ? [`ALWAYS WHERE ${conditions.join(" AND ")}`] : [];
+}
+
+function linkLines(from: Drafted, link: DraftedLink, printer: Printer): string[] {
+  const { scope, options = [] } = printer.placements.get(from) ?? {};
+  const [ours, theirs] = [likelyScope(from, printer), likelyScope(link.to, printer)];
+  const mayScope = (scope ? [scope] : options).some((each) => each.mode === "through" && each.link === link);
+  // No plan can follow a link into a protected resource.
+  if (isProtected(link.to, theirs) && !mayScope) return [];
+  const isToTenant = ours?.mode === "key" && `${link.columns}` === ours.column;
+  const hasReverse =
+    !isToTenant && !isProtected(from, ours) && ![ours?.mode, theirs?.mode].includes("by_reference");
+  const clause = [
+    `RELATIONSHIP ${link.name} ON ${link.columns.map(printName).join(", ")} REFERENCES ${link.to.name}`,
+    hasReverse && `REVERSE ${printer.reverses.get(link)}`,
+    link.guessed && "-- a guess from its name",
+  ];
+  const isLive = printer.ready.has(link.to) || link.to === from || (mayScope && options.length === 1);
+  return [(isLive ? "" : "-- ") + clause.filter(Boolean).join(" ")];
+}
+
+function reverseNames(tables: Drafted[]): Map<DraftedLink, string> {
+  const namesIn = ({ table, links }: Drafted) => [...table.columns, ...links].map(({ name }) => name);
+  const taken = new Map(tables.map((each) => [each, new Set(namesIn(each))]));
+  const entries = tables.flatMap(({ name, links }) =>
+    links.map((link): [DraftedLink, string] => {
+      const isOnly = links.filter(({ to }) => to === link.to).length === 1 && link.to.name !== name;
+      const wanted = [...(isOnly ? [name] : []), `${name}_by_${link.name}`];
+      return [link, claimName(taken.get(link.to) ?? new Set(), ...wanted)];
+    }),
+  );
+  return new Map(entries);
+}
+
+interface Aggregated {
+  groups: Column[];
+  measures: Column[];
+  /** Labels of the shared tables that it links to. */
+  paths: string[];
+}
+
+function aggregated(each: Drafted, printer: Printer): Aggregated {
+  const isId = (from: Drafted, { name }: Column): boolean =>
+    [...from.key, ...from.links.flatMap(({ columns }) => columns)].includes(name) || referentOf(name) !== undefined;
+  const isLabel = (column: Column): boolean =>
+    column.type !== "array" && column.type !== "json" &&
+    (isCategory(column) || column.native === "tinyint(1)" || each.table.allowedValues.has(column.name));
+  const own = readableOf(each).filter((column) => !isId(each, column) && !DELETED.test(snakeCase(column.name)));
+  const groups = own.filter((column) => isTime(column.type) || isLabel(column));
+  const measures = own.filter((c) => isNumeric(c.type) && !groups.includes(c) && !/version$/i.test(c.name));
+  const paths = each.links
+    .filter(({ to }) => printer.ready.has(to) && likelyScope(to, printer)?.mode === "shared")
+    .flatMap(({ name, to }) =>
+      namesOf(readableOf(to).filter((c) => c.type === "text" && !isId(to, c))).map((c) => `${name}.${c}`),
+    );
+  return { groups, measures, paths };
+}
+
+function protectionLines(each: Drafted, { groups, measures, paths }: Aggregated): string[] {
+  return [
+    `MIN GROUP SIZE ${MIN_GROUP_SIZE}`,
+    ...listLines("ALLOW GROUP", [...namesOf(groups), ...paths]),
+    ...listLines("ALLOW MEASURE", namesOf(measures)),
+    "-- To allow rows, put this in place of MIN GROUP SIZE, ALLOW GROUP and ALLOW MEASURE:",
+    ...listLines("ALLOW READ", namesOf(readableOf(each))).map((line) => `-- ${line}`),
+  ];
+}
+
+function keptOutLines({ keptOut }: Drafted): string[] {
+  const reasons = [...new Set(keptOut.values())];
+  return reasons.flatMap((reason, position) => {
+    const names = [...keptOut].filter(([, why]) => why === reason).map(([name]) => printName(name));
+    const lines = listLines(position === 0 ? "KEEP OUT" : " ", names);
+    const comma = position < reasons.length - 1 ? "," : "";
+    return [...lines.slice(0, -1), `${lines.at(-1)}${comma} -- ${reason}`];
+  });
+}
+
+function fieldLines({ table }: Drafted, { name, members, textKind }: Column): string[] {
+  const comment = table.columnComments.get(name)?.trim();
+  const values = textKind === "string" ? table.allowedValues.get(name) : undefined;
+  const options = [
+    comment && `DESCRIPTION ${description(comment)}`,
+    values?.every(isPrintable) && `VALUES (${[...new Set(values)].map(printLine).join(", ")})`,
+  ].filter(Boolean);
+  return [
+    ...(options.length > 0 ? [`FIELD ${printName(name)} ${options.join(" ")}`] : []),
+    // The lock holds an enum's members, so a copy in VALUES would only go stale.
+    ...(members ? [printComment(`${name} is one of: ${members.join(", ")}`)] : []),
+  ];
+}
+
+function description(comment: string): string {
+  return printLine(comment.trim().replace(/\s+/g, " ").slice(0, MAX_DESCRIPTION_LENGTH));
+}
+
+function namesOf(columns: Column[]): string[] {
+  return columns.map(({ name }) => printName(name));
+}
+
+/** A clause and its list, broken after a comma where it is long. An empty list has no clause. */
+export function listLines(keywords: string, items: string[]): string[] {
+  const lines: string[] = [];
+  for (const [position, item] of items.entries()) {
+    const word = position < items.length - 1 ? `${item},` : item;
+    const last = lines.pop();
+    if (last === undefined) lines.push(`${keywords} ${word}`);
+    else if (last.length + word.length < LINE_WIDTH) lines.push(`${last} ${word}`);
+    else lines.push(last, `  ${word}`);
+  }
+  return lines;
+}

@@ -1,0 +1,142 @@
+import type { Column } from "../../shared/contract/lock.ts";
+import { isPrintable } from "../../shared/contract/print.ts";
+import type { Catalog, CatalogTable } from "../../shared/source/catalog/catalog.ts";
+import { canJoin } from "../../shared/source/lock/fit.ts";
+import { claimName, referentOf, snakeCase, stemOf } from "./names.ts";
+import { type Reason, reasonToKeepOut } from "./sensitive.ts";
+
+/** A table on its way to being a resource. The review changes the last three fields. */
+export interface Drafted {
+  name: string;
+  table: CatalogTable;
+  columns: Column[];
+  key: string[];
+  links: DraftedLink[];
+  /** The catalog shows the key unique, or a person has said that it is. */
+  keyIsSure: boolean;
+  keptOut: Map<string, Reason | "by choice">;
+  /** An agent may read it row by row. Otherwise a tenant's table is protected. */
+  rows: boolean;
+}
+
+export interface DraftedLink {
+  name: string;
+  columns: string[];
+  to: Drafted;
+  /** It rests on names, with no foreign key. */
+  guessed: boolean;
+}
+
+/** What migration tools keep for themselves. */
+const BOOKKEEPING =
+  /(^|_)migrations?(_lock)?$|^(ar_internal_metadata|flyway_schema_history|alembic_version|goose_db_version|databasechangelog(lock)?|sequelize_meta|spatial_ref_sys)$/;
+
+/** What the catalog says of each table: its key, its links, and the columns to keep out. */
+export function draftTables(catalog: Catalog, rows: boolean): Drafted[] {
+  const taken = new Set<string>();
+  const isHome = ({ schema }: CatalogTable): number => Number(schema === catalog.defaultSchema);
+  const tables = catalog.tables
+    .filter(({ schema, name }) => isPrintable(schema + name) && !BOOKKEEPING.test(snakeCase(name)))
+    .sort((a, b) => isHome(b) - isHome(a))
+    .map((table): Drafted => {
+      const columns = table.columns.filter(
+        ({ name }) => isPrintable(name) && !table.unreadable.includes(name),
+      );
+      const name = claimName(taken, table.name, `${table.schema}_${table.name}`);
+      return { name, table, columns, ...keyOf(table, columns), links: [], keptOut: new Map(), rows };
+    })
+    .filter(({ columns }) => columns.length > 0);
+
+  const byStem = new Map<string, Drafted[]>();
+  for (const each of tables) {
+    const stem = stemOf(each.table.name);
+    byStem.set(stem, [...(byStem.get(stem) ?? []), each]);
+  }
+  for (const each of tables) {
+    addLinks(each, tables, byStem);
+    keepOut(each);
+  }
+  return tables;
+}
+
+export function columnIn({ columns }: Drafted, name: string | undefined): Column | undefined {
+  return columns.find((column) => column.name === name);
+}
+
+export function readableOf({ columns, keptOut }: Drafted): Column[] {
+  return columns.filter(({ name }) => !keptOut.has(name));
+}
+
+function keyOf(table: CatalogTable, columns: Column[]): Pick<Drafted, "key" | "keyIsSure"> {
+  const usable = columns.filter(({ type }) => type !== "json" && type !== "array");
+  const neverNull = usable.filter(({ nullable }) => !nullable).map(({ name }) => name);
+  const shown = table.uniqueKeys.find((key) => key.every((name) => neverNull.includes(name)));
+  if (shown) return { key: shown, keyIsSure: true };
+  const names = usable.map(({ name }) => name);
+  const id = names.find(
+    (name) => snakeCase(name) === "id" || stemOf(referentOf(name) ?? "") === stemOf(table.name),
+  );
+  // A table that joins two others is usually keyed by its links.
+  const links = names.filter(referentOf);
+  return { key: id ? [id] : links.length > 0 ? links : names.slice(0, 1), keyIsSure: false };
+}
+
+function addLinks(from: Drafted, tables: Drafted[], byStem: Map<string, Drafted[]>): void {
+  const taken = new Set(from.table.columns.map(({ name }) => name));
+  const add = (to: Drafted, names: (string | undefined)[], guessed: boolean): void => {
+    const columns = to.key.flatMap((key, position) => {
+      const [ours, theirs] = [columnIn(from, names[position]), columnIn(to, key)];
+      return ours && theirs && canJoin(ours, theirs) ? ours.name : [];
+    });
+    const isKnown = from.links.some((link) => link.to === to && `${link.columns}` === `${columns}`);
+    if (columns.length === 0 || columns.length < to.key.length || isKnown) return;
+    // Of (tenant_id, customer_id) onto (tenant_id, id), the column that differs names the link.
+    const telling = columns.findLast((name) => !to.key.includes(name)) ?? columns.at(-1) ?? "";
+    const wanted = referentOf(telling) ?? snakeCase(telling);
+    const name = claimName(taken, wanted === "id" ? to.name : wanted, `${wanted}_${to.name}`);
+    from.links.push({ name, columns, to, guessed });
+  };
+
+  const { foreignKeys } = from.table;
+  for (const { columns, table, targetColumns } of foreignKeys) {
+    const to = tables.find((t) => t.table.name === table.name && t.table.schema === table.schema);
+    if (to) add(to, to.key.map((key) => columns[targetColumns.indexOf(key)]), false);
+  }
+  const constrained = foreignKeys.flatMap(({ columns }) => columns);
+  for (const { name } of from.columns.filter((column) => !constrained.includes(column.name))) {
+    const to = likelyTarget(from, name, byStem);
+    if (!to || (to === from && from.key.includes(name))) continue;
+    const own = to.key.filter((key) => snakeCase(key) === "id" || key === name || !columnIn(from, key));
+    if (own.length === 1) add(to, to.key.map((key) => (own.includes(key) ? name : key)), true);
+  }
+}
+
+/** `billing_customer_id` may point to `billing_customers`, or else to `customers`. */
+function likelyTarget(from: Drafted, column: string, byStem: Map<string, Drafted[]>): Drafted | undefined {
+  const referent = referentOf(column);
+  if (referent === undefined) return undefined;
+  // Beside `owner_type`, `owner_id` points to a different table in each row.
+  if (from.columns.some(({ name }) => snakeCase(name) === `${referent}_type`)) return undefined;
+  if (/^(stripe|external|remote|legacy|provider|github|google|slack)_/.test(referent)) return undefined;
+  if (referent === "parent") return byStem.get("parent")?.[0] ?? from;
+  const parts = referent.split("_");
+  const stems = parts.map((_, start) => stemOf(parts.slice(start).join("_")));
+  const aliases = referent === "org" ? ["organization", "organisation"] : [];
+  const found = [...stems, ...aliases].map((stem) => byStem.get(stem)).find(Boolean) ?? [];
+  return found.find(({ table }) => table.schema === from.table.schema) ?? found[0];
+}
+
+function keepOut(drafted: Drafted): void {
+  const { table, columns, links, keptOut } = drafted;
+  for (const column of columns) {
+    const { name, type } = column;
+    // A link shows as much as the key that it copies, such as an email address or a session's id.
+    const link = links.find((each) => each.columns.includes(name));
+    const key = link && columnIn(link.to, link.to.key[link.columns.indexOf(name)]);
+    const comment = table.columnComments.get(name) ?? "";
+    const isSerial = type === "integer" && (link || drafted.key.includes(name));
+    const reason =
+      link && key ? reasonToKeepOut(key, link.to.table.name, comment) : reasonToKeepOut(column, table.name, comment);
+    if (reason && !(isSerial && snakeCase(name).endsWith("id"))) keptOut.set(name, reason);
+  }
+}

@@ -1,0 +1,156 @@
+import type { Column } from "../../shared/contract/lock.ts";
+import { canJoin, canScope } from "../../shared/source/lock/fit.ts";
+import { referentOf, snakeCase } from "./names.ts";
+import { columnIn, type Drafted, type DraftedLink } from "./tables.ts";
+
+/* Whose rows are whose. Whatever the catalog leaves in doubt becomes a question for a person. */
+
+/** The column that names a row's tenant, or the one tenant that the whole database belongs to. */
+export type Tenancy = { column: string } | { organization: string };
+
+export type Scope =
+  | { mode: "key"; column: string }
+  | { mode: "through"; link: DraftedLink }
+  | { mode: "shared" | "by_reference" | "organization" };
+
+export interface Placement {
+  /** Missing while a person has to choose among `options`. */
+  scope?: Scope;
+  /** The likeliest first. */
+  options: Scope[];
+}
+
+export interface TenantCandidate {
+  column: string;
+  tables: number;
+  /** Its name is one that products give to their tenants. */
+  isUsual: boolean;
+}
+
+const USUAL =
+  /^(tenant|org|organi[sz]ation|workspace|account|company|team|store|shop|merchant|site|project|business|realm)(_(id|uuid|key|slug))?$/;
+
+/** The columns that could be the tenant key, the likeliest first. */
+export function tenantCandidates(tables: Drafted[]): TenantCandidate[] {
+  const found = new Map<string, TenantCandidate>();
+  for (const { name } of tables.flatMap(({ columns }) => columns.filter(canScope))) {
+    const spelling = snakeCase(name);
+    const isUsual = USUAL.test(spelling);
+    if (!isUsual && !referentOf(name)) continue;
+    const candidate = found.get(spelling) ?? { column: name, tables: 0, isUsual };
+    found.set(spelling, { ...candidate, tables: candidate.tables + 1 });
+  }
+  return [...found.values()].sort((a, b) => Number(b.isUsual) - Number(a.isUsual) || b.tables - a.tables);
+}
+
+/** The tenant key, if no other column comes near. A bare `company` may be only a label. */
+export function evidentTenantKey([first, second]: TenantCandidate[]): string | undefined {
+  const isNamed = first?.isUsual && (referentOf(first.column) || /^tenant/i.test(first.column));
+  if (!isNamed) return undefined;
+  return !second?.isUsual || first.tables >= 2 * second.tables ? first.column : undefined;
+}
+
+export function tenantColumnIn({ columns }: Drafted, wanted: string): Column | undefined {
+  return columns.find((column) => snakeCase(column.name) === snakeCase(wanted) && canScope(column));
+}
+
+export function placeTables(tables: Drafted[], tenancy: Tenancy): Map<Drafted, Placement> {
+  if ("organization" in tenancy) {
+    return new Map(tables.map((each) => [each, settled({ mode: "organization" })]));
+  }
+  const keyed = tenantKeys(tables, tenancy.column);
+  const owned = new Set(tables.filter((each) => reaches(each, keyed, new Set())));
+  return new Map(
+    tables.map((each): [Drafted, Placement] => {
+      const column = keyed.get(each);
+      if (column) return [each, settled({ mode: "key", column })];
+      const paths = each.links
+        .filter(({ to }) => owned.has(to) && reaches(to, keyed, new Set([each])))
+        .sort((a, b) => doubtOf(each, a) - doubtOf(each, b))
+        .map((link) => ({ mode: "through" as const, link }));
+      const unlike = tenantColumnIn(each, tenancy.column);
+      const options: Scope[] = [...paths, ...(unlike ? [{ mode: "key" as const, column: unlike.name }] : [])];
+      const [only] = paths;
+      if (only && options.length === 1 && !only.link.guessed) return [each, settled(only)];
+      return [each, { options: options.length > 0 ? options : unownedOptions(each) }];
+    }),
+  );
+}
+
+/** The tables that go into the contract: each is settled, and so is all that its scope rests on. */
+export function readyTables(placements: Map<Drafted, Placement>): Set<Drafted> {
+  const isReady = (each: Drafted, depth: number): boolean => {
+    const scope = placements.get(each)?.scope;
+    if (!scope || !each.keyIsSure || depth > placements.size) return false;
+    return scope.mode !== "through" || isReady(scope.link.to, depth + 1);
+  };
+  return new Set([...placements.keys()].filter((each) => isReady(each, 0)));
+}
+
+export function isOptional(from: Drafted, { columns }: DraftedLink): boolean {
+  return columns.some((name) => columnIn(from, name)?.nullable);
+}
+
+function settled(scope: Scope): Placement {
+  return { scope, options: [scope] };
+}
+
+function doubtOf(from: Drafted, link: DraftedLink): number {
+  return 2 * Number(link.guessed) + Number(isOptional(from, link));
+}
+
+/** Each table's tenant column. The table of tenants itself is keyed by what the others point to. */
+function tenantKeys(tables: Drafted[], wanted: string): Map<Drafted, string> {
+  const holders = tables.flatMap((each) => {
+    const column = tenantColumnIn(each, wanted);
+    return column ? { each, column, target: targetOf(each, column, tables) } : [];
+  });
+  const root = commonest(holders.flatMap(({ target }) => target ?? []), ({ table }) => table.name);
+  const usual = commonest(holders, ({ column }) => kindOf(column))?.column;
+  // A column of this name that points elsewhere, or is of another kind, may mean something else.
+  const keyed = new Map(
+    holders
+      .filter(({ target }) => !target || target.table === root?.table)
+      .filter(({ column }) => usual && (kindOf(column) === kindOf(usual) || canJoin(column, usual)))
+      .map(({ each, column }) => [each, column.name]),
+  );
+  if (root) keyed.set(root.table, root.column);
+  return keyed;
+}
+
+function targetOf(
+  from: Drafted,
+  { name }: Column,
+  tables: Drafted[],
+): { table: Drafted; column: string } | undefined {
+  const declared = from.table.foreignKeys.find(({ columns }) => `${columns}` === name);
+  const table = declared
+    ? tables.find(({ table }) => table.name === declared.table.name && table.schema === declared.table.schema)
+    : from.links.find(({ columns }) => `${columns}` === name)?.to;
+  const column = table && columnIn(table, (declared?.targetColumns ?? table.key)[0]);
+  return table && column && canScope(column) ? { table, column: column.name } : undefined;
+}
+
+function kindOf({ type, textKind }: Column): string {
+  return textKind === "uuid" ? textKind : type;
+}
+
+function commonest<T>(items: T[], keyOf: (item: T) => string): T | undefined {
+  const counts = new Map<string, number>();
+  for (const key of items.map(keyOf)) counts.set(key, (counts.get(key) ?? 0) + 1);
+  const most = Math.max(...counts.values());
+  return items.find((item) => counts.get(keyOf(item)) === most);
+}
+
+function reaches(from: Drafted, keyed: Map<Drafted, string>, seen: Set<Drafted>): boolean {
+  if (seen.has(from)) return false;
+  seen.add(from);
+  return keyed.has(from) || from.links.some(({ to }) => reaches(to, keyed, seen));
+}
+
+/** A table about people is seldom the same for every tenant. */
+function unownedOptions({ keptOut }: Drafted): Scope[] {
+  const options: Scope[] = [{ mode: "shared" }, { mode: "by_reference" }];
+  const isPrivate = [...keptOut.values()].some((reason) => reason === "personal" || reason === "secret");
+  return isPrivate ? options.reverse() : options;
+}
