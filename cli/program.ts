@@ -5,6 +5,7 @@ import { packagePath } from "./paths.ts";
 
 /** In the order of `--help`. A command is loaded only when it is named, so that start-up is quick. */
 const COMMANDS: Record<string, () => Promise<Command>> = {
+  init: async () => (await import("./commands/init.ts")).initCommand,
   dev: async () => (await import("./commands/dev.ts")).devCommand,
   token: async () => (await import("./commands/token.ts")).tokenCommand,
   prove: async () => (await import("./commands/prove.ts")).proveCommand,

@@ -26,6 +26,8 @@ const FILES = {
     /** Every role that the contract names. */
     roles: z.array(z.string()),
   }),
+  /** The URLs that `ambit init` drafted from, by variable, for `ambit dev`. */
+  sources: z.object({ urls: z.record(z.string(), z.string()) }),
   /** The deployment that `ambit login` signed in to. */
   login: z.object({ url: z.string(), credential: z.string() }),
 };

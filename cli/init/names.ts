@@ -25,7 +25,9 @@ export function referentOf(column: string): string | undefined {
 
 /** The first of the wanted names that is free, as a bare word of the language. It is then taken. */
 export function claimName(taken: Set<string>, ...wanted: string[]): string {
-  const words = wanted.map((name) => name.replace(/[^\p{L}\p{N}_]+/gu, "_").replace(/^(?!\p{L})/u, "t"));
+  const words = wanted.map((name) =>
+    name.replace(/[^\p{L}\p{N}_]+/gu, "_").replace(/^(?!\p{L})/u, "t"),
+  );
   let name = words.find((word) => !taken.has(word));
   for (let count = 2; name === undefined || taken.has(name); count++) name = `${words[0]}_${count}`;
   taken.add(name);

@@ -27,7 +27,13 @@ export function printDraft(draft: Draft): string {
   const blocks = [
     preamble(tenancy),
     ...[...ready].map((each) => resourceLines(each, printer)),
-    ...(waiting.length > 0 ? [["-- Each table below waits for a decision. To serve one, uncomment it and the links to it."]] : []),
+    ...(waiting.length > 0
+      ? [
+          [
+            "-- Each table below waits for a decision. To serve one, uncomment it and the links to it.",
+          ],
+        ]
+      : []),
     ...waiting.map((each) => [
       `-- ${each.name}: ${reasonToWait(each, placements)}`,
       ...resourceLines(each, printer).map((line) => `-- ${line}`),
@@ -40,15 +46,19 @@ export function printDraft(draft: Draft): string {
 export function reasonToWait(each: Drafted, placements: Draft["placements"]): string {
   const { scope, options = [] } = placements.get(each) ?? {};
   const [first] = options;
-  const doubts = [!each.keyIsSure && "the catalog shows no key, so PRIMARY KEY is a guess"];
+  const doubts = [!each.keyIsSure && "its key is a guess"];
   if (scope?.mode === "through" && !readyTables(placements).has(scope.link.to)) {
     doubts.push(`it takes its tenant from ${scope.link.to.name}, which is waiting too`);
   } else if (!scope && (first?.mode === "shared" || first?.mode === "by_reference")) {
-    doubts.push("nothing leads from it to a tenant, and only a person can say that it is shared");
+    doubts.push("no link leads to a tenant, so a person must say whether it is shared");
   } else if (!scope && options.length > 1) {
     doubts.push(`${options.length} paths lead to a tenant, and they may disagree`);
   } else if (!scope) {
-    doubts.push(first?.mode === "key" ? `its ${first.column} is unlike the others` : "its path to a tenant is a guess");
+    doubts.push(
+      first?.mode === "key"
+        ? `its ${first.column} is unlike the others`
+        : "its path to a tenant is a guess",
+    );
   }
   return `${doubts.filter(Boolean).join("; ")}.`;
 }
@@ -56,7 +66,11 @@ export function reasonToWait(each: Drafted, placements: Draft["placements"]): st
 export function scopeClause(scope: Scope): string | undefined {
   if (scope.mode === "key") return `TENANT KEY ${printName(scope.column)}`;
   if (scope.mode === "through") return `TENANT THROUGH ${scope.link.name}`;
-  return { shared: "SHARED REFERENCE", by_reference: "SCOPED BY REFERENCE", organization: undefined }[scope.mode];
+  return {
+    shared: "SHARED REFERENCE",
+    by_reference: "SCOPED BY REFERENCE",
+    organization: undefined,
+  }[scope.mode];
 }
 
 export function isProtected({ rows }: Drafted, scope: Scope | undefined): boolean {
@@ -81,7 +95,9 @@ function preamble(tenancy: Tenancy): string[] {
     "CREATE BOUNDARY app",
     "  USING CONTEXT app",
     "  SOURCE main",
-    ...("organization" in tenancy ? [`  SINGLE ORGANIZATION ${printLine(tenancy.organization)} ACKNOWLEDGED`] : []),
+    ...("organization" in tenancy
+      ? [`  SINGLE ORGANIZATION ${printLine(tenancy.organization)} ACKNOWLEDGED`]
+      : []),
     "END",
   ];
 }
@@ -101,7 +117,9 @@ function resourceLines(each: Drafted, printer: Printer): string[] {
     ...each.links.flatMap((link) => linkLines(each, link, printer)),
     ...(shown ? protectionLines(each, shown) : listLines("ALLOW READ", namesOf(readable))),
     ...keptOutLines(each),
-    ...(shown ? [...shown.groups, ...shown.measures] : readable).flatMap((c) => fieldLines(each, c)),
+    ...(shown ? [...shown.groups, ...shown.measures] : readable).flatMap((c) =>
+      fieldLines(each, c),
+    ),
   ];
   return [`CREATE RESOURCE ${name} IN app`, ...clauses.map((line) => `  ${line}`), "END"];
 }
@@ -120,9 +138,14 @@ function scopeLines(each: Drafted, { placements }: Printer): string[] {
     return clause ? `${clause}${hidesRows ? " -- no tenant sees a row without one" : ""}` : [];
   });
   const security = each.table.rowSecurity
-    ? ["-- Row security is on. If its policy reads a setting, add ROW SECURITY SETTING to the context."]
+    ? [
+        "-- Row security is on. If its policy reads a setting, add ROW SECURITY SETTING to the context.",
+      ]
     : [];
-  return [...(lines.length > 1 ? ["-- Keep one:", ...lines.map((line) => `-- ${line}`)] : lines), ...security];
+  return [
+    ...(lines.length > 1 ? ["-- Keep one:", ...lines.map((line) => `-- ${line}`)] : lines),
+    ...security,
+  ];
 }
 
 function softDeleteLines({ columns }: Drafted): string[] {
@@ -139,7 +162,9 @@ function softDeleteLines({ columns }: Drafted): string[] {
 function linkLines(from: Drafted, link: DraftedLink, printer: Printer): string[] {
   const { scope, options = [] } = printer.placements.get(from) ?? {};
   const [ours, theirs] = [likelyScope(from, printer), likelyScope(link.to, printer)];
-  const mayScope = (scope ? [scope] : options).some((each) => each.mode === "through" && each.link === link);
+  const mayScope = (scope ? [scope] : options).some(
+    (each) => each.mode === "through" && each.link === link,
+  );
   // No plan can follow a link into a protected resource.
   if (isProtected(link.to, theirs) && !mayScope) return [];
   const isToTenant = ours?.mode === "key" && `${link.columns}` === ours.column;
@@ -150,12 +175,14 @@ function linkLines(from: Drafted, link: DraftedLink, printer: Printer): string[]
     hasReverse && `REVERSE ${printer.reverses.get(link)}`,
     link.guessed && "-- a guess from its name",
   ];
-  const isLive = printer.ready.has(link.to) || link.to === from || (mayScope && options.length === 1);
+  const isLive =
+    printer.ready.has(link.to) || link.to === from || (mayScope && options.length === 1);
   return [(isLive ? "" : "-- ") + clause.filter(Boolean).join(" ")];
 }
 
 function reverseNames(tables: Drafted[]): Map<DraftedLink, string> {
-  const namesIn = ({ table, links }: Drafted) => [...table.columns, ...links].map(({ name }) => name);
+  const namesIn = ({ table, links }: Drafted) =>
+    [...table.columns, ...links].map(({ name }) => name);
   const taken = new Map(tables.map((each) => [each, new Set(namesIn(each))]));
   const entries = tables.flatMap(({ name, links }) =>
     links.map((link): [DraftedLink, string] => {
@@ -176,17 +203,27 @@ interface Aggregated {
 
 function aggregated(each: Drafted, printer: Printer): Aggregated {
   const isId = (from: Drafted, { name }: Column): boolean =>
-    [...from.key, ...from.links.flatMap(({ columns }) => columns)].includes(name) || referentOf(name) !== undefined;
+    [...from.key, ...from.links.flatMap(({ columns }) => columns)].includes(name) ||
+    referentOf(name) !== undefined;
   const isLabel = (column: Column): boolean =>
-    column.type !== "array" && column.type !== "json" &&
-    (isCategory(column) || column.native === "tinyint(1)" || each.table.allowedValues.has(column.name));
-  const own = readableOf(each).filter((column) => !isId(each, column) && !DELETED.test(snakeCase(column.name)));
+    column.type !== "array" &&
+    column.type !== "json" &&
+    (isCategory(column) ||
+      column.native === "tinyint(1)" ||
+      each.table.allowedValues.has(column.name));
+  const own = readableOf(each).filter(
+    (column) => !isId(each, column) && !DELETED.test(snakeCase(column.name)),
+  );
   const groups = own.filter((column) => isTime(column.type) || isLabel(column));
-  const measures = own.filter((c) => isNumeric(c.type) && !groups.includes(c) && !/version$/i.test(c.name));
+  const measures = own.filter(
+    (c) => isNumeric(c.type) && !groups.includes(c) && !/version$/i.test(c.name),
+  );
   const paths = each.links
     .filter(({ to }) => printer.ready.has(to) && likelyScope(to, printer)?.mode === "shared")
     .flatMap(({ name, to }) =>
-      namesOf(readableOf(to).filter((c) => c.type === "text" && !isId(to, c))).map((c) => `${name}.${c}`),
+      namesOf(readableOf(to).filter((c) => c.type === "text" && !isId(to, c))).map(
+        (c) => `${name}.${c}`,
+      ),
     );
   return { groups, measures, paths };
 }

@@ -43,7 +43,15 @@ export function draftTables(catalog: Catalog, rows: boolean): Drafted[] {
         ({ name }) => isPrintable(name) && !table.unreadable.includes(name),
       );
       const name = claimName(taken, table.name, `${table.schema}_${table.name}`);
-      return { name, table, columns, ...keyOf(table, columns), links: [], keptOut: new Map(), rows };
+      return {
+        name,
+        table,
+        columns,
+        ...keyOf(table, columns),
+        links: [],
+        keptOut: new Map(),
+        rows,
+      };
     })
     .filter(({ columns }) => columns.length > 0);
 
@@ -100,24 +108,41 @@ function addLinks(from: Drafted, tables: Drafted[], byStem: Map<string, Drafted[
   const { foreignKeys } = from.table;
   for (const { columns, table, targetColumns } of foreignKeys) {
     const to = tables.find((t) => t.table.name === table.name && t.table.schema === table.schema);
-    if (to) add(to, to.key.map((key) => columns[targetColumns.indexOf(key)]), false);
+    if (to)
+      add(
+        to,
+        to.key.map((key) => columns[targetColumns.indexOf(key)]),
+        false,
+      );
   }
   const constrained = foreignKeys.flatMap(({ columns }) => columns);
   for (const { name } of from.columns.filter((column) => !constrained.includes(column.name))) {
     const to = likelyTarget(from, name, byStem);
     if (!to || (to === from && from.key.includes(name))) continue;
-    const own = to.key.filter((key) => snakeCase(key) === "id" || key === name || !columnIn(from, key));
-    if (own.length === 1) add(to, to.key.map((key) => (own.includes(key) ? name : key)), true);
+    const own = to.key.filter(
+      (key) => snakeCase(key) === "id" || key === name || !columnIn(from, key),
+    );
+    if (own.length === 1)
+      add(
+        to,
+        to.key.map((key) => (own.includes(key) ? name : key)),
+        true,
+      );
   }
 }
 
 /** `billing_customer_id` may point to `billing_customers`, or else to `customers`. */
-function likelyTarget(from: Drafted, column: string, byStem: Map<string, Drafted[]>): Drafted | undefined {
+function likelyTarget(
+  from: Drafted,
+  column: string,
+  byStem: Map<string, Drafted[]>,
+): Drafted | undefined {
   const referent = referentOf(column);
   if (referent === undefined) return undefined;
   // Beside `owner_type`, `owner_id` points to a different table in each row.
   if (from.columns.some(({ name }) => snakeCase(name) === `${referent}_type`)) return undefined;
-  if (/^(stripe|external|remote|legacy|provider|github|google|slack)_/.test(referent)) return undefined;
+  if (/^(stripe|external|remote|legacy|provider|github|google|slack)_/.test(referent))
+    return undefined;
   if (referent === "parent") return byStem.get("parent")?.[0] ?? from;
   const parts = referent.split("_");
   const stems = parts.map((_, start) => stemOf(parts.slice(start).join("_")));
@@ -136,7 +161,9 @@ function keepOut(drafted: Drafted): void {
     const comment = table.columnComments.get(name) ?? "";
     const isSerial = type === "integer" && (link || drafted.key.includes(name));
     const reason =
-      link && key ? reasonToKeepOut(key, link.to.table.name, comment) : reasonToKeepOut(column, table.name, comment);
+      link && key
+        ? reasonToKeepOut(key, link.to.table.name, comment)
+        : reasonToKeepOut(column, table.name, comment);
     if (reason && !(isSerial && snakeCase(name).endsWith("id"))) keptOut.set(name, reason);
   }
 }

@@ -40,7 +40,9 @@ export function tenantCandidates(tables: Drafted[]): TenantCandidate[] {
     const candidate = found.get(spelling) ?? { column: name, tables: 0, isUsual };
     found.set(spelling, { ...candidate, tables: candidate.tables + 1 });
   }
-  return [...found.values()].sort((a, b) => Number(b.isUsual) - Number(a.isUsual) || b.tables - a.tables);
+  return [...found.values()].sort(
+    (a, b) => Number(b.isUsual) - Number(a.isUsual) || b.tables - a.tables,
+  );
 }
 
 /** The tenant key, if no other column comes near. A bare `company` may be only a label. */
@@ -69,9 +71,12 @@ export function placeTables(tables: Drafted[], tenancy: Tenancy): Map<Drafted, P
         .sort((a, b) => doubtOf(each, a) - doubtOf(each, b))
         .map((link) => ({ mode: "through" as const, link }));
       const unlike = tenantColumnIn(each, tenancy.column);
-      const options: Scope[] = [...paths, ...(unlike ? [{ mode: "key" as const, column: unlike.name }] : [])];
+      const options: Scope[] = [
+        ...paths,
+        ...(unlike ? [{ mode: "key" as const, column: unlike.name }] : []),
+      ];
       const [only] = paths;
-      if (only && options.length === 1 && !only.link.guessed) return [each, settled(only)];
+      if (only && options.length === 1 && !isDoubtful(only.link)) return [each, settled(only)];
       return [each, { options: options.length > 0 ? options : unownedOptions(each) }];
     }),
   );
@@ -95,8 +100,13 @@ function settled(scope: Scope): Placement {
   return { scope, options: [scope] };
 }
 
+/** Who last edited a row, or which team its user has open, does not say whose the row is. */
+function isDoubtful({ guessed, name }: DraftedLink): boolean {
+  return guessed || /^(current|default|last|active|assign\w*)(_|$)|(^|_)by(_|$)/.test(name);
+}
+
 function doubtOf(from: Drafted, link: DraftedLink): number {
-  return 2 * Number(link.guessed) + Number(isOptional(from, link));
+  return 2 * Number(isDoubtful(link)) + Number(isOptional(from, link));
 }
 
 /** Each table's tenant column. The table of tenants itself is keyed by what the others point to. */
@@ -105,7 +115,10 @@ function tenantKeys(tables: Drafted[], wanted: string): Map<Drafted, string> {
     const column = tenantColumnIn(each, wanted);
     return column ? { each, column, target: targetOf(each, column, tables) } : [];
   });
-  const root = commonest(holders.flatMap(({ target }) => target ?? []), ({ table }) => table.name);
+  const root = commonest(
+    holders.flatMap(({ target }) => target ?? []),
+    ({ table }) => table.name,
+  );
   const usual = commonest(holders, ({ column }) => kindOf(column))?.column;
   // A column of this name that points elsewhere, or is of another kind, may mean something else.
   const keyed = new Map(
@@ -125,7 +138,9 @@ function targetOf(
 ): { table: Drafted; column: string } | undefined {
   const declared = from.table.foreignKeys.find(({ columns }) => `${columns}` === name);
   const table = declared
-    ? tables.find(({ table }) => table.name === declared.table.name && table.schema === declared.table.schema)
+    ? tables.find(
+        ({ table }) => table.name === declared.table.name && table.schema === declared.table.schema,
+      )
     : from.links.find(({ columns }) => `${columns}` === name)?.to;
   const column = table && columnIn(table, (declared?.targetColumns ?? table.key)[0]);
   return table && column && canScope(column) ? { table, column: column.name } : undefined;
@@ -151,6 +166,8 @@ function reaches(from: Drafted, keyed: Map<Drafted, string>, seen: Set<Drafted>)
 /** A table about people is seldom the same for every tenant. */
 function unownedOptions({ keptOut }: Drafted): Scope[] {
   const options: Scope[] = [{ mode: "shared" }, { mode: "by_reference" }];
-  const isPrivate = [...keptOut.values()].some((reason) => reason === "personal" || reason === "secret");
+  const isPrivate = [...keptOut.values()].some(
+    (reason) => reason === "personal" || reason === "secret",
+  );
   return isPrivate ? options.reverse() : options;
 }

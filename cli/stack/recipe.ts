@@ -8,6 +8,7 @@ import { parseAddress } from "../../shared/source/address.ts";
 import { sourceVariable } from "../../shared/source/open.ts";
 import { readContract } from "../contract-file.ts";
 import { WrongUsage } from "../output.ts";
+import { readState } from "../state.ts";
 import { sourcesOf, tablesOf, writtenSourcesOf } from "./needs.ts";
 import { boundVariables, type Environment } from "./variables.ts";
 
@@ -42,7 +43,8 @@ export interface Recipe {
   isDemo: boolean;
 }
 
-export function recipeFor(options: DevOptions, shell: Environment): Recipe {
+export function recipeFor(options: DevOptions, processEnv: Environment): Recipe {
+  const shell = { ...readState(options.state, "sources")?.urls, ...processEnv };
   const publicOrigins = parseOrigins(options.publicUrl ?? []);
   const given = { read: parseSources("read", options), write: parseSources("write", options) };
   const path = options.contract ?? (existsSync(CONTRACT_HERE) ? CONTRACT_HERE : undefined);
@@ -92,7 +94,8 @@ function findSources(
       // A source named by a flag is never paired with a credential that the shell happens to hold.
       const url = given[use].get(name) ?? (given.read.has(name) ? undefined : shell[variable]);
       if (url) urls[variable] = url;
-      if (url && !given[use].has(name)) remarks.push(`Using ${variable} from the environment.`);
+      if (url && !given[use].has(name))
+        remarks.push(`Using ${variable} from the environment, or as init saved it.`);
       if (!url && use === "read") refuseWithout(name);
       if (!url && writtenSourcesOf(contract).includes(name)) {
         remarks.push(`Without --write-source ${name}=URL, an approved change cannot be applied.`);

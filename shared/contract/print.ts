@@ -35,7 +35,20 @@ function printLabel(label: string): string {
   return BARE_LABEL.test(label) ? label : printLine(label);
 }
 
-function printLine(text: string): string {
+/** A table's or a column's name. It must pass `isPrintable`. */
+export function printName(name: string): string {
+  return /^[\p{L}_][\p{L}\p{N}_]*$/u.test(name) ? name : `"${name.replaceAll('"', '""')}"`;
+}
+
+export function isPrintable(text: string): boolean {
+  return text.search(UNPRINTABLE) === -1;
+}
+
+export function printComment(text: string): string {
+  return `-- ${text.replace(UNPRINTABLE, " ")}`;
+}
+
+export function printLine(text: string): string {
   return printString(text.replace(UNPRINTABLE, " "));
 }
 

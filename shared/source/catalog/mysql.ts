@@ -97,7 +97,13 @@ async function readSchema(source: Source, schema: string, names?: string[]): Pro
   const [tables, columns, indexes, keys, cascades, triggers] = await Promise.all([
     select(
       source,
-      { table, type: "table_type", engine: "engine", options: "create_options", comment: "table_comment" },
+      {
+        table,
+        type: "table_type",
+        engine: "engine",
+        options: "create_options",
+        comment: "table_comment",
+      },
       sql`${from("tables")} order by table_name`,
     ),
     select(

@@ -1,0 +1,30 @@
+import { Command, Option } from "commander";
+import { stateOption } from "../connect.ts";
+import type { InitOptions } from "../init/init.ts";
+import { collect, examples } from "../output.ts";
+
+export const initCommand: Command = new Command("init")
+  .description("Draft a contract from a database's catalog. It reads no rows")
+  .option("--from-env <variable>", "where the URL is, in the shell or .env (default: DATABASE_URL)")
+  .option("--tenant-key <column>", "the column that says whose a row is")
+  .addOption(
+    new Option("--single-organization <id>", "the whole database is this one tenant's").conflicts(
+      "tenantKey",
+    ),
+  )
+  .option("--rows", "let agents read rows, not only totals over 5 or more")
+  .option("--yes", "ask nothing, and leave commented out whatever needs a person")
+  .option("--action <name>", "add a proposal of this name to the contract")
+  .option("--on <resource>", "the resource that the proposal changes")
+  .option("--set <column>", "a column that the proposal changes; repeatable", collect)
+  .option("--contract <file>", "the file to write", "contract.ambit.sql")
+  .addOption(stateOption())
+  .addHelpText(
+    "after",
+    examples(
+      "ambit init",
+      "ambit init --from-env READER_URL --tenant-key org_id --rows --yes",
+      "ambit init --action change_status --on invoices --set status",
+    ),
+  )
+  .action(async (options: InitOptions) => (await import("../init/init.ts")).init(options));

@@ -1,0 +1,235 @@
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { refuse } from "../../shared/base/errors.ts";
+import { choices, plural } from "../../shared/base/words.ts";
+import { contractOf } from "../../shared/contract/compile.ts";
+import type { TableName } from "../../shared/contract/schema.ts";
+import { parseAddress } from "../../shared/source/address.ts";
+import { type Catalog, readCatalog } from "../../shared/source/catalog/catalog.ts";
+import { openSource, sourceVariable } from "../../shared/source/open.ts";
+import { readContract } from "../contract-file.ts";
+import { findVariable, tidyUrl } from "../env-file.ts";
+import { startGateway } from "../gateway/gateway.ts";
+import { print, WrongUsage } from "../output.ts";
+import { readState, writeState } from "../state.ts";
+import { actionTarget, printAction, settableColumns } from "./action.ts";
+import { type Draft, isProtected, printDraft, reasonToWait } from "./print-draft.ts";
+import { askColumns, askTenancy, askToReplace, askUrl, review } from "./review.ts";
+import { type Drafted, draftTables } from "./tables.ts";
+import {
+  evidentTenantKey,
+  placeTables,
+  readyTables,
+  type Tenancy,
+  tenantCandidates,
+  tenantColumnIn,
+} from "./tenancy.ts";
+
+export interface InitOptions {
+  fromEnv?: string;
+  tenantKey?: string;
+  singleOrganization?: string;
+  rows?: boolean;
+  yes?: boolean;
+  action?: string;
+  on?: string;
+  set?: string[];
+  contract: string;
+  state: string;
+}
+
+const WAITING_SHOWN = 10;
+
+export async function init(options: InitOptions): Promise<void> {
+  const { action, on, set, yes, contract } = options;
+  if ((action === undefined) !== (on === undefined) || (set && action === undefined)) {
+    throw new WrongUsage("A proposal needs both --action NAME and --on RESOURCE.");
+  }
+  if (!yes && !set && !process.stdin.isTTY) {
+    throw new WrongUsage("There is no terminal to ask questions in. Add --yes.");
+  }
+  if (action === undefined || !existsSync(contract)) await draftContract(options);
+  if (action !== undefined && on !== undefined) await addAction(options, action, on);
+}
+
+async function draftContract(options: InitOptions): Promise<void> {
+  const asks = !options.yes && process.stdin.isTTY;
+  const path = options.contract;
+  if (existsSync(path) && !(asks && (await askToReplace(path)))) {
+    refuse(
+      "CONFLICT",
+      `${path} exists already, and is unchanged.`,
+      "Draft beside it with --contract FILE, or bring it up to date with `ambit contract rescan`.",
+    );
+  }
+  const url = await findUrl(options, "main");
+  const catalog = await catalogAt(url);
+  const tables = draftTables(catalog, options.rows ?? false);
+  if (tables.length === 0) {
+    refuse(
+      "NOT_FOUND",
+      "This user can read no table in that database.",
+      "Check the database's name in the URL, and grant the user SELECT on its tables.",
+    );
+  }
+  print(`Found ${plural(tables.length, "table")}.`);
+
+  const tenancy =
+    givenTenancy(options, tables) ?? (asks ? await askTenancy(tables) : evidentTenancy(tables));
+  const draft = {
+    tenancy,
+    placements: placeTables(tables, tenancy),
+    defaultSchema: catalog.defaultSchema,
+  };
+  if (asks) await review(draft, options.rows ?? false);
+  const text = printDraft(draft);
+  writeFileSync(path, text);
+  const saved = readState(options.state, "sources")?.urls;
+  writeState(options.state, "sources", {
+    urls: { ...saved, [sourceVariable("read", "main")]: url },
+  });
+  finish(options, draft, catalog);
+}
+
+function finish({ contract, state }: InitOptions, draft: Draft, { posture }: Catalog): void {
+  const { tenancy, placements } = draft;
+  const ready = [...readyTables(placements)];
+  const waiting = [...placements.keys()].filter((each) => !ready.includes(each));
+  // A table that surely holds tenants' rows is the likelier to be missed.
+  const isOwned = (each: Drafted): number =>
+    Number(placements.get(each)?.options[0]?.mode === "through");
+  waiting.sort((a, b) => isOwned(b) - isOwned(a));
+  const guarded = ready.filter((each) => isProtected(each, placements.get(each)?.scope));
+  const keptOut = ready.reduce((count, each) => count + each.keptOut.size, 0);
+  const tenant =
+    "column" in tenancy ? `scoped by ${tenancy.column}` : `all of ${tenancy.organization}`;
+  print(
+    `\nWrote ${contract}: ${plural(ready.length, "resource")}, ${tenant}, with ${plural(keptOut, "column")} kept out.`,
+  );
+  if (guarded.length > 0) {
+    print(
+      `${guarded.length} of them give only totals over 5 or more rows. The file says how to allow rows.`,
+    );
+  }
+  if (waiting.length > 0) print(`\nCommented out until you decide:`);
+  for (const each of waiting.slice(0, WAITING_SHOWN))
+    print(`  ${each.name}: ${reasonToWait(each, placements)}`);
+  if (waiting.length > WAITING_SHOWN) print(`  and ${waiting.length - WAITING_SHOWN} more.`);
+  if (Object.values(posture).some(Boolean)) {
+    print("\nThis database user can do more than read. Deploy with one that has only SELECT.");
+  }
+  const flags = [
+    contract !== "contract.ambit.sql" && `--contract ${contract}`,
+    state !== ".ambit" && `--state ${state}`,
+  ];
+  print(
+    `\nNext: read the contract, then run \`${["npx ambit dev", ...flags].filter(Boolean).join(" ")}\`.`,
+  );
+}
+
+async function addAction(options: InitOptions, name: string, on: string): Promise<void> {
+  const { text, contract } = readContract(options.contract);
+  const target = actionTarget(contract, on);
+  const { source } = target.boundary;
+  const [table] = (await catalogAt(await findUrl(options, source), [target.resource.table])).tables;
+  if (!table) refuse("DRIFT", `The database has no table for ${on}.`, "Correct its ON clause.");
+  const settable = settableColumns(target, table);
+  const columns = options.set ?? (options.yes ? undefined : await askColumns(on, settable));
+  const block = `\n${printAction(name, target, table, columns)}`;
+  if (!/^\s*[^\s{]/.test(text) || readsAsUtf16(options.contract)) {
+    refuse(
+      "NOT_ALLOWED",
+      `${options.contract} is JSON or UTF-16, so nothing was added.`,
+      `Add this yourself:\n${block}`,
+    );
+  }
+  contractOf(text + block);
+  appendFileSync(options.contract, text.includes("\r\n") ? block.replaceAll("\n", "\r\n") : block);
+  print(
+    columns
+      ? `Added the proposal to ${options.contract}. Check its limits and its APPROVAL ROLE.`
+      : `Added the proposal to ${options.contract}, commented out until you choose what it may change.`,
+  );
+  print(
+    `Next: run \`npx ambit dev --write-source ${source}=URL\`, with a user that may update ${table.name}.`,
+  );
+}
+
+function readsAsUtf16(path: string): boolean {
+  return readFileSync(path).includes(0);
+}
+
+async function findUrl(
+  { fromEnv, yes, state, action }: InitOptions,
+  source: string,
+): Promise<string> {
+  const own = sourceVariable("read", source);
+  const saved = fromEnv === undefined ? readState(state, "sources")?.urls[own] : undefined;
+  if (saved && action !== undefined && !findVariable(own)) return saved;
+  if (fromEnv !== undefined && !/^[\w.]+$/.test(fromEnv)) {
+    throw new WrongUsage(
+      "--from-env takes the name of a variable, such as DATABASE_URL, and not its value.",
+    );
+  }
+  for (const name of fromEnv === undefined ? [own, "DATABASE_URL"] : [fromEnv]) {
+    const found = findVariable(name);
+    if (!found) continue;
+    print(`Reading the catalog at ${name}, from ${found.from}.`);
+    return parseAddress(tidyUrl(found.value), name).url.href;
+  }
+  if (saved) return saved;
+  if (fromEnv === undefined && !yes && process.stdin.isTTY) {
+    return parseAddress(tidyUrl(await askUrl()), "That").url.href;
+  }
+  refuse(
+    "NOT_FOUND",
+    `${fromEnv ?? "DATABASE_URL"} is set neither in the environment nor in .env.`,
+    "Set it to a postgres:// or mysql:// URL, or name another variable with --from-env.",
+  );
+}
+
+async function catalogAt(url: string, wanted?: TableName[]): Promise<Catalog> {
+  const gateway = await startGateway({ "the database": url });
+  const catalog = await readCatalog(openSource(gateway.urls, "the database"), wanted).finally(
+    gateway.close,
+  );
+  if (catalog.unsupported.length > 0) {
+    refuse(
+      "NOT_ALLOWED",
+      `Ambit cannot use this database. ${catalog.unsupported.join(" ")}`,
+      "Change that, and run this again.",
+    );
+  }
+  return catalog;
+}
+
+function givenTenancy(
+  { tenantKey, singleOrganization }: InitOptions,
+  tables: Drafted[],
+): Tenancy | undefined {
+  if (singleOrganization) return { organization: singleOrganization };
+  if (tenantKey === undefined) return undefined;
+  if (tables.some((each) => tenantColumnIn(each, tenantKey))) return { column: tenantKey };
+  const likely = choices(
+    tenantCandidates(tables).map(({ column }) => column),
+    tenantKey,
+  );
+  refuse(
+    "NOT_FOUND",
+    `No table has a column ${tenantKey} that could name a tenant.`,
+    likely ? `Choose among ${likely}.` : "Check its name.",
+  );
+}
+
+function evidentTenancy(tables: Drafted[]): Tenancy {
+  const candidates = tenantCandidates(tables);
+  const column = evidentTenantKey(candidates);
+  if (column !== undefined) return { column };
+  const likely = candidates
+    .slice(0, 5)
+    .map((each) => `${each.column} (${plural(each.tables, "table")})`);
+  refuse(
+    "INVALID_ARGUMENTS",
+    `No one column is plainly the tenant key.${likely.length > 0 ? ` It could be ${likely.join(", ")}.` : ""}`,
+    "Add --tenant-key COLUMN, or --single-organization ID if the whole database is one tenant's.",
+  );
+}

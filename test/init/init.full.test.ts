@@ -1,0 +1,175 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { type Draft, printDraft } from "../../cli/init/print-draft.ts";
+import { draftTables } from "../../cli/init/tables.ts";
+import { evidentTenantKey, placeTables, tenantCandidates } from "../../cli/init/tenancy.ts";
+import { recipeFor } from "../../cli/stack/recipe.ts";
+import { checkWrites } from "../../shared/change/check.ts";
+import { compileContract } from "../../shared/contract/compile.ts";
+import { formatContract } from "../../shared/contract/format.ts";
+import { buildModel } from "../../shared/contract/model.ts";
+import { type Catalog, readCatalog } from "../../shared/source/catalog/catalog.ts";
+import { makeLock } from "../../shared/source/make-lock.ts";
+import { runCli, scratchFolder } from "../support/cli.ts";
+import { createDatabase, type TestDatabase } from "../support/databases.ts";
+
+const SCHEMA = `
+  create table organizations (id int primary key, name varchar(80));
+  create table plans (id int primary key, name varchar(80));
+  create table customers (id int primary key, org_id int not null, plan_id int, name varchar(80),
+    email varchar(80), deleted_at timestamp null, foreign key (org_id) references organizations (id));
+  create table invoices (id int primary key, customer_id int not null, total decimal(12, 2),
+    status varchar(9) check (status in ('open', 'it''s paid')), version int not null, notes text,
+    foreign key (customer_id) references customers (id));
+  create table agents (org_id int not null, id int not null, password varchar(80), primary key (org_id, id));
+  create table calls (id int primary key, org_id int not null, agent_id int);
+  create table refunds (id int primary key, invoice_id int, customer_id int,
+    foreign key (invoice_id) references invoices (id), foreign key (customer_id) references customers (id));
+  create table refund_lines (id int primary key, refund_id int, foreign key (refund_id) references refunds (id));
+  create table reminders (id int primary key, invoice_id int);
+  create table templates (id int primary key, created_by_id int, foreign key (created_by_id) references customers (id));
+  create table imports (id int primary key, org_id varchar(9));
+  create table secrets (token varchar(40) primary key, org_id int);
+  create table schema_migrations (version int);
+  create table "Odd Table" ("ID" int primary key, "orgId" int, "paid?" int, "end" int, "a""b" int);
+  create view open_invoices as select id, org_id from customers;`;
+
+const ENGINES = {
+  postgres: `${SCHEMA}
+    comment on table customers is 'Who''s billed.\nEND'; comment on column invoices.total is 'With tax'`,
+  mysql: `set sql_mode = 'ANSI_QUOTES'; ${SCHEMA} alter table customers comment 'Who''s billed.\nEND';
+    alter table invoices modify total decimal(12, 2) comment 'With tax'`,
+};
+
+describe.each(["postgres", "mysql"] as const)("init on %s", (engine) => {
+  let db: TestDatabase;
+  let catalog: Catalog;
+  beforeAll(async () => {
+    db = await createDatabase(engine, ENGINES[engine]);
+    catalog = await readCatalog(db.read);
+  });
+  afterAll(() => db.close());
+
+  function draftOf(rows: boolean): Draft {
+    const tenancy = { column: "org_id" };
+    const placements = placeTables(draftTables(catalog, rows), tenancy);
+    return { tenancy, placements, defaultSchema: catalog.defaultSchema };
+  }
+
+  /** The resources of a text that passes `--strict` and activates. */
+  async function activated(text: string) {
+    const { contract, diagnostics } = compileContract(text, { strict: true });
+    expect(diagnostics).toEqual([]);
+    if (!contract) throw new Error("no contract");
+    checkWrites(buildModel(contract, await makeLock(contract, () => db.read)));
+    return Object.fromEntries(
+      contract.boundaries[0]?.resources.map((each) => [each.name, each]) ?? [],
+    );
+  }
+
+  test("finds the tenant key, scopes, links, soft deletes and comments", async () => {
+    expect(evidentTenantKey(tenantCandidates(draftTables(catalog, true)))).toMatch(/^org_?id$/i);
+    const text = printDraft(draftOf(true));
+    expect(formatContract(text).text).toBe(text);
+    expect(await activated(text)).toMatchObject({
+      organizations: { tenant: { mode: "key", column: "id" } },
+      customers: {
+        description: "Who's billed. END",
+        always: [{ field: "deleted_at", op: "is_null" }],
+        keptOut: ["email"],
+      },
+      invoices: {
+        tenant: { mode: "through", relationship: "customer" },
+        relationships: [{ reverse: "invoices" }],
+        keptOut: ["notes"],
+      },
+      Odd_Table: { tenant: { column: "orgId" }, read: ["ID", "orgId", "paid?", "end", 'a"b'] },
+      secrets: { keptOut: ["token"] },
+    });
+    expect(text).toMatch(/^ +RELATIONSHIP agent ON org_id, agent_id REFERENCES agents .*a guess/m);
+    expect(text).toContain("FIELD total DESCRIPTION 'With tax'");
+    expect(text.includes("VALUES ('open', 'it''s paid')")).toBe(engine === "postgres");
+    expect(text).not.toContain("schema_migrations");
+  });
+
+  test("leaves out, with the reason, whatever needs a person", async () => {
+    const text = printDraft(draftOf(true));
+    const reasons = {
+      plans: "whether it is shared",
+      refunds: "2 paths lead to a tenant",
+      refund_lines: "takes its tenant from refunds",
+      reminders: "path to a tenant is a guess",
+      templates: "path to a tenant is a guess",
+      imports: "org_id is unlike the others",
+      open_invoices: "its key is a guess",
+    };
+    const resources = await activated(text);
+    for (const [name, reason] of Object.entries(reasons)) {
+      expect(resources).not.toHaveProperty(name);
+      expect(text).toMatch(new RegExp(`^-- ${name}: .*${reason}`, "m"));
+    }
+  });
+
+  test("protects each tenant's table unless rows are allowed", async () => {
+    const resources = await activated(printDraft(draftOf(false)));
+    for (const { read, protection } of Object.values(resources)) {
+      expect([read, protection?.minGroupSize]).toEqual([[], 5]);
+    }
+    expect(resources.invoices?.protection).toMatchObject({
+      groups: ["status"],
+      measures: ["total"],
+    });
+  });
+
+  test.each([0, 1, 2, 3])("activates whatever the review's answers (%i)", async (seed) => {
+    const draft = draftOf(false);
+    for (const [position, [each, { options }]] of [...draft.placements].entries()) {
+      const scope = options[seed % options.length];
+      if (scope) draft.placements.set(each, { scope, options: [scope] });
+      each.rows = (position + seed) % 3 > 0;
+      each.keyIsSure = true;
+    }
+    expect(Object.keys(await activated(printDraft(draft)))).toHaveLength(14);
+  });
+
+  test("as a command: drafts from .env, adds a proposal, and overwrites nothing", async () => {
+    const cwd = scratchFolder();
+    const path = join(cwd, "contract.ambit.sql");
+    const init = (...words: string[]) =>
+      runCli(["init", ...words], { cwd, env: { DATABASE_URL: "" } });
+    expect(await init("--yes")).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/is set neither/),
+    });
+    expect(existsSync(path)).toBe(false);
+
+    writeFileSync(join(cwd, ".env"), `\uFEFFREADER="${db.targets.read}" # SELECT only\r\n`);
+    const drafted = await init("--yes", "--rows", "--from-env", "READER");
+    expect(drafted).toMatchObject({ status: 0, stdout: expect.stringMatching(/7 resources/) });
+    const text = readFileSync(path, "utf8");
+    expect(text + drafted.stdout).not.toContain(":secret@");
+    const { sources } = recipeFor({ contract: path, state: join(cwd, ".ambit"), port: 8787 }, {});
+    expect(sources).toEqual({ AMBIT_SOURCE_MAIN: db.targets.read });
+
+    expect(await init("--yes")).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/exists already/),
+    });
+    const added = await init(
+      "--action",
+      "settle",
+      "--on",
+      "invoices",
+      "--set",
+      "status",
+      "--set",
+      "total",
+    );
+    expect(added).toMatchObject({ status: 0 });
+    const after = readFileSync(path, "utf8");
+    expect(after.slice(0, text.length)).toBe(text);
+    expect(after).toMatch(/^CREATE CAPABILITY invoices\.settle$.*CONFLICT GUARD version/ms);
+    await activated(after);
+  });
+});

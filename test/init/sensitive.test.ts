@@ -1,0 +1,36 @@
+import { expect, test } from "vitest";
+import { reasonToKeepOut } from "../../cli/init/sensitive.ts";
+import type { Column } from "../../shared/contract/lock.ts";
+
+function reasonFor(name: string, type: Column["type"], table = "orders") {
+  const facts = { native: type, wireType: "", nullable: true, hasDefault: false, generated: false };
+  return reasonToKeepOut({ ...facts, name, type }, table, "");
+}
+
+test.each([
+  ["text", "encrypted_password passwordHash apiKey refresh_token otp_secret webhook_url", "secret"],
+  ["text", "card_number cardLast4 last_four iban cvv bank_account", "card or bank"],
+  ["integer", "card_last4 last4 exp_month account_number", "card or bank"],
+  [
+    "text",
+    "email billingEmail FirstName phone2 address_line1 ssn tax_id last_sign_in_ip",
+    "personal",
+  ],
+  ["date", "date_of_birth dob birthday", "personal"],
+  ["decimal", "salary latitude", "personal"],
+  ["text", "notes internal_note body description cancel_reason", "free text"],
+  ["json", "anything", "unstructured"],
+  ["text", "name title sku status card_brand country_code number", undefined],
+  ["integer", "tokens_used comments_count amount_cents quantity", undefined],
+  ["boolean", "email_verified is_private", undefined],
+  ["timestamp", "password_changed_at last_login", undefined],
+] as const)("%s columns named %s are kept out as: %s", (type, names, reason) => {
+  for (const name of names.split(" "))
+    expect([name, reasonFor(name, type)]).toEqual([name, reason]);
+});
+
+test("a table's name tells on its columns", () => {
+  expect(reasonFor("name", "text", "users")).toBe("personal");
+  expect(reasonFor("id", "text", "user_sessions")).toBe("secret");
+  expect(reasonFor("name", "text", "api_keys")).toBeUndefined();
+});
