@@ -51,7 +51,7 @@ const groupBy = listOf("One row a group. Without measures: the distinct values",
 const measures = listOf(
   "{fn,field?} or {metric}. Named as, or else count, fn_field or the metric",
   {
-    fn: { type: "string", enum: MEASURES },
+    fn: { type: "string", enum: MEASURES, description: "completion_rate is 0 to 1" },
     field: { ...string, description: "Leave out to count rows" },
     metric: string,
     over: {

@@ -1,8 +1,8 @@
 import type { Comparison, Filter, FilterValue, Plan, RowFilter, Scalar } from "./schema.ts";
 
 /**
- * A plan for the audit trail. Each value that a filter or a comparison names is replaced by its
- * keyed hash, so equal values can be told but not read. Names, band edges and limits stay.
+ * A plan for the audit trail. Each value that a filter, a period or a derivation names is replaced
+ * by its keyed hash, so equal values can be told but not read. Names, band edges and limits stay.
  */
 export function redactPlan(plan: Plan, hash: (literal: Scalar) => string): Plan {
   const hide = (value: FilterValue): FilterValue => {
@@ -30,9 +30,12 @@ export function redactPlan(plan: Plan, hash: (literal: Scalar) => string): Plan 
   });
 
   const { cursor: _, ...rest } = filtered(plan);
-  const { measures, having, compare } = rest;
+  const { derive, measures, having, compare } = rest;
+  const part = (each: string | number): string | number =>
+    /^[-+.\d]/.test(String(each)) ? hash(each) : each;
   return {
     ...rest,
+    ...(derive && { derive: derive.map((each) => ({ ...each, of: each.of.map(part) })) }),
     ...(measures && { measures: measures.map(filtered) }),
     ...(having && { having: having.map(rowFilter) }),
     ...(compare && {

@@ -55,7 +55,11 @@ function withoutMissing(node: Record<string, unknown>): unknown {
 /** A range with one end left out keeps the other, rather than letting every row through. */
 function boundComparison(filter: Record<string, unknown>): unknown {
   const { op, value } = filter;
-  if (typeof value !== "object" || value === null) return value === MISSING ? MISSING : filter;
+  if (value === MISSING) return MISSING;
+  if (typeof value !== "object" || value === null) {
+    // An argument is one value, even if its text spells a list.
+    return op === "in" || op === "not_in" ? { ...filter, value: [value] } : filter;
+  }
   const given = Object.values(value).filter((item) => item !== MISSING);
   if (given.length === Object.values(value).length) return filter;
   if (given.length === 0) return MISSING;

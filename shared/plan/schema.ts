@@ -14,7 +14,10 @@ const text = (max: number): z.ZodString =>
     params: { tooLarge: true },
   });
 
-const Name = text(PLAN_LIMITS.nameLength);
+const Name = text(PLAN_LIMITS.nameLength).refine(
+  (name) => !/[\p{Cc}\p{Cs}]/u.test(name),
+  "must not hold a control character",
+);
 
 const Scalar = z.union(
   [text(PLAN_LIMITS.textLength), z.number(), z.boolean()],

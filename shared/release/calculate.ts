@@ -20,11 +20,18 @@ export function calculateRows(rows: Row[], terms: Term[]): void {
       for (const row of part) row.values[index] = null;
       const series = inOrder(part, term, terms);
       const results = calculate(series, term, terms);
-      for (const [place, row] of series.entries()) {
+      for (const [place, row] of series.slice(0, usableLength(series, term)).entries()) {
         row.values[index] = outputValue(results[place], term, decimals);
       }
     }
   }
+}
+
+/** To pass over NaN or an infinity would make a total wrong, so from there on it is NULL. */
+function usableLength(rows: Row[], { fn, of: [term = 0] }: CalculatedTerm): number {
+  const first = rows.findIndex(({ values }) => values[term] !== null && !numberOf(values[term]));
+  if (first >= 0 && fn === "share") return 0;
+  return first >= 0 && (fn === "running_total" || fn === "moving_average") ? first : rows.length;
 }
 
 /** A row without a time has no place in a series. */
