@@ -45,8 +45,11 @@ function withHints(text: string, timeoutMs: number): string {
     if (token === ")") depth--;
     if (depth !== mainDepth || !TAKES_HINTS.test(token)) continue;
     const hints = ["SET_VAR(time_zone = '+00:00')", "SET_VAR(div_precision_increment = 12)"];
-    if (/select/i.test(token))
+    if (/select/i.test(token)) {
       hints.push(`MAX_EXECUTION_TIME(${Math.max(1, Math.ceil(timeoutMs))})`);
+      // In a strict mode, grouping would turn a stored 2026-05-00 into 0000-00-00.
+      hints.push("SET_VAR(sql_mode = 'ALLOW_INVALID_DATES')");
+    }
     const end = index + token.length;
     return `${text.slice(0, end)} /*+ ${hints.join(" ")} */${text.slice(end)}`;
   }

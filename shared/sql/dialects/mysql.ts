@@ -7,10 +7,17 @@ import { commas, type Dialect, numberSql } from "./dialect.ts";
 /** What `to_seconds` gives for 1970-01-01. */
 const EPOCH_SECONDS = 62_167_219_200;
 
+const HIGHEST_CHARACTER: Record<string, number> = {
+  utf8mb4: 0x10ffff,
+  utf8mb3: 0xffff,
+  utf8: 0xffff,
+  latin1: 0xff,
+};
+
 export const mysql: Dialect = {
   print: (statement) => new MySqlDialect().sqlToQuery(statement).sql,
 
-  literal(value, { type, native }) {
+  literal(value, { type, native, collation }) {
     const text = String(value);
     switch (type) {
       case "integer":
@@ -30,7 +37,7 @@ export const mysql: Dialect = {
       case "binary":
         return sql.raw(`x'${Buffer.from(text, "base64").toString("hex")}'`);
       default:
-        return sql`${text}`;
+        return textSql(text, collation);
     }
   },
 
@@ -90,6 +97,15 @@ export const mysql: Dialect = {
   monthsBefore: (time, months) =>
     sql`(cast(date_format(${time}, '%Y-%m-01') as date) - interval (${months}) month)`,
 };
+
+/** Text that a column's character set lacks is an error, unless the text brings its own collation. */
+function textSql(text: string, collation = "utf8mb4"): SQL {
+  const [charset = ""] = collation.split("_");
+  const highest = HIGHEST_CHARACTER[charset] ?? 0x7f;
+  if ([...text].every((letter) => Number(letter.codePointAt(0)) <= highest)) return sql`${text}`;
+  const wide = collation.endsWith("_ci") ? "utf8mb4_0900_as_ci" : "utf8mb4_bin";
+  return sql`${unicode(sql`${text}`)} collate ${sql.raw(wide)}`;
+}
 
 function unicode(value: SQL): SQL {
   return sql`convert(${value} using utf8mb4)`;

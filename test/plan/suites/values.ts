@@ -141,6 +141,11 @@ export function describeValues(database: TestDatabase) {
         expect(await matches("contains", text), text).toBe(0);
     });
 
+    test("a character that a column cannot hold matches nothing", async () => {
+      expect(await ids("oddities", is("note", "eq", "😀"))).toEqual([]);
+      expect(await ids("oddities", is("note", "in", ["日本", "École 100%", "😀"]))).toEqual([1]);
+    });
+
     test("every kind of column can be selected, tested for NULL and counted", async () => {
       const fields = ODD.split(", ");
       const [full, empty] = await reader.rows({ from: "oddities", select: fields });
