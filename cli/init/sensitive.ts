@@ -42,7 +42,8 @@ const TEXTS: [Reason, RegExp][] = [
     "personal",
     words(`\\w*email\\w* e_mail mail \\w*addr(ess)? street line ipv user_?agent fingerprint username login handle avatar photo picture
     (first|last|middle|full|given|family|sur|maiden|nick|contact|legal|user|holder|recipient|sender|author)_?name
-    gender sex race ethnicity religion nationality diagnosis medical health licen[cs]e recipient sender bcc`),
+    gender sex race ethnicity religion nationality diagnosis medical health licen[cs]e recipient sender bcc invitee
+    identifier identity`),
   ],
   [
     "free text",
@@ -82,6 +83,8 @@ export function reasonToKeepOut(
     return /birth|(^|_)(dob|born)(_|$)/.test(name) ? "personal" : undefined;
   }
   if (type === "boolean" || native === "tinyint(1)") return undefined;
+  // In a sign-in flow, a `state` is a secret.
+  if (CREDENTIALS.test(snakeCase(table)) && /(^|_)state$/.test(name) && textKind !== "enum") return "secret";
   if (CATEGORY.test(name) && !/health|medical|secret/.test(name)) return undefined;
   if (["integer", "decimal", "float"].includes(type)) return matching(DIGITS);
 

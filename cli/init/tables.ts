@@ -118,7 +118,8 @@ function addLinks(from: Drafted, tables: Drafted[], byStem: Map<string, Drafted[
   const constrained = foreignKeys.flatMap(({ columns }) => columns);
   for (const { name } of from.columns.filter((column) => !constrained.includes(column.name))) {
     const to = likelyTarget(from, name, byStem);
-    if (!to || (to === from && from.key.includes(name))) continue;
+    // In `connectors`, a bare `connector_id` is some other id of the row itself.
+    if (!to || (to === from && stemOf(referentOf(name) ?? "") === stemOf(from.table.name))) continue;
     const own = to.key.filter(
       (key) => snakeCase(key) === "id" || key === name || !columnIn(from, key),
     );
