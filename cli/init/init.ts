@@ -37,8 +37,6 @@ export interface InitOptions {
   state: string;
 }
 
-const WAITING_SHOWN = 10;
-
 export async function init(options: InitOptions): Promise<void> {
   const { action, on, set, yes, contract } = options;
   if ((action === undefined) !== (on === undefined) || (set && action === undefined)) {
@@ -90,40 +88,33 @@ async function draftContract(options: InitOptions): Promise<void> {
   finish(options, draft, catalog);
 }
 
-function finish({ contract, state }: InitOptions, draft: Draft, { posture }: Catalog): void {
+function finish({ contract }: InitOptions, draft: Draft, { posture }: Catalog): void {
   const { tenancy, placements } = draft;
   const ready = [...readyTables(placements)];
-  const waiting = [...placements.keys()].filter((each) => !ready.includes(each));
-  // A table that surely holds tenants' rows is the likelier to be missed.
-  const isOwned = (each: Drafted): number =>
-    Number(placements.get(each)?.options[0]?.mode === "through");
-  waiting.sort((a, b) => isOwned(b) - isOwned(a));
   const guarded = ready.filter((each) => isProtected(each, placements.get(each)?.scope));
-  const keptOut = ready.reduce((count, each) => count + each.keptOut.size, 0);
+  const keptOut = plural(ready.flatMap((each) => [...each.keptOut]).length, "column");
   const tenant =
     "column" in tenancy ? `scoped by ${tenancy.column}` : `all of ${tenancy.organization}`;
   print(
-    `\nWrote ${contract}: ${plural(ready.length, "resource")}, ${tenant}, with ${plural(keptOut, "column")} kept out.`,
+    `\nWrote ${contract}: ${plural(ready.length, "resource")}, ${tenant}, ${keptOut} kept out.`,
   );
   if (guarded.length > 0) {
-    print(
-      `${guarded.length} of them give only totals over 5 or more rows. The file says how to allow rows.`,
-    );
+    print(`Totals over 5 or more rows only: ${choices(guarded.map(({ name }) => name))}.`);
   }
-  if (waiting.length > 0) print(`\nCommented out until you decide:`);
-  for (const each of waiting.slice(0, WAITING_SHOWN))
-    print(`  ${each.name}: ${reasonToWait(each, placements)}`);
-  if (waiting.length > WAITING_SHOWN) print(`  and ${waiting.length - WAITING_SHOWN} more.`);
+
+  const waiting = new Map<string, string[]>();
+  for (const each of [...placements.keys()].filter((table) => !ready.includes(table))) {
+    const reason = reasonToWait(each, placements);
+    waiting.set(reason, [...(waiting.get(reason) ?? []), each.name]);
+  }
+  if (waiting.size > 0) print("\nCommented out until you decide:");
+  for (const [reason, names] of waiting) print(`- ${choices(names)}\n  ${reason}`);
+
   if (Object.values(posture).some(Boolean)) {
     print("\nThis database user can do more than read. Deploy with one that has only SELECT.");
   }
-  const flags = [
-    contract !== "contract.ambit.sql" && `--contract ${contract}`,
-    state !== ".ambit" && `--state ${state}`,
-  ];
-  print(
-    `\nNext: read the contract, then run \`${["npx ambit dev", ...flags].filter(Boolean).join(" ")}\`.`,
-  );
+  const flag = contract === "contract.ambit.sql" ? "" : ` --contract ${contract}`;
+  print(`\nNext: read the contract, then run \`npx ambit dev${flag}\`.`);
 }
 
 async function addAction(options: InitOptions, name: string, on: string): Promise<void> {

@@ -4,7 +4,7 @@ import { isPrintable, printComment, printLine, printName } from "../../shared/co
 import { isNumeric, isTime } from "../../shared/plan/query.ts";
 import { claimName, referentOf, snakeCase } from "./names.ts";
 import { isCategory } from "./sensitive.ts";
-import { type Drafted, type DraftedLink, readableOf } from "./tables.ts";
+import { type Drafted, type DraftedLink, isView, readableOf } from "./tables.ts";
 import { isOptional, type Placement, readyTables, type Scope, type Tenancy } from "./tenancy.ts";
 
 export interface Draft {
@@ -46,10 +46,12 @@ export function printDraft(draft: Draft): string {
 export function reasonToWait(each: Drafted, placements: Draft["placements"]): string {
   const { scope, options = [] } = placements.get(each) ?? {};
   const [first] = options;
+  const isUnowned = !scope && (first?.mode === "shared" || first?.mode === "by_reference");
+  if (isUnowned && isView(each)) return "a view with no tenant key may hold every tenant's rows.";
   const doubts = [!each.keyIsSure && "its key is a guess"];
   if (scope?.mode === "through" && !readyTables(placements).has(scope.link.to)) {
     doubts.push(`it takes its tenant from ${scope.link.to.name}, which is waiting too`);
-  } else if (!scope && (first?.mode === "shared" || first?.mode === "by_reference")) {
+  } else if (isUnowned) {
     doubts.push("no link leads to a tenant, so a person must say whether it is shared");
   } else if (!scope && options.length > 1) {
     doubts.push(`${options.length} paths lead to a tenant, and they may disagree`);

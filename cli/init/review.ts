@@ -2,9 +2,8 @@ import * as prompts from "@clack/prompts";
 import { refuse } from "../../shared/base/errors.ts";
 import { plural } from "../../shared/base/words.ts";
 import type { Column } from "../../shared/contract/lock.ts";
-import { safeText } from "../output.ts";
 import { type Draft, isProtected } from "./print-draft.ts";
-import { type Drafted, readableOf } from "./tables.ts";
+import { type Drafted, isView, readableOf } from "./tables.ts";
 import { isOptional, readyTables, type Scope, type Tenancy, tenantCandidates } from "./tenancy.ts";
 
 /* The questions that only a person can answer. Enter alone always takes the narrower choice. */
@@ -27,7 +26,7 @@ export function askToReplace(path: string): Promise<boolean> {
 export async function askTenancy(tables: Drafted[]): Promise<Tenancy> {
   const columns = tenantCandidates(tables).map(({ column, tables: count }) => ({
     value: column,
-    label: `${safeText(column)} (in ${plural(count, "table")})`,
+    label: `${column} (in ${plural(count, "table")})`,
   }));
   const none = { value: "", label: "None: the whole database is one organization's" };
   const options = [...columns.slice(0, MAX_ITEMS - 1), none];
@@ -93,25 +92,23 @@ async function choosePaths(draft: Draft): Promise<void> {
 }
 
 async function placeUnowned(draft: Draft): Promise<void> {
+  // A view shows no links, however many tenants' rows it holds, so one keystroke must not share it.
   const unowned = (): Drafted[] =>
     undecided(draft)
-      .filter(([, options]) => options.some(({ mode }) => mode === "shared"))
+      .filter(([each, options]) => !isView(each) && options.some(({ mode }) => mode === "shared"))
       .map(([each]) => each);
-  const shared = "These tables belong to no tenant. Which may EVERY tenant read in full?";
-  for (const each of await pickTables(shared, unowned(), fieldsOf))
+  const warning = (each: Drafted): string =>
+    draft.placements.get(each)?.options[0]?.mode === "shared" ? "" : "looks personal or secret";
+  const shared = "No link leads from these to a tenant. Which may EVERY tenant read in full?";
+  for (const each of await pickTables(shared, unowned(), warning)) {
     settle(draft, each, { mode: "shared" });
-
-  const targets = new Set(
-    [...draft.placements.keys()].flatMap(({ links }) => links.map(({ to }) => to)),
-  );
-  const linked = "Which may a tenant read only where one of its own rows points to them?";
-  for (const each of await pickTables(
-    linked,
-    unowned().filter((table) => targets.has(table)),
-    fieldsOf,
-  )) {
-    settle(draft, each, { mode: "by_reference" });
   }
+
+  const links = [...draft.placements.keys()].flatMap((each) => each.links);
+  const targets = unowned().filter((each) => links.some(({ to }) => to === each));
+  const linked = "Which may a tenant read only where one of its own rows points to them?";
+  for (const each of await pickTables(linked, targets))
+    settle(draft, each, { mode: "by_reference" });
 }
 
 async function confirmKeys({ placements }: Draft): Promise<void> {
@@ -129,7 +126,7 @@ async function allowRows({ placements }: Draft): Promise<void> {
   );
   const message =
     "Which may an agent read row by row? The rest give only totals over 5 or more rows.";
-  for (const each of await pickTables(message, guarded, fieldsOf)) each.rows = true;
+  for (const each of await pickTables(message, guarded)) each.rows = true;
 }
 
 async function reviewFields({ placements }: Draft): Promise<void> {
@@ -160,7 +157,8 @@ async function chooseFields(each: Drafted): Promise<void> {
       message: `Which fields of ${table} may agents use? ${PICK}`,
       options: columns.map(({ name, type }) => ({
         value: name,
-        label: fitted(name, keptOut.get(name) ?? type),
+        label: keptOut.has(name) ? `${name} (${keptOut.get(name)})` : name,
+        hint: type,
       })),
       initialValues: readableOf(each).map(({ name }) => name),
       maxItems: MAX_ITEMS,
@@ -191,19 +189,24 @@ function pathInWords(from: Drafted, scope: Scope): string {
   return `${columns.join(", ")} → ${to.name}${remarks.length > 0 ? ` (${remarks.join(", ")})` : ""}`;
 }
 
-function fieldsOf(each: Drafted): string {
-  return readableOf(each)
-    .map(({ name }) => name)
-    .join(", ");
-}
-
+/** The fields that a table would show stand beside it once it is pointed at or picked. */
 async function pickTables(
   question: string,
   tables: Drafted[],
-  detail: (each: Drafted) => string,
+  remarkOn: (each: Drafted) => string = () => "",
 ): Promise<Drafted[]> {
   if (tables.length === 0) return [];
-  const options = tables.map((each, value) => ({ value, label: fitted(each.name, detail(each)) }));
+  const options = tables.map((each, value) => {
+    const remark = remarkOn(each);
+    const label = remark ? `${each.name}: ${remark}` : each.name;
+    return {
+      value,
+      label,
+      hint: readableOf(each)
+        .map(({ name }) => name)
+        .join(", "),
+    };
+  });
   const message = `${question}\n${PICK}`;
   const picked = await answer(
     prompts.multiselect({ message, options, required: false, maxItems: MAX_ITEMS }),
@@ -214,7 +217,7 @@ async function pickTables(
 /** One line of a list. */
 function fitted(name: string, detail: string): string {
   const width = (process.stdout.columns || 80) - 8;
-  const line = safeText(`${name.padEnd(20)}  ${detail}`);
+  const line = `${name.padEnd(20)}  ${detail}`;
   return line.length > width ? `${line.slice(0, width - 1)}…` : line;
 }
 

@@ -84,7 +84,8 @@ export function reasonToKeepOut(
   }
   if (type === "boolean" || native === "tinyint(1)") return undefined;
   // In a sign-in flow, a `state` is a secret.
-  if (CREDENTIALS.test(snakeCase(table)) && /(^|_)state$/.test(name) && textKind !== "enum") return "secret";
+  if (CREDENTIALS.test(snakeCase(table)) && /(^|_)state$/.test(name) && textKind !== "enum")
+    return "secret";
   if (CATEGORY.test(name) && !/health|medical|secret/.test(name)) return undefined;
   if (["integer", "decimal", "float"].includes(type)) return matching(DIGITS);
 

@@ -71,6 +71,10 @@ export function columnIn({ columns }: Drafted, name: string | undefined): Column
   return columns.find((column) => column.name === name);
 }
 
+export function isView({ table }: Drafted): boolean {
+  return table.kind === "view" || table.kind === "materialized_view";
+}
+
 export function readableOf({ columns, keptOut }: Drafted): Column[] {
   return columns.filter(({ name }) => !keptOut.has(name));
 }
@@ -119,7 +123,8 @@ function addLinks(from: Drafted, tables: Drafted[], byStem: Map<string, Drafted[
   for (const { name } of from.columns.filter((column) => !constrained.includes(column.name))) {
     const to = likelyTarget(from, name, byStem);
     // In `connectors`, a bare `connector_id` is some other id of the row itself.
-    if (!to || (to === from && stemOf(referentOf(name) ?? "") === stemOf(from.table.name))) continue;
+    if (!to || (to === from && stemOf(referentOf(name) ?? "") === stemOf(from.table.name)))
+      continue;
     const own = to.key.filter(
       (key) => snakeCase(key) === "id" || key === name || !columnIn(from, key),
     );

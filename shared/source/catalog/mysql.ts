@@ -41,7 +41,7 @@ async function readServer(source: Source): Promise<Server> {
   const fields = {
     version: "version()",
     defaultSchema: "database()",
-    mode: "@@sql_mode",
+    mode: "@@global.sql_mode",
     zone: "timediff(now(), utc_timestamp())",
     administers: granted("user", "'SUPER', 'CREATE USER'"),
     deletes: ["user", "schema", "table"]
