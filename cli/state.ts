@@ -23,6 +23,9 @@ const FILES = {
     local_mcp_url: z.string(),
     local_console_url: z.string(),
     ledger_url: z.string(),
+    /** The gateway's URLs, by the name of their variable. */
+    sources: z.record(z.string(), z.string()),
+    receipts: z.string(),
     /** Every role that the contract names. */
     roles: z.array(z.string()),
   }),

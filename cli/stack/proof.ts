@@ -42,7 +42,7 @@ export class Proof {
   private async read(): Promise<void> {
     print(`\n1. An agent of the tenant ${DEMO.tenant} asks: ${DEMO.question}`);
     const answer = await this.explore(DEMO.plan);
-    printAnswer(answer);
+    printAnswer({ ...answer, cursor: undefined });
     this.check("It sent a plan: no SQL, no password and no tenant", answer.rows.length > 0);
   }
 

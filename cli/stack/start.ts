@@ -65,8 +65,8 @@ export async function startLocalStack(
   const gateway = await startGateway(databasesOf(recipe, embedded));
   teardown.add(gateway.close);
   const { [LEDGER]: ledgerUrl, ...sources } = gateway.urls;
-  const running = { secrets, stack: addressesOf(recipe, present(ledgerUrl, "a ledger")) };
-  const { ports, failure } = startWorkers(recipe, running, sources, teardown);
+  const running = { secrets, stack: addressesOf(recipe, present(ledgerUrl, "a ledger"), sources) };
+  const { ports, failure } = startWorkers(recipe, running, teardown);
 
   progress("Preparing the databases");
   if (recipe.sources === "demo" || recipe.ledger === undefined) {
@@ -95,8 +95,14 @@ export async function startLocalStack(
 }
 
 export function addressesOf(
-  { port, publicOrigins, contract }: Pick<Recipe, "port" | "publicOrigins" | "contract">,
+  {
+    port,
+    publicOrigins,
+    contract,
+    environment,
+  }: Pick<Recipe, "port" | "publicOrigins" | "contract" | "environment">,
   ledgerUrl: string,
+  sources: Variables,
 ): State<"stack"> {
   const mcpOrigin = `http://${LOOPBACK}:${port}`;
   const consoleOrigin = `http://${LOOPBACK}:${port + 1}`;
@@ -106,6 +112,8 @@ export function addressesOf(
     local_mcp_url: `${mcpOrigin}/mcp`,
     local_console_url: consoleOrigin,
     ledger_url: ledgerUrl,
+    sources,
+    receipts: environment.AMBIT_RECEIPTS || "auto",
     roles: rolesOf(contract),
   };
 }
@@ -134,10 +142,9 @@ function databasesOf(
 function startWorkers(
   { state, contract, environment }: Recipe,
   running: RunningStack,
-  sources: Variables,
   teardown: Teardown,
 ): { ports: Promise<[number, number]>; failure: Promise<never> } {
-  const variables = workerVariables(running, contract, sources, environment);
+  const variables = workerVariables(running, contract, environment);
   rmSync(wranglerFolder(state), { recursive: true, force: true, maxRetries: 5 });
   const approval = startWrangler("approval", state, variables.approval);
   teardown.add(approval.stop);

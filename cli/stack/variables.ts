@@ -8,53 +8,50 @@ import type { WorkerName } from "./workers.ts";
 export type Variables = Record<string, string>;
 export type Environment = Record<string, string | undefined>;
 
-/** The settings that both Workers read. Any other goes to the approval Worker alone. */
-const SHARED_SETTINGS = ["AMBIT_ISSUERS", "AMBIT_ALLOWED_ORIGINS"];
+const FOR_MCP_ALONE = /^AMBIT_(PUBLIC_KEYS|DATA_KEY|ALLOWED_ORIGINS)$/;
+const FOR_BOTH = /^AMBIT_(MCP_URL|CONSOLE_URL|ISSUERS|SOURCE_.*)$/;
+/** A Worker's setting, and not the command line's or the tests'. */
+const SETTING = /^AMBIT_(?!(URL|API_KEY|PIPELINE_KEY|TEST_.*|DEV_.*)$)\w+$/;
+export const SECRET = /^AMBIT_((WRITE_)?SOURCE_.*|LEDGER_URL|.*_(KEYS?|PASSWORD|SECRET))$/;
 
-/** Never taken from the shell, where they may be a deployment's. */
-const CREDENTIALS =
-  /^AMBIT_((WRITE_)?SOURCE_.*|LEDGER_URL|SIGNING_KEYS|DATA_KEY|ADMIN_.*|API_KEY|PIPELINE_KEY|TEST_.*)$/;
+/** Shares out Ambit's settings. The MCP Worker gets only those that are listed for it. */
+export function divide(settings: Environment, bound: Environment): Record<WorkerName, Variables> {
+  const own = only(settings, (name) => SETTING.test(name));
+  const common = only(bound, () => true);
+  return {
+    mcp: { ...common, ...only(own, (name) => FOR_BOTH.test(name) || FOR_MCP_ALONE.test(name)) },
+    approval: { ...common, ...only(own, (name) => !FOR_MCP_ALONE.test(name)) },
+  };
+}
 
-/** What each Worker is given. `sources` holds the gateway's URLs, by the name of their variable. */
+/** What each Worker of a local stack is given. The shell's databases and keys may be a deployment's. */
 export function workerVariables(
   { stack, secrets }: RunningStack,
   contract: Contract,
-  sources: Variables,
   environment: Environment,
 ): Record<WorkerName, Variables> {
-  const settings = only(environment, (name) => /^AMBIT_\w+$/.test(name) && !CREDENTIALS.test(name));
-  const common = {
-    ...only(settings, (name) => SHARED_SETTINGS.includes(name)),
-    ...only(boundVariables(contract, environment), () => true),
-    ...only(sources, (name) => name.startsWith("AMBIT_SOURCE_")),
+  const settings = {
+    AMBIT_HANDLER_SECRET: secrets.handler_secret,
+    ...only(environment, (name) => !/^AMBIT_(WRITE_)?SOURCE_/.test(name)),
+    ...stack.sources,
+    AMBIT_RECEIPTS: stack.receipts,
     AMBIT_MCP_URL: stack.mcp_url,
     AMBIT_CONSOLE_URL: stack.console_url,
+    AMBIT_LEDGER_URL: stack.ledger_url,
+    AMBIT_SIGNING_KEYS: secrets.signing_keys,
+    AMBIT_PUBLIC_KEYS: publicKeysOf(secrets.signing_keys),
+    AMBIT_DATA_KEY: secrets.data_key,
+    AMBIT_ADMIN_EMAIL: ADMIN_EMAIL,
+    AMBIT_ADMIN_PASSWORD: secrets.admin_password,
   };
-  return {
-    mcp: {
-      ...common,
-      AMBIT_PUBLIC_KEYS: publicKeysOf(secrets.signing_keys),
-      AMBIT_DATA_KEY: secrets.data_key,
-    },
-    approval: {
-      AMBIT_RECEIPTS: "auto",
-      AMBIT_HANDLER_SECRET: secrets.handler_secret,
-      ...settings,
-      ...common,
-      ...sources,
-      AMBIT_LEDGER_URL: stack.ledger_url,
-      AMBIT_SIGNING_KEYS: secrets.signing_keys,
-      AMBIT_ADMIN_EMAIL: ADMIN_EMAIL,
-      AMBIT_ADMIN_PASSWORD: secrets.admin_password,
-    },
-  };
+  return divide(settings, boundVariables(contract, environment));
 }
 
 /** The variables that the contract's contexts bind, undefined where the shell has none. */
 export function boundVariables(contract: Contract, environment: Environment): Environment {
   const bound: [string, string | undefined][] = [];
   for (const { from, key } of contract.contexts.flatMap((context) => context.bindings)) {
-    const value = CREDENTIALS.test(key) ? undefined : environment[key] || undefined;
+    const value = SECRET.test(key) ? undefined : environment[key] || undefined;
     const devKey = STATIC_DEV_PREFIX + key;
     if (from === "environment") bound.push([key, value]);
     if (from === "static_dev") bound.push([devKey, environment[devKey] || value]);

@@ -41,6 +41,6 @@ async function printDemoAnswer(url: string, token: string): Promise<void> {
   print(`\nAn agent of the tenant ${DEMO.tenant} asks: ${DEMO.question}`);
   const answer = await attempt(() => explore(url, token, DEMO.plan));
   // After a restart the budget may be spent, which is no reason not to start.
-  if (answer.ok) printAnswer(answer.value);
+  if (answer.ok) printAnswer({ ...answer.value, cursor: undefined });
   else print(refusalText(answer));
 }

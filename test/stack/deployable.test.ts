@@ -1,12 +1,13 @@
 import { expect, test } from "vitest";
 import { unstable_readConfig as readConfig } from "wrangler";
 import { packagePath } from "../../cli/paths.ts";
+import { WRANGLER_FILES } from "../../cli/project.ts";
 import { ensureSecrets } from "../../cli/stack/secrets.ts";
 import { addressesOf } from "../../cli/stack/start.ts";
 import { workerVariables } from "../../cli/stack/variables.ts";
 import { WORKERS } from "../../cli/stack/workers.ts";
 import { contractOf } from "../../shared/contract/compile.ts";
-import { bundleOf, CONFIGS } from "../support/bundles.ts";
+import { bundleOf } from "../support/bundles.ts";
 import { scratchFolder } from "../support/cli.ts";
 
 const contract = contractOf(`
@@ -26,9 +27,10 @@ const contract = contractOf(`
 
 async function variablesUnder(shell) {
   const secrets = await ensureSecrets(scratchFolder());
-  const stack = addressesOf({ port: 8787, publicOrigins: [], contract }, "ledger-url");
   const sources = { AMBIT_SOURCE_MAIN: "read-url", AMBIT_WRITE_SOURCE_MAIN: "write-url" };
-  return workerVariables({ stack, secrets }, contract, sources, shell);
+  const recipe = { port: 8787, publicOrigins: [], contract, environment: shell };
+  const stack = addressesOf(recipe, "ledger-url", sources);
+  return workerVariables({ stack, secrets }, contract, shell);
 }
 
 test.each(["mcp", "approval"] as const)(
@@ -41,7 +43,9 @@ test.each(["mcp", "approval"] as const)(
 test.each(["mcp", "approval"] as const)(
   "the local %s Worker is the one that is deployed",
   (worker) => {
-    expect(readConfig({ config: packagePath(CONFIGS[worker]) })).toMatchObject(WORKERS[worker]);
+    expect(readConfig({ config: packagePath(WRANGLER_FILES[worker]) })).toMatchObject(
+      WORKERS[worker],
+    );
   },
 );
 
@@ -50,8 +54,8 @@ test("the MCP Worker's code knows no ledger and its config holds no variable", a
   for (const name of ["AMBIT_LEDGER_URL", "// shared/ledger/", "// shared/sql/write"]) {
     expect(code.includes(name), name).toBe(false);
   }
-  expect(readConfig({ config: packagePath(CONFIGS.mcp) })).toMatchObject({ hyperdrive: [] });
-  expect(readConfig({ config: packagePath(CONFIGS.mcp) }).vars).toEqual({});
+  expect(readConfig({ config: packagePath(WRANGLER_FILES.mcp) })).toMatchObject({ hyperdrive: [] });
+  expect(readConfig({ config: packagePath(WRANGLER_FILES.mcp) }).vars).toEqual({});
 });
 
 test("the MCP Worker gets no write credential, ledger URL or private key, whatever the shell holds", async () => {

@@ -13,9 +13,8 @@ import {
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { packagePath } from "../../cli/paths.ts";
+import { WRANGLER_FILES } from "../../cli/project.ts";
 import { QUIET_WRANGLER, type WorkerName } from "../../cli/stack/workers.ts";
-
-export const CONFIGS = { mcp: "wrangler.toml", approval: "workers/approval/wrangler.toml" };
 
 const CACHE = packagePath(".wrangler/bundles");
 const KEPT_MS = 60 * 60_000;
@@ -34,9 +33,17 @@ export async function bundleOf(worker: WorkerName) {
   return readFileSync(kept, "utf8");
 }
 
-export async function dryRun(worker: WorkerName, folder: string) {
+async function dryRun(worker: WorkerName, folder: string) {
   const wrangler = packagePath("node_modules/wrangler/wrangler-dist/cli.js");
-  const args = [wrangler, "deploy", "--dry-run", "--config", CONFIGS[worker], "--outdir", folder];
+  const args = [
+    wrangler,
+    "deploy",
+    "--dry-run",
+    "--config",
+    WRANGLER_FILES[worker],
+    "--outdir",
+    folder,
+  ];
   const env = { ...process.env, ...QUIET_WRANGLER, WRANGLER_LOG_PATH: folder };
   return (await promisify(execFile)(process.execPath, args, { cwd: packagePath(""), env })).stdout;
 }
@@ -48,7 +55,12 @@ function sourcesDigest() {
       .map((path) => `${folder}/${path}`),
   );
   const hash = createHash("sha256");
-  for (const path of [...sources.sort(), CONFIGS.mcp, "package-lock.json", "tsconfig.json"]) {
+  for (const path of [
+    ...sources.sort(),
+    WRANGLER_FILES.mcp,
+    "package-lock.json",
+    "tsconfig.json",
+  ]) {
     hash.update(path).update(readFileSync(packagePath(path)));
   }
   return hash.digest("hex").slice(0, 16);

@@ -49,6 +49,9 @@ function familyOf(pid: number, parents: Map<number, number>): number[] {
 /** Each process's parent. One that has ended and only waits to be reaped does not count. */
 function liveProcesses() {
   const table = execFileSync("ps", ["-A", "-o", "pid=,ppid=,stat="], { encoding: "utf8" });
-  const rows = table.trim().split("\n").map((line) => line.trim().split(/ +/));
+  const rows = table
+    .trim()
+    .split("\n")
+    .map((line) => line.trim().split(/ +/));
   return new Map(rows.filter((row) => !row[2].startsWith("Z")).map((row) => [+row[0], +row[1]]));
 }

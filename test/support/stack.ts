@@ -80,17 +80,18 @@ async function assemble(options: StackOptions, teardown: Teardown) {
 
   const port = await freePortPair();
   const secrets = await ensureSecrets(state);
-  const stack = addressesOf({ port, contract, publicOrigins: [] }, ledgerUrl);
-  const running = { stack, secrets };
-  writeState(state, "stack", stack);
-
   const sources: Variables = {};
   for (const name of sourcesOf(contract)) {
     sources[sourceVariable("read", name)] = database.urls.read;
     sources[sourceVariable("write", name)] = database.urls.write;
   }
   const shell = { ...(options.autoApply && { AMBIT_AUTO_APPLY: digest }), ...options.variables };
-  const variables = () => workerVariables(running, contract, sources, shell);
+  const describe = () =>
+    addressesOf({ port, contract, publicOrigins: [], environment: shell }, ledgerUrl, sources);
+  const stack = describe();
+  const running = { stack, secrets };
+  writeState(state, "stack", stack);
+  const variables = () => workerVariables({ stack: describe(), secrets }, contract, shell);
   const logs: string[] = [];
   const onLog = (line: string) => {
     logs.push(line);
