@@ -1,11 +1,10 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { checkWrites } from "../../shared/change/check.ts";
 import { buildModel } from "../../shared/contract/model.ts";
-import { makeLock } from "../../shared/source/make-lock.ts";
 import { openSource, sourceVariable } from "../../shared/source/open.ts";
 import type { Source } from "../../shared/source/source.ts";
+import { lockContract } from "../../workers/approval/contracts/lock-contract.ts";
 import { type Database, startGateway } from "../gateway/gateway.ts";
 import { EXIT, note, print, printJson, safeText } from "../output.ts";
 import { sourcesOf } from "../stack/needs.ts";
@@ -63,9 +62,8 @@ async function report(
   readSource: (name: string) => Source,
   { json }: Options,
 ): Promise<void> {
-  const model = buildModel(contract, await makeLock(contract, readSource));
-  checkWrites(model);
   const now = (): Date => new Date(cases.now ?? Date.now());
+  const model = buildModel(contract, await lockContract({ readSource, now }, contract));
   const verdicts: Verdict[] = [];
   for await (const verdict of runCases({ model, readSource, now }, cases)) {
     verdicts.push(verdict);

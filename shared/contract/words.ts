@@ -72,7 +72,7 @@ export function scopeInWords(scope: ResourceSpec["tenant"]): string {
     case "through":
       return `through the relationship ${scope.relationship}`;
     case "shared":
-      return "not at all: every tenant sees every row";
+      return "by nothing, so every tenant sees every row";
     case "by_reference":
       return "by being linked from a scoped row";
     case "organization":

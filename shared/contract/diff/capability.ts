@@ -131,7 +131,7 @@ function scalarRule(name: string): Rule<ScalarArg> {
     name: ELSEWHERE,
     type: fixed(`The type of ${name}`),
     required: optionalRule(name),
-    values: onlyValues(`The argument ${name}`, words.literalInWords),
+    values: onlyValues(`the argument ${name}`, words.literalInWords),
     min: floor(`The least ${name}`),
     max: ceiling(`The greatest ${name}`),
     maxLength: via((length) => length ?? DEFAULT_MAX_LENGTH, ceiling(`The length of ${name}`)),

@@ -112,7 +112,7 @@ const columnsRule: Rule<ResourceSpec> = (before, after) => [
   ...pairs(before.fields, after.fields, ({ column }) => column).flatMap(([old, current]) => {
     const column = current?.column ?? old?.column ?? "";
     if (before.read.includes(column) || after.read.includes(column)) return [];
-    return compare(onlyValues(`The use of ${column}`, String), old?.only, current?.only);
+    return compare(onlyValues(`the use of ${column}`, String), old?.only, current?.only);
   }),
 ];
 
@@ -125,7 +125,7 @@ const fieldsRule: Rule<FieldSpec[]> = (before, after) =>
       description: prose(`The description of ${column}`),
       unit: prose(`The unit of ${column}`),
       caveat: prose(`The caveat on ${column}`),
-      values: onlyValues(`A filter on ${column}`, words.literalInWords),
+      values: onlyValues(`a filter on ${column}`, words.literalInWords),
       storedIn: fixed(`The zone in which ${column} is stored`),
       only: ELSEWHERE,
     });

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import Big from "big.js";
 import { canonicalJson } from "../../base/digest.ts";
 
@@ -18,7 +19,7 @@ type Amount = number | string;
 type Show<T> = (value: T) => string;
 
 export function compare<T>(rule: Rule<T>, before: T, after: T): Finding[] {
-  return isSame(before, after) ? [] : rule(before, after);
+  return isDeepStrictEqual(before, after) ? [] : rule(before, after);
 }
 
 export function members<T>(rules: Rules<T>): Rule<T> {
@@ -101,8 +102,8 @@ export function requirement<T>(what: Show<T>): Rule<T | undefined> {
 /** A list of the only values that are allowed, where no list allows every value. */
 export function onlyValues<T>(label: string, show: Show<T>): Rule<T[] | undefined> {
   return (before, after) => {
-    if (!after) return [widens(`${label} is no longer limited to a list of values.`)];
-    if (!before) return [narrows(`${label} is now one of ${after.map(show).join(", ")}.`)];
+    if (!after) return [widens(`Now allows any value for ${label}.`)];
+    if (!before) return [narrows(`Now allows only ${after.map(show).join(", ")} for ${label}.`)];
     return grants((value: T) => `the value ${show(value)} for ${label}`)(before, after);
   };
 }
@@ -172,10 +173,6 @@ export function narrows(text: string): Finding {
 function missingFrom<T>(list: T[], items: T[]): T[] {
   const present = new Set(list.map(canonicalJson));
   return items.filter((item) => !present.has(canonicalJson(item)));
-}
-
-function isSame(a: unknown, b: unknown): boolean {
-  return canonicalJson([a]) === canonicalJson([b]);
 }
 
 function shown(value: unknown): string {

@@ -1,6 +1,6 @@
 import type { Span } from "../diagnostic.ts";
 import type { CapabilitySpec, PlanBody } from "../schema.ts";
-import { type Measure, PROTECTED_AGGREGATE } from "../syntax/protected-grammar.ts";
+import { type Measure, PROTECTED_AGGREGATE, type TimeRange } from "../syntax/protected-grammar.ts";
 import type { CapabilityBlock, CapabilityClause } from "./capability.ts";
 import type { Lowering } from "./lowering.ts";
 import { fromOf, planBody } from "./plan.ts";
@@ -54,14 +54,18 @@ class ProtectedRead {
     lowering.needs(block, ["ROW ORDER BY"], "PROTECTED READ ROWS");
     lowering.required(block, "MEASURE");
     lowering.required(block, "MIN GROUP SIZE");
-    const dimensions = [...block.all("GROUP DIMENSION"), ...block.all("TIME DIMENSION")];
     const compare = this.#comparison();
+    // A bucket of the compared field lies in one period, so there is nothing to compare it with.
+    const times = block
+      .all("TIME DIMENSION")
+      .filter(({ field }) => !compare || !this.#isRanged(field));
+    const dimensions = [...block.all("GROUP DIMENSION"), ...times];
     const measureNames = this.#addMeasures(compare !== undefined);
     const body = planBody(
       block,
       {
         from: fromOf(capability),
-        where: this.#filters(),
+        where: [...this.#filters(), ...(compare ? [] : this.#anyRange())],
         group_by: dimensions.map((dimension) => this.#granted(dimension)),
         measures: this.#measures,
         compare,
@@ -94,27 +98,42 @@ class ProtectedRead {
     return step.field === undefined ? step : { ...step, field: this.grant(step.field, span) };
   }
 
-  /** A lone `COMPARE RANGE` has nothing to be compared with, so it is a window. */
   #filters(): Step[] {
-    const ranges = this.block.all("COMPARE RANGE");
-    const windows = [...this.block.all("PROTECTED TIME WINDOW"), ...(ranges[1] ? [] : ranges)];
     return [
       ...this.block.all("PROTECTED FILTER").map((filter) => this.#granted(filter)),
-      ...windows
-        .map((window) => this.#granted(window))
-        .map(({ field, range }) => ({ field, op: "within", value: range })),
+      ...this.block.all("PROTECTED TIME WINDOW").map((window) => this.#within(window)),
     ];
   }
 
-  /** The first range is the period before, and the second is the period that is reported. */
+  #within(clause: TimeRange): Step {
+    return { field: this.#granted(clause).field, op: "within", value: clause.range };
+  }
+
+  /** Ranges that are not compared still say which rows count. */
+  #anyRange(): Step[] {
+    const ranges = this.block.all("COMPARE RANGE").map((range) => this.#within(range));
+    return ranges.length > 1 ? [{ any: ranges }] : ranges;
+  }
+
+  #isRanged(field: string | undefined): boolean {
+    return field !== undefined && field === this.block.one("COMPARE RANGE")?.field;
+  }
+
+  /**
+   * The first range is the period before, and the second is the one that is reported. With a time
+   * dimension on their field they are shown bucket by bucket instead, unless a change is ranked.
+   */
   #comparison(): Step | undefined {
-    const [before, after, third] = this.block.all("COMPARE RANGE");
+    const { block, lowering } = this;
+    const [before, after, third] = block.all("COMPARE RANGE");
     if (!before || !after) return undefined;
     if (third || before.field !== after.field) {
-      const span = this.lowering.places.of(third ?? after);
+      const span = lowering.places.of(third ?? after);
       const message = "A comparison has two ranges, of one field.";
-      this.lowering.report("INVALID_VALUE", span, message, "Keep two, and name the same field.");
+      lowering.report("INVALID_VALUE", span, message, "Keep two, and name the same field.");
     }
+    const ranksChange = block.one("AGGREGATE ORDER BY")?.of.endsWith("change");
+    if (this.#isRanged(block.one("TIME DIMENSION")?.field) && !ranksChange) return undefined;
     return { field: this.#granted(after).field, window: after.range, to: before.range };
   }
 

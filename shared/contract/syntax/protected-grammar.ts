@@ -4,10 +4,15 @@ import { ANSWER_LIMITS, readCounts, UNMATCHED } from "./phrases.ts";
 import type { Reader } from "./reader.ts";
 import { readMeasure } from "./resource-grammar.ts";
 
-export type Operand = Literal | { arg: string };
+type Operand = Literal | { arg: string };
 export type Measure = Omit<MeasureSpec, "where">;
 
-export interface ProtectedLink {
+export interface TimeRange {
+  field: string;
+  range: { from: Operand; until: Operand };
+}
+
+interface ProtectedLink {
   name: string;
   link: number;
   column: string;
@@ -18,7 +23,7 @@ export interface ProtectedLink {
   unmatched?: Relationship["unmatched"];
 }
 
-export type ProtectedMeasure = { as: string } & (
+type ProtectedMeasure = { as: string } & (
   | { kind: "plain"; measure: Measure }
   | { kind: "derived"; fn: "ratio" | "percent"; numerator: Measure; denominator: Measure }
   | { kind: "post"; fn: string; dir?: "asc" | "desc"; n?: number; measure: Measure }
@@ -168,10 +173,7 @@ function readOperand(reader: Reader): Operand {
   return reader.oneOf({ FIXED: true, ARG: false }) ? reader.literal() : { arg: reader.name() };
 }
 
-function readRange(
-  reader: Reader,
-  readEnd: (reader: Reader) => Operand = readOperand,
-): { field: string; range: { from: Operand; until: Operand } } {
+function readRange(reader: Reader, readEnd: (reader: Reader) => Operand = readOperand): TimeRange {
   const field = reader.path();
   reader.expect("FROM");
   const from = readEnd(reader);

@@ -9,7 +9,10 @@ import { resolveQuestion } from "../../../shared/tools/question.ts";
 import type { Services } from "../services.ts";
 
 /** Reads the catalogs, and refuses a contract with any tool that could not work on them. */
-export async function lockContract(services: Services, contract: Contract): Promise<Lock> {
+export async function lockContract(
+  services: Pick<Services, "readSource" | "now">,
+  contract: Contract,
+): Promise<Lock> {
   const lock = await makeLock(contract, services.readSource);
   const model = buildModel(contract, lock);
   checkWrites(model);
