@@ -54,7 +54,7 @@ export function casesPathFor(contractPath: string): string {
 }
 
 export function readCases(path: string): Cases {
-  const remedy = "docs/contract-tests.md gives the format, with an example.";
+  const remedy = "docs/contract-tools.md gives the format, with an example.";
   if (!existsSync(path)) {
     refuse("NOT_FOUND", `There are no cases at ${path}.`, `Write them, or use --cases. ${remedy}`);
   }

@@ -15,7 +15,7 @@ import { lower } from "./lower/lower.ts";
 import type { Places } from "./places.ts";
 import { Contract } from "./schema.ts";
 import { sizeFault } from "./size.ts";
-import { parse } from "./syntax/parse.ts";
+import { isComplete, parse } from "./syntax/parse.ts";
 
 export interface CompileOptions {
   /** `edge`, the default, refuses what a Worker cannot serve. */
@@ -105,6 +105,7 @@ export function contractOf(text: string, options?: CompileOptions): Contract {
 
 function readLanguage(source: string): Draft {
   const tree = parse(source);
+  if (!isComplete(tree)) return { places: tree.places, diagnostics: tree.diagnostics, damaged: [] };
   const { contract, diagnostics } = lower(tree);
   const damaged = Object.values(tree.blocks)
     .flat()

@@ -1,8 +1,8 @@
-import { plural } from "../base/words.ts";
+import { choices, plural } from "../base/words.ts";
 
 /** Every code that the compiler reports. A code is an error unless it is in `WARNINGS`. */
 export const DIAGNOSTICS = {
-  FILE_TOO_LARGE: "The file is past the size limit.",
+  FILE_TOO_LARGE: "The file, or a list in it, is past its size limit.",
   BAD_CHARACTER: "A character that the language has no use for, or a file that is not UTF-8.",
   UNCLOSED_QUOTE: "A string or a quoted name never ends.",
   SYNTAX: "A clause does not follow its grammar.",
@@ -84,6 +84,17 @@ export function diagnostic(
 /** Ends the reading of one clause, or of one JSON text. */
 export class Unreadable {
   constructor(readonly diagnostic: Diagnostic) {}
+}
+
+/** The remedy for an unknown name. Ranking is slow, so those past the ones shown get `otherwise`. */
+export function suggestion(
+  earlier: Diagnostic[],
+  known: Pick<Set<string>, "size" | "keys">,
+  wanted: string,
+  otherwise: string,
+): string {
+  if (known.size === 0 || earlier.length > MAX_SHOWN) return otherwise;
+  return `Use one of ${choices(known.keys(), wanted)}.`;
 }
 
 export function hasErrors(diagnostics: Diagnostic[]): boolean {

@@ -10,6 +10,15 @@ export function usesOf(resource: ResourceSpec, column: string): FieldUse[] {
   return only?.filter((use) => use !== "sort") ?? ["select", "group", "measure"];
 }
 
+/** The readable columns that no `ONLY` keeps from being selected. */
+export function selectable({ read, fields }: ResourceSpec): Set<string> {
+  const columns = new Set(read);
+  for (const { column, only } of fields) {
+    if (only && !only.includes("select")) columns.delete(column);
+  }
+  return columns;
+}
+
 export const DEFAULT_ROLE = "local_reviewer";
 
 /** The roles that an approver must hold. A workflow's role takes the place of the default. */

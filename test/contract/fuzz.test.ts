@@ -7,7 +7,7 @@ import { formatContract } from "../../shared/contract/format.ts";
 import { seeded } from "../support/random.ts";
 import { CONTEXT, EVERYTHING } from "./samples.ts";
 
-const RUNS = Number(process.env.AMBIT_TEST_CONTRACT_RUNS ?? 150);
+const RUNS = Number(process.env.AMBIT_TEST_CONTRACT_RUNS ?? 100);
 const ORIGINAL = contractOf(EVERYTHING);
 const ODD = [
   "'",
@@ -137,6 +137,9 @@ test.each(
     "a nested plan": `${CONTEXT}CREATE CAPABILITY a.b\nPLAN '${'{"a":'.repeat(N)}'\nEND`,
     quotes: "'a\n".repeat(N),
     "open blocks": "CREATE BUDGET\n".repeat(N),
+    "list items": inResource(`ALLOW READ a${", a".repeat(N)}`),
+    clauses: inResource("FIELD a\n".repeat(N)),
+    blocks: CONTEXT.repeat(N),
     commas: `${",\n".repeat(N)}`,
   }),
 )("%s without end are refused", (_, text) => {

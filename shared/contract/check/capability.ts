@@ -1,5 +1,5 @@
 import { quote } from "../../base/words.ts";
-import { usesOf } from "../grants.ts";
+import { selectable, usesOf } from "../grants.ts";
 import { UNNAMED } from "../lower/lowering.ts";
 import type { CapabilitySpec, ResourceSpec } from "../schema.ts";
 import { checkArgs, findScalar } from "./args.ts";
@@ -100,16 +100,13 @@ function checkShownColumns(checker: Checker, capability: CapabilitySpec, target:
     const message = `${name} shows no column.`;
     checker.report("MISSING_CLAUSE", [capability], message, "Add: ALLOW READ column, ...");
   }
-  const selectable = new Set(resource.read);
-  for (const { column, only } of resource.fields) {
-    if (only && !only.includes("select")) selectable.delete(column);
-  }
+  const offered = selectable(resource);
   const withheld = new Set(capability.withheld);
   const exposed = new Set(resource.withheld.filter((column) => !withheld.has(column)));
   for (const [index, column] of read.entries()) {
-    if (!selectable.has(column)) {
+    if (!offered.has(column)) {
       const message = `${resource.name} does not let ${quote(column)} be selected.`;
-      const remedy = checker.suggest(selectable, column, "List it in the resource's ALLOW READ.");
+      const remedy = checker.suggest(offered, column, "List it in the resource's ALLOW READ.");
       checker.report("NOT_READABLE", [read, index], message, remedy);
     } else if (exposed.has(column)) {
       const message = `${resource.name} withholds ${column} from the model.`;

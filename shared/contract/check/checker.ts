@@ -1,7 +1,7 @@
 import { Refused } from "../../base/errors.ts";
-import { choices, quote } from "../../base/words.ts";
+import { quote } from "../../base/words.ts";
 import { planZone } from "../../plan/zones.ts";
-import { type Diagnostic, type DiagnosticCode, diagnostic } from "../diagnostic.ts";
+import { type Diagnostic, type DiagnosticCode, diagnostic, suggestion } from "../diagnostic.ts";
 import { UNNAMED } from "../lower/lowering.ts";
 import { allBoundaries } from "../model.ts";
 import type { Key, Places } from "../places.ts";
@@ -13,9 +13,6 @@ export type At = [node: object, key?: Key];
 
 const IDENTIFIER = /^[\p{L}_][\p{L}\p{M}\p{N}_$]{0,62}$/u;
 const OAUTH_SCOPE = /^[\x21\x23-\x5B\x5D-\x7E]+$/;
-
-/** Ranking every name for every slip would be slow, and so many slips are never all read. */
-const MAX_SUGGESTIONS = 100;
 
 /** What every check shares: the contract by name, and a way to report. */
 export class Checker {
@@ -61,8 +58,7 @@ export class Checker {
   }
 
   suggest(known: Pick<Set<string>, "size" | "keys">, wanted: string, otherwise: string): string {
-    if (known.size === 0 || this.diagnostics.length > MAX_SUGGESTIONS) return otherwise;
-    return `Use one of ${choices(known.keys(), wanted)}.`;
+    return suggestion(this.diagnostics, known, wanted, otherwise);
   }
 
   findResource(name: ResourceName, at: At): Placed | undefined {

@@ -83,13 +83,14 @@ function scopeKeys({ resource }: Proposal): string[] {
 
 /** Writing such a link would bring any tenant's row into reach, through whichever resource has it. */
 function unscopedLinks(checker: Checker, { graph, resource }: Proposal): string[] {
-  return checker
-    .resourcesOn(graph.boundary.source, resource.table)
-    .flatMap((other) =>
-      other.resource.relationships
-        .filter((link) => other.graph.resources.get(link.resource)?.tenant.mode === "by_reference")
-        .flatMap(({ columns }) => columns),
-    );
+  const columns: string[] = [];
+  for (const other of checker.resourcesOn(graph.boundary.source, resource.table)) {
+    for (const link of other.resource.relationships) {
+      const target = other.graph.resources.get(link.resource);
+      if (target?.tenant.mode === "by_reference") columns.push(...link.columns);
+    }
+  }
+  return columns;
 }
 
 function checkValues(checker: Checker, proposal: Proposal): void {

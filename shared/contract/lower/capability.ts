@@ -1,5 +1,5 @@
-import { usesOf } from "../grants.ts";
-import type { Arg, CapabilitySpec, ResourceSpec } from "../schema.ts";
+import { selectable } from "../grants.ts";
+import type { Arg, CapabilitySpec } from "../schema.ts";
 import type { Keywords } from "../syntax/block.ts";
 import type { CAPABILITY } from "../syntax/capability-grammar.ts";
 import type { BlockOf } from "../syntax/parse.ts";
@@ -24,6 +24,9 @@ const TABLE_CLAUSES: CapabilityClause[] = [
   "PRINCIPAL SCOPE KEY",
   "PROTECTED RELATIONSHIP",
 ];
+
+/** Past this many, a small file would compile to a huge contract, so columns must be listed. */
+const MAX_INHERITED_COLUMNS = 200_000;
 
 /** The argument that a `LOOKUP` declares when no `ARG` does. */
 const LOOKUP_ARG = { type: "string", required: true, maxLength: 128 } as const;
@@ -55,7 +58,10 @@ export function lowerCapability(block: CapabilityBlock, lowering: Lowering): Cap
     body: { kind: "lookup", guard: guard?.kind === "column" ? guard.column : undefined },
   };
   const showsRows = bodyClause === undefined || bodyClause === "PROPOSE ACTION";
-  if (showsRows || block.one("PROTECTED READ") === "rows") shareColumns(capability, borrowed);
+  if (showsRows || block.one("PROTECTED READ") === "rows") {
+    if (borrowed) inheritColumns(capability, borrowed, block, lowering);
+    else grantColumns(capability);
+  }
 
   if (bodyClause === "PROPOSE ACTION") capability.body = lowerProposal(block, borrowed, lowering);
   if (bodyClause === "PLAN") capability.body = lowerSavedPlan(block, savedPlan, lowering);
@@ -185,25 +191,30 @@ function lowerArgs(
   return args;
 }
 
-/** A private resource grants what its capability shows. A borrowed one lends its restrictions. */
-function shareColumns(capability: CapabilitySpec, borrowed: Borrowed | undefined): void {
-  const own: ResourceSpec | undefined =
-    capability.on.kind === "table" ? capability.on.resources[0] : undefined;
-  if (own) {
-    const shown = new Set(capability.read);
-    own.read = [...shown];
-    own.withheld = [...new Set(capability.withheld)].filter((column) => shown.has(column));
+/** A private resource grants what its capability shows. */
+function grantColumns({ on, read, withheld }: CapabilitySpec): void {
+  const [own] = on.kind === "table" ? on.resources : [];
+  if (!own) return;
+  const shown = new Set(read);
+  own.read = [...shown];
+  own.withheld = [...new Set(withheld)].filter((column) => shown.has(column));
+}
+
+/** A borrowed resource lends what it withholds, and its columns to a capability that lists none. */
+function inheritColumns(
+  capability: CapabilitySpec,
+  { resource }: Borrowed,
+  block: CapabilityBlock,
+  lowering: Lowering,
+): void {
+  if (lowering.inheritedColumns > MAX_INHERITED_COLUMNS) {
+    lowering.required(block, "ALLOW READ");
+  } else if (capability.read.length === 0) {
+    const keptOut = new Set(capability.keptOut);
+    capability.read = [...selectable(resource)].filter((column) => !keptOut.has(column));
+    lowering.inheritedColumns += capability.read.length;
   }
-  if (!borrowed) return;
-  const { resource } = borrowed;
-  if (capability.read.length === 0) {
-    capability.read = resource.read.filter(
-      (column) =>
-        usesOf(resource, column).includes("select") && !capability.keptOut.includes(column),
-    );
-  }
-  const inherited = resource.withheld.filter(
-    (column) => capability.read.includes(column) && !capability.withheld.includes(column),
-  );
-  capability.withheld.push(...inherited);
+  const visible = new Set(capability.read);
+  for (const column of capability.withheld) visible.delete(column);
+  capability.withheld.push(...resource.withheld.filter((column) => visible.has(column)));
 }

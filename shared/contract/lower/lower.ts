@@ -1,5 +1,5 @@
-import { choices, quote } from "../../base/words.ts";
-import type { Diagnostic } from "../diagnostic.ts";
+import { quote } from "../../base/words.ts";
+import { type Diagnostic, suggestion } from "../diagnostic.ts";
 import {
   BOUNDARY_DEFAULTS,
   type BoundarySpec,
@@ -91,7 +91,7 @@ function addResources(
     if (boundary) {
       lowering.addResource(boundary, lowerResource(block, boundary, lowering));
     } else {
-      const remedy = byName.size > 0 ? `Use one of ${choices(byName.keys())}.` : "Create it first.";
+      const remedy = suggestion(lowering.diagnostics, byName, name, "Create it first.");
       lowering.report("UNKNOWN_NAME", span, `There is no boundary ${quote(name)}.`, remedy);
     }
   }

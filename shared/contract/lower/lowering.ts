@@ -1,5 +1,11 @@
 import { choices, quote } from "../../base/words.ts";
-import { type Diagnostic, type DiagnosticCode, diagnostic, type Span } from "../diagnostic.ts";
+import {
+  type Diagnostic,
+  type DiagnosticCode,
+  diagnostic,
+  type Span,
+  suggestion,
+} from "../diagnostic.ts";
 import type { Key, Places } from "../places.ts";
 import type { BoundarySpec, ResourceSpec } from "../schema.ts";
 import type { Block, Grammar, Keywords, ValueOf } from "../syntax/block.ts";
@@ -19,6 +25,8 @@ export interface Borrowed {
 export class Lowering {
   readonly diagnostics: Diagnostic[] = [];
   readonly places: Places;
+  /** How many columns capabilities have taken over from their resources so far. */
+  inheritedColumns = 0;
   readonly #sources: Set<string>;
   readonly #resources = new Map<string, Borrowed[]>();
 
@@ -83,7 +91,7 @@ export class Lowering {
   onlySource(span: Span): string {
     const [only = DEFAULT_SOURCE] = this.#sources;
     if (this.#sources.size <= 1) return only;
-    const remedy = `Add SOURCE with one of ${choices(this.#sources)}.`;
+    const remedy = `Add SOURCE. ${suggestion(this.diagnostics, this.#sources, "", "")}`.trim();
     this.report("MISSING_CLAUSE", span, "The contract has several sources.", remedy);
     return UNNAMED;
   }
@@ -103,8 +111,7 @@ export class Lowering {
     const near = found.find(({ boundary }) => boundary.name === nearBoundary);
     if (near || found.length === 1) return near ?? found[0];
     if (found.length === 0) {
-      const known = [...this.#resources.keys()].filter((candidate) => !candidate.includes("."));
-      const remedy = known.length > 0 ? `Use one of ${choices(known, name)}.` : "Create it first.";
+      const remedy = suggestion(this.diagnostics, this.#resources, name, "Create it first.");
       this.report("UNKNOWN_NAME", span, `There is no resource ${quote(name)}.`, remedy);
     } else {
       const names = choices(found.map(({ boundary }) => `${boundary.name}.${name}`));

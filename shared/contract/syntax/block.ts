@@ -1,5 +1,6 @@
 import { byLikeness, quote } from "../../base/words.ts";
-import type { Span } from "../diagnostic.ts";
+import { type Span, Unreadable } from "../diagnostic.ts";
+import { MAX_ITEMS, tooMany } from "../size.ts";
 import type { Reader } from "./reader.ts";
 
 /** How to read what follows a clause's keywords. */
@@ -95,6 +96,7 @@ export class Block<G extends Grammar> {
       const remedy = "Keep one of them. A list goes on to the next line after a comma.";
       reader.fail("REPEATED_CLAUSE", message, remedy, reader.since(start));
     }
+    if (earlier.length === MAX_ITEMS) throw new Unreadable(tooMany(`${keywords} lines`, start));
     const value = rule.read(reader);
     reader.finish();
     const span = reader.since(start);
@@ -104,11 +106,11 @@ export class Block<G extends Grammar> {
   }
 
   #ruleFor(reader: Reader): [string, Rule<unknown>] {
-    const first = reader.peek()?.value ?? "";
-    const [longest] = Object.entries(this.grammar)
-      .filter(([keywords]) => keywords.startsWith(first) && reader.sees(keywords))
-      .sort(([a], [b]) => b.length - a.length);
-    if (longest) return longest;
+    const [longest = ""] = Object.keys(this.grammar)
+      .filter((keywords) => reader.sees(keywords))
+      .sort((a, b) => b.length - a.length);
+    const rule = this.grammar[longest];
+    if (rule) return [longest, rule];
 
     const unsupported = UNSUPPORTED.find((keywords) => reader.sees(keywords));
     if (unsupported) {

@@ -2,6 +2,7 @@ import Big from "big.js";
 import { quote } from "../../base/words.ts";
 import { type DiagnosticCode, diagnostic, type Span, START, Unreadable } from "../diagnostic.ts";
 import type { Key, Places } from "../places.ts";
+import { MAX_ITEMS, tooMany } from "../size.ts";
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 
@@ -56,6 +57,7 @@ class JsonReader {
     if (!this.#accept(close)) {
       do {
         const span = this.#here();
+        if (members.size === MAX_ITEMS) throw new Unreadable(tooMany("items in a list", span));
         const key = isObject ? this.#key(members) : members.size;
         spans[key] = { ...span, length: isObject ? String(key).length + 2 : 1 };
         members.set(key, this.#value(depth + 1));

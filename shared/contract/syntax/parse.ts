@@ -1,5 +1,6 @@
 import { type Diagnostic, diagnostic, Unreadable } from "../diagnostic.ts";
 import { Places } from "../places.ts";
+import { MAX_ITEMS, MAX_SYNTAX_ERRORS, tooMany } from "../size.ts";
 import { Block, type Grammar } from "./block.ts";
 import { CAPABILITY } from "./capability-grammar.ts";
 import { BOUNDARY, BUDGET, CONTEXT, WORKFLOW } from "./grammar.ts";
@@ -51,8 +52,19 @@ export function parse(text: string): SyntaxTree {
     places: new Places(),
     diagnostics,
   };
-  for (const lines of splitBlocks(tree.lines)) parseBlock(tree, lines);
+  const blocks = splitBlocks(tree.lines);
+  for (const lines of blocks.slice(0, MAX_ITEMS)) parseBlock(tree, lines);
+  const [[excess] = []] = blocks[MAX_ITEMS] ?? [];
+  if (excess && isComplete(tree)) diagnostics.push(tooMany("blocks", excess));
   return tree;
+}
+
+/** Whether the whole text was read. If not, what seems to be missing may stand further down. */
+export function isComplete({ diagnostics }: SyntaxTree): boolean {
+  return (
+    diagnostics.length < MAX_SYNTAX_ERRORS &&
+    diagnostics.every(({ code }) => code !== "FILE_TOO_LARGE")
+  );
 }
 
 export function opensBlock([first]: Line): boolean {
@@ -103,6 +115,7 @@ function parseBlock(tree: SyntaxTree, [header, ...body]: [Line, ...Line[]]): voi
 
 /** Says whether the line could be read. The tokenizer has already reported its invalid tokens. */
 function readLine(tree: SyntaxTree, line: Line, read: (reader: Reader) => void): boolean {
+  if (tree.diagnostics.length >= MAX_SYNTAX_ERRORS) return false;
   try {
     read(new Reader(line, tree.places));
     return true;

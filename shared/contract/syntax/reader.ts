@@ -3,6 +3,7 @@ import { quote } from "../../base/words.ts";
 import { type DiagnosticCode, diagnostic, type Span, Unreadable } from "../diagnostic.ts";
 import type { Places } from "../places.ts";
 import type { Literal } from "../schema.ts";
+import { MAX_ITEMS, tooMany } from "../size.ts";
 import { isSymbol, type Line } from "./lines.ts";
 import type { Token, TokenKind } from "./tokenize.ts";
 
@@ -40,6 +41,7 @@ export class Reader {
   }
 
   sees(keywords: string): boolean {
+    if (!keywords.startsWith(this.peek()?.value ?? "")) return false;
     return keywords.split(" ").every((keyword, ahead) => {
       const token = this.peek(ahead);
       return (token?.kind === "word" || token?.kind === "symbol") && token.value === keyword;
@@ -147,6 +149,7 @@ export class Reader {
     const spans: Record<number, Span> = {};
     do {
       const itemStart = this.here;
+      if (items.length === MAX_ITEMS) throw new Unreadable(tooMany("items in a list", itemStart));
       items.push(readItem());
       spans[items.length - 1] = this.since(itemStart);
     } while (this.accept(separator));

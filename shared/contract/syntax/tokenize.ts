@@ -1,5 +1,6 @@
 import { quote } from "../../base/words.ts";
 import { type Diagnostic, diagnostic, type Span } from "../diagnostic.ts";
+import { MAX_SYNTAX_ERRORS, MAX_TOKENS, tooMany } from "../size.ts";
 
 export type TokenKind = "word" | "number" | "string" | "quoted" | "symbol" | "comment" | "invalid";
 
@@ -37,7 +38,7 @@ export function tokenize(text: string, diagnostics: Diagnostic[]): Token[] {
   let line = 1;
   let lineStart = 0;
   let lastEnd = -1;
-  while (offset < text.length) {
+  while (offset < text.length && diagnostics.length < MAX_SYNTAX_ERRORS) {
     offset += matchAt(SPACE, text, offset)?.length ?? 0;
     if (offset === text.length) break;
     if (text[offset] === "\n") {
@@ -47,7 +48,7 @@ export function tokenize(text: string, diagnostics: Diagnostic[]): Token[] {
       continue;
     }
     const [kind, written] = scan(text, offset);
-    const lines = written.split("\n");
+    const lines = kind === "string" ? written.split("\n") : [written];
     const token: Token = {
       kind,
       text: written,
@@ -58,6 +59,10 @@ export function tokenize(text: string, diagnostics: Diagnostic[]): Token[] {
       column: offset - lineStart + 1,
       length: lines[0]?.length ?? 0,
     };
+    if (tokens.length === MAX_TOKENS) {
+      diagnostics.push(tooMany("words and signs", token, MAX_TOKENS));
+      return [];
+    }
     const fault = faultOf(token);
     if (fault) diagnostics.push(fault);
     tokens.push(fault && kind !== "comment" ? { ...token, kind: "invalid" } : token);
@@ -99,7 +104,8 @@ function matchAt(pattern: RegExp, text: string, offset: number): string | undefi
 }
 
 function valueOfToken(kind: TokenKind, written: string): string {
-  if (kind === "word") return written.replace(/[a-z]+/g, (letters) => letters.toUpperCase());
+  // Some letters have ASCII capitals, and must not make a keyword of a name.
+  if (kind === "word") return /^\w+$/.test(written) ? written.toUpperCase() : written;
   if (kind === "string") return written.slice(1, -1).replaceAll("''", "'");
   if (kind === "quoted") return written.slice(1, -1).replaceAll('""', '"');
   return written;
