@@ -10,6 +10,7 @@ import { readContract } from "../contract-file.ts";
 import { findVariable, tidyUrl } from "../env-file.ts";
 import { startGateway } from "../gateway/gateway.ts";
 import { print, WrongUsage } from "../output.ts";
+import { WRANGLER_FILES, writeProject } from "../project.ts";
 import { readState, writeState } from "../state.ts";
 import { actionTarget, printAction, settableColumns } from "./action.ts";
 import { type Draft, isProtected, printDraft, reasonToWait } from "./print-draft.ts";
@@ -85,10 +86,14 @@ async function draftContract(options: InitOptions): Promise<void> {
   writeState(options.state, "sources", {
     urls: { ...saved, [sourceVariable("read", "main")]: url },
   });
+  const written = writeProject(".");
+  for (const file of Object.values(WRANGLER_FILES)) {
+    print(written.includes(file) ? `Wrote ${file}, for deploying.` : `Left ${file} as it is.`);
+  }
   finish(options, draft, catalog);
 }
 
-function finish({ contract }: InitOptions, draft: Draft, { posture }: Catalog): void {
+function finish({ contract, state }: InitOptions, draft: Draft, { posture }: Catalog): void {
   const { tenancy, placements } = draft;
   const ready = [...readyTables(placements)];
   const guarded = ready.filter((each) => isProtected(each, placements.get(each)?.scope));
@@ -113,7 +118,9 @@ function finish({ contract }: InitOptions, draft: Draft, { posture }: Catalog): 
   if (Object.values(posture).some(Boolean)) {
     print("\nThis database user can do more than read. Deploy with one that has only SELECT.");
   }
-  const flag = contract === "contract.ambit.sql" ? "" : ` --contract ${contract}`;
+  const flag =
+    (contract === "contract.ambit.sql" ? "" : ` --contract ${contract}`) +
+    (state === ".ambit" ? "" : ` --state ${state}`);
   print(`\nNext: read the contract, then run \`npx ambit dev${flag}\`.`);
 }
 

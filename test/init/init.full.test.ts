@@ -147,6 +147,7 @@ describe.each(["postgres", "mysql"] as const)("init on %s", (engine) => {
     writeFileSync(join(cwd, ".env"), `\uFEFFREADER="${db.targets.read}" # SELECT only\r\n`);
     const drafted = await init("--yes", "--rows", "--from-env", "READER");
     expect(drafted).toMatchObject({ status: 0, stdout: expect.stringMatching(/7 resources/) });
+    expect(existsSync(join(cwd, "workers/approval/wrangler.toml"))).toBe(true);
     const text = readFileSync(path, "utf8");
     expect(text + drafted.stdout).not.toContain(":secret@");
     const { sources } = recipeFor({ contract: path, state: join(cwd, ".ambit"), port: 8787 }, {});
