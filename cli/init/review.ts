@@ -221,9 +221,9 @@ function fitted(name: string, detail: string): string {
   return line.length > width ? `${line.slice(0, width - 1)}…` : line;
 }
 
-async function answer<T>(asked: Promise<T | symbol>): Promise<T> {
+async function answer<T>(asked: Promise<T | typeof prompts.CANCEL_SYMBOL>): Promise<T> {
   const value = await asked;
-  if (typeof value !== "symbol") return value;
+  if (!prompts.isCancel(value)) return value;
   refuse(
     "NOT_ALLOWED",
     "Stopped, and nothing was written.",
