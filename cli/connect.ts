@@ -68,7 +68,7 @@ function onConfirm(url: string): void {
 }
 
 /** A pipeline gives its key in the environment, and a person runs `ambit login`. */
-function deploymentOf(state: string): State<"login"> | undefined {
+export function deploymentOf(state: string): State<"login"> | undefined {
   const { AMBIT_CONSOLE_URL: url, AMBIT_PIPELINE_KEY: credential } = process.env;
   if (!credential) return readState(state, "login");
   if (url) return { url, credential };

@@ -1,7 +1,8 @@
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { refuse } from "../shared/base/errors.ts";
-import { type CompileOptions, compileContract } from "../shared/contract/compile.ts";
-import { renderDiagnostics } from "../shared/contract/diagnostic.ts";
+import { type CompileOptions, compileContract, contractOf } from "../shared/contract/compile.ts";
+import { normalizeText, renderDiagnostics } from "../shared/contract/diagnostic.ts";
+import { isJsonContract } from "../shared/contract/json-contract.ts";
 import type { Contract } from "../shared/contract/schema.ts";
 import { MAX_CONTRACT_BYTES, TOO_LARGE } from "../shared/contract/size.ts";
 
@@ -37,10 +38,33 @@ export function readContractText(path: string): string {
     refuse("TOO_LARGE", `${path} is too large. ${TOO_LARGE.message}`, TOO_LARGE.remedy);
   }
   const bytes = readFileSync(path);
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
   try {
-    return new TextDecoder(encoding, { fatal: true, ignoreBOM: false }).decode(bytes);
+    return new TextDecoder(encodingOf(bytes), { fatal: true, ignoreBOM: false }).decode(bytes);
   } catch {
     return refuse("INVALID_ARGUMENTS", `${path} is not UTF-8 text.`, "Save it as UTF-8.");
   }
+}
+
+/**
+ * Changes a contract's text, and keeps the file's encoding and line endings. `change` sees plain
+ * line breaks. The file stays as it is unless the result compiles.
+ */
+export function editContract(path: string, change: (text: string) => string): Contract {
+  const before = readContractText(path);
+  if (isJsonContract(before)) {
+    refuse("NOT_ALLOWED", `${path} is JSON, so it is unchanged.`, "Name its .ambit.sql file.");
+  }
+  const after = change(normalizeText(before));
+  const contract = contractOf(after);
+  const bytes = readFileSync(path);
+  const encoding = encodingOf(bytes);
+  const mark = encoding !== "utf-8" || bytes.toString("hex", 0, 3) === "efbbbf" ? "\uFEFF" : "";
+  const text = mark + (before.includes("\r\n") ? after.replaceAll("\n", "\r\n") : after);
+  const encoded = Buffer.from(text, encoding === "utf-8" ? "utf8" : "utf16le");
+  writeFileSync(path, encoding === "utf-16be" ? encoded.swap16() : encoded);
+  return contract;
+}
+
+function encodingOf(bytes: Buffer): string {
+  return { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
 }

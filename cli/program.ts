@@ -10,6 +10,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   token: async () => (await import("./commands/token.ts")).tokenCommand,
   prove: async () => (await import("./commands/prove.ts")).proveCommand,
   contract: async () => (await import("./commands/contract.ts")).contractCommand,
+  protect: async () => (await import("./commands/protect.ts")).protectCommand,
   explore: async () => (await import("./commands/explore.ts")).exploreCommand,
   proposals: async () => (await import("./commands/proposals.ts")).proposalsCommand,
   receipts: async () => (await import("./commands/receipts.ts")).receiptsCommand,

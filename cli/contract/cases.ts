@@ -9,7 +9,7 @@ import { readContractText } from "../contract-file.ts";
 
 /* The format of `ambit contract test`. A later format may add keys, and keeps these meanings. */
 
-const CASES_FORMAT = 1;
+export const CASES_FORMAT = 1;
 
 const TestCaller = z.strictObject({
   tenant: Id,

@@ -22,6 +22,7 @@ import {
   WrongUsage,
 } from "../output.ts";
 import { printChanges } from "./changes.ts";
+import type { TestOptions } from "./test-contract.ts";
 
 /* The commands that work on a file, and change nothing in a deployment. */
 
@@ -143,10 +144,12 @@ const test = compiling(
   .argument("<file>", FILE)
   .option("--cases <file>", "the cases (default: NAME.tests.json beside NAME.ambit.sql)")
   .option("--source <name=url>", "a source's read credential; repeatable", collect)
-  .action(async (path: string, options: Options & { cases?: string; source?: string[] }) => {
-    if (!compileFile(path, options)) return;
+  .addOption(stateOption())
+  .action(async (path: string, options: Options & TestOptions) => {
+    const compiled = compileFile(path, options);
+    if (!compiled) return;
     const { testContract } = await import("./test-contract.ts");
-    await testContract(path, options);
+    await testContract(path, compiled.contract, options);
   });
 
 const schema = new Command("schema")

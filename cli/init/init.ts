@@ -1,12 +1,11 @@
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { refuse } from "../../shared/base/errors.ts";
 import { choices, plural } from "../../shared/base/words.ts";
-import { contractOf } from "../../shared/contract/compile.ts";
 import type { TableName } from "../../shared/contract/schema.ts";
 import { parseAddress } from "../../shared/source/address.ts";
 import { type Catalog, readCatalog } from "../../shared/source/catalog/catalog.ts";
 import { openSource, sourceVariable } from "../../shared/source/open.ts";
-import { readContract } from "../contract-file.ts";
+import { editContract, readContract } from "../contract-file.ts";
 import { findVariable, tidyUrl } from "../env-file.ts";
 import { startGateway } from "../gateway/gateway.ts";
 import { print, WrongUsage } from "../output.ts";
@@ -125,7 +124,7 @@ function finish({ contract, state }: InitOptions, draft: Draft, { posture }: Cat
 }
 
 async function addAction(options: InitOptions, name: string, on: string): Promise<void> {
-  const { text, contract } = readContract(options.contract);
+  const { contract } = readContract(options.contract);
   const target = actionTarget(contract, on);
   const { source } = target.boundary;
   const [table] = (await catalogAt(await findUrl(options, source), [target.resource.table])).tables;
@@ -133,15 +132,7 @@ async function addAction(options: InitOptions, name: string, on: string): Promis
   const settable = settableColumns(target, table);
   const columns = options.set ?? (options.yes ? undefined : await askColumns(on, settable));
   const block = `\n${printAction(name, target, table, columns)}`;
-  if (!/^\s*[^\s{]/.test(text) || readsAsUtf16(options.contract)) {
-    refuse(
-      "NOT_ALLOWED",
-      `${options.contract} is JSON or UTF-16, so nothing was added.`,
-      `Add this yourself:\n${block}`,
-    );
-  }
-  contractOf(text + block);
-  appendFileSync(options.contract, text.includes("\r\n") ? block.replaceAll("\n", "\r\n") : block);
+  editContract(options.contract, (text) => text + block);
   print(
     columns
       ? `Added the proposal to ${options.contract}. Check its limits and its APPROVAL ROLE.`
@@ -150,10 +141,6 @@ async function addAction(options: InitOptions, name: string, on: string): Promis
   print(
     `Next: run \`npx ambit dev --write-source ${source}=URL\`, with a user that may update ${table.name}.`,
   );
-}
-
-function readsAsUtf16(path: string): boolean {
-  return readFileSync(path).includes(0);
 }
 
 async function findUrl(

@@ -1,9 +1,13 @@
 export interface SavedPlan {
   /** `area.name`. */
   name: string;
-  context: string;
+  /** Without it, the capability inherits its resource's. */
+  context?: string;
   description?: string;
   plan: object;
+  args?: { name: string; type: "string" | "number" | "boolean" }[];
+  /** The answer that it was made from, and the digest of the contract that gave that answer. */
+  origin?: { evidenceId: string; digest?: string };
 }
 
 const BARE_LABEL = /^[A-Za-z_]\w*([.:-]\w+)*$/;
@@ -12,17 +16,27 @@ const BARE_LABEL = /^[A-Za-z_]\w*([.:-]\w+)*$/;
 const UNPRINTABLE = /[\p{Cc}\u202A-\u202E\u2066-\u2069\u2028\u2029\uFFFD\p{Cs}]/gu;
 
 /** A capability that runs this plan, to be appended to a contract. No input can add a clause. */
-export function printSavedPlan({ name, context, description, plan }: SavedPlan): string {
+export function printSavedPlan(saved: SavedPlan): string {
+  const { name, context, description, plan, args = [], origin } = saved;
   const steps = Object.entries(plan)
     .filter(([key, step]) => key !== "cursor" && step !== undefined)
     .map(([key, step]) => `    ${printJson(key)}: ${printJson(step)}`);
   return [
+    ...(origin ? [`-- Made from the answer ${printLabel(origin.evidenceId)}.`] : []),
     `CREATE CAPABILITY ${printLabel(name)}`,
     ...(description ? [`  DESCRIPTION ${printLine(description)}`] : []),
-    `  USING CONTEXT ${printLabel(context)}`,
+    ...(context ? [`  USING CONTEXT ${printLabel(context)}`] : []),
+    ...args.map((arg) => `  ARG ${printLabel(arg.name)} ${arg.type.toUpperCase()} REQUIRED`),
+    ...(origin?.digest ? [`  BOUNDARY DIGEST ${printLabel(origin.digest)}`] : []),
     `  PLAN ${printString(`{\n${steps.join(",\n")}\n  }`)}`,
     "END\n",
   ].join("\n");
+}
+
+/** A column's name, or undefined if no contract could spell it. */
+export function printColumn(name: string): string | undefined {
+  if (name.search(UNPRINTABLE) !== -1) return undefined;
+  return /^(?!end$|create$)[a-z_]\w*$/i.test(name) ? name : `"${name.replaceAll('"', '""')}"`;
 }
 
 function printJson(value: unknown): string {

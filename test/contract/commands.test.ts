@@ -3,8 +3,10 @@ import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { casesPathFor, readCases } from "../../cli/contract/cases.ts";
-import { readContractText } from "../../cli/contract-file.ts";
-import { compileContract } from "../../shared/contract/compile.ts";
+import { protect, templateOf } from "../../cli/contract/protect.ts";
+import { editContract, readContractText } from "../../cli/contract-file.ts";
+import { compileContract, contractOf } from "../../shared/contract/compile.ts";
+import { keepOut } from "../../shared/contract/keep-out.ts";
 import { runCli, scratchFolder } from "../support/cli.ts";
 import { EVERYTHING, edited } from "./samples.ts";
 
@@ -93,4 +95,57 @@ test("a misspelled expectation is refused, not passed over", () => {
   expect(() => readCases(casesPathFor(path("c.ambit.sql")))).toThrow(
     /c\.tests\.json:12:7.*rowcount/,
   );
+});
+
+test("new columns join KEEP OUT, and every other byte of the file stays", () => {
+  const saved = (text: string) => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, "utf16le");
+  const { path } = folderWith({ c: saved(edited("KEEP OUT card", "keep out card ; -- why")) });
+  editContract(path("c"), (text) =>
+    keepOut(text, [
+      { boundary: "shop", name: "customers", columns: ["end", 'a"b', "line\nbreak"] },
+      { boundary: "handbook", name: "pages", columns: ["x"] },
+      { name: "shop.drop_task", columns: ["y"] },
+    ]),
+  );
+  const expected = edited(
+    ...["KEEP OUT card", 'keep out card, -- why\n    "end", "a""b" -- found by a rescan'],
+    ...["id, name\nEND", "id, name\n  KEEP OUT x -- found by a rescan\nEND"],
+    ...["KEEP OUT owner", "KEEP OUT owner,\n    y -- found by a rescan"],
+  );
+  expect(readFileSync(path("c")).equals(saved(expected))).toBe(true);
+});
+
+test("a protected plan keeps its values but for the chosen ones, and a clash changes no file", () => {
+  const { path, read } = folderWith({ "c.ambit.sql": EVERYTHING });
+  const where = (second: unknown) => [
+    { field: "status", op: "in", value: ["0123456789abcdef", second] },
+    { field: "placed_at", op: "within", value: "last_6_months" },
+    { field: "shipped_at", op: "within", value: { from: "2026-01-01", until: "2026-02-01" } },
+  ];
+  const template = templateOf({ from: "orders", where: where("it's"), select: ["id"] });
+  expect(template.slots.map(({ label }) => label).join()).toBe(
+    "status,status_2,shipped_at,shipped_at_2",
+  );
+  Object.assign(template.slots[1] ?? {}, { arg: { name: "state", type: "string" } });
+  const caller = { tenant: "acme", principal: "agent" };
+  const request = {
+    file: path("c.ambit.sql"),
+    name: "shop.saved",
+    origin: { evidenceId: "ev_1", digest },
+    caller,
+  };
+  protect(template, request);
+
+  const files = () => [read("c.ambit.sql"), read("c.tests.json")];
+  const [text = "", cases] = files();
+  expect(text.startsWith(`${EVERYTHING}\n-- Made from the answer ev_1.`)).toBe(true);
+  expect(contractOf(text).capabilities.at(-1)?.body).toMatchObject({
+    plan: { where: where({ arg: "state" }) },
+    provenance: { boundaryDigest: digest },
+  });
+  expect(readCases(path("c.tests.json")).cases).toMatchObject([
+    { arguments: { state: "it's" }, caller: { scopes: expect.arrayContaining(["shop:read"]) } },
+  ]);
+  expect(() => protect(template, request)).toThrow("given twice");
+  expect(files()).toEqual([text, cases]);
 });

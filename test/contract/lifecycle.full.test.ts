@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { DEMO } from "../../examples/billing/demo.ts";
 import { compileContract } from "../../shared/contract/compile.ts";
 import { runCli, scratchFolder } from "../support/cli.ts";
@@ -53,5 +53,69 @@ test("the demo's cases pass with a read credential, and fail on a contract that 
   expect(failing).toMatchObject({
     status: 1,
     stdout: expect.stringContaining("FAIL  billing addresses"),
+  });
+});
+
+test("an answer becomes a tool, which is served only once it is activated", async () => {
+  const path = join(scratchFolder(), "contract.ambit.sql");
+  writeFileSync(path, original);
+  const agent = await stack.agent("acme");
+  const where = [
+    { field: "status", op: "eq", value: "overdue" },
+    { field: "total", op: "gte", value: 100 },
+  ];
+  const asked = await agent.explore({ from: "invoices", where, measures: [{ fn: "count" }] });
+  const admin = await stack.admin();
+  await vi.waitFor(() => admin.getActivity({ id: asked.evidence_id }), 60_000);
+  const protect = (...words: string[]) =>
+    stack.cli(
+      "protect",
+      asked.evidence_id,
+      "--name",
+      "billing.large",
+      "--contract",
+      path,
+      ...words,
+    );
+
+  expect(await protect("--value", "status=overdue")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("total  (total gte)"),
+  });
+  const before = await activeDigest();
+  const done = await protect("--value", "status=overdue", "--arg", "total:least=100");
+  expect(done.stdout).toContain("ARG least NUMBER REQUIRED");
+  expect(await activeDigest()).toBe(before);
+  const source = `main=${stack.database.targets.read}`;
+  expect(await contract("test", path, "--source", source)).toMatchObject({ status: 0 });
+
+  await stack.activate(readFileSync(path, "utf8"));
+  await vi.waitFor(async () => {
+    expect((await agent.call("billing_large", { least: 100 })).rows).toEqual(asked.rows);
+  }, 60_000);
+});
+
+test("a rescan keeps new columns out, and reports what is retyped or gone", async () => {
+  const path = join(scratchFolder(), "contract.ambit.sql");
+  writeFileSync(path, original);
+  await stack.sql(`alter table customers add "tax id" text;
+    alter table plans alter seat_price type numeric(14, 4)`);
+  const { status, stdout } = await contract("rescan", path);
+  expect(status).toBe(1);
+  expect(stdout).toMatch(/customers: tax id\n.*plans.seat_price changed in type/s);
+  expect(readFileSync(path, "utf8")).toContain('KEEP OUT card_token,\n    "tax id"');
+
+  await stack.sql("alter table tickets drop topic");
+  const direct = await contract(
+    "rescan",
+    path,
+    "--json",
+    "--source",
+    `main=${stack.database.targets.read}`,
+  );
+  expect(JSON.parse(direct.stdout)).toMatchObject({
+    written: false,
+    drift: null,
+    misfit: expect.stringContaining("tickets has no column topic"),
   });
 });

@@ -90,6 +90,7 @@ const ROUTES: Record<string, readonly Caller[]> = {
   "POST /api/v1/proposals/:id/reconcile": TENANT,
   "POST /api/v1/contracts": PIPELINE,
   "POST /api/v1/contracts/:digest/activate": PIPELINE,
+  "POST /api/v1/contracts/rescan": ADMIN,
   "GET /api/v1/contracts": ADMIN,
   "GET /api/v1/contracts/:digest": ADMIN,
   "GET /api/v1/model": ADMIN,

@@ -34,6 +34,23 @@ const ActiveContract = z.object({
   drift_checked_at: z.string(),
 });
 
+/** How the sources' catalogs stand against a contract. */
+export const Scan = z.object({
+  /** Columns that the contract never names, for a resource or a capability with its own table. */
+  new_columns: z.array(
+    z.object({ boundary: z.string().optional(), name: z.string(), columns: z.array(z.string()) }),
+  ),
+  /** Tables that it never names, as `schema.table`. */
+  other_tables: z.array(z.string()),
+  /** Kept-out columns that no longer exist, as `table.column`. */
+  gone_kept_out: z.array(z.string()),
+  /** What has moved since the active contract was locked, or null with nothing to compare. */
+  drift: z.array(DriftReport).nullable(),
+  /** Why an activation would refuse the contract. */
+  misfit: z.string().optional(),
+});
+export type Scan = z.infer<typeof Scan>;
+
 export const contractOperations = {
   pushContract: {
     method: "POST",
@@ -59,6 +76,14 @@ export const contractOperations = {
     access: "admin",
     input: z.object({}),
     output: Activation,
+  },
+  rescanContract: {
+    method: "POST",
+    path: "/contracts/rescan",
+    summary: "Compare a contract's text with the sources' catalogs. It stores nothing.",
+    access: "admin",
+    input: z.object({ text: z.string() }),
+    output: Scan,
   },
   listContracts: {
     method: "GET",

@@ -155,7 +155,11 @@ class FieldNames {
     const offered = protection
       ? [...protection.groups, ...protection.measures, protection.entity ?? []].flat()
       : [...resource.read, ...resource.derived.map((each) => each.name)];
-    if (offered.includes(name)) return;
+    // A plan that a model wrote may differ in case, or begin a field with its own resource's name.
+    const spellings = [name, name.replace(`${resource.name}.`, "")].map((each) =>
+      each.toLowerCase(),
+    );
+    if (offered.some((each) => spellings.includes(each.toLowerCase()))) return;
     const remedy = this.checker.suggest(new Set(offered), name, "Grant it on the resource.");
     this.checker.report(
       "NOT_READABLE",

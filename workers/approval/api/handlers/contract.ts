@@ -12,6 +12,7 @@ import type { Ledger } from "../../../../shared/ledger/ledger.ts";
 import { activations, contracts } from "../../../../shared/ledger/tables/contracts.ts";
 import { activeAuthority } from "../../authority.ts";
 import { lockContract } from "../../contracts/lock-contract.ts";
+import { scanContract } from "../../contracts/scan-contract.ts";
 import type { Call, Handlers } from "../handler.ts";
 
 const MAX_LISTED = 100;
@@ -60,6 +61,10 @@ export const contractHandlers: Handlers<typeof contractOperations> = {
   },
 
   disableContract: (_input, call) => activate(call, null, null),
+
+  async rescanContract({ text }, { services }) {
+    return scanContract(services, contractOf(text), (await activeAuthority(services))?.model.lock);
+  },
 
   async listContracts(_input, { services: { ledger } }) {
     const { digest, activatedBy: by, activatedAt: at, position } = activations;

@@ -1,0 +1,40 @@
+import { present } from "../base/assert.ts";
+import { printColumn } from "./print.ts";
+import { parse } from "./syntax/parse.ts";
+
+/** Columns for a resource of a boundary, or without a boundary for a capability. */
+interface Addition {
+  boundary?: string;
+  name: string;
+  columns: string[];
+}
+
+const REMARK = "-- found by a rescan";
+
+/** Adds columns to the `KEEP OUT` lists of normalized text. Every other line stays as it is. */
+export function keepOut(text: string, additions: Addition[]): string {
+  const { blocks, lines } = parse(text);
+  const rows = text.split("\n");
+  for (const { boundary, name, columns } of additions) {
+    const names = columns.flatMap((column) => printColumn(column) ?? []).join(", ");
+    if (names === "") continue;
+    const block = present(
+      [...blocks.resource, ...blocks.capability].find(
+        (each) => each.name === name && each.parent?.name === boundary,
+      ),
+      "the block that was scanned",
+    );
+    const list = block.clauses().find(({ keywords }) => keywords === "KEEP OUT");
+    const last = lines.find(([first]) => first.line === list?.span.line)?.at(-1);
+    // New lines join an existing row, so that the rows keep the parser's numbers.
+    if (last) {
+      const row = rows[last.line - 1] ?? "";
+      const end = last.column - 1 + last.length;
+      const rest = row.slice(end).replace(/^\s*;/, "");
+      rows[last.line - 1] = `${row.slice(0, end)},${rest}\n    ${names} ${REMARK}`;
+    } else {
+      rows[block.lastLine - 1] = `  KEEP OUT ${names} ${REMARK}\n${rows[block.lastLine - 1]}`;
+    }
+  }
+  return rows.join("\n");
+}

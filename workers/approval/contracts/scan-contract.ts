@@ -1,0 +1,80 @@
+import { attempt } from "../../../shared/base/errors.ts";
+import type { Scan } from "../../../shared/client/operations/contract.ts";
+import type { Lock } from "../../../shared/contract/lock.ts";
+import type { Contract, ResourceSpec } from "../../../shared/contract/schema.ts";
+import { type Catalog, catalogTable, readCatalog } from "../../../shared/source/catalog/catalog.ts";
+import { findDrift } from "../../../shared/source/drift.ts";
+import { type Need, needsOf } from "../../../shared/source/lock/needs.ts";
+import type { Services } from "../services.ts";
+import { lockContract } from "./lock-contract.ts";
+
+/** A block that has a table and a `KEEP OUT`. */
+interface Keeper {
+  boundary?: string;
+  name: string;
+  source: string;
+  resource: ResourceSpec;
+  keptOut: string[];
+}
+
+/** What the catalogs hold that a contract does not name, and the reverse. It changes nothing. */
+export async function scanContract(
+  services: Pick<Services, "readSource" | "now">,
+  contract: Contract,
+  activeLock?: Lock,
+): Promise<Scan> {
+  const scan: Scan = { new_columns: [], other_tables: [], gone_kept_out: [], drift: null };
+  const needs = needsOf(contract);
+  for (const source of new Set(needs.map((need) => need.source))) {
+    const own = needs.filter((need) => need.source === source);
+    const catalog = await readCatalog(services.readSource(source));
+    const used = usedColumns(catalog, own);
+    const others = catalog.tables.filter((table) => !used.has(table));
+    scan.other_tables.push(...others.map(({ schema, name }) => `${schema}.${name}`));
+
+    for (const keeper of keepersOf(contract).filter((each) => each.source === source)) {
+      const { boundary, name, resource, keptOut } = keeper;
+      const table = catalogTable(catalog, resource.table);
+      if (!table) continue;
+      const existing = table.columns.map((column) => column.name);
+      // A column that any part of the contract uses is a decision already, and stays as it is.
+      const derived = resource.derived.map((field) => field.name);
+      const named = new Set([...(used.get(table) ?? []), ...keptOut, ...derived]);
+      const columns = existing.filter((column) => !named.has(column));
+      if (columns.length > 0) scan.new_columns.push({ boundary, name, columns });
+      const gone = keptOut.filter((column) => !existing.includes(column));
+      scan.gone_kept_out.push(...gone.map((column) => `${table.name}.${column}`));
+    }
+  }
+  const locked = await attempt(() => lockContract(services, contract));
+  return {
+    ...scan,
+    gone_kept_out: [...new Set(scan.gone_kept_out)],
+    drift: activeLock ? await findDrift(activeLock, services.readSource) : null,
+    misfit: locked.ok ? undefined : locked.message,
+  };
+}
+
+function usedColumns(catalog: Catalog, needs: Need[]): Map<object | undefined, string[]> {
+  const used = new Map<object | undefined, string[]>();
+  for (const need of needs) {
+    const table = catalogTable(catalog, need.table);
+    used.set(table, [...(used.get(table) ?? []), ...need.columns]);
+  }
+  return used;
+}
+
+function keepersOf({ boundaries, capabilities }: Contract): Keeper[] {
+  return [
+    ...boundaries.flatMap(({ name: boundary, source, resources }) =>
+      resources.map((resource) => ({ ...resource, boundary, source, resource })),
+    ),
+    ...capabilities.flatMap(({ name, on, keptOut }) =>
+      on.kind === "table"
+        ? on.resources
+            .slice(0, 1)
+            .map((resource) => ({ name, source: on.source, resource, keptOut }))
+        : [],
+    ),
+  ];
+}
