@@ -2,6 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import type { Scope } from "../auth/scope.ts";
 import { present } from "../base/assert.ts";
 import type { Branch, Query, Rows, TableRef } from "../plan/query.ts";
+import { scopeLinks } from "../plan/uses.ts";
 import { numberSql } from "./dialects/dialect.ts";
 import { dialectOf } from "./dialects/index.ts";
 import { allOf, columnSql, predicateSql, type Writer } from "./expression.ts";
@@ -47,9 +48,8 @@ export function fromSql(query: Query, scope: Scope, lanes: (Branch | undefined)[
     tables.push(sql` cross join (${sql.join(numbers, sql` union all `)}) as lanes`);
   }
   for (const branch of query.branches) {
-    const child = scopedTable(branch.rows.root.resource, scope, branch.rows.root.alias);
-    const on = allOf([...inLane(branch), childOf(branch), child.inScope]);
-    tables.push(sql` left join ${child.table} on ${on}`, joinsSql(branch.rows, scope));
+    const join = leftJoinSql(branch.rows.root, [...inLane(branch), childOf(branch)], scope);
+    tables.push(join, joinsSql(branch.rows, scope));
   }
   const where = query.where.map((predicate) => predicateSql(predicate, writer));
   return {
@@ -65,11 +65,18 @@ export function fromSql(query: Query, scope: Scope, lanes: (Branch | undefined)[
 }
 
 function joinsSql({ joins }: Rows, scope: Scope): SQL {
-  const parts = joins.map(({ link, from, to }) => {
-    const { table, inScope } = scopedTable(to.resource, scope, to.alias);
-    return sql` left join ${table} on ${linkSql(link, from.alias, to.alias)} and ${inScope}`;
-  });
-  return sql.join(parts);
+  return sql.join(
+    joins.map(({ link, from, to }) =>
+      leftJoinSql(to, [linkSql(link, from.alias, to.alias)], scope),
+    ),
+  );
+}
+
+function leftJoinSql({ resource, alias }: TableRef, on: SQL[], scope: Scope): SQL {
+  const { table, inScope } = scopedTable(resource, scope, alias);
+  const hasSubquery = scopeLinks(resource).length > 0;
+  const scoped = hasSubquery ? dialectOf(resource).inOuterJoin(inScope) : inScope;
+  return sql` left join ${table} on ${allOf([...on, scoped])}`;
 }
 
 function childOf({ link, parent, rows }: Branch): SQL {

@@ -31,6 +31,8 @@ export interface Dialect {
   double(value: SQL): SQL;
   /** The square root of a decimal, as a decimal. */
   squareRoot(value: SQL): SQL;
+  /** A condition that holds a subquery, as it should stand in the ON of an outer join. */
+  inOuterJoin(condition: SQL): SQL;
   sortKey(value: SQL, descending: boolean, nullable: boolean): SQL;
 
   /** A column that stores an instant, as a timestamp. */

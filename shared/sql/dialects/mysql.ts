@@ -63,6 +63,10 @@ export const mysql: Dialect = {
     return sql`coalesce((${guess} + ${value} / nullif(${guess}, 0)) / 2, ${guess})`;
   },
 
+  // A bare EXISTS becomes a nested join, which rules out a hash join: with stale statistics, the
+  // table would then be scanned once for every outer row. Inside a function it stays a key lookup.
+  inOuterJoin: (condition) => sql`coalesce(${condition}, false)`,
+
   sortKey(value, descending, nullable) {
     if (descending) return sql`${value} desc`;
     return nullable ? sql`${value} is null, ${value}` : value;

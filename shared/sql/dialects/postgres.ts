@@ -57,6 +57,7 @@ export const postgres: Dialect = {
   decimal: (value) => sql`cast(${value} as numeric)`,
   double: (value) => sql`cast(${value} as double precision)`,
   squareRoot: (value) => sql`sqrt(${value})`,
+  inOuterJoin: (condition) => condition,
   sortKey: (value, descending, nullable) =>
     descending ? sql`${value} desc${sql.raw(nullable ? " nulls last" : "")}` : value,
 
