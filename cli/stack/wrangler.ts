@@ -11,7 +11,7 @@ import { LOOPBACK } from "./ports.ts";
 import type { Variables } from "./variables.ts";
 import { QUIET_WRANGLER, WORKERS, type WorkerName } from "./workers.ts";
 
-const WRANGLER = createRequire(import.meta.url).resolve("wrangler");
+export const WRANGLER = createRequire(import.meta.url).resolve("wrangler");
 const LOG_LINES_SHOWN = 12;
 
 /** All that wrangler takes from this process's environment, which may hold any credential. */

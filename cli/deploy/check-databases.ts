@@ -1,0 +1,176 @@
+import { sql } from "drizzle-orm";
+import { readMigrationFiles } from "drizzle-orm/migrator";
+import { attempt, refuse } from "../../shared/base/errors.ts";
+import type { Posture } from "../../shared/contract/lock.ts";
+import type { Contract, ResourceSpec } from "../../shared/contract/schema.ts";
+import { type Ledger, openLedger } from "../../shared/ledger/ledger.ts";
+import { parseHttpAddress } from "../../shared/source/address.ts";
+import { type Catalog, catalogTable, readCatalog } from "../../shared/source/catalog/catalog.ts";
+import { findDrift } from "../../shared/source/drift.ts";
+import { openSource, sourceVariable } from "../../shared/source/open.ts";
+import type { Source } from "../../shared/source/source.ts";
+import { selectReceiptSql } from "../../shared/sql/write/receipts.ts";
+import { activeAuthority } from "../../workers/approval/authority.ts";
+import { lockContract } from "../../workers/approval/contracts/lock-contract.ts";
+import { startGateway } from "../gateway/gateway.ts";
+import { packagePath } from "../paths.ts";
+import { ledgerOwner } from "../stack/ledger.ts";
+import { resourcesOf, sourcesOf, writtenSourcesOf } from "../stack/needs.ts";
+import type { Teardown } from "../stack/teardown.ts";
+import type { Variables } from "../stack/variables.ts";
+import type { Findings, Report } from "./findings.ts";
+
+const TIMEOUT_MS = 10_000;
+const CHECK_URL = "Check its host, user, password and database, and that the database is running.";
+
+const RISKS: Record<keyof Posture, string> = {
+  superuser: "is a superuser",
+  bypassesRowSecurity: "bypasses row security",
+  ownsTables: "owns tables",
+  canWrite: "can write",
+};
+
+export interface Databases {
+  /** The URLs and AMBIT_RECEIPTS, named as a Worker has them. */
+  settings: Variables;
+  /** The contract that is to be served. Without it, the active one is checked. */
+  contract: Contract | undefined;
+}
+
+/** Checks the ledger and the sources from this machine, with the Workers' credentials. Reads only. */
+export async function checkDatabases(
+  { settings, contract: next }: Databases,
+  findings: Findings,
+  teardown: Teardown,
+): Promise<void> {
+  const ledgerUrl = settings.AMBIT_LEDGER_URL;
+  const active = await findings.check("ledger", "It answers, and is migrated.", (report) =>
+    ledgerUrl
+      ? checkLedger(openLedger(ledgerUrl), report)
+      : void report.skip("AMBIT_LEDGER_URL is not set here."),
+  );
+  const contract = next ?? active?.model.contract;
+  if (!contract) return;
+
+  const readers = new Map<string, Source>();
+  for (const name of sourcesOf(contract)) {
+    const resources = resourcesOf(contract, name);
+    const open = async (use: "read" | "write", report: Report): Promise<Opened | undefined> => {
+      const variable = sourceVariable(use, name);
+      const url = settings[variable];
+      if (!url) return void report.skip(`${variable} is not set here.`);
+      const opened = await openCatalog(variable, url, resources, teardown);
+      checkRole(use, opened.catalog, report);
+      return opened;
+    };
+
+    const passed = "It answers, and its role can only read.";
+    const reader = await findings.check(`reader of ${name}`, passed, (r) => open("read", r));
+    if (reader) {
+      readers.set(name, reader.source);
+      await findings.check(`indexes of ${name}`, "Each scope key leads one.", (report) =>
+        checkIndexes(resources, reader.catalog, report),
+      );
+    }
+    if (!writtenSourcesOf(contract).includes(name)) continue;
+    await findings.check(`writer of ${name}`, "It answers, with a fit role.", async (report) => {
+      const writer = await open("write", report);
+      const isPrecreated = /^(precreated)?$/i.test(settings.AMBIT_RECEIPTS?.trim() ?? "");
+      if (writer && isPrecreated) await checkReceipts(writer.source, report);
+    });
+  }
+
+  const readSource = (name: string): Source =>
+    readers.get(name) ?? refuse("SOURCE_UNAVAILABLE", `${name} is not reachable.`, CHECK_URL);
+  const isReadable = (needing: Contract): boolean => sourcesOf(needing).every((n) => readers.has(n));
+  if (active && isReadable(active.model.contract)) {
+    await findings.check("drift", "The active contract's lock holds.", async (report) => {
+      for (const { table, column, change } of await findDrift(active.model.lock, readSource)) {
+        const fix = "Undo that, or run `ambit contract rescan` and activate the result.";
+        report.warn(`${column ? `${table}.${column}` : table} ${change}.`, fix);
+      }
+    });
+  }
+  if (isReadable(contract)) {
+    await findings.check("contract", "It fits the databases, and its keys are unique.", () =>
+      lockContract({ readSource, now: () => new Date() }, contract),
+    );
+  }
+}
+
+async function checkLedger(ledger: Ledger, report: Report): ReturnType<typeof activeAuthority> {
+  const owner = await ledgerOwner(ledger).catch(() =>
+    refuse("UNAVAILABLE", "AMBIT_LEDGER_URL does not answer as Neon does.", CHECK_URL),
+  );
+  const known = readMigrationFiles({ migrationsFolder: packagePath("migrations/ledger") }).length;
+  const applied =
+    owner === "nobody" ? [] : (await ledger.execute(sql`select from ambit_migrations.applied`)).rows;
+  if (applied.length < known) {
+    report.warn(`It has had ${applied.length} of ${known} migrations.`, "Run `ambit deploy`.");
+    return undefined;
+  }
+  const active = await activeAuthority({ ledger });
+  if (!active) {
+    const fix = "Run `ambit login URL`, `ambit contract push FILE` and `ambit contract activate`.";
+    report.warn("No contract is active, so agents get no tools.", fix);
+  }
+  return active;
+}
+
+interface Opened {
+  source: Source;
+  catalog: Catalog;
+}
+
+/** A database that speaks no HTTP, such as one behind Hyperdrive, is reached through the gateway. */
+async function openCatalog(
+  variable: string,
+  url: string,
+  resources: ResourceSpec[],
+  teardown: Teardown,
+): Promise<Opened> {
+  let urls: Variables = { [variable]: url };
+  if (!(await attempt(() => parseHttpAddress(url, variable))).ok) {
+    const gateway = await startGateway(urls);
+    teardown.add(gateway.close);
+    urls = gateway.urls;
+  }
+  const source = openSource(urls, variable);
+  const read = await attempt(() => readCatalog(source, resources.map(({ table }) => table)));
+  if (!read.ok) refuse(read.code, `${variable}: ${read.message}`, CHECK_URL);
+  return { source, catalog: read.value };
+}
+
+function checkRole(use: "read" | "write", { posture, unsupported }: Catalog, report: Report): void {
+  for (const reason of unsupported) report.fail(reason, "See docs/sources.md for what is needed.");
+  const risks = (Object.keys(RISKS) as (keyof Posture)[])
+    .filter((risk) => posture[risk] && !(use === "write" && risk === "canWrite"))
+    .map((risk) => RISKS[risk]);
+  if (risks.length === 0) return;
+  const rights = use === "read" ? "SELECT" : "the rights that the contract's proposals need";
+  const fix = `Use a role of its own, with only ${rights}. docs/sources.md has the grants.`;
+  report.warn(`Its role ${new Intl.ListFormat("en").format(risks)}.`, fix);
+}
+
+/** Without such an index, each tenant's question reads every tenant's rows. */
+function checkIndexes(resources: ResourceSpec[], catalog: Catalog, report: Report): void {
+  const lacking = new Map<string, string>();
+  for (const { table: wanted, tenant, relationships } of resources) {
+    const table = catalogTable(catalog, wanted);
+    if (!table || table.kind === "view" || table.kind === "foreign") continue;
+    const link = tenant.mode === "through" && relationships.find((r) => r.name === tenant.relationship);
+    const keys = tenant.mode === "key" ? [tenant.column] : link ? link.columns : [];
+    if (keys.length === 0 || keys.some((key) => table.indexed.includes(key))) continue;
+    const name = `${table.schema}.${table.name}`;
+    const fix = `create index ${table.name}_${keys[0]} on ${name} (${keys.join(", ")});`;
+    lacking.set(`No index of ${name} begins with its scope key ${keys[0]}.`, fix);
+  }
+  for (const [message, fix] of lacking) report.warn(message, fix);
+}
+
+async function checkReceipts(writer: Source, report: Report): Promise<void> {
+  await writer.read(selectReceiptSql(writer.engine, ""), { timeoutMs: TIMEOUT_MS }).catch(() => {
+    const fix = `Run what \`ambit receipts sql --engine ${writer.engine}\` prints, as the owner.`;
+    report.fail("It cannot read the receipt table, so no change can be applied.", fix);
+  });
+}

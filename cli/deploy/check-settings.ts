@@ -1,0 +1,106 @@
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { trustedIssuers } from "../../shared/auth/issuers.ts";
+import { MIN_PASSWORD_LENGTH } from "../../shared/auth/password.ts";
+import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
+import { parseHttpAddress } from "../../shared/source/address.ts";
+import { sourceVariable } from "../../shared/source/open.ts";
+import { providerOf } from "../../workers/approval/auth/provider.ts";
+import type { Env } from "../../workers/approval/env.ts";
+import { handlerVariable } from "../../workers/approval/proposals/app-handler.ts";
+import { receiptsMode } from "../../workers/approval/proposals/receipts.ts";
+import { sourcesOf, writtenSourcesOf } from "../stack/needs.ts";
+import { boundVariables, SECRET } from "../stack/variables.ts";
+import type { WorkerName } from "../stack/workers.ts";
+import type { Deployment } from "./deployment.ts";
+import type { Report } from "./findings.ts";
+
+const MAX_VARIABLE_BYTES = 5 * 1024;
+const MIN_KEY_LENGTH = 32;
+const NEVER_ON_MCP = /^AMBIT_(LEDGER_URL|WRITE_SOURCE_.*|SIGNING_KEYS|ADMIN_PASSWORD|.*_SECRET)$/;
+
+/** The secrets that each Worker has at Cloudflare. */
+export type Held = Record<WorkerName, string[]>;
+
+/** Refuses or reports every value that a Worker could not use. No message holds a secret. */
+export async function checkValues(deployment: Deployment, report: Report): Promise<void> {
+  const { settings, settingsPath, workers } = deployment;
+  const wrong = (name: string, rule: string): void =>
+    report.fail(`${name} must be ${rule}.`, `Change it in ${placeOf(deployment)}.`);
+
+  for (const [name, value] of Object.entries({ ...workers.mcp.given, ...workers.approval.given })) {
+    if (Buffer.byteLength(value) > MAX_VARIABLE_BYTES) wrong(name, "at most 5 KB");
+    if (/^AMBIT_((WRITE_)?SOURCE_|LEDGER_URL)/.test(name)) parseHttpAddress(value, name);
+  }
+  const { AMBIT_MCP_URL: mcpUrl, AMBIT_CONSOLE_URL: consoleUrl } = settings;
+  if (mcpUrl && mcpUrl !== `${originOf(mcpUrl)}/mcp`) wrong("AMBIT_MCP_URL", "https://HOST/mcp");
+  if (consoleUrl && consoleUrl !== originOf(consoleUrl)) wrong("AMBIT_CONSOLE_URL", "https://HOST");
+  if (!(settings.AMBIT_ADMIN_EMAIL ?? "@").includes("@")) wrong("AMBIT_ADMIN_EMAIL", "an email");
+  for (const [name, least] of Object.entries({
+    AMBIT_ADMIN_PASSWORD: MIN_PASSWORD_LENGTH,
+    AMBIT_DATA_KEY: MIN_KEY_LENGTH,
+    AMBIT_HANDLER_SECRET: MIN_KEY_LENGTH,
+  })) {
+    if ((settings[name]?.length ?? least) < least) wrong(name, `${least} characters or more`);
+  }
+
+  // The Workers' own parsers refuse these.
+  const ownKeys = publicKeysOf(settings.AMBIT_SIGNING_KEYS ?? (await generateSigningKeys()));
+  trustedIssuers({ mcpUrl: "", consoleUrl: "", ownKeys, outside: settings.AMBIT_ISSUERS });
+  providerOf(settings as Env);
+  receiptsMode(settings as Env);
+
+  for (const { config, vars } of Object.values(workers)) {
+    const exposed = Object.keys(vars).filter((name) => SECRET.test(name) && !/PUBLIC/.test(name));
+    for (const name of exposed) report.fail(`${config} holds ${name}.`, `Move it to ${settingsPath}.`);
+  }
+  // Exit 1 means "not ignored". Outside a repository, or without git, there is nothing to leak to.
+  const asked = existsSync(settingsPath) && spawnSync("git", ["check-ignore", "-q", settingsPath]);
+  if (asked && asked.status === 1) {
+    report.warn(`Git does not ignore ${settingsPath}.`, "Add it to .gitignore, and untrack it.");
+  }
+}
+
+/** Reports what a Worker needs and would not have, and what the MCP Worker must never have. */
+export function checkPresence(deployment: Deployment, held: Held, report: Report): void {
+  const { workers } = deployment;
+  for (const name of [...held.mcp, ...workers.mcp.bindings].filter((n) => NEVER_ON_MCP.test(n))) {
+    report.fail(
+      `The MCP Worker has ${name}, which only the approval Worker may hold.`,
+      `Take it out of ${workers.mcp.config}, or run \`npx wrangler secret delete ${name}\`.`,
+    );
+  }
+  for (const name of missing(deployment, held)) {
+    report.fail(`${name} is not set.`, `Set it in ${placeOf(deployment)}. See docs/deploy.md.`);
+  }
+}
+
+export function missing({ contract, settings, workers }: Deployment, held: Held): string[] {
+  const both = ["AMBIT_MCP_URL", "AMBIT_CONSOLE_URL"];
+  const approval = ["AMBIT_LEDGER_URL", "AMBIT_ADMIN_EMAIL", "AMBIT_ADMIN_PASSWORD"];
+  if (contract) {
+    both.push(...sourcesOf(contract).map((name) => sourceVariable("read", name)));
+    both.push(...Object.keys(boundVariables(contract, settings, ["environment"])));
+    approval.push(...writtenSourcesOf(contract).map((name) => sourceVariable("write", name)));
+    for (const { body } of contract.capabilities) {
+      if (body.kind !== "proposal" || body.writeback.via !== "handler") continue;
+      approval.push(handlerVariable(body.writeback.executor), "AMBIT_HANDLER_SECRET");
+    }
+  }
+  const lacking = (worker: WorkerName, needed: string[]): string[] => {
+    const { given, vars, bindings } = workers[worker];
+    const has = [...Object.keys({ ...given, ...vars }), ...bindings, ...held[worker]];
+    return needed.filter((name) => !has.includes(name));
+  };
+  return [...new Set([...lacking("mcp", both), ...lacking("approval", [...both, ...approval])])];
+}
+
+function placeOf({ settingsPath }: Deployment): string {
+  return existsSync(settingsPath) ? settingsPath : `${settingsPath}, or in the shell`;
+}
+
+/** OAuth clients accept plain HTTP on loopback only. */
+function originOf(text: string): string | undefined {
+  const url = URL.parse(text);
+  return url?.protocol === "https:" || url?.hostname === "127.0.0.1" ? url.origin : undefined;
+}

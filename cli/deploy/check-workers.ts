@@ -1,0 +1,52 @@
+import { z } from "zod";
+import type { Findings, Report } from "./findings.ts";
+
+const TIMEOUT_MS = 15_000;
+
+const Metadata = z.object({
+  resource: z.string().optional(),
+  issuer: z.string().optional(),
+  authorization_servers: z.array(z.string()).default([]),
+});
+
+/** Fetches what a client would fetch first, and checks that each Worker knows its own address. */
+export async function checkWorkers(
+  urls: { mcp: string | undefined; console: string | undefined },
+  findings: Findings,
+): Promise<void> {
+  await findings.check("approval Worker", `It answers at ${urls.console}.`, async (report) => {
+    const found = await metadata(urls.console, "oauth-authorization-server", report);
+    if (found && found.issuer !== urls.console) misnamed(found.issuer, report);
+  });
+  await findings.check("MCP Worker", `It answers at ${urls.mcp}.`, async (report) => {
+    const found = await metadata(urls.mcp, "oauth-protected-resource", report);
+    if (found && found.resource !== urls.mcp) misnamed(found.resource, report);
+    else if (found && urls.console && !found.authorization_servers.includes(urls.console)) {
+      report.fail(`It does not trust tokens from ${urls.console}.`, "Run `ambit deploy`.");
+    }
+  });
+}
+
+async function metadata(
+  base: string | undefined,
+  name: string,
+  report: Report,
+): Promise<z.infer<typeof Metadata> | undefined> {
+  const url = URL.parse(`/.well-known/${name}`, base);
+  if (!url) return void report.skip("Its URL is not set here.");
+  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => {});
+  const body = response?.ok ? await response.json().catch(() => undefined) : undefined;
+  const found = Metadata.safeParse(body).data;
+  if (!found) {
+    report.fail(
+      `${url} ${response ? `answered HTTP ${response.status}, not as Ambit` : "did not answer"}.`,
+      "Check that this is the address that wrangler printed. A new one can take some minutes.",
+    );
+  }
+  return found;
+}
+
+function misnamed(name: string | undefined, report: Report): void {
+  const fix = "Check AMBIT_MCP_URL and AMBIT_CONSOLE_URL, and run `ambit deploy`.";
+  report.fail(`It calls itself ${name}.`, fix);
+}

@@ -1,0 +1,79 @@
+import { existsSync } from "node:fs";
+import { attempt, refuse } from "../../shared/base/errors.ts";
+import { readContract } from "../contract-file.ts";
+import { note } from "../output.ts";
+import { recipeFor } from "../stack/recipe.ts";
+import { runningStack } from "../stack/running.ts";
+import type { Teardown } from "../stack/teardown.ts";
+import { readState } from "../state.ts";
+import { checkDatabases, type Databases } from "./check-databases.ts";
+import { checkPresence, checkValues, type Held } from "./check-settings.ts";
+import { checkWorkers } from "./check-workers.ts";
+import { type Deployment, readDeployment } from "./deployment.ts";
+import { Findings } from "./findings.ts";
+import { CONTRACT_FILE, type DeploymentOptions, SETTINGS_FILE } from "./options.ts";
+import { secretsOf } from "./wrangler.ts";
+
+export type DoctorOptions = DeploymentOptions & { state: string };
+
+/** Examines the running local stack, or else the deployment, or else just the contract's sources. */
+export async function doctor(options: DoctorOptions, teardown: Teardown): Promise<Findings> {
+  const findings = new Findings();
+  const wantsDeployment = options.settings !== undefined || readState(options.state, "login");
+  const running = await attempt(() => runningStack(options.state));
+
+  if (running.ok && !wantsDeployment) {
+    note(`Checking the local stack in ${options.state}…`);
+    const { sources, receipts, ledger_url, mcp_url, console_url } = running.value.stack;
+    const settings = { ...sources, AMBIT_RECEIPTS: receipts, AMBIT_LEDGER_URL: ledger_url };
+    const contract = options.contract ? readContract(options.contract).contract : undefined;
+    await checkDatabases({ settings, contract }, findings, teardown);
+    await checkWorkers({ mcp: mcp_url, console: console_url }, findings);
+  } else if (wantsDeployment || existsSync(SETTINGS_FILE) || process.env.AMBIT_LEDGER_URL) {
+    note("Checking the deployment…");
+    const deployment = await readDeployment(options);
+    const held = await findings.check("Cloudflare", "Wrangler is signed in.", () =>
+      heldSecrets(deployment),
+    );
+    await checkSettings(deployment, held, findings);
+    await checkDatabases(deployment, findings, teardown);
+    await checkDeployedWorkers(deployment, findings);
+  } else {
+    await checkDatabases(sourcesHere(options), findings, teardown);
+  }
+  return findings;
+}
+
+export async function heldSecrets({ workers }: Deployment): Promise<Held> {
+  // One after the other, since either may renew wrangler's sign-in.
+  return { approval: await secretsOf(workers.approval), mcp: await secretsOf(workers.mcp) };
+}
+
+export async function checkSettings(
+  deployment: Deployment,
+  held: Held | undefined,
+  findings: Findings,
+): Promise<void> {
+  await findings.check("settings", "Each is valid.", (report) => checkValues(deployment, report));
+  if (!held) return;
+  await findings.check("secrets", "Each Worker has what it needs, and no more.", (report) =>
+    checkPresence(deployment, held, report),
+  );
+}
+
+export function checkDeployedWorkers({ settings }: Deployment, findings: Findings): Promise<void> {
+  return checkWorkers({ mcp: settings.AMBIT_MCP_URL, console: settings.AMBIT_CONSOLE_URL }, findings);
+}
+
+function sourcesHere({ contract: path, state }: DoctorOptions): Databases {
+  const { sources, contract } = recipeFor({ contract: path, state, port: 0 }, process.env);
+  if (sources === "demo") {
+    refuse(
+      "NOT_FOUND",
+      `There is no stack running in ${state}, no ${SETTINGS_FILE}, and no source for a ${CONTRACT_FILE}.`,
+      "Start `ambit dev`, run `ambit init`, or see docs/deploy.md.",
+    );
+  }
+  note("No stack is running, so only the contract's sources are checked…");
+  return { settings: { ...sources, AMBIT_RECEIPTS: "auto" }, contract };
+}
