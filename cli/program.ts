@@ -18,6 +18,8 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   budgets: async () => (await import("./commands/budgets.ts")).budgetsCommand,
   users: async () => (await import("./commands/users.ts")).usersCommand,
   keys: async () => (await import("./commands/keys.ts")).keysCommand,
+  doctor: async () => (await import("./commands/deploy.ts")).doctorCommand,
+  deploy: async () => (await import("./commands/deploy.ts")).deployCommand,
   login: async () => (await import("./commands/login.ts")).loginCommand,
   logout: async () => (await import("./commands/login.ts")).logoutCommand,
 };

@@ -23,7 +23,15 @@ const commandLine = {
   splitting: true,
   // Node takes much longer to load libraries file by file, so most are bundled. These are
   // CommonJS, or find their own files at run time.
-  external: ["@electric-sql/pglite", "commander", "cli-table3", "miniflare", "mysql2", "pg"],
+  external: [
+    "@electric-sql/pglite",
+    "commander",
+    "cli-table3",
+    "miniflare",
+    "mysql2",
+    "pg",
+    "wrangler",
+  ],
 };
 
 const exported = {

@@ -9,7 +9,7 @@ import { runThenExit } from "../stack/teardown.ts";
 export const deployCommand: Command = withDeployment(new Command("deploy"))
   .description("Migrate the ledger, and deploy both Workers to Cloudflare with their secrets")
   .option("--dry-run", "check the settings and build, and contact no account or database")
-  .option("--new-keys", "replace the keys that an earlier deploy made")
+  .option("--new-keys", "replace the signing keys that an earlier deploy made")
   .option("--json", "print JSON")
   .addHelpText("after", examples("ambit deploy --dry-run", "ambit deploy"))
   .action(async (options: DeployOptions) => {

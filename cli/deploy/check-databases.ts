@@ -82,7 +82,8 @@ export async function checkDatabases(
 
   const readSource = (name: string): Source =>
     readers.get(name) ?? refuse("SOURCE_UNAVAILABLE", `${name} is not reachable.`, CHECK_URL);
-  const isReadable = (needing: Contract): boolean => sourcesOf(needing).every((n) => readers.has(n));
+  const isReadable = (needing: Contract): boolean =>
+    sourcesOf(needing).every((n) => readers.has(n));
   if (active && isReadable(active.model.contract)) {
     await findings.check("drift", "The active contract's lock holds.", async (report) => {
       for (const { table, column, change } of await findDrift(active.model.lock, readSource)) {
@@ -104,7 +105,9 @@ async function checkLedger(ledger: Ledger, report: Report): ReturnType<typeof ac
   );
   const known = readMigrationFiles({ migrationsFolder: packagePath("migrations/ledger") }).length;
   const applied =
-    owner === "nobody" ? [] : (await ledger.execute(sql`select from ambit_migrations.applied`)).rows;
+    owner === "nobody"
+      ? []
+      : (await ledger.execute(sql`select from ambit_migrations.applied`)).rows;
   if (applied.length < known) {
     report.warn(`It has had ${applied.length} of ${known} migrations.`, "Run `ambit deploy`.");
     return undefined;
@@ -136,7 +139,12 @@ async function openCatalog(
     urls = gateway.urls;
   }
   const source = openSource(urls, variable);
-  const read = await attempt(() => readCatalog(source, resources.map(({ table }) => table)));
+  const read = await attempt(() =>
+    readCatalog(
+      source,
+      resources.map(({ table }) => table),
+    ),
+  );
   if (!read.ok) refuse(read.code, `${variable}: ${read.message}`, CHECK_URL);
   return { source, catalog: read.value };
 }
@@ -158,7 +166,8 @@ function checkIndexes(resources: ResourceSpec[], catalog: Catalog, report: Repor
   for (const { table: wanted, tenant, relationships } of resources) {
     const table = catalogTable(catalog, wanted);
     if (!table || table.kind === "view" || table.kind === "foreign") continue;
-    const link = tenant.mode === "through" && relationships.find((r) => r.name === tenant.relationship);
+    const link =
+      tenant.mode === "through" && relationships.find((r) => r.name === tenant.relationship);
     const keys = tenant.mode === "key" ? [tenant.column] : link ? link.columns : [];
     if (keys.length === 0 || keys.some((key) => table.indexed.includes(key))) continue;
     const name = `${table.schema}.${table.name}`;

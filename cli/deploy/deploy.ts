@@ -37,7 +37,7 @@ export async function deploy(options: DeployOptions, teardown: Teardown): Promis
   if (before.count("failed") > 0) return stop(before, options);
 
   await migrate(deployment);
-  const variables = await withKeys(deployment, options.newKeys ? NOTHING_HELD : held);
+  const variables = await withKeys(deployment, options.newKeys ? { ...held, approval: [] } : held);
   for (const worker of ORDER) {
     note(`Deploying ${deployment.workers[worker].name}…`);
     await upload(deployment.workers[worker], variables[worker], false);
@@ -72,9 +72,13 @@ async function rehearse(deployment: Deployment, options: DeployOptions): Promise
   }));
   printData(options, { ok: true, workers: plan, unset, findings: findings.all }, () => {
     if (findings.count("warning") > 0) findings.print();
-    print("\nBoth Workers build. A deploy would migrate the ledger, make any missing keys, and set:");
-    for (const { name, variables } of plan) print(`  ${name}: ${variables.join(", ") || "nothing"}`);
-    if (unset.length > 0) print(`A first deploy also needs, in ${settingsPath}: ${unset.join(", ")}`);
+    print(
+      "\nBoth Workers build. A deploy would migrate the ledger, make any missing keys, and set:",
+    );
+    for (const { name, variables } of plan)
+      print(`  ${name}: ${variables.join(", ") || "nothing"}`);
+    if (unset.length > 0)
+      print(`A first deploy also needs, in ${settingsPath}: ${unset.join(", ")}`);
   });
   return EXIT.ok;
 }
@@ -88,7 +92,11 @@ function stop(findings: Findings, options: DeployOptions): number {
 async function migrate({ settings, settingsPath }: Deployment): Promise<void> {
   const url =
     settings.AMBIT_LEDGER_URL ??
-    refuse("INVALID_ARGUMENTS", "Each deploy migrates AMBIT_LEDGER_URL.", `Set it in ${settingsPath}.`);
+    refuse(
+      "INVALID_ARGUMENTS",
+      "Each deploy migrates AMBIT_LEDGER_URL.",
+      `Set it in ${settingsPath}.`,
+    );
   const ledger = openLedger(url);
   if ((await ledgerOwner(ledger)) === "local") {
     refuse(
@@ -113,7 +121,8 @@ async function withKeys(
     held.approval.includes("AMBIT_SIGNING_KEYS") &&
     (held.mcp.includes("AMBIT_PUBLIC_KEYS") || "AMBIT_PUBLIC_KEYS" in settings);
   if (!hasPair) approval.AMBIT_SIGNING_KEYS ??= await generateSigningKeys();
-  if (approval.AMBIT_SIGNING_KEYS) mcp.AMBIT_PUBLIC_KEYS = publicKeysOf(approval.AMBIT_SIGNING_KEYS);
+  if (approval.AMBIT_SIGNING_KEYS)
+    mcp.AMBIT_PUBLIC_KEYS = publicKeysOf(approval.AMBIT_SIGNING_KEYS);
   if (!held.mcp.includes("AMBIT_DATA_KEY")) mcp.AMBIT_DATA_KEY ??= randomBytes(32).toString("hex");
   return { approval, mcp };
 }

@@ -60,7 +60,10 @@ export async function readDeployment(options: DeploymentOptions): Promise<Deploy
     const given = only(all, (key) => !Object.hasOwn(vars, key) && !bindings.includes(key));
     return { name, config, vars, bindings, given, cloudflare };
   };
-  const workers = { approval: workerOf(approval, divided.approval), mcp: workerOf(mcp, divided.mcp) };
+  const workers = {
+    approval: workerOf(approval, divided.approval),
+    mcp: workerOf(mcp, divided.mcp),
+  };
   return { settingsPath, settings, contract, workers };
 }
 

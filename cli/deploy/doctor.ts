@@ -62,7 +62,10 @@ export async function checkSettings(
 }
 
 export function checkDeployedWorkers({ settings }: Deployment, findings: Findings): Promise<void> {
-  return checkWorkers({ mcp: settings.AMBIT_MCP_URL, console: settings.AMBIT_CONSOLE_URL }, findings);
+  return checkWorkers(
+    { mcp: settings.AMBIT_MCP_URL, console: settings.AMBIT_CONSOLE_URL },
+    findings,
+  );
 }
 
 function sourcesHere({ contract: path, state }: DoctorOptions): Databases {

@@ -11,7 +11,11 @@ export class Findings {
   readonly all: Finding[] = [];
 
   /** Runs one check. A refusal fails it, and if it reports nothing it has passed. */
-  async check<T>(check: string, passed: string, work: (report: Report) => T | Promise<T>): Promise<T | undefined> {
+  async check<T>(
+    check: string,
+    passed: string,
+    work: (report: Report) => T | Promise<T>,
+  ): Promise<T | undefined> {
     const before = this.all.length;
     const outcome = await attempt(() =>
       work({

@@ -1,4 +1,4 @@
-import type { BoundarySpec, Contract } from "../../shared/contract/schema.ts";
+import type { BoundarySpec, Contract, ResourceSpec } from "../../shared/contract/schema.ts";
 
 /* What a contract asks of the stack that serves it. */
 
@@ -10,6 +10,12 @@ export function sourcesOf(contract: Contract): string[] {
 
 export function tablesOf(contract: Contract): string[] {
   return groundsOf(contract).flatMap(({ resources }) => resources.map(({ table }) => table.name));
+}
+
+export function resourcesOf(contract: Contract, source: string): ResourceSpec[] {
+  return groundsOf(contract).flatMap((ground) =>
+    ground.source === source ? ground.resources : [],
+  );
 }
 
 /** The sources that an approved proposal is written to by SQL. */

@@ -33,6 +33,8 @@ export async function runThenExit(
   });
   const report = (error: unknown): number => reportFailure(error, false);
   const exitCode = await Promise.race([signaled, work(teardown)]).catch(report);
+  process.exitCode = await teardown.run().then(() => exitCode, report);
+  await new Promise((flushed) => process.stdout.write("", flushed));
   // Work that a signal cut short may still be waiting for something, so the process is ended here.
-  process.exit(await teardown.run().then(() => exitCode, report));
+  process.exit();
 }

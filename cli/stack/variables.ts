@@ -1,6 +1,6 @@
 import { STATIC_DEV_PREFIX } from "../../shared/auth/scope.ts";
 import { publicKeysOf } from "../../shared/auth/sign.ts";
-import type { Contract } from "../../shared/contract/schema.ts";
+import type { Binding, Contract } from "../../shared/contract/schema.ts";
 import { ADMIN_EMAIL } from "./people.ts";
 import type { RunningStack } from "./running.ts";
 import type { WorkerName } from "./workers.ts";
@@ -48,9 +48,14 @@ export function workerVariables(
 }
 
 /** The variables that the contract's contexts bind, undefined where the shell has none. */
-export function boundVariables(contract: Contract, environment: Environment): Environment {
+export function boundVariables(
+  contract: Contract,
+  environment: Environment,
+  kinds: Binding["from"][] = ["environment", "static_dev"],
+): Environment {
   const bound: [string, string | undefined][] = [];
   for (const { from, key } of contract.contexts.flatMap((context) => context.bindings)) {
+    if (!kinds.includes(from)) continue;
     const value = SECRET.test(key) ? undefined : environment[key] || undefined;
     const devKey = STATIC_DEV_PREFIX + key;
     if (from === "environment") bound.push([key, value]);
@@ -59,7 +64,7 @@ export function boundVariables(contract: Contract, environment: Environment): En
   return Object.fromEntries(bound);
 }
 
-function only(variables: Environment, isKept: (name: string) => boolean): Variables {
+export function only(variables: Environment, isKept: (name: string) => boolean): Variables {
   const kept = Object.entries(variables).filter(([name, value]) => value && isKept(name));
   return Object.fromEntries(kept) as Variables;
 }

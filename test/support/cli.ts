@@ -10,15 +10,17 @@ export interface CliOptions {
   cwd?: string;
   env?: Record<string, string>;
   input?: string;
+  /** An installed copy of the command, instead of this checkout's. */
+  bin?: string;
 }
 
 let isBuilt = false;
 
 /** Starts the built `ambit` command. `output` grows as it prints. */
-export function spawnCli(words: string[], { cwd, env, input }: CliOptions = {}) {
+export function spawnCli(words: string[], { cwd, env, input, bin }: CliOptions = {}) {
   if (!isBuilt) execFileSync(process.execPath, [packagePath("scripts/build.js")]);
   isBuilt = true;
-  const child = spawn(process.execPath, [packagePath("bin/ambit.js"), ...words], {
+  const child = spawn(process.execPath, [bin ?? packagePath("bin/ambit.js"), ...words], {
     cwd,
     env: { ...process.env, ...env },
   });

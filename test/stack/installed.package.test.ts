@@ -1,0 +1,64 @@
+import { execFile } from "node:child_process";
+import { existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { packagePath } from "../../cli/paths.ts";
+import { runCli } from "../support/cli.ts";
+import { createDatabase } from "../support/databases.ts";
+import { startDev } from "../support/dev.ts";
+import { demoSetup } from "../support/stack.ts";
+
+/* Ambit as a user gets it: from a tarball, or from the git URL in AMBIT_TEST_INSTALL. */
+
+const cwd = mkdtempSync(join(tmpdir(), "ambit-installed-"));
+const installed = { cwd, bin: join(cwd, "node_modules/.bin/ambit") };
+const run = (file: string, args: string[], folder = cwd) =>
+  promisify(execFile)(file, args, { cwd: folder, maxBuffer: 1 << 24 });
+
+async function pack() {
+  await run("npm", ["pack", "--pack-destination", cwd], packagePath(""));
+  return `./${readdirSync(cwd).find((name) => name.endsWith(".tgz"))}`;
+}
+
+beforeAll(async () => {
+  writeFileSync(join(cwd, "package.json"), '{ "private": true, "type": "module" }');
+  const from = process.env.AMBIT_TEST_INSTALL ?? (await pack());
+  await run("npm", ["install", "--no-audit", "--no-fund", "--prefer-offline", from]);
+}, 900_000);
+afterAll(() => rmSync(cwd, { recursive: true, force: true }));
+
+test("the package's exports load, and have types", async () => {
+  const script = `import * as ambit from "ambit-edge"; console.log(Object.keys(ambit).join())`;
+  const { stdout } = await run(process.execPath, ["--input-type=module", "-e", script]);
+  expect(stdout).toMatch(/compileContract.*createClient.*formatContract.*verifyHandlerRequest/);
+  for (const path of ["index", "workers/mcp/index", "workers/approval/index"]) {
+    expect(existsSync(join(cwd, `node_modules/ambit-edge/types/${path}.d.ts`)), path).toBe(true);
+  }
+});
+
+test("ambit prove --yes holds", async () => {
+  const { status, stdout, stderr } = await runCli(["prove", "--yes"], installed);
+  expect(status, stdout + stderr).toBe(0);
+}, 240_000);
+
+test("init and a bare dev lead from a URL to an answer, and both Workers would deploy", async () => {
+  const database = await createDatabase("postgres", demoSetup("postgres"));
+  onTestFinished(database.close);
+  writeFileSync(join(cwd, ".env"), `DATABASE_URL=${database.targets.read}\n`);
+  const init = await runCli(["init", "--yes", "--rows", "--tenant-key", "tenant_id"], installed);
+  expect(init.status, init.stderr).toBe(0);
+
+  const dev = await startDev([], { ...installed, state: join(cwd, ".ambit") });
+  const { rows } = await dev.agent("globex").explore({ from: "customers", measures: [{ fn: "count" }] });
+  expect(rows).toEqual([[40]]);
+  const doctor = await runCli(["doctor"], installed);
+  expect(doctor.status, doctor.stdout + doctor.stderr).toBe(0);
+
+  // This runs `wrangler deploy --dry-run` on each of the files that init wrote.
+  const deploy = await runCli(["deploy", "--dry-run"], installed);
+  expect(deploy.status, deploy.stderr).toBe(0);
+  expect(deploy.stderr.match(/Total Upload/g)).toHaveLength(2);
+  expect(deploy.stdout).toMatch(/A first deploy also needs.*AMBIT_LEDGER_URL/);
+}, 360_000);
