@@ -8,6 +8,7 @@ process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
 
 const WORKERD = "test/**/*.workerd.test.ts";
 const FULL = "test/**/*.full.test.ts";
+const PACKAGE = "test/**/*.package.test.ts";
 
 export const workerd = cloudflareTest({
   main: "test/support/workerd-main.ts",
@@ -30,12 +31,16 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "node", include: ["test/**/*.test.ts"], exclude: [WORKERD, FULL] },
+        test: { name: "node", include: ["test/**/*.test.ts"], exclude: [WORKERD, FULL, PACKAGE] },
       },
       { extends: true, plugins: [workerd], test: { name: "workerd", include: [WORKERD] } },
       {
         extends: true,
         test: { name: "full", include: [FULL], globalSetup: "test/support/servers.ts" },
+      },
+      {
+        extends: true,
+        test: { name: "package", include: [PACKAGE], globalSetup: "test/support/servers.ts" },
       },
     ],
   },

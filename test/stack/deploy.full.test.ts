@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { startGateway } from "../../cli/gateway/gateway.ts";
 import { writeProject } from "../../cli/project.ts";
-import { freePortPair } from "../../cli/stack/ports.ts";
 import { ADMIN_EMAIL } from "../../cli/stack/people.ts";
+import { freePortPair } from "../../cli/stack/ports.ts";
 import { DEMO } from "../../examples/billing/demo.ts";
 import { createClient } from "../../shared/client/client.ts";
 import { openLedger } from "../../shared/ledger/ledger.ts";
@@ -50,7 +50,11 @@ async function project() {
   async function ambit(words: string[], changed = {}) {
     const lines = Object.entries({ ...settings, ...changed }).map(([k, v]) => `${k}="${v}"\r\n`);
     writeFileSync(join(cwd, ".env.ambit"), `\uFEFF# Production\r\n${lines.join("")}`);
-    const env = { ...cloudflare.env, XDG_CONFIG_HOME: cwd, AMBIT_WRITE_SOURCE_MINE: "a developer's" };
+    const env = {
+      ...cloudflare.env,
+      XDG_CONFIG_HOME: cwd,
+      AMBIT_WRITE_SOURCE_MINE: "a developer's",
+    };
     const result = await runCli(words, { cwd, env });
     const said = result.stdout + result.stderr;
     for (const secret of [PASSWORD, new URL(settings.AMBIT_LEDGER_URL).password, '"d":']) {
@@ -83,9 +87,12 @@ test("ambit deploy stops at a fault, finishes when run again, and then keeps its
   );
   expect(approval).toMatchObject({ AMBIT_ADMIN_PASSWORD: PASSWORD, AMBIT_AUTO_APPLY: "sha256:00" });
   const plain = cloudflare.bindingsOf("ambit-approval").filter(({ type }) => type === "plain_text");
-  expect(plain.map(({ name }) => name).sort().join(" ")).toBe(
-    "AMBIT_ADMIN_EMAIL AMBIT_AUTO_APPLY AMBIT_CONSOLE_URL AMBIT_MCP_URL",
-  );
+  expect(
+    plain
+      .map(({ name }) => name)
+      .sort()
+      .join(" "),
+  ).toBe("AMBIT_ADMIN_EMAIL AMBIT_AUTO_APPLY AMBIT_CONSOLE_URL AMBIT_MCP_URL");
 
   const ledger = openLedger(settings.AMBIT_LEDGER_URL);
   const credential = await openDirectSession(ledger, { as: ADMIN_EMAIL });
@@ -96,7 +103,10 @@ test("ambit deploy stops at a fault, finishes when run again, and then keeps its
   const second = await ambit(["deploy", "--json"], { AMBIT_ADMIN_PASSWORD: "" });
   expect(JSON.parse(second.stdout).findings.filter(({ status }) => status !== "ok")).toEqual([]);
   expect(cloudflare.variablesOf("ambit-mcp")).toEqual(mcp);
-  expect(cloudflare.variablesOf("ambit-approval")).toEqual({ ...approval, AMBIT_AUTO_APPLY: undefined });
+  expect(cloudflare.variablesOf("ambit-approval")).toEqual({
+    ...approval,
+    AMBIT_AUTO_APPLY: undefined,
+  });
 
   cloudflare.bindingsOf("ambit-mcp").push({ type: "secret_text", name: "AMBIT_LEDGER_URL" });
   await database.sql(`
@@ -118,7 +128,10 @@ test("ambit deploy changes nothing when it cannot tell which keys exist, or a se
   cloudflare.refuses = /secrets$/;
   expect((await ambit(["deploy"])).said).toMatch("could not list the secrets of ambit-approval");
 
-  const wrong = { AMBIT_MCP_URL: "http://mcp.example", AMBIT_SOURCE_MAIN: "postgres://db.example/app" };
+  const wrong = {
+    AMBIT_MCP_URL: "http://mcp.example",
+    AMBIT_SOURCE_MAIN: "postgres://db.example/app",
+  };
   const { status, stdout } = await ambit(["deploy", "--dry-run"], wrong);
   expect(stdout).toMatch("AMBIT_SOURCE_MAIN names neither a Neon host");
   expect([status, cloudflare.uploads]).toEqual([1, []]);

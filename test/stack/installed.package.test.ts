@@ -51,7 +51,9 @@ test("init and a bare dev lead from a URL to an answer, and both Workers would d
   expect(init.status, init.stderr).toBe(0);
 
   const dev = await startDev([], { ...installed, state: join(cwd, ".ambit") });
-  const { rows } = await dev.agent("globex").explore({ from: "customers", measures: [{ fn: "count" }] });
+  const { rows } = await dev
+    .agent("globex")
+    .explore({ from: "customers", measures: [{ fn: "count" }] });
   expect(rows).toEqual([[40]]);
   const doctor = await runCli(["doctor"], installed);
   expect(doctor.status, doctor.stdout + doctor.stderr).toBe(0);

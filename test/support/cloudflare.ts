@@ -22,14 +22,18 @@ export async function mockCloudflare(afterUpload: (name: string) => Promise<void
     refuses: undefined as RegExp | undefined,
     bindingsOf: (name: string) => scripts.get(name) ?? [],
     variablesOf: (name: string) =>
-      Object.fromEntries(cloudflare.bindingsOf(name).flatMap((b) => (b.text ? [[b.name, b.text]] : []))),
+      Object.fromEntries(
+        cloudflare.bindingsOf(name).flatMap((b) => (b.text ? [[b.name, b.text]] : [])),
+      ),
   };
 
   async function answer(route: string, body: Response): Promise<[number, unknown]> {
     if (cloudflare.refuses?.test(route)) return [403, { code: 10023, message: "Not allowed." }];
     const [, name = "", rest] = route.match(/\/workers\/(?:scripts|services)\/([\w-]+)(.*)/) ?? [];
     if (route.startsWith("PUT") && rest === "") {
-      const { bindings, keep_bindings = [] } = JSON.parse(`${(await body.formData()).get("metadata")}`);
+      const { bindings, keep_bindings = [] } = JSON.parse(
+        `${(await body.formData()).get("metadata")}`,
+      );
       const isKept = (old: Binding) =>
         keep_bindings.includes(old.type) && !bindings.some((b: Binding) => b.name === old.name);
       scripts.set(name, [...bindings, ...cloudflare.bindingsOf(name).filter(isKept)]);
@@ -42,7 +46,8 @@ export async function mockCloudflare(afterUpload: (name: string) => Promise<void
       const secrets = cloudflare.bindingsOf(name).filter(({ type }) => type === "secret_text");
       return [200, secrets.map(({ name, type }) => ({ name, type }))];
     }
-    if (rest === "") return [200, { default_environment: { script: { last_deployed_from: "wrangler" } } }];
+    if (rest === "")
+      return [200, { default_environment: { script: { last_deployed_from: "wrangler" } } }];
     if (route.endsWith("/workers/scripts")) return [200, [...scripts.keys()].map((id) => ({ id }))];
     return [200, { subdomain: "team", enabled: true, previews_enabled: false, deployments: [] }];
   }
@@ -53,7 +58,9 @@ export async function mockCloudflare(afterUpload: (name: string) => Promise<void
     const [status, result] = await answer(`${request.method} ${request.url?.split("?")[0]}`, body);
     const success = status === 200;
     response.writeHead(status, { "content-type": "application/json" });
-    response.end(JSON.stringify({ success, result, errors: success ? [] : [result], messages: [] }));
+    response.end(
+      JSON.stringify({ success, result, errors: success ? [] : [result], messages: [] }),
+    );
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
