@@ -1,6 +1,6 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify, stripVTControlCharacters } from "node:util";
@@ -55,12 +55,21 @@ export async function upload(
     ...plain.map(([key, value]) => `--var=${key}:${value}`),
     ...(isDryRun ? ["--dry-run"] : []),
   ];
-  const env = { ...process.env, ...cloudflare, ...QUIET_WRANGLER };
+  const report = join(folder, "report.jsonl");
+  const env = {
+    ...process.env,
+    ...cloudflare,
+    ...QUIET_WRANGLER,
+    WRANGLER_OUTPUT_FILE_PATH: report,
+  };
   // It keeps the terminal, since it asks before it takes over a domain that is in use.
   const child = spawn(process.execPath, args, { env, stdio: ["inherit", 2, 2] });
   const [status] = await once(child, "exit");
+  // When a question is answered with no, wrangler uploads nothing and still exits with 0.
+  const isDone =
+    status === 0 && (isDryRun || readFileSync(report, "utf8").includes('"version_id":"'));
   remove();
-  if (status !== 0) {
+  if (!isDone) {
     const next = "Fix what it reports above, and run `ambit deploy` again.";
     refuse("UNAVAILABLE", `Wrangler could not ${isDryRun ? "build" : "deploy"} ${name}.`, next);
   }

@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Miniflare } from "miniflare";
 import { expect, onTestFinished, test } from "vitest";
 import { startGateway } from "../../cli/gateway/gateway.ts";
 import { writeProject } from "../../cli/project.ts";
@@ -28,7 +29,7 @@ async function project() {
   writeProject(cwd);
   writeFileSync(join(cwd, "contract.ambit.sql"), DEMO_CONTRACT);
 
-  let workerd;
+  let workerd: Miniflare | undefined;
   onTestFinished(() => workerd?.dispose());
   const cloudflare = await mockCloudflare(async (name) => {
     if (name !== "ambit-mcp") return;

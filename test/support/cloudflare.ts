@@ -4,6 +4,8 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
+const VERSION = "00000000-0000-0000-0000-000000000000";
+
 interface Binding {
   type: string;
   name: string;
@@ -30,7 +32,7 @@ export async function mockCloudflare(afterUpload: (name: string) => Promise<void
   async function answer(route: string, body: Response): Promise<[number, unknown]> {
     if (cloudflare.refuses?.test(route)) return [403, { code: 10023, message: "Not allowed." }];
     const [, name = "", rest] = route.match(/\/workers\/(?:scripts|services)\/([\w-]+)(.*)/) ?? [];
-    if (route.startsWith("PUT") && rest === "") {
+    if ((route.startsWith("PUT") && rest === "") || rest === "/versions") {
       const { bindings, keep_bindings = [] } = JSON.parse(
         `${(await body.formData()).get("metadata")}`,
       );
@@ -39,7 +41,7 @@ export async function mockCloudflare(afterUpload: (name: string) => Promise<void
       scripts.set(name, [...bindings, ...cloudflare.bindingsOf(name).filter(isKept)]);
       cloudflare.uploads.push(name);
       await afterUpload(name);
-      return [200, { id: name, deployment_id: "0".repeat(32) }];
+      return [200, { id: VERSION, deployment_id: VERSION, resources: { script: {} } }];
     }
     if (name && !scripts.has(name)) return [404, { code: 10007, message: "No such Worker." }];
     if (rest === "/secrets") {
