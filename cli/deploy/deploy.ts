@@ -1,5 +1,3 @@
-import { randomBytes } from "node:crypto";
-import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import { refuse } from "../../shared/base/errors.ts";
 import { plural } from "../../shared/base/words.ts";
 import { openLedger } from "../../shared/ledger/ledger.ts";
@@ -8,13 +6,12 @@ import { EXIT, note, print, printData, printFields } from "../output.ts";
 import { packagePath } from "../paths.ts";
 import { ledgerOwner } from "../stack/ledger.ts";
 import type { Teardown } from "../stack/teardown.ts";
-import type { Variables } from "../stack/variables.ts";
-import type { WorkerName } from "../stack/workers.ts";
 import { checkDatabases } from "./check-databases.ts";
 import { type Held, missing } from "./check-settings.ts";
 import { type Deployment, readDeployment } from "./deployment.ts";
 import { checkDeployedWorkers, checkSettings, heldSecrets } from "./doctor.ts";
 import { Findings } from "./findings.ts";
+import { withKeys } from "./keys.ts";
 import type { DeploymentOptions } from "./options.ts";
 import { upload } from "./wrangler.ts";
 
@@ -107,22 +104,4 @@ async function migrate({ settings, settingsPath }: Deployment): Promise<void> {
   }
   const applied = await migrateLedger(ledger, packagePath("migrations/ledger"));
   note(`The ledger needed ${plural(applied, "migration")}.`);
-}
-
-/** Adds the keys that neither the settings nor Cloudflare have. They are kept at Cloudflare alone. */
-async function withKeys(
-  { workers, settings }: Deployment,
-  held: Held,
-): Promise<Record<WorkerName, Variables>> {
-  const approval = { ...workers.approval.given };
-  const mcp = { ...workers.mcp.given };
-  // Half a pair is left by a first deploy that stopped between the Workers, and signs for nobody.
-  const hasPair =
-    held.approval.includes("AMBIT_SIGNING_KEYS") &&
-    (held.mcp.includes("AMBIT_PUBLIC_KEYS") || "AMBIT_PUBLIC_KEYS" in settings);
-  if (!hasPair) approval.AMBIT_SIGNING_KEYS ??= await generateSigningKeys();
-  if (approval.AMBIT_SIGNING_KEYS)
-    mcp.AMBIT_PUBLIC_KEYS = publicKeysOf(approval.AMBIT_SIGNING_KEYS);
-  if (!held.mcp.includes("AMBIT_DATA_KEY")) mcp.AMBIT_DATA_KEY ??= randomBytes(32).toString("hex");
-  return { approval, mcp };
 }

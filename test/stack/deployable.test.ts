@@ -1,11 +1,16 @@
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { unstable_readConfig as readConfig } from "wrangler";
+import { readDeployment } from "../../cli/deploy/deployment.ts";
+import { withKeys } from "../../cli/deploy/keys.ts";
 import { packagePath } from "../../cli/paths.ts";
-import { WRANGLER_FILES } from "../../cli/project.ts";
+import { WRANGLER_FILES, writeProject } from "../../cli/project.ts";
 import { ensureSecrets } from "../../cli/stack/secrets.ts";
 import { addressesOf } from "../../cli/stack/start.ts";
 import { workerVariables } from "../../cli/stack/variables.ts";
 import { WORKERS } from "../../cli/stack/workers.ts";
+import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import { contractOf } from "../../shared/contract/compile.ts";
 import { bundleOf } from "../support/bundles.ts";
 import { scratchFolder } from "../support/cli.ts";
@@ -98,4 +103,46 @@ test("settings and bound values pass from the shell, and a deployment's credenti
   });
   expect(Object.values(approval)).not.toContain("production");
   expect(approval).not.toHaveProperty("UNRELATED");
+});
+
+function project(settingsText = "") {
+  const folder = scratchFolder();
+  writeProject(folder);
+  const settings = join(folder, ".env.ambit");
+  writeFileSync(settings, settingsText);
+  const [mcpConfig, approvalConfig] = Object.values(WRANGLER_FILES).map((f) => join(folder, f));
+  return { folder, settings, mcpConfig, approvalConfig };
+}
+
+test("a custom domain gives the URL, and a Hyperdrive binding keeps its URL from being uploaded", async () => {
+  const files = project("AMBIT_SOURCE_MAIN=postgres://reader:pa#ss@db.example/app");
+  const route = 'routes = [{ pattern = "mcp.example", custom_domain = true }]\n';
+  writeFileSync(files.mcpConfig, route + readFileSync(files.mcpConfig));
+  appendFileSync(files.mcpConfig, '[[hyperdrive]]\nbinding = "AMBIT_SOURCE_MAIN"\nid = "1"\n');
+  const { settings, workers } = await readDeployment(files);
+  expect(workers.mcp.given).toEqual({ AMBIT_MCP_URL: "https://mcp.example/mcp" });
+  expect(settings.AMBIT_SOURCE_MAIN).toBe("postgres://reader:pa%23ss@db.example/app");
+});
+
+test("the wrangler.toml of a team's own Worker is neither overwritten nor deployed", async () => {
+  const files = project();
+  writeFileSync(files.mcpConfig, 'name = "storefront"\n');
+  expect(writeProject(files.folder)).toEqual([]);
+  await expect(readDeployment(files)).rejects.toThrow("does not bind TENANT_BUDGET");
+});
+
+test("signing keys are set on both Workers or on neither, and the data key is made once", async () => {
+  const held = { approval: ["AMBIT_SIGNING_KEYS"], mcp: ["AMBIT_PUBLIC_KEYS", "AMBIT_DATA_KEY"] };
+  const deployment = await readDeployment(project());
+  expect(await withKeys(deployment, held)).toEqual({ approval: {}, mcp: {} });
+  const { approval, mcp } = await withKeys(deployment, { ...held, approval: [] });
+  expect(mcp).toEqual({ AMBIT_PUBLIC_KEYS: publicKeysOf(approval.AMBIT_SIGNING_KEYS) });
+
+  const own = await generateSigningKeys();
+  expect(
+    await withKeys(await readDeployment(project(`AMBIT_SIGNING_KEYS='${own}'`)), held),
+  ).toEqual({
+    approval: { AMBIT_SIGNING_KEYS: own },
+    mcp: { AMBIT_PUBLIC_KEYS: publicKeysOf(own) },
+  });
 });
