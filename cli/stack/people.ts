@@ -1,4 +1,5 @@
 import { type Client, createClient } from "../../shared/client/client.ts";
+import { DEFAULT_ROLE } from "../../shared/contract/grants.ts";
 import { type Ledger, openLedger } from "../../shared/ledger/ledger.ts";
 import { ensureAccount, openDirectSession, seedPerson } from "../../shared/ledger/people.ts";
 import { roles } from "../../shared/ledger/tables/people.ts";
@@ -10,7 +11,6 @@ export const REVIEWER_EMAIL = "reviewer@ambit.example";
 /** Who decides when a command names nobody. */
 const OPERATOR = "local-operator";
 /** The role that approves where a contract names none. */
-const DEFAULT_ROLE = "local_reviewer";
 
 export interface Reviewer {
   tenant: string;

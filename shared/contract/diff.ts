@@ -69,7 +69,9 @@ const NOTHING: Contract = {
 export function diffContracts(earlier: Contract | undefined, after: Contract): Change[] {
   const before = earlier ?? NOTHING;
   const written = writtenColumns(after);
-  const diff = <T>(kind: Kind<T>): Change[] => diffKind(kind, before, after);
+  function diff<T>(kind: Kind<T>): Change[] {
+    return diffKind(kind, before, after);
+  }
   const changes = [
     ...diff<Context>({
       noun: "Context",

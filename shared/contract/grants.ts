@@ -1,4 +1,4 @@
-import { type Contract, FieldUse, type ResourceSpec } from "./schema.ts";
+import { type Contract, type Expression, FieldUse, type ResourceSpec } from "./schema.ts";
 
 /* What a contract grants, where that follows from several of its parts. */
 
@@ -28,4 +28,10 @@ export function approvalRoles(contract: Contract, capability: string, role: stri
     .flatMap(({ approvalRole }) => approvalRole ?? []);
   const isReplaced = role === DEFAULT_ROLE && fromWorkflows.length > 0;
   return [...new Set([...(isReplaced ? [] : [role]), ...fromWorkflows])];
+}
+
+/** The columns, paths and derived fields that an expression reads. */
+export function namesIn(expression: Expression): string[] {
+  if ("of" in expression) return expression.of.flatMap(namesIn);
+  return "column" in expression ? [expression.column] : [];
 }

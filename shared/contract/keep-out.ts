@@ -1,5 +1,5 @@
 import { present } from "../base/assert.ts";
-import { printColumn } from "./print.ts";
+import { isPrintable, printName } from "./print.ts";
 import { parse } from "./syntax/parse.ts";
 
 /** Columns for a resource of a boundary, or without a boundary for a capability. */
@@ -16,7 +16,7 @@ export function keepOut(text: string, additions: Addition[]): string {
   const { blocks, lines } = parse(text);
   const rows = text.split("\n");
   for (const { boundary, name, columns } of additions) {
-    const names = columns.flatMap((column) => printColumn(column) ?? []).join(", ");
+    const names = columns.filter(isPrintable).map(printName).join(", ");
     if (names === "") continue;
     const block = present(
       [...blocks.resource, ...blocks.capability].find(

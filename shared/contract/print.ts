@@ -33,12 +33,6 @@ export function printSavedPlan(saved: SavedPlan): string {
   ].join("\n");
 }
 
-/** A column's name, or undefined if no contract could spell it. */
-export function printColumn(name: string): string | undefined {
-  if (name.search(UNPRINTABLE) !== -1) return undefined;
-  return /^(?!end$|create$)[a-z_]\w*$/i.test(name) ? name : `"${name.replaceAll('"', '""')}"`;
-}
-
 function printJson(value: unknown): string {
   const escaped = (found: string): string =>
     `\\u${found.charCodeAt(0).toString(16).padStart(4, "0")}`;

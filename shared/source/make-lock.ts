@@ -7,7 +7,6 @@ import { misfits } from "./lock/fit.ts";
 import { lockSource } from "./lock/lock-source.ts";
 import { needsOf } from "./lock/needs.ts";
 import { repeatedKeys } from "./lock/repeated-keys.ts";
-import { sourceVariable } from "./open.ts";
 import type { Source } from "./source.ts";
 
 const MAX_PROBLEMS_SHOWN = 50;
@@ -22,7 +21,6 @@ export async function makeLock(
 ): Promise<Lock> {
   const needs = needsOf(contract);
   const names = [...new Set(needs.map(({ source }) => source))].sort();
-  refuseAny(sharedVariables(names));
 
   const sources = await Promise.all(
     names.map((name) => {
@@ -37,15 +35,6 @@ export async function makeLock(
   refuseAny(misfits(model));
   refuseAny(await repeatedKeys(model, readSource));
   return lock;
-}
-
-function sharedVariables(names: string[]): string[] {
-  const variables = names.map((name) => sourceVariable("read", name));
-  return variables.flatMap((variable, position) => {
-    const first = variables.indexOf(variable);
-    const both = `${names[first]} and ${names[position]}`;
-    return first === position ? [] : `The sources ${both} would share ${variable}. Rename one.`;
-  });
 }
 
 function refuseAny(found: string[]): void {

@@ -108,7 +108,7 @@ test("new columns join KEEP OUT, and every other byte of the file stays", () => 
     ]),
   );
   const expected = edited(
-    ...["KEEP OUT card", 'keep out card, -- why\n    "end", "a""b" -- found by a rescan'],
+    ...["KEEP OUT card", 'keep out card, -- why\n    end, "a""b" -- found by a rescan'],
     ...["id, name\nEND", "id, name\n  KEEP OUT x -- found by a rescan\nEND"],
     ...["KEEP OUT owner", "KEEP OUT owner,\n    y -- found by a rescan"],
   );

@@ -186,6 +186,13 @@ test("a table may be called resource, and a set ignores its LOOKUP", () => {
   });
 });
 
+test("sources that would share a credential's variable are refused", () => {
+  const boundary = (name: string, source: string) =>
+    `CREATE BOUNDARY ${name}\nUSING CONTEXT app\nSOURCE ${source}\nEND\n`;
+  const text = CONTEXT + boundary("a", "shop-db") + boundary("b", "Shop.db");
+  expect(() => contractOf(text)).toThrow("would share AMBIT_SOURCE_SHOP_DB");
+});
+
 test("a contract of 500 resources compiles", () => {
   expect(contractOf(wideContract(500)).boundaries[0]?.resources).toHaveLength(500);
 });

@@ -1,6 +1,7 @@
 import Big from "big.js";
 import { quote } from "../../base/words.ts";
-import type { Condition, Expression, MeasureSpec, ResourceSpec } from "../schema.ts";
+import { namesIn } from "../grants.ts";
+import type { Condition, MeasureSpec, ResourceSpec } from "../schema.ts";
 import type { At, Checker } from "./checker.ts";
 import { MAX_PATH_LINKS, type PathEnd, type Placed } from "./graph.ts";
 
@@ -166,9 +167,4 @@ function checkMeasure(checker: Checker, placed: Placed, measure: MeasureSpec, at
   }
   checkConditions(checker, where);
   for (const condition of where) checkPath(checker, placed, condition.field, at);
-}
-
-function namesIn(expression: Expression): string[] {
-  if ("of" in expression) return expression.of.flatMap(namesIn);
-  return "column" in expression ? [expression.column] : [];
 }

@@ -13,7 +13,7 @@ import { resolveConditions } from "../../plan/comparison.ts";
 import { literalFor } from "../../plan/literal.ts";
 import { isNumeric, isTime } from "../../plan/query.ts";
 import { isWithin } from "./lock-source.ts";
-import { lookupColumn, scopeColumns } from "./needs.ts";
+import { scopeColumns } from "./needs.ts";
 
 const COUNTING: MeasureSpec["fn"][] = ["count", "null_count", "completion_rate"];
 const COMPARING: MeasureSpec["fn"][] = ["count_distinct", "min", "max"];
@@ -147,7 +147,7 @@ function* expressionMisfits(
 }
 
 function* capabilityMisfits({ spec, resource }: Capability): Generator<string> {
-  const lookup = lookupColumn(spec);
+  const lookup = spec.lookup?.column;
   if (lookup) {
     const known = [lookup, ...scopeColumns(resource.spec)];
     const keys = [resource.spec.primaryKey, ...resource.table.uniqueKeys];

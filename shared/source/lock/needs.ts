@@ -1,10 +1,10 @@
 import { present } from "../../base/assert.ts";
+import { namesIn } from "../../contract/grants.ts";
 import { allBoundaries } from "../../contract/model.ts";
 import type {
   BoundarySpec,
   CapabilitySpec,
   Contract,
-  Expression,
   ProposalBody,
   ResourceSpec,
   TableName,
@@ -39,12 +39,6 @@ export function needsOf(contract: Contract): Need[] {
 /** Every statement compares these with the caller's ids, so a key need be unique only beside them. */
 export function scopeColumns({ tenant, principal }: ResourceSpec): string[] {
   return [tenant, principal].flatMap((rule) => (rule?.mode === "key" ? rule.column : []));
-}
-
-/** The column by which a capability finds its one row. A set or an insert ignores its `LOOKUP`. */
-export function lookupColumn({ lookup, body }: CapabilitySpec): string | undefined {
-  const isIgnored = body.kind === "proposal" && (body.set || body.operation === "insert");
-  return isIgnored ? undefined : lookup?.column;
 }
 
 function resourceNeeds(boundary: BoundarySpec, resource: ResourceSpec, by: string): Need[] {
@@ -83,7 +77,7 @@ function capabilityNeed(contract: Contract, capability: CapabilitySpec): Need {
   if (body.kind === "plan") return need;
 
   need.columns.push(...read);
-  const lookup = lookupColumn(capability);
+  const lookup = capability.lookup?.column;
   if (lookup) {
     need.columns.push(lookup);
     need.keys.push([lookup, ...scopeColumns(resource)]);
@@ -131,9 +125,4 @@ function resourceIn({ resources }: BoundarySpec, name: string): ResourceSpec {
     resources.find((resource) => resource.name === name),
     `resource ${name}`,
   );
-}
-
-function namesIn(expression: Expression): string[] {
-  if ("column" in expression) return [expression.column];
-  return "of" in expression ? expression.of.flatMap(namesIn) : [];
 }
