@@ -12,7 +12,7 @@ export interface TimeRange {
   range: { from: Operand; until: Operand };
 }
 
-interface ProtectedLink {
+export interface ProtectedLink {
   name: string;
   link: number;
   column: string;
