@@ -10,12 +10,13 @@ import { storedValue } from "./stored-value.ts";
 import { visibilityOf } from "./terms.ts";
 import type { Write } from "./write.ts";
 
-/** Refuses a change that breaks the capability's bounds, transitions or totals. */
+/** Refuses a change that breaks the capability's bounds, transitions or totals, or reaches past its rows. */
 export function checkBounds(write: Write, change: ChangeSet): void {
   checkRowCount(write, change.rows.length);
+  if (change.operation === "delete") checkReach(write);
   if (change.reversal) return;
   for (const row of change.rows) {
-    for (const bound of write.body.bounds) checkBound(write, bound, row);
+    for (const [column, after] of Object.entries(row.after ?? {})) checkBound(write, column, after);
     for (const transition of write.body.transitions) checkTransition(write, transition, row);
   }
   for (const total of write.body.maxTotals) checkTotal(write, total, change.rows);
@@ -39,10 +40,20 @@ export function checkRowCount(
   );
 }
 
-function checkBound(write: Write, bound: ProposalBody["bounds"][number], row: RowChange): void {
-  const { column, min, max } = bound;
-  const after = valueIn(row.after, column) ?? null;
-  if (after === null) return;
+function checkReach({ resource, body }: Write): void {
+  const { name, deleteEffects } = resource.table;
+  if (deleteEffects.length === 0 || body.writeback.via !== "sql") return;
+  refuse(
+    "NOT_ALLOWED",
+    `A delete on ${name} would reach further, through a cascade, a trigger or a view.`,
+    "The contract can mark the row as deleted with an update, or use WRITEBACK APP HANDLER.",
+  );
+}
+
+export function checkBound(write: Write, column: string, after: Value): void {
+  const bound = write.body.bounds.find((each) => each.column === column);
+  if (!bound || after === null) return;
+  const { min, max } = bound;
   const amount = amountOf(after);
   if (isAmount(after) && amount.gte(min ?? amount) && amount.lte(max ?? amount)) return;
 

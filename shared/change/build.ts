@@ -6,13 +6,14 @@ import { refuse } from "../base/errors.ts";
 import type { Value } from "../base/value.ts";
 import { choices } from "../base/words.ts";
 import type { Arguments, Item } from "../contract/arguments.ts";
+import type { Column } from "../contract/lock.ts";
 import { columnOf } from "../contract/model.ts";
 import type { Literal, Patch } from "../contract/schema.ts";
-import { literalFor } from "../plan/literal.ts";
+import { literalFor, readDecimal } from "../plan/literal.ts";
 import { scopeValue } from "../sql/scope.ts";
 import type { Values } from "../tools/proposal.ts";
 import { isAmount } from "./amounts.ts";
-import { checkBounds } from "./bounds.ts";
+import { checkBound, checkBounds } from "./bounds.ts";
 import {
   CHANGE_SET_FORMAT,
   type ChangeSet,
@@ -74,9 +75,14 @@ export function columnsToRead(write: Write): string[] {
 export function changedColumns(write: Write): string[] {
   const { body, resource } = write;
   if (body.operation !== "delete") return patchedColumns(write);
-  const stored = resource.table.columns.filter(({ generated }) => !generated);
+  const stored = resource.table.columns.filter(isRestorable);
   const kept = body.reversible ? stored.map(({ name }) => name) : write.spec.read;
   return [...new Set([...kept, ...body.maxTotals.map(({ column }) => column)])];
+}
+
+/** An insert can put a deleted row's value back, even one that the database numbered. */
+export function isRestorable({ generated, identity = false }: Column): boolean {
+  return !generated || identity;
 }
 
 /** The version, and every other column that the decision to allow the change rests on. */
@@ -165,16 +171,13 @@ export function proposalIdFor({ resource }: Write, column: string, proposalId: s
   return digits.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 }
 
-/** What a new row gets whatever the call says: its owner, and its first version. */
-function fixedColumns({ resource, body }: Write, scope: Scope): Values {
+/** What a new row gets whatever the call says: its owner. */
+function fixedColumns({ resource }: Write, scope: Scope): Values {
   const { tenant, principal } = scopeKeys(resource);
   const fixed: [string, Literal][] = [];
   if (tenant) fixed.push([tenant, scopeValue(columnOf(resource, tenant), scope.tenant)]);
   if (principal)
     fixed.push([principal, scopeValue(columnOf(resource, principal), scope.principal)]);
-  if (body.advance?.using === "increment" && !columnOf(resource, body.advance.column).hasDefault) {
-    fixed.push([body.advance.column, "1"]);
-  }
   return Object.fromEntries(fixed.map(([name, raw]) => [name, storedValue(raw, resource, name)]));
 }
 
@@ -185,9 +188,10 @@ function patched(write: Write, from: Ingredients, target: Values, item: Item): V
       return [[patch.column, currentValue(from.now, write.resource, patch.column)]];
     }
     const raw = requested(patch, from.args, target, item);
-    return raw === undefined
-      ? []
-      : [[patch.column, chosenValue(raw, write.resource, patch.column)]];
+    if (raw === undefined) return [];
+    // A number past both its bound and its column's range is told of the bound, the nearer limit.
+    checkBound(write, patch.column, readDecimal(String(raw)) ?? null);
+    return [[patch.column, chosenValue(raw, write.resource, patch.column)]];
   });
   return Object.fromEntries(entries);
 }

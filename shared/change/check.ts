@@ -6,13 +6,12 @@ import { isNumeric, isTime } from "../plan/query.ts";
 import { scopeLinks } from "../plan/uses.ts";
 import { conditionsSql } from "../sql/scope.ts";
 import { writeDialectOf } from "../sql/write/dialect.ts";
-import { changedColumns, columnsToRead, proposalIdFor } from "./build.ts";
+import { changedColumns, columnsToRead, isRestorable, proposalIdFor } from "./build.ts";
 import { sharesScope, writtenLinks } from "./links.ts";
 import { storedValue } from "./stored-value.ts";
 import {
   dependencyNamed,
   findWrite,
-  mayDelete,
   scopeKeys,
   settableColumns,
   versionColumn,
@@ -51,18 +50,11 @@ function problemsOf(write: Write): Problem[] {
 
 function* tableProblems(write: Write): Generator<Problem> {
   const { resource, body } = write;
-  const { name, kind, transactional, deleteEffects } = resource.table;
+  const { name, kind, transactional } = resource.table;
   if (!transactional || kind === "materialized_view" || kind === "foreign") {
     yield [
       `${name} cannot be changed in one transaction with its receipt.`,
       "Write to an ordinary transactional table, or use WRITEBACK APP HANDLER.",
-    ];
-  }
-  if (mayDelete(write) && deleteEffects.length > 0) {
-    const why = body.operation === "delete" ? "a delete" : "reverting an insert";
-    yield [
-      `${why} on ${name} would reach further, through ${choices(deleteEffects)}.`,
-      "Mark the row as deleted with an update, or use WRITEBACK APP HANDLER.",
     ];
   }
   const advanced = body.advance?.using === "increment" ? [body.advance.column] : [];
@@ -166,31 +158,17 @@ function* linkProblems(write: Write): Generator<Problem> {
   }
 }
 
+/** Other columns without a default may be filled by a trigger, which the catalog can hide. */
 function* insertProblems(write: Write): Generator<Problem> {
   const { resource, body } = write;
   if (body.operation !== "insert") return;
-  const { name, columns, uniqueKeys, kind } = resource.table;
-  const version = body.advance?.using === "increment" ? body.advance.column : undefined;
-  const given = [...settableColumns(write), ...Object.values(scopeKeys(resource)), version];
+  const given = [...settableColumns(write), ...Object.values(scopeKeys(resource))];
   const owners = scopeLinks(resource).flatMap(({ spec }) => spec.columns);
-  const missing = columns
-    .filter(
-      (each) => owners.includes(each.name) || !(each.nullable || each.hasDefault || each.generated),
-    )
-    .filter((each) => !given.includes(each.name));
+  const missing = owners.filter((name) => !given.includes(name));
   if (missing.length > 0) {
-    const names = choices(missing.map((column) => column.name));
-    yield [`a new row of ${name} needs ${names}.`, "PATCH each column that has no default."];
-  }
-
-  // Two proposals can carry the same item, and only the database can keep both from committing.
-  const key = body.dedupKey.map(({ column }) => column);
-  const isOwnKey = body.dedupKey.some(({ value }) => value.from === "proposal_id");
-  const isUnique = uniqueKeys.some((unique) => unique.every((column) => key.includes(column)));
-  if (!isOwnKey && !isUnique && kind !== "view") {
     yield [
-      `nothing keeps two rows of ${name} from having the same DEDUP KEY.`,
-      `Create a unique index on (${key.join(", ")}).`,
+      `a new row of ${resource.table.name} needs ${choices(missing)}.`,
+      "PATCH the link that says whose row it is.",
     ];
   }
 }
@@ -198,7 +176,7 @@ function* insertProblems(write: Write): Generator<Problem> {
 function* undoProblems({ resource, body }: Write): Generator<Problem> {
   if (!body.reversible || body.operation !== "delete") return;
   for (const column of resource.spec.primaryKey) {
-    if (columnOf(resource, column).generated) {
+    if (!isRestorable(columnOf(resource, column))) {
       yield [`a deleted row could not get its ${column} back.`, "Remove REVERSIBLE."];
     }
   }

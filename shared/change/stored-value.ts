@@ -104,7 +104,9 @@ function storedFloat(written: string, resource: Resource, column: Column): Value
 
 function storedText(text: string, resource: Resource, column: Column): Value {
   const kept = column.textKind === "padded" ? text.replace(/(?<! ) +$/, "") : text;
-  const { decimalsKept, measuresBytes } = writeDialectOf(resource);
+  const { decimalsKept, keepsText, measuresBytes } = writeDialectOf(resource);
+  if (!keepsText(text, column))
+    unfit(column, "cannot hold one of those characters", "plainer text");
   const decimals = decimalsKept(column);
   if (decimals !== undefined && new RegExp(`\\.\\d{${decimals}}0*[1-9]`).test(text)) {
     unfit(column, "would round that value", `${plural(decimals, "decimal")} at most`);

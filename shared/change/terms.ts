@@ -3,7 +3,7 @@ import { approvalRoles } from "../contract/grants.ts";
 import { columnOf } from "../contract/model.ts";
 import { type ChangeSet, columnsIn } from "./change-set.ts";
 import { writtenLinks } from "./links.ts";
-import { receiptColumns, scopeKeys, versionColumn, type Write } from "./write.ts";
+import { receiptColumns, scopeKeys, settableColumns, versionColumn, type Write } from "./write.ts";
 
 /** How much of a column's stored value a proposal may show. */
 export type Visibility = "readable" | "withheld" | "unlisted" | "kept_out";
@@ -70,7 +70,25 @@ export function visibilityOf(write: Write, column: string): Visibility {
   const specs = [write.spec, write.resource.spec];
   if (specs.some(({ keptOut }) => keptOut.includes(column))) return "kept_out";
   if (specs.some(({ withheld }) => withheld.includes(column))) return "withheld";
-  return write.spec.read.includes(column) ? "readable" : "unlisted";
+  // The agent knows the key by which it named the row.
+  const isNamed =
+    !write.body.set &&
+    write.spec.lookup?.column === column &&
+    write.resource.spec.primaryKey.includes(column);
+  if (isNamed || write.spec.read.includes(column)) return "readable";
+  return isReviewed(write, column) ? "unlisted" : "kept_out";
+}
+
+/** A reversible insert or delete carries the whole row, most of which is no part of the decision. */
+function isReviewed(write: Write, column: string): boolean {
+  const { body, resource } = write;
+  return [
+    ...resource.spec.primaryKey,
+    ...settableColumns(write),
+    ...body.maxTotals.map((total) => total.column),
+    ...(body.operation === "insert" ? Object.values(scopeKeys(resource)) : []),
+    versionColumn(write),
+  ].includes(column);
 }
 
 function columnTerms(write: Write, change: ChangeSet, name: string): ColumnTerms {

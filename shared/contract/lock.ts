@@ -20,6 +20,8 @@ export const Column = z.object({
   hasDefault: z.boolean(),
   /** The database computes it, so it cannot be written. */
   generated: z.boolean(),
+  /** It is `generated` from a sequence, which an insert may overrule to put a deleted row back. */
+  identity: z.boolean().optional(),
   /** For `text`: a string type, or one that is only shown as text. `other` is compared as its text. */
   textKind: z.enum(["string", "padded", "uuid", "enum", "other"]).optional(),
   /** An enum's members, in the database's order. */

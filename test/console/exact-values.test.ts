@@ -53,6 +53,12 @@ describe("a value on a page", () => {
     );
   });
 
+  test("a text that is mostly hidden characters is escaped, and does not swell the page", () => {
+    const value = "a\n".repeat(130_000);
+    expect(String(Exact({ value, against: "a" })).length).toBeLessThan(2 * value.length);
+    expect(seen("\\n\n\u202E".repeat(40))).toBe(`with escapes: ${"\\\\n\\n\\u{202e}".repeat(40)}`);
+  });
+
   test("prose keeps its joiners and line breaks, but cannot change direction unseen", () => {
     expect(visibleText(Prose({ text: "می\u200Cخواهم\nyes\u202Eon" }))).toBe(
       "می\u200Cخواهم\nyesU+202Eon",

@@ -15,7 +15,14 @@ test("notes are formatted", () => {
   expect(page).not.toContain("style=");
 });
 
+test("an entity is left for the browser to read, except in code", () => {
+  expect(html("&copy; &lt;b&gt; & `&lt;` [a](https://example.com/?a&amp;b)")).toMatch(
+    /&copy; &lt;b&gt; &amp; <code>&amp;lt;<\/code> <a href="https:\/\/example.com\/\?a&amp;b"/,
+  );
+});
+
 test.each([
+  "&#60;img src=x&#62;",
   "<script>alert(1)</script>",
   "a <img src=x onerror=alert(1)> b",
   "[a](javascript:alert(1))",

@@ -18,7 +18,7 @@ test("an argument that reaches no column is shown too", () => {
 });
 
 test("an insert has only new values, and a delete only old ones", () => {
-  const row = { key: { id: 7 }, fields: {} };
+  const row = { key: { id: 7 } };
   const insert = page({
     operation: "insert",
     changes: [{ ...row, before: null, after: { fee: "1.00" } }],
@@ -37,10 +37,10 @@ test("a set shows all 100 rows, its totals, and which rows are stale", () => {
     key: { id },
     before: { fee: `${id}.50` },
     after: { fee: "0.00" },
-    fields: { constructor: `name ${id}` },
   }));
   const html = page({
     changes,
+    fields: changes.map(({ key }) => ({ constructor: `name ${key.id}` })),
     totals: [{ column: "fee", before: "5000.00", after: "0.00", change: "-5000.00" }],
     freshness: { status: "stale", stale_rows: [99] },
   });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { type Billing, CONTRACT, capability, INVOICE, RESOURCES } from "./billing.ts";
-import { CONTEXT } from "./desk.ts";
+import { CONTEXT, codeOf } from "./desk.ts";
 
 const ON_TABLE = "SOURCE main; TENANT KEY tenant_id; ALLOW READ id";
 const UPDATE = `${INVOICE}; PROPOSE ACTION change; CONFLICT GUARD version`;
@@ -15,8 +15,8 @@ export function activationSuite(b: Billing) {
       [`${UPDATE}; PATCH note = NOW`, /not a date or a time/],
       [`${UPDATE}; ARG n STRING; PATCH note = ARG n; BOUND note 0..1`, /not a number/],
       [
-        "ON RESOURCE credits; PROPOSE ACTION add INSERT; PATCH amount = 1; DEDUP KEY tenant_id = TRUSTED TENANT, request = PROPOSAL ID",
-        /needs customer_id/,
+        "ON RESOURCE invoice_lines; PROPOSE ACTION add INSERT; PATCH quantity = 1; DEDUP KEY id = PROPOSAL ID",
+        /needs invoice_id/,
       ],
     ])("refuses %s", async (clauses, message) => {
       await expect(b.activate(RESOURCES + capability("bad", clauses))).rejects.toThrow(message);
@@ -34,12 +34,26 @@ export function activationSuite(b: Billing) {
       expect(state).toBe("applied");
     });
 
-    test("refuses a delete that a cascade would widen", async () => {
+    test("leaves a column with no default to a trigger, and the commit says if there is none", async () => {
+      const add = `ON RESOURCE credits; PROPOSE ACTION add INSERT; PATCH amount = 1
+        DEDUP KEY tenant_id = TRUSTED TENANT, request = PROPOSAL ID`;
+      await b.activate(RESOURCES + capability("add", add));
+      const { state, reason } = await b.commit("b.add", {});
+      await b.activate(CONTRACT);
+      expect([state, reason]).toEqual(["failed", expect.stringContaining("has no default")]);
+    });
+
+    test("accepts a cascade, but no delete that it would widen, even one proposed before", async () => {
+      const [id, other] = [await b.invoice(), await b.invoice()];
+      const earlier = await b.propose("b.remove", { id });
       await b.sql(`create table scans (invoice_id bigint,
         foreign key (invoice_id) references invoices (id) on delete cascade)`);
-      const refusal = await b.activate(CONTRACT).catch(String);
+      await b.activate(CONTRACT);
+      const code = await codeOf(b.propose("b.remove", { id: other }));
+      const { state } = await b.approve(earlier);
       await b.sql("drop table scans");
-      expect(refusal).toMatch(/a delete on invoices would reach further/);
+      await b.activate(CONTRACT);
+      expect([code, state, await b.read(id, "version")]).toEqual(["NOT_ALLOWED", "failed", ["1"]]);
     });
   });
 }

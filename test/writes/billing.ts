@@ -8,6 +8,7 @@ function schema(kind: DatabaseKind) {
     kind === "mysql"
       ? ["datetime(6)", "integer auto_increment", "varbinary(8)", "`paid?`"]
       : ["timestamptz", "serial", "bytea", '"paid?"'];
+  const identity = kind === "mysql" ? serial : "integer generated always as identity";
   return `
     create table customers (id integer primary key, tenant_id varchar(20) not null, tier varchar(9),
       version integer not null default 1);
@@ -24,6 +25,8 @@ function schema(kind: DatabaseKind) {
       id ${serial} primary key, tenant_id varchar(20) not null, request varchar(40) not null,
       customer_id integer not null, amount numeric(12,2) not null, memo varchar(20) default 'none',
       unique (tenant_id, request), foreign key (customer_id) references customers (id));
+    create table tags (id ${identity} primary key, tenant_id varchar(20) not null,
+      name varchar(40), weight integer not null, version integer not null default 1);
     insert into customers (id, tenant_id) values (1, 'acme'), (2, 'acme'), (3, 'globex'), (4, 'ACME')`;
 }
 
@@ -76,6 +79,7 @@ const DISCOUNT = `${UPDATE}; ARG by NUMBER REQUIRED; PATCH fee = fee - ARG by; B
 const CREDIT = `ON RESOURCE credits; ARG customer NUMBER REQUIRED; ARG amount NUMBER REQUIRED
   PROPOSE ACTION credit INSERT; PATCH customer_id = ARG customer; PATCH amount = ARG amount
   BOUND amount 0..500; DEDUP KEY tenant_id = TRUSTED TENANT, request = PROPOSAL ID`;
+const TAGS = "ON tags; SOURCE main; TENANT KEY tenant_id; ALLOW READ name";
 const SET = "MAX ROWS 100; MAX TOTAL fee BEFORE 6000; CONFLICT GUARD version";
 const FREE = ["note", "email", "data", "bytes", "due", "closed_at", "ratio"];
 
@@ -103,6 +107,12 @@ const CAPABILITIES = {
     PATCH customer_id = ITEM customer; PATCH amount = ITEM amount; PATCH memo = ITEM memo
     BOUND amount 0..500; MAX ROWS 100; MAX TOTAL amount AFTER 600
     DEDUP KEY tenant_id = TRUSTED TENANT, request = ITEM key`,
+  tags: `${TAGS}; ARG items ROWS MAX 9 REQUIRED; ITEM FIELD items.name STRING REQUIRED; ARG why STRING
+    PROPOSE ACTION tag INSERT SET; BATCH ITEMS FROM ARG items; PATCH weight = 1; MAX ROWS 9
+    MAX TOTAL weight AFTER 9; DEDUP KEY tenant_id = TRUSTED TENANT, name = ITEM name`,
+  tag: `${TAGS}; ARG weight NUMBER MAX 9; PROPOSE ACTION tag INSERT; PATCH weight = ARG weight
+    DEDUP KEY tenant_id = TRUSTED TENANT, name = PROPOSAL ID`,
+  untag: `${TAGS}; LOOKUP id BY id; PROPOSE ACTION untag DELETE; CONFLICT GUARD version; REVERSIBLE`,
   waive_all: `ON RESOURCE invoices; PROPOSE ACTION waive UPDATE SET; ${SET}; REVERSIBLE
     ADVANCE VERSION version USING INTEGER INCREMENT
     SELECT WHERE status = 'late'; PATCH fee = 0; PATCH status = 'waived'`,

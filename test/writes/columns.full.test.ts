@@ -36,6 +36,8 @@ const CASES: Record<"postgres" | "mysql", Case[]> = {
     ["double(5,2)", "0.1", "0.07", "0.001"],
     ["char(4)", "'a'", "b  ", "abcde"],
     ["varchar(4) character set latin1", "'é'", "Ü\\", "abcde"],
+    ["text character set latin1", "'é'", "€", "東"],
+    ["text character set utf8mb3", "'é'", "東", "😀"],
     ["tinytext", "'a'", "é".repeat(127), "é".repeat(128)],
     ["enum('sad','glad')", "'sad'", "glad", "GLAD"],
     ["set('a','b')", "'b'", "a,b"],

@@ -2,9 +2,8 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import type { AddressInfo } from "node:net";
 import { serve } from "@hono/node-server";
-import pg from "pg";
 import { afterAll, expect, test } from "vitest";
-import { cancelOrder } from "../../examples/app-handler/cancel-order.ts";
+import handler from "../../examples/app-handler/worker.ts";
 import { startStack } from "../support/stack.ts";
 
 /* The example handler behind a URL, both real Workers, and the `ambit proposals` commands. */
@@ -22,12 +21,9 @@ let losesReplies = false;
 const server = serve({
   hostname: "127.0.0.1",
   port: 0,
-  async fetch(request) {
-    const reply = await cancelOrder(
-      request,
-      SECRET,
-      async (text, params) => (await app.query(text, params)).rows,
-    );
+  async fetch(request): Promise<Response> {
+    const env = { DATABASE_URL: stack.database.urls.write, AMBIT_HANDLER_SECRET: SECRET };
+    const reply = await handler.fetch(request, env);
     return losesReplies ? new Response("Bad gateway", { status: 502 }) : reply;
   },
 });
@@ -44,11 +40,8 @@ const stack = await startStack({
     approval: { serviceBindings: { AMBIT_HANDLER_BOUND: { external: { address, http: {} } } } },
   },
 });
-const app = new pg.Client(String(stack.database.targets.write));
-await app.connect();
 afterAll(async () => {
   server.close();
-  await app.end();
   await stack.stop();
 });
 

@@ -142,7 +142,10 @@ describe("MySQL", async () => {
   afterAll(desk.close);
   const hashed = `${NOTES}, weight, due; LOOKUP id BY id; PROPOSE ACTION weigh; ARG to NUMBER MIN 0 MAX 9999999
     CONFLICT GUARD WEAK ROW HASH ACKNOWLEDGED; PATCH weight = ARG to`;
-  await desk.activate(CONTEXT + CAPABILITIES + capability("weigh", hashed));
+  const remove = `${NOTES}; LOOKUP id BY id; PROPOSE ACTION remove DELETE; CONFLICT GUARD stamp`;
+  await desk.activate(
+    CONTEXT + CAPABILITIES + capability("weigh", hashed) + capability("remove", remove),
+  );
   await desk.sql(`set sql_mode = ''; insert into notes (id, tenant_id, author, body, weight, due)
     values (1, 'acme', 'agent', 'old', 0, null), (2, 'acme', 'agent', 'old', 1234567, '2026-05-00')`);
 
@@ -150,6 +153,13 @@ describe("MySQL", async () => {
     const applied = await desk.commit("b.edit", { id: 1, body: "new" });
     expect(applied.receipt?.rows[0]?.stamp).not.toBe("2026-01-01T00:00:00Z");
     expect((await desk.approve(await desk.revert(applied))).state).toBe("applied");
+  });
+
+  test("a trigger that the reader cannot see still stops the delete that it would widen", async () => {
+    await desk.sql(`create table pins (id integer); insert into pins values (1);
+      create trigger unpin after delete on notes for each row delete from pins`);
+    expect((await desk.commit("b.remove", { id: 1 })).reason).toMatch(/A trigger/);
+    expect(await desk.one("select count(*) from notes, pins")).toEqual(["2"]);
   });
 
   test("a FLOAT and a date with no day can be compared, and a FLOAT takes six digits", async () => {

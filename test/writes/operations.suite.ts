@@ -39,6 +39,32 @@ export function operationsSuite(b: Billing) {
       expect(await codeOf(propose(item("d"), { ...item("e"), customer: 3 }))).toBe("NOT_FOUND");
     });
 
+    test("with no unique index, rival batches insert an item once, and other inserts all apply", async () => {
+      const statesOf = async (name: string, calls: object[]) => {
+        const proposed = await Promise.all(calls.map((args) => b.propose(name, args)));
+        const decided = await Promise.all(proposed.map((proposal) => b.approve(proposal)));
+        return decided.map(({ state }) => state).sort();
+      };
+      const rivals = ["a", "b", "c"].map((why) => ({ items: [{ name: "red" }], why }));
+      expect(await statesOf("b.tags", rivals)).toEqual(["applied", "conflict", "conflict"]);
+      const others = [1, 2, 3].map((weight) => ({ weight }));
+      expect(await statesOf("b.tag", others)).toEqual(["applied", "applied", "applied"]);
+      expect(await b.one("select count(*) from tags")).toEqual(["4"]);
+    });
+
+    test("a deleted row gets its number back, and shows only its key and readable columns", async () => {
+      await b.sql("insert into tags (tenant_id, name, weight) values ('acme', 'blue', 7)");
+      const read = () => b.one("select * from tags where name = 'blue'");
+      const row = await read();
+      const id = Number(row?.[0]);
+      const applied = await b.commit("b.untag", { id });
+      const change = { key: { id }, before: { id, name: "blue" }, after: null };
+      expect((await b.status(applied)).changes).toEqual([change]);
+      expect(applied.changes).toEqual([{ ...change, before: { ...change.before, version: 1 } }]);
+      await b.approve(await b.revert(applied));
+      expect(await read()).toEqual(row);
+    });
+
     test("a set of 100 applies and reverts; one of 101 is refused, not trimmed", async () => {
       const first = await b.invoice({ status: "'late'" }, 101);
       const foreign = await b.invoice({ status: "'late'", tenant_id: "'globex'" });

@@ -84,6 +84,7 @@ export function valuesSuite(b: Billing) {
     test("a bound holds for the value after an increment", async () => {
       const id = await b.invoice();
       expect(await codeOf(b.propose("b.fee", { id, fee: "100.01" }))).toBe("OUT_OF_BOUNDS");
+      expect(await codeOf(b.propose("b.fee", { id, fee: "1e20" }))).toBe("OUT_OF_BOUNDS");
       expect(await codeOf(b.propose("b.discount", { id, by: 56 }))).toBe("OUT_OF_BOUNDS");
       await b.commit("b.discount", { id, by: "54.99" });
       expect(await b.read(id, "fee")).toEqual(["0.01"]);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ValueType } from "../../base/value.ts";
 import { Step } from "../../change/step.ts";
-import { Change, ProposalAnswer, ProposalState, Values } from "../../tools/proposal.ts";
+import { ProposalAnswer, ProposalState, Values } from "../../tools/proposal.ts";
 import type { Operations } from "../operation.ts";
 
 export const MAX_REASON_LENGTH = 2000;
@@ -68,8 +68,8 @@ export const ProposalView = ProposalAnswer.extend({
       unit: z.string().optional(),
     }),
   ),
-  /** `fields` are the row's readable fields when it was proposed. */
-  changes: z.array(Change.extend({ fields: Values })),
+  /** For each of the `changes`, its row's readable fields when it was proposed. */
+  fields: z.array(Values),
   /** For more than one row, the sums of each amount that changes. */
   totals: z.array(
     z.object({ column: z.string(), before: z.string(), after: z.string(), change: z.string() }),

@@ -28,6 +28,7 @@ const COLUMNS = sql`
     'nullable', not (a.attnotnull or (coalesce(d.not_null, false) and c.relkind in ('r', 'p'))),
     'hasDefault', a.atthasdef or a.attidentity <> '' or coalesce(d.has_default, false),
     'generated', a.attgenerated <> '' or a.attidentity = 'a',
+    'identity', a.attidentity = 'a',
     'collation', nullif(co.collname, 'default'),
     'deterministic', coalesce(co.collisdeterministic, true),
     'comment', coalesce(col_description(c.oid, a.attnum), ''),

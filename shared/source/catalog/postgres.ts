@@ -39,6 +39,7 @@ const RawColumn = z.object({
   nullable: z.boolean(),
   hasDefault: z.boolean(),
   generated: z.boolean(),
+  identity: z.boolean(),
   collation: z.string().nullable(),
   deterministic: z.boolean(),
   readable: z.boolean(),
@@ -127,6 +128,7 @@ function columnOf(raw: z.infer<typeof RawColumn>): Column {
   return {
     ...column,
     ...typeOf(raw.typeName, native),
+    ...(raw.identity && { identity: true }),
     ...(collation && { collation }),
     ...(!raw.deterministic && { looseEquality: true }),
   };

@@ -107,7 +107,7 @@ export function linkChecks(scoped: ScopedChange): Check[] {
   });
 }
 
-export function exists({ table, where }: Selection): SQL {
+function exists({ table, where }: Selection): SQL {
   return sql`exists (select 1 from ${table} where ${where})`;
 }
 

@@ -1,31 +1,24 @@
 import { type SQL, sql } from "drizzle-orm";
 import { canonicalJson } from "../../base/digest.ts";
 import { type RowChange, valueIn, writtenColumns } from "../../change/change-set.ts";
-import { receiptColumns } from "../../change/write.ts";
+import { receiptColumns, type Write } from "../../change/write.ts";
 import { columnOf, type Resource } from "../../contract/model.ts";
 import { trustedOperand } from "../../plan/operand.ts";
 import { commas, numberSql } from "../dialects/dialect.ts";
 import { dialectOf } from "../dialects/index.ts";
 import { allOf, columnSql, expressionSql } from "../expression.ts";
 import { scopedTable } from "../scope.ts";
-import {
-  dependedRow,
-  exists,
-  linkChecks,
-  rowsByKey,
-  type ScopedChange,
-  unchangedRows,
-} from "./checks.ts";
+import { dependedRow, linkChecks, rowsByKey, type ScopedChange, unchangedRows } from "./checks.ts";
 import { writeDialectOf } from "./dialect.ts";
 import { holdsSql, ROW, valueSql } from "./rows.ts";
 
 /** The statements that make a change, in order. Each guard among them aborts the transaction. */
 export function changeSql(scoped: ScopedChange): SQL[] {
   const { write, change } = scoped;
-  const { holdRow, abortUnless } = writeDialectOf(write.resource);
-  const dependencies = change.dependencies
-    .map((dependency) => dependedRow(scoped, dependency))
-    .map(({ table, where }) => holdRow(table, where));
+  const { hold, abortUnless } = writeDialectOf(write.resource);
+  const dependencies = change.dependencies.map((dependency) =>
+    hold({ ...dependedRow(scoped, dependency), count: 1 }),
+  );
   const links = linkChecks(scoped).map(({ holds }) => holds);
   return [
     ...dependencies,
@@ -61,7 +54,7 @@ export function rowsJsonSql(scoped: ScopedChange, columns: string[]): SQL {
 /** The keys must be free before, and afterwards each must name one row in the caller's scope. */
 function insertSql(scoped: ScopedChange): SQL[] {
   const { write, scope, change } = scoped;
-  const { abortUnless } = writeDialectOf(write.resource);
+  const { abortUnless, contestedInsert, overridingIdentity } = writeDialectOf(write.resource);
   const columns = writtenColumns(change);
   const tuples = change.rows.map(({ after }) => {
     const values = columns.map((name) => {
@@ -72,13 +65,28 @@ function insertSql(scoped: ScopedChange): SQL[] {
   });
   const { name } = scopedTable(write.resource, scope, ROW);
   const names = commas(columns.map((column) => sql`${sql.identifier(column)}`));
-  const inserted = rowsByKey(scoped, change.rows);
-  const isComplete = sql`count(*) = ${numberSql(change.rows.length)}`;
-  return [
-    sql`select ${abortUnless(sql`not ${exists(inserted)}`)}`,
-    sql`insert into ${name} (${names}) values ${commas(tuples)}`,
-    sql`select ${abortUnless(isComplete)} from ${inserted.table} where ${inserted.where}`,
+  const overriding = change.reversal ? overridingIdentity : sql``;
+  const inserted = { ...rowsByKey(scoped, change.rows), count: change.rows.length };
+  const counted = (count: number): SQL =>
+    sql`select ${abortUnless(sql`count(*) = ${numberSql(count)}`)}
+      from ${inserted.table} where ${inserted.where}`;
+  const statements = [
+    counted(0),
+    sql`insert into ${name} (${names}) ${overriding} values ${commas(tuples)}`,
+    counted(inserted.count),
   ];
+  const lockName = `ambit ${write.resource.table.name} ${scope.tenant}`;
+  return isContested(write) ? contestedInsert(statements, inserted, lockName) : statements;
+}
+
+/** Two proposals can carry the same item, and no index would keep both from committing. */
+function isContested({ body, resource }: Write): boolean {
+  const key = body.dedupKey.map(({ column }) => column);
+  return (
+    body.operation === "insert" &&
+    !body.dedupKey.some(({ value }) => value.from === "proposal_id") &&
+    !resource.table.uniqueKeys.some((unique) => unique.every((column) => key.includes(column)))
+  );
 }
 
 /** One statement for the whole set, since over HTTP each statement can be a request of its own. */
@@ -87,10 +95,9 @@ function alterSql(scoped: ScopedChange): SQL[] {
   const { resource, body } = write;
   const { table, where } = unchangedRows(scoped, change.rows);
   const count = change.rows.length;
-  const { guarded } = writeDialectOf(resource);
+  const { guarded, guardedDelete } = writeDialectOf(resource);
   if (change.operation === "delete") {
-    const statement = sql`delete from ${table} where ${where}`;
-    return guarded({ statement, table, where, count, altered: count });
+    return guardedDelete({ table, where, count }, resource.boundary.source.version);
   }
 
   const assignments = writtenColumns(change).map(

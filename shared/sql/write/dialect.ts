@@ -5,13 +5,16 @@ import type { Resource } from "../../contract/model.ts";
 import { mysqlWrites } from "./mysql.ts";
 import { postgresWrites } from "./postgres.ts";
 
-/** An UPDATE or DELETE that must reach exactly `count` rows. */
-export interface GuardedWrite {
-  statement: SQL;
-  /** The statement's own table and condition. */
+/** A table and a condition, which must hold of exactly `count` rows. */
+export interface GuardedRows {
   table: SQL;
   where: SQL;
   count: number;
+}
+
+/** An UPDATE or DELETE of those rows. */
+export interface GuardedWrite extends GuardedRows {
+  statement: SQL;
   /** How many of those rows are sure to end up different. */
   altered: number;
 }
@@ -30,9 +33,16 @@ export interface WriteDialect {
   /** An expression that raises the error `abortCode` unless the condition holds. */
   abortUnless(condition: SQL): SQL;
   abortCode: string;
-  /** A statement that aborts unless one row matches, and keeps others from changing that row. */
-  holdRow(table: SQL, where: SQL): SQL;
+  /** A statement that aborts unless the rows match, and keeps others from changing them. */
+  hold(rows: GuardedRows): SQL;
   guarded(write: GuardedWrite): SQL[];
+  /** A guarded DELETE. It raises `widenedCode` if a trigger that the catalog hid wrote as well. */
+  guardedDelete(rows: GuardedRows, serverVersion: string): SQL[];
+  widenedCode?: string;
+  /** An INSERT that a rival commit could repeat, since no unique index covers its key. */
+  contestedInsert(statements: SQL[], rows: GuardedRows, lockName: string): SQL[];
+  /** What lets an INSERT give a value to a column that the database numbers. */
+  overridingIdentity: SQL;
 
   receipts: { table: SQL; now: SQL; ddl: ReceiptDdl[]; grants(role: string): string[] };
 
@@ -40,6 +50,8 @@ export interface WriteDialect {
   keepsFloat(number: number, column: Column): boolean;
   /** The decimals that a float keeps, or a type that is shown as text, such as a time of day. */
   decimalsKept(column: Column): number | undefined;
+  /** Whether the column's character set has every character of this text. */
+  keepsText(text: string, column: Column): boolean;
   keepsJsonNumber(text: string): boolean;
   /** A read gives fewer digits than the column holds, so its value cannot be put back. */
   readsInexactly(column: Column): boolean;

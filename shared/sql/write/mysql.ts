@@ -5,10 +5,21 @@ import type { Column } from "../../contract/lock.ts";
 import { readLiteral } from "../../plan/literal.ts";
 import { commas, numberSql } from "../dialects/dialect.ts";
 import { mysql } from "../dialects/mysql.ts";
-import type { WriteDialect } from "./dialect.ts";
+import type { GuardedRows, GuardedWrite, WriteDialect } from "./dialect.ts";
 
 /** The digits with which MySQL shows a FLOAT. */
 const FLOAT_DIGITS = 6;
+
+/** What the common character sets lack. MySQL's latin1 is Windows-1252. */
+const FOREIGN_TO = new Map([
+  ["ascii", /\P{ASCII}/u],
+  ["latin1", /[^\p{ASCII}\xa0-\xff€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]/u],
+  ...["utf8", "utf8mb3", "ucs2"].map((name) => [name, /[\u{10000}-\u{10ffff}]/u] as const),
+]);
+
+/** The rows that this session has inserted, updated or deleted, in triggers too. */
+const ROWS_WRITTEN = sql`(select sum(variable_value) from performance_schema.session_status
+  where variable_name in ('Handler_write', 'Handler_update', 'Handler_delete'))`;
 
 const RECEIPTS = `create table ambit_receipts (
   proposal_id varchar(64) primary key,
@@ -47,14 +58,14 @@ export const mysqlWrites: WriteDialect = {
   abortUnless,
   /** A number out of range. SIGNAL cannot stand in an expression. */
   abortCode: "1690",
-  holdRow: (table, where) =>
-    sql`select ${abortUnless(sql`count(*) = 1`)} from ${table} where ${where} for share`,
-  // An update that changes nothing reports no rows, so the rows are counted while they are locked.
-  guarded: ({ statement, table, where, count, altered }) => [
-    sql`select ${abortUnless(sql`count(*) = ${numberSql(count)}`)} from ${table} where ${where} for update`,
-    statement,
-    sql`select ${abortUnless(sql`row_count() >= ${numberSql(altered)}`)}`,
-  ],
+  hold,
+  guarded,
+  guardedDelete,
+  /** A subquery with more than one row. */
+  widenedCode: "1242",
+  // A locking read waits for a rival's uncommitted row, and then counts it.
+  contestedInsert: (statements, rows) => [...statements, hold(rows)],
+  overridingIdentity: sql``,
 
   receipts: {
     table: sql`ambit_receipts`,
@@ -77,6 +88,8 @@ export const mysqlWrites: WriteDialect = {
       native === "time" ? "0" : native.match(/^(?:time\(|(?:float|double)\(\d+,)(\d+)/)?.[1];
     return decimals === undefined ? undefined : Number(decimals);
   },
+  keepsText: (text, { collation = "" }) =>
+    !FOREIGN_TO.get(collation.replace(/_.*/, ""))?.test(text),
   /** Inside JSON, a number is a 64-bit integer or a double. */
   keepsJsonNumber(text) {
     const isInteger =
@@ -90,6 +103,39 @@ export const mysqlWrites: WriteDialect = {
 /** The largest unsigned integer overflows when one is added. */
 function abortUnless(condition: SQL): SQL {
   return sql`18446744073709551615 + ((${condition}) is not true)`;
+}
+
+function abortUnlessCount(count: number): SQL {
+  return abortUnless(sql`count(*) = ${numberSql(count)}`);
+}
+
+function hold({ table, where, count }: GuardedRows): SQL {
+  return sql`select ${abortUnlessCount(count)} from ${table} where ${where} for share`;
+}
+
+/** An update that changes nothing reports no rows, so the rows are counted while they are locked. */
+function guarded({ statement, table, where, count, altered }: GuardedWrite): SQL[] {
+  return [
+    sql`select ${abortUnlessCount(count)} from ${table} where ${where} for update`,
+    statement,
+    sql`select ${abortUnless(sql`row_count() >= ${numberSql(altered)}`)}`,
+  ];
+}
+
+/** Only a role that may create triggers can list them, so the session's writes are counted. */
+function guardedDelete(rows: GuardedRows, serverVersion: string): SQL[] {
+  const { table, where, count } = rows;
+  // The limit rules out a semijoin, whose temporary rows would be counted too.
+  const statement = sql`delete from ${table} where ${where} limit ${numberSql(count)}`;
+  const deletion = guarded({ ...rows, statement, altered: count });
+  // Vitess has no triggers.
+  if (/vitess|planetscale/i.test(serverVersion)) return deletion;
+  const isWider = sql`${ROWS_WRITTEN} > @ambit_rows_written + ${numberSql(count)}`;
+  return [
+    sql`set @ambit_rows_written = ${ROWS_WRITTEN}`,
+    ...deletion,
+    sql`select (select 1 union all select 1 from dual where ${isWider})`,
+  ];
 }
 
 function value(held: NonNullable<Value>, column: Column): SQL {

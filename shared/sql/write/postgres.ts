@@ -3,7 +3,7 @@ import type { Value, ValueType } from "../../base/value.ts";
 import type { Column } from "../../contract/lock.ts";
 import { commas, numberSql } from "../dialects/dialect.ts";
 import { postgres } from "../dialects/postgres.ts";
-import type { WriteDialect } from "./dialect.ts";
+import type { GuardedWrite, WriteDialect } from "./dialect.ts";
 
 const RECEIPTS = `create table ambit.receipts (
   proposal_id text primary key,
@@ -40,13 +40,17 @@ export const postgresWrites: WriteDialect = {
   abortUnless,
   /** Division by zero. */
   abortCode: "22012",
-  holdRow: (table, where) =>
-    sql`select ${abortUnless(sql`count(*) = 1`)} from (select from ${table} where ${where} for share) as held`,
-  // Counting what came back also notices a row that a trigger or a policy skipped.
-  guarded: ({ statement, count }) => [
-    sql`with changed as (${statement} returning 1)
-      select ${abortUnless(sql`count(*) = ${numberSql(count)}`)} from changed`,
+  hold: ({ table, where, count }) =>
+    sql`select ${abortUnlessCount(count)} from (select from ${table} where ${where} for share) as held`,
+  guarded,
+  guardedDelete: ({ table, where, count }) =>
+    guarded({ statement: sql`delete from ${table} where ${where}`, count }),
+  // Commits take turns, so that the later one sees the earlier one's rows.
+  contestedInsert: (statements, _rows, lockName) => [
+    sql`select from pg_advisory_xact_lock(hashtextextended(${lockName}, 0))`,
+    ...statements,
   ],
+  overridingIdentity: sql`overriding system value`,
 
   receipts: {
     table: sql`ambit.receipts`,
@@ -80,6 +84,7 @@ export const postgresWrites: WriteDialect = {
       ? Number(native.match(/\((\d)\)/)?.[1] ?? 6)
       : undefined;
   },
+  keepsText: () => true,
   keepsJsonNumber: () => true,
   readsInexactly: () => false,
   measuresBytes: () => false,
@@ -87,6 +92,17 @@ export const postgresWrites: WriteDialect = {
 
 function abortUnless(condition: SQL): SQL {
   return sql`1 / cast((${condition}) is true as integer)`;
+}
+
+function abortUnlessCount(count: number): SQL {
+  return abortUnless(sql`count(*) = ${numberSql(count)}`);
+}
+
+/** Counting what came back also notices a row that a trigger or a policy skipped. */
+function guarded({ statement, count }: Pick<GuardedWrite, "statement" | "count">): SQL[] {
+  return [
+    sql`with changed as (${statement} returning 1) select ${abortUnlessCount(count)} from changed`,
+  ];
 }
 
 function value(held: NonNullable<Value>, { type, elementType }: Column): SQL {

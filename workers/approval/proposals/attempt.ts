@@ -65,7 +65,7 @@ async function checkAndWrite(
     // Both writers return their ending, and refuse only before they have sent anything.
     if (!(error instanceof Refused)) throw error;
     const { code, message, next } = error.refusal;
-    const isLasting = code === "DRIFT" || code === "OUT_OF_BOUNDS";
+    const isLasting = ["DRIFT", "OUT_OF_BOUNDS", "NOT_ALLOWED"].includes(code);
     if (isLasting) return stopped(proposal, "failed", message);
     return { state: "postponed", reason: `${message} ${next}` };
   }

@@ -1,5 +1,7 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "drizzle-orm";
 import { present } from "../../../shared/base/assert.ts";
+import { writtenColumns } from "../../../shared/change/change-set.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { SourceError, type SourceFailure } from "../../../shared/source/source.ts";
 import type { ScopedChange } from "../../../shared/sql/write/checks.ts";
@@ -11,6 +13,7 @@ import type { Ending } from "./ending.ts";
 import { receiptOf, sourceReceipt, versionsIn } from "./receipts.ts";
 
 const STATEMENT_TIMEOUT_MS = 5000;
+const DEADLOCKS = { tries: 6, pauseMs: 300, withinMs: 5000 };
 const RECEIPTS_HINT = "`ambit receipts sql` prints the receipt table and its grants.";
 
 const ENDINGS: Record<SourceFailure, Exclude<Ending, { state: "applied" }>> = {
@@ -41,8 +44,9 @@ export async function commitChange(
       ? [insertReceiptSql(scoped, id, digest), selectReceiptSql(source.engine, id)]
       : [sql`select ${rowVersionsSql(scoped)}`];
   const options = { timeoutMs: STATEMENT_TIMEOUT_MS, settings: new Map(scope.settings) };
+  const statements = [...changeSql(scoped), ...record];
   try {
-    const results = await source.transact([...changeSql(scoped), ...record], options);
+    const results = await outlastDeadlocks(() => source.transact(statements, options));
     const last = present(results.at(-1), "a result for each statement");
     const versions = present(last.rows[0]?.[0], "the rows' versions");
     const receipt =
@@ -51,11 +55,41 @@ export async function commitChange(
     return { state: "applied", receipt };
   } catch (error) {
     if (!(error instanceof SourceError)) throw error;
-    if (error.code === writeDialectOf(scoped.write.resource).abortCode) {
+    const { abortCode, widenedCode } = writeDialectOf(scoped.write.resource);
+    if (error.code === abortCode) {
       return { state: "conflict", reason: "A row that it changes or relies on has changed." };
+    }
+    if (error.code && error.code === widenedCode && scoped.change.operation === "delete") {
+      return { state: "failed", reason: "A trigger would make the delete reach further." };
     }
     const ending = ENDINGS[error.failure];
     const code = ending.state === "failed" && error.code ? ` Its code is ${error.code}.` : "";
-    return { ...ending, reason: ending.reason + code };
+    const hint = error.failure === "constraint" ? unfilledHint(scoped) : "";
+    return { ...ending, reason: ending.reason + code + hint };
   }
+}
+
+/** A deadlock's loser is rolled back whole. Parallel inserts on an unindexed key meet these. */
+async function outlastDeadlocks<T>(transact: () => Promise<T>): Promise<T> {
+  const deadline = Date.now() + DEADLOCKS.withinMs;
+  for (let tries = 1; ; tries++) {
+    try {
+      return await transact();
+    } catch (error) {
+      const isBeaten = error instanceof SourceError && error.failure === "contention";
+      if (!isBeaten || tries === DEADLOCKS.tries || Date.now() > deadline) throw error;
+      await sleep(Math.random() * tries * DEADLOCKS.pauseMs);
+    }
+  }
+}
+
+/** The columns are not named, since the agent reads this and may not know of them. */
+function unfilledHint({ write, change }: ScopedChange): string {
+  const given = writtenColumns(change);
+  const isUnfilled = write.resource.table.columns.some(
+    ({ name, nullable, hasDefault, generated }) =>
+      !(nullable || hasDefault || generated || given.includes(name)),
+  );
+  if (change.operation !== "insert" || !isUnfilled) return "";
+  return " The capability does not PATCH every column that is NOT NULL and has no default.";
 }

@@ -4,6 +4,7 @@ import { present } from "../../../shared/base/assert.ts";
 import { digest } from "../../../shared/base/digest.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";
+import { checkBounds } from "../../../shared/change/bounds.ts";
 import { reverseChange } from "../../../shared/change/reverse.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../services.ts";
@@ -18,6 +19,7 @@ import { createProposal, latestRepeat } from "./create.ts";
 import { probeChange } from "./freshness.ts";
 import { isOpen } from "./lifecycle.ts";
 
+const ROWS_CHANGED = "The rows have changed since this proposal was applied.";
 const INSTEAD = "Make the opposite change as a new proposal.";
 
 /** Proposes to undo an applied change. While that proposal stands, asking again returns it. */
@@ -38,10 +40,11 @@ export async function revertProposal(
   refuseDriftOf(write, authority.drift);
   const { scope } = original;
   const change = reverseChange(write, original.change, present(original.receipt, "a receipt"));
-  if (await probeChange(services, { write, scope, change })) {
-    refuse("CONFLICT", "The rows have changed since this proposal was applied.", INSTEAD, {
-      source_queried: true,
-    });
+  checkBounds(write, change);
+  const stale = await probeChange(services, { write, scope, change });
+  if (stale) {
+    const message = stale.rows.length > 0 ? ROWS_CHANGED : stale.reason;
+    refuse("CONFLICT", message, INSTEAD, { source_queried: true });
   }
 
   return createProposal(services, {

@@ -1,6 +1,5 @@
 import type { Person } from "../../../shared/auth/person.ts";
-import { columnsIn } from "../../../shared/change/change-set.ts";
-import { reviewerSight, shownChange, shownValues, totalsOf } from "../../../shared/change/shown.ts";
+import { reviewerSight, shownValues, totalsOf } from "../../../shared/change/shown.ts";
 import type { ProposalSummary, ProposalView } from "../../../shared/client/operations/proposal.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Call } from "../api/handler.ts";
@@ -44,23 +43,22 @@ export function viewOf({ services, person }: Call, stored: Proposal): ProposalVi
   const { env } = services;
   const proposal = asOf(stored, services.now());
   const { state, terms, change } = proposal;
-  const changes = change.rows.map((row) => ({
-    ...shownChange(terms, reviewerSight, row),
-    fields: shownValues(terms, reviewerSight, row.fields),
-  }));
-  const shown = columnsIn({ ...change, rows: changes.map((row) => ({ ...row, guard: {} })) });
+  const answer = answerOf(env, proposal, reviewerSight);
+  const fields = change.rows.map((row) => shownValues(terms, reviewerSight, row.fields));
+  const sides = answer.changes.flatMap(({ key, before, after }) => [key, before, after]);
+  const shown = new Set([...sides, ...fields].flatMap((values) => Object.keys(values ?? {})));
   const isRetried = isInDoubt(proposal) || (state === "approved" && appliesItself(proposal, env));
   return {
-    ...answerOf(env, proposal, reviewerSight),
+    ...answer,
     ...summaryOf(env, person, proposal),
     digest: proposal.digest,
     description: terms.description,
     question: proposal.requester.question,
     remarks: change.remarks,
     columns: terms.columns
-      .filter(({ name }) => shown.includes(name))
+      .filter(({ name }) => shown.has(name))
       .map(({ name, type, label, unit }) => ({ name, type, label, unit })),
-    changes,
+    fields,
     totals: totalsOf(terms, change.rows),
     roles: terms.roles,
     apply_role: terms.applyRole,

@@ -1,9 +1,11 @@
+import { raw } from "hono/html";
 import type { Child } from "hono/jsx";
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import type { Markup } from "./markup.ts";
 import { Table } from "./table.tsx";
 
 const SAFE_LINK = /^(https?:\/\/|mailto:)/i;
+const ENTITY = /(&#?[a-z\d]{1,32};)/i;
 
 /** Markdown from its tokens, so that no HTML string is trusted. HTML shows as text; no image loads. */
 export function Markdown({ text }: { text: string }): Markup {
@@ -47,9 +49,9 @@ function show(token: MarkedToken): Child {
     case "link":
       return showLink(token.href, showAll(token.tokens));
     case "image":
-      return showLink(token.href, token.text || token.href);
+      return showLink(token.href, withEntities(token.text || token.href));
     case "text":
-      return token.tokens ? showAll(token.tokens) : token.text;
+      return token.tokens ? showAll(token.tokens) : withEntities(token.text);
     case "escape":
       return token.text;
     default:
@@ -57,10 +59,15 @@ function show(token: MarkedToken): Child {
   }
 }
 
+/** An entity can only ever be text, so it is left for the browser to read. */
+function withEntities(text: string): Child[] {
+  return text.split(ENTITY).map((part, index) => (index % 2 === 1 ? raw(part) : part));
+}
+
 function showLink(href: string, label: Child): Child {
   if (!SAFE_LINK.test(href)) return label;
   return (
-    <a href={href} rel="noreferrer nofollow">
+    <a href={href.replaceAll("&amp;", "&")} rel="noreferrer nofollow">
       {label}
     </a>
   );

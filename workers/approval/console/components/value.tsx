@@ -8,6 +8,8 @@ const HARD_TO_SEE = /([\p{C}\p{Default_Ignorable_Code_Point}\u2800]|[^\S ]|^ | $
 /** Prose keeps its line breaks, and the joiners that scripts and emoji need. */
 const MISLEADING = /((?![\t\n\r\u200c\u200d])[\p{Cc}\p{Cf}])/u;
 
+const BADGES = { free: 50, oneIn: 20 };
+
 const SYMBOLS = new Map([
   [" ", "SP"],
   ["\t", "TAB"],
@@ -26,16 +28,39 @@ interface Piece {
 export function Exact({ value, against }: { value: Value; against?: Value }): Markup {
   if (value === null) return <span class="absent">NULL</span>;
   if (value === "") return <span class="absent">empty text</span>;
+  const pieces = piecesOf(textOf(value), HARD_TO_SEE);
+  if (isCrowded(pieces)) return <Escaped pieces={pieces} />;
   const shown =
     typeof value === "string" && typeof against === "string"
-      ? withChangeMarked(wordsOf(value), wordsOf(against))
-      : piecesOf(textOf(value), HARD_TO_SEE).map(show);
+      ? withChangeMarked(wordsOf(pieces), wordsOf(piecesOf(against, HARD_TO_SEE)))
+      : pieces.map(show);
   return <bdi class="exact">{shown}</bdi>;
 }
 
 /** What a person or an agent wrote. It cannot reorder the page's own words around it. */
 export function Prose({ text }: { text: string }): Markup {
-  return <bdi class="prose">{piecesOf(text, MISLEADING).map(show)}</bdi>;
+  const pieces = piecesOf(text, MISLEADING);
+  if (isCrowded(pieces)) return <Escaped pieces={pieces} />;
+  return <bdi class="prose">{pieces.map(show)}</bdi>;
+}
+
+/** A badge takes some 60 bytes, so a text that is mostly badges would swell the page. */
+function isCrowded(pieces: Piece[]): boolean {
+  const length = pieces.reduce((sum, { text, times }) => sum + text.length * times, 0);
+  return pieces.filter(({ hidden }) => hidden).length > BADGES.free + length / BADGES.oneIn;
+}
+
+/** The same text, as exactly, with backslash escapes in place of badges. */
+function Escaped({ pieces }: { pieces: Piece[] }): Markup {
+  const parts = pieces.map(({ text, hidden, times }) => {
+    if (!hidden) return text.replaceAll("\\", "\\\\");
+    return (text === "\n" ? "\\n" : `\\u{${text.codePointAt(0)?.toString(16)}}`).repeat(times);
+  });
+  return (
+    <>
+      <span class="absent">with escapes:</span> <bdi class="exact">{parts.join("")}</bdi>
+    </>
+  );
 }
 
 export function textOf(value: Value): string {
@@ -53,8 +78,8 @@ function piecesOf(text: string, pattern: RegExp): Piece[] {
   return pieces;
 }
 
-function wordsOf(text: string): Piece[] {
-  return piecesOf(text, HARD_TO_SEE).flatMap((piece) =>
+function wordsOf(pieces: Piece[]): Piece[] {
+  return pieces.flatMap((piece) =>
     piece.hidden
       ? piece
       : piece.text.split(/(?<=[ ,])|(?=[ ,])/).map((word) => ({ ...piece, text: word })),

@@ -1,4 +1,5 @@
 import type { Value } from "../../../../shared/base/value.ts";
+import { valueIn } from "../../../../shared/change/change-set.ts";
 import type { ProposalView } from "../../../../shared/client/operations/proposal.ts";
 import type { Values } from "../../../../shared/tools/proposal.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
@@ -77,7 +78,7 @@ function Freshness({ proposal: { freshness } }: Props): Markup | null {
 }
 
 function OneRow({ proposal, change }: Props & { change: Change }): Markup {
-  const { changed, others } = partsOf(change);
+  const { changed, others } = partsOf(change, proposal.fields[0]);
   return (
     <>
       <table class="diff">
@@ -130,7 +131,7 @@ function ManyRows({ proposal }: Props): Markup {
   return (
     <ol class="list">
       {proposal.changes.map((change, index) => {
-        const { changed, others } = partsOf(change);
+        const { changed, others } = partsOf(change, proposal.fields[index]);
         return (
           <li class="change">
             <p>
@@ -170,12 +171,13 @@ function Others({ proposal, others }: Props & { others: [string, Value][] }): Ma
 }
 
 /** A row's columns apart from its key, which no change moves: those written, and those only read. */
-function partsOf(change: Change): { changed: string[]; others: [string, Value][] } {
+function partsOf(
+  change: Change,
+  fields: Values = {},
+): { changed: string[]; others: [string, Value][] } {
   const isKey = (name: string): boolean => Object.hasOwn(change.key, name);
   const changed = changedNames(change).filter((name) => !isKey(name));
-  const others = Object.entries(change.fields).filter(
-    ([name]) => !isKey(name) && !changed.includes(name),
-  );
+  const others = Object.entries(fields).filter(([name]) => !isKey(name) && !changed.includes(name));
   return { changed, others };
 }
 
@@ -195,10 +197,6 @@ function Cell({ value }: { value: Value | undefined }): Markup | null {
 
 function changedNames({ before, after }: Change): string[] {
   return Object.keys({ ...after, ...before });
-}
-
-function valueIn(row: Values | null, name: string): Value | undefined {
-  return row && Object.hasOwn(row, name) ? row[name] : undefined;
 }
 
 function labelOf({ columns }: ProposalView, name: string): string {
