@@ -2,6 +2,8 @@ import { present } from "../base/assert.ts";
 import type { ValueType } from "../base/value.ts";
 import { columnOf, type Field, type Resource } from "../contract/model.ts";
 import type { FieldUse, Literal } from "../contract/schema.ts";
+import { Fields } from "../plan/fields.ts";
+import { EVERY_USE } from "../plan/operand.ts";
 import { expressionInWords } from "./formula.ts";
 import { clip, isProtected } from "./names.ts";
 import { sentBytes } from "./page.ts";
@@ -11,7 +13,9 @@ const MAX_VALUES_BYTES = 3500;
 
 export interface FieldDescription {
   name: string;
-  type: ValueType | "number";
+  type: ValueType;
+  /** The database's own type, for text that is not plain: a UUID, a time of day. */
+  format?: string;
   nullable?: true;
   label?: string;
   description?: string;
@@ -34,7 +38,10 @@ export function describeFields(resource: Resource): FieldDescription[] {
     ...resource.spec.derived.map(({ name, expression }): FieldDescription => {
       const spec = resource.spec.fields.find(({ column }) => column === name);
       const is = clip(expressionInWords(expression, visible), MAX_TEXT_BYTES);
-      return { name, type: "number", is, ...(spec && notesOf(spec)) };
+      const { value, uses, withheld } = new Fields(resource).find(name);
+      const only = uses.length < EVERY_USE.length ? [...uses] : undefined;
+      const limits = { only, withheld: withheld || undefined };
+      return { name, type: value.type, is, ...(spec && notesOf(spec)), ...limits };
     }),
   ];
 }
@@ -43,6 +50,7 @@ function describeField(name: string, { column, spec, withheld }: Field): FieldDe
   return {
     name,
     type: column.type,
+    format: ["uuid", "other"].includes(column.textKind ?? "") ? column.native : undefined,
     nullable: column.nullable || undefined,
     ...notesOf(spec),
     ...(withheld ? { withheld } : valuesOf(spec.values ?? column.members)),

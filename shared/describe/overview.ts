@@ -54,6 +54,8 @@ function outlineOf(resource: Resource, boundaries: Boundary[]): Record<string, u
   const links = openLinks(resource).map(([link, { to }]) => [link, name(to)]);
   const children = openChildren(resource).map(([link, { from }]) => [link, name(from)]);
   const metrics = resource.spec.metrics.map((metric) => metric.name);
+  const bands = resource.spec.bands.map((band) => band.name);
+  const withheld = resource.spec.withheld.filter((field) => fieldNames(resource).includes(field));
   return {
     ...summaryOf(resource, boundaries),
     description: clip(resource.spec.description),
@@ -62,6 +64,8 @@ function outlineOf(resource: Resource, boundaries: Boundary[]): Record<string, u
     links: links.length > 0 ? Object.fromEntries(links) : undefined,
     children: children.length > 0 ? Object.fromEntries(children) : undefined,
     metrics: metrics.length > 0 ? metrics : undefined,
+    bands: bands.length > 0 ? bands : undefined,
+    withheld: withheld.length > 0 ? withheld : undefined,
   };
 }
 

@@ -42,9 +42,9 @@ export function describeResource(resource: Resource, boundaries: Boundary[]): De
       }),
       ...openChildren(resource).map(([link, { from }]): Entry => ["children", linked(link, from)]),
       ...spec.metrics.map((metric): Entry => ["metrics", describeMetric(metric, visible)]),
-      ...spec.bands
-        .filter(({ column }) => visible.has(column))
-        .map(({ name, column, edges }): Entry => ["bands", { name, field: column, edges }]),
+      ...spec.bands.map(({ name, column, edges }): Entry => {
+        return ["bands", { name, field: visible.has(column) ? column : undefined, edges }];
+      }),
     ],
   };
 }

@@ -50,7 +50,9 @@ function matchOf(resource: Resource, wanted: string[]): Match {
   const { name, description, area } = resource.spec;
   const fields = fieldNames(resource).filter((field) => {
     const spec = resource.spec.fields.find(({ column }) => column === field);
-    return hits(wanted, field, spec?.label, spec?.description) > 0;
+    const { column, withheld } = resource.fields.get(field) ?? {};
+    const values = withheld ? [] : (spec?.values ?? column?.members ?? []);
+    return hits(wanted, field, spec?.label, spec?.description, values.join(" ")) > 0;
   });
   const metrics = resource.spec.metrics
     .filter((metric) => hits(wanted, metric.name, metric.description) > 0)

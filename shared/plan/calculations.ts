@@ -2,7 +2,7 @@ import { refuse } from "../base/errors.ts";
 import { requireNumber, requireVisible } from "./operand.ts";
 import type { Outputs } from "./outputs.ts";
 import { isTime, numericType, type Query, type Term } from "./query.ts";
-import type { Calculation } from "./schema.ts";
+import type { Calculation, Plan } from "./schema.ts";
 import { BUCKETS, type CalculationFn } from "./vocabulary.ts";
 
 const OF_TWO: CalculationFn[] = ["ratio", "percent", "difference", "add"];
@@ -15,6 +15,17 @@ const KEEP_UNIT: CalculationFn[] = [
   "moving_average",
 ];
 const DIVIDE: CalculationFn[] = ["ratio", "percent", "share", "percent_change", "moving_average"];
+
+/** Selected fields are not groups: a series for each combination of them would be a single row. */
+export function checkSeries({ select, calculate = [] }: Plan): void {
+  const series = calculate.find(({ fn }) => IN_TIME.includes(fn));
+  if (!select || !series) return;
+  refuse(
+    "INVALID_ARGUMENTS",
+    `${series.fn} follows a time bucket, and does not go with select.`,
+    "Use measures, and group_by with the time and whatever else starts a series of its own.",
+  );
+}
 
 /** Adds one entry of `calculate` to the outputs. `groups` are the terms of `group_by`. */
 export function addCalculation(calculation: Calculation, outputs: Outputs, groups: number[]): void {

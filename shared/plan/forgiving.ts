@@ -10,11 +10,12 @@ export function fromJsonText(input: unknown): unknown {
   return parseExactJson(input) ?? input;
 }
 
-/** Models fill the options that they don't want with null, "" or []. A `value` may be empty. */
+/** Models fill the options that they don't want with null, "", [] or {}. A `value` may be empty. */
 function isLeftOut(key: string, value: unknown): boolean {
   if (value === null || value === undefined) return true;
   if (key === "value") return false;
-  return value === "" || value === "[]" || (Array.isArray(value) && value.length === 0);
+  if (typeof value === "object") return Object.keys(value).length === 0;
+  return value === "" || value === "[]" || value === "{}";
 }
 
 /** An object with these keys and no others. A bare name stands for its `shorthand` key. */

@@ -69,7 +69,13 @@ function contractBand(
   wanted: string,
   fields: Fields,
 ): { source: Operand; edges: string[] } {
-  const isOwn = field === undefined || fields.resource.spec.bands.some((b) => b.column === field);
+  const { bands: own, protection } = fields.resource.spec;
+  const granted = protection ? [...protection.groups, ...protection.measures] : [];
+  // A band may stand on a column that no plan can name, which must still look like no column.
+  const isOwn =
+    field === undefined ||
+    (own.some(({ column }) => column === field) &&
+      (fields.hasOwn(field) || granted.includes(field)));
   const named = isOwn ? undefined : requireUse(fields.find(field), "group");
   const place = named?.value.kind === "column" ? named.value : undefined;
   const { name, spec } = place?.table.resource ?? fields.resource;

@@ -22,4 +22,7 @@ export const PLAN_LIMITS = {
   pathLinks: 4,
   tables: 24,
   windowUnits: 10_000,
+  zoneConversions: 1000,
+  /** Rows times outputs, where all rows are worked on in a Worker's memory. */
+  heldValues: 200_000,
 } as const;

@@ -18,6 +18,8 @@ const BASE64 = /^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;
 const DATE = /^\d{4}-\d\d-\d\d$/;
 const DATE_TIME =
   /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::[0-5]\d(?:\.\d{1,6}0{0,3})?)?(Z|[+-]\d\d(?::?\d\d)?)?$/i;
+/** Some databases keep lengths of time in the same type, with a sign and more hours than a day. */
+const TIME_OF_DAY = /^(-?)(\d{1,3}):([0-5]\d)(:[0-5]\d(?:\.\d{1,6})?)?$/;
 /** No database stores NUL in text, and half a surrogate pair would be stored as another character. */
 const UNSTORABLE = /[\0\p{Surrogate}]/u;
 
@@ -73,6 +75,7 @@ export function readLiteral(text: string, typed: Typed): Literal | undefined {
       return BASE64.test(text) ? Buffer.from(text, "base64").toString("base64") : undefined;
     case "text":
       if (typed.textKind === "uuid") return UUID.exec(text.toLowerCase())?.slice(1).join("-");
+      if (isTimeOfDay(typed)) return readTimeOfDay(text);
       return !typed.members || typed.members.includes(text) ? text : undefined;
     case "json":
       return text;
@@ -88,6 +91,16 @@ export function readDecimal(text: string): string | undefined {
   const decimals = Math.max(0, number.c.length - number.e - 1);
   const fits = decimals <= MAX_DECIMALS && number.e + decimals < MAX_WHOLE_DIGITS;
   return fits ? number.toFixed() : undefined;
+}
+
+/** An answer shows it as text, but it is compared and sorted as a time. */
+export function isTimeOfDay({ native = "" }: Partial<Column>): boolean {
+  return /^time(\(\d\))?( without time zone)?$/.test(native);
+}
+
+function readTimeOfDay(text: string): string | undefined {
+  const [, sign, hours, minutes, seconds = ":00"] = TIME_OF_DAY.exec(text) ?? [];
+  return hours && `${sign}${hours.padStart(2, "0")}:${minutes}${seconds}`;
 }
 
 export function readDate(text: string): Temporal.PlainDate | undefined {
@@ -124,6 +137,7 @@ function isByte({ range }: Typed): boolean {
 function expected(typed: Typed, wanted: string): string {
   if (typed.members) return `one of ${choices(typed.members, wanted)}`;
   if (typed.textKind === "uuid") return "a UUID";
+  if (isTimeOfDay(typed)) return "a time of day such as 09:30:00";
   const number = `a number of at most ${MAX_WHOLE_DIGITS} digits and ${MAX_DECIMALS} decimals`;
   const text = "text with no NUL and no broken character";
   return {

@@ -61,7 +61,8 @@ export class Measures {
 
   resolve(measure: Measure): ResolvedMeasure {
     checkOptions(measure);
-    const { fn = "count", field, metric, over, p, as } = measure;
+    const { fn = "count", metric, over, p, as } = measure;
+    const field = fn === "count" && measure.field === "*" ? undefined : measure.field;
     const { fields, branch } = over
       ? this.childrenOf(over)
       : { fields: this.fields, branch: undefined };

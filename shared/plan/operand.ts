@@ -1,7 +1,7 @@
 import { refuse } from "../base/errors.ts";
 import { columnOf } from "../contract/model.ts";
 import { FieldUse, type Literal as FixedValue } from "../contract/schema.ts";
-import type { Typed } from "./literal.ts";
+import { isTimeOfDay, type Typed } from "./literal.ts";
 import {
   type ColumnExpression,
   type Expression,
@@ -103,8 +103,8 @@ export function isComparable({ value }: Operand): boolean {
 
 /** A type that is only shown as text, such as an interval, would sort wrongly as text. */
 export function isSortable(operand: Operand): boolean {
-  const { textKind, native } = typeOf(operand);
-  return isComparable(operand) && (textKind !== "other" || /^time\b/.test(native ?? ""));
+  const typed = typeOf(operand);
+  return isComparable(operand) && (typed.textKind !== "other" || isTimeOfDay(typed));
 }
 
 export function requireNumber(operand: Operand, use: string): Operand {

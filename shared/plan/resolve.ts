@@ -2,7 +2,7 @@ import { refuse } from "../base/errors.ts";
 import { choices, plural, quote } from "../base/words.ts";
 import type { Boundary, Resource } from "../contract/model.ts";
 import type { AnswerLimits } from "../contract/schema.ts";
-import { addCalculation, resolveFill } from "./calculations.ts";
+import { addCalculation, checkSeries, resolveFill } from "./calculations.ts";
 import { calendarOf } from "./calendar.ts";
 import { addCompared, resolvePeriods } from "./compare.ts";
 import { resolveDerivation } from "./derive.ts";
@@ -17,7 +17,7 @@ import { fetched, Outputs } from "./outputs.ts";
 import { checkNarrowGrammar, isProtected } from "./protected.ts";
 import type { Query, Term } from "./query.ts";
 import type { Plan } from "./schema.ts";
-import { tablesUsed } from "./uses.ts";
+import { tablesUsed, zoneConversions } from "./uses.ts";
 
 export type { Query } from "./query.ts";
 
@@ -66,6 +66,7 @@ export function resolvePlan(plan: Plan, resource: Resource, options: ResolveOpti
   checkStart(resource);
   if (isProtected(resource)) checkNarrowGrammar(plan, resource);
   checkShape(plan, resource);
+  checkSeries(plan);
   checkSize(plan);
 
   const calendar = calendarOf(resource.boundary.spec, plan.time_zone);
@@ -109,6 +110,13 @@ export function resolvePlan(plan: Plan, resource: Resource, options: ResolveOpti
   const limits = options.limits ?? resource.boundary.spec.limits;
   const limit = pageSize(plan, limits, columns.length);
   const parts = { from: fields.rows, where, branches: measures.branches, terms: outputs.terms };
+  if (zoneConversions(parts) > PLAN_LIMITS.zoneConversions) {
+    refuse(
+      "TOO_LARGE",
+      `The plan converts a time from its stored zone more than ${PLAN_LIMITS.zoneConversions} times.`,
+      "Use ranges instead of lists of times, or split the question into smaller plans.",
+    );
+  }
   return {
     ...parts,
     resource,
@@ -202,5 +210,6 @@ function maxFetched(plan: Plan, terms: Term[], limits: AnswerLimits): number | u
     plan.select && !terms.some((term) => term.role === "calculation" || term.labels);
   if (isListing) return undefined;
   const isRanked = plan.select || plan.order_by || plan.having;
-  return isRanked ? Math.max(limits.groups, limits.rankedGroups) : limits.groups;
+  const most = isRanked ? Math.max(limits.groups, limits.rankedGroups) : limits.groups;
+  return Math.min(most, Math.floor(PLAN_LIMITS.heldValues / terms.length));
 }

@@ -19,6 +19,9 @@ const Name = text(PLAN_LIMITS.nameLength).refine(
   "must not hold a control character",
 );
 
+/** A name that the plan gives, for which a model may send a number, such as a year. */
+const Label = z.preprocess((input) => (typeof input === "number" ? String(input) : input), Name);
+
 const Scalar = z.union(
   [text(PLAN_LIMITS.textLength), z.number(), z.boolean()],
   "must be text, a number, true or false",
@@ -122,11 +125,11 @@ export type Derivation = z.infer<typeof Derivation>;
 const Group = object(
   {
     field: Name.optional(),
-    as: Name.optional(),
+    as: Label.optional(),
     by: word([...BUCKETS, "quantile", "equal_width"]).optional(),
     n: number("whole", 1, PLAN_LIMITS.bands).optional(),
     bands: list(NameOrNumber, PLAN_LIMITS.bands).optional(),
-    labels: list(Name, PLAN_LIMITS.bands + 1).optional(),
+    labels: list(Label, PLAN_LIMITS.bands + 1).optional(),
     band: Name.optional(),
   },
   "field",
@@ -140,7 +143,7 @@ const Measure = object({
   over: Name.optional(),
   where: Filters.optional(),
   p: number("any", 0, 1).optional(),
-  as: Name.optional(),
+  as: Label.optional(),
 });
 export type Measure = z.infer<typeof Measure>;
 

@@ -63,6 +63,22 @@ export function aggregatesOf(query: Parts): Aggregate[] {
   return allNodes(query).flatMap((node) => (node.kind === "aggregate" ? [node.aggregate] : []));
 }
 
+/** How often a query reads a `STORED IN` field. Each time may spell out the zone's history. */
+export function zoneConversions(query: Parts): number {
+  return allNodes(query).filter((node) => node.kind === "column" && node.storedIn).length;
+}
+
+/** The tests of `having` that set text against a value. Only its collation can decide those. */
+export function textTests({ having, terms }: Query): Predicate[] {
+  const isText = (subject: Expression): boolean =>
+    subject.kind === "term" && terms[subject.term]?.type === "text";
+  return having.flatMap(nodesOf).flatMap((node): Predicate[] => {
+    if (node.kind === "in") return isText(node.of) ? [node] : [];
+    const isTest = node.kind === "compare" && node.right.kind === "literal" && isText(node.left);
+    return isTest ? [node] : [];
+  });
+}
+
 /** The columns whose values a query shows, tests or computes with, each once. */
 export function columnsRead(query: Parts): ColumnExpression[] {
   const columns = allNodes(query).filter((node) => node.kind === "column");

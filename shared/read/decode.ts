@@ -1,6 +1,6 @@
 import { refuse } from "../base/errors.ts";
 import type { Query } from "../plan/query.ts";
-import { columnsRead } from "../plan/uses.ts";
+import { columnsRead, textTests } from "../plan/uses.ts";
 import type { Row } from "../release/row.ts";
 import type { ResultSet } from "../source/source.ts";
 import { decodeValue } from "../source/values.ts";
@@ -23,17 +23,21 @@ export function checkTypes(result: ResultSet, query: Query): void {
   }
 }
 
-export function decodeRows({ columns, rows }: ResultSet, { terms }: Query): Row[] {
+export function decodeRows({ columns, rows }: ResultSet, query: Query): Row[] {
   const placeOf = (name: string): number => columns.findIndex((column) => column.name === name);
-  const layout = terms.map((term, index) => ({
+  const layout = query.terms.map((term, index) => ({
     facts: term.role !== "calculation" && term.value.kind === "column" ? term.value.column : term,
     value: placeOf(`c${index}`),
     rank: placeOf(`r${index}`),
   }));
   const extras = columns.flatMap(({ name }, place) => (name.startsWith("x") ? [place] : []));
+  const tests = textTests(query).map((test, index) => ({ test, place: placeOf(`h${index}`) }));
   return rows.map((cells) => ({
     values: layout.map(({ facts, value }) => decodeValue(cells[value] ?? null, facts)),
     ranks: layout.map(({ rank }) => (rank < 0 ? undefined : Number(cells[rank]))),
     extras: extras.map((place) => cells[place] ?? null),
+    verdicts: tests.some(({ place }) => place >= 0)
+      ? new Map(tests.map(({ test, place }) => [test, cells[place] === "1"]))
+      : undefined,
   }));
 }

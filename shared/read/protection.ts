@@ -2,6 +2,7 @@ import type { Scope } from "../auth/scope.ts";
 import { keyedDigest } from "../base/digest.ts";
 import type { Value } from "../base/value.ts";
 import type { Query } from "../plan/query.ts";
+import { checkSketchCount } from "../release/protection/decide.ts";
 import {
   type Cell,
   type Disclosure,
@@ -47,6 +48,8 @@ export class Protection implements Guard {
   async release(groups: Row[]): Promise<Row[]> {
     const { minGroupSize } = this.query;
     const large = groups.filter((group) => this.entitiesOf(group) >= minGroupSize);
+    // A sketch takes a kilobyte however few entities it has, so they are counted before any is made.
+    checkSketchCount(large.length, this.evidence.sketches.length);
     this.released = await this.decide({
       minGroupSize,
       fields: this.evidence.sketches.map(({ field }) => field),

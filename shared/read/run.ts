@@ -4,7 +4,7 @@ import type { OutputColumn, Query } from "../plan/query.ts";
 import { finishRows, type Page, pageOf } from "../release/page.ts";
 import type { Row } from "../release/row.ts";
 import { refusalFor } from "../source/failure.ts";
-import { type ResultSet, type Source, SourceError } from "../source/source.ts";
+import { MAX_REPLY_BYTES, type ResultSet, type Source, SourceError } from "../source/source.ts";
 import type { Extra } from "../sql/grouped.ts";
 import { compileSelect } from "../sql/select.ts";
 import { checkTypes, decodeRows } from "./decode.ts";
@@ -37,7 +37,14 @@ export async function runQuery(
       "Ask for an aggregate through the MCP endpoint.",
     );
   }
-  const result = await read(query, scope, source, guard?.extras);
+  let result: ResultSet;
+  try {
+    result = await read(query, scope, source, guard?.extras);
+  } catch (error) {
+    const limit = shorterPage(query, error);
+    if (limit === undefined) throw error;
+    return runQuery({ ...query, limit }, scope, source);
+  }
   checkTypes(result, query);
   let rows = decodeRows(result, query);
   if (query.maxFetched !== undefined) {
@@ -62,17 +69,25 @@ async function read(
   }
 }
 
+/** Where long rows made a page too large to fetch, as many as fit even if each fills an answer. */
+function shorterPage({ maxFetched, limit, limits }: Query, error: unknown): number | undefined {
+  const isTooLarge = error instanceof Refused && error.refusal.code === "TOO_LARGE";
+  // On the wire a value can be twice as long as in an answer, and one more row is always fetched.
+  const rows = Math.max(1, Math.floor(MAX_REPLY_BYTES / limits.bytes / 4));
+  return isTooLarge && maxFetched === undefined && rows < limit ? rows : undefined;
+}
+
 function refuseTooMany({ grain, maxFetched = 0, limits }: Query): never {
   const ranking =
-    limits.rankedGroups > maxFetched
+    maxFetched === limits.groups && limits.rankedGroups > maxFetched
       ? ` With order_by, up to ${limits.rankedGroups} are ranked.`
       : "";
   refuse(
     "TOO_LARGE",
     `The plan works on more than ${maxFetched} ${grain}.`,
     grain === "rows"
-      ? "Filter the rows first, or leave calculate out."
-      : `Filter the rows first, or use fewer or coarser groups.${ranking}`,
+      ? "Filter the rows first, select fewer fields, or leave calculate out."
+      : `Filter the rows first, or use fewer measures, or fewer or coarser groups.${ranking}`,
     { source_queried: true },
   );
 }

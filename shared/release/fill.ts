@@ -28,6 +28,7 @@ export function fillRows(rows: Row[], query: Query): Row[] {
         values: values.map((value, i) => (i === fill.term ? bucket : (value ?? null))),
         ranks: sample.ranks.map((rank, i) => (others.includes(i) ? rank : undefined)),
         extras: [],
+        verdicts: sample.verdicts,
       });
     }
     if (filled.length > maxFetched) {

@@ -22,16 +22,20 @@ const MATCHES = {
 /** Tests a row's outputs as they will be shown. As in SQL, the result may be unknown: null. */
 export function holds(predicate: Predicate, row: Row, terms: Term[]): boolean | null {
   const read = (expression: Expression): Value => outputValue(expression, row, terms);
+  const verdict = row.verdicts?.get(predicate);
   switch (predicate.kind) {
     case "compare": {
       const [left, right] = [read(predicate.left), read(predicate.right)];
       if (left === null || right === null) return null;
-      return RELATIONS[predicate.op](compareValues(left, right, predicate.left.type));
+      return verdict ?? RELATIONS[predicate.op](compareValues(left, right, predicate.left.type));
     }
     case "in": {
       const value = read(predicate.of);
       if (value === null) return null;
-      return predicate.values.some((each) => compareValues(value, each, predicate.of.type) === 0);
+      return (
+        verdict ??
+        predicate.values.some((each) => compareValues(value, each, predicate.of.type) === 0)
+      );
     }
     case "is_null":
       return read(predicate.of) === null;

@@ -1,7 +1,13 @@
 import Big from "big.js";
 import { present } from "../base/assert.ts";
 import type { Value, ValueType } from "../base/value.ts";
-import { isNumeric, QUOTIENT_DECIMALS, type SortKey, type Term } from "../plan/query.ts";
+import {
+  isNumeric,
+  type Predicate,
+  QUOTIENT_DECIMALS,
+  type SortKey,
+  type Term,
+} from "../plan/query.ts";
 
 /** A result row on its way to an answer. Both lists go by the index of a term. */
 export interface Row {
@@ -10,6 +16,8 @@ export interface Row {
   ranks: (number | undefined)[];
   /** The database's text for each `Extra` that the statement carried. */
   extras: (string | null)[];
+  /** Whether each of `textTests` holds. A row that protection has stored has none. */
+  verdicts?: Map<Predicate, boolean>;
 }
 
 const MIN_QUOTIENT_DECIMALS = 6;

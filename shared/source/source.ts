@@ -57,3 +57,6 @@ export class SourceError extends Error {
     super(`The source failed: ${failure}`);
   }
 }
+
+/** A Worker has 128 MB, and holds a reply as bytes, as text and as values at once. */
+export const MAX_REPLY_BYTES = 16 * 1024 * 1024;

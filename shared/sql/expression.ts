@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { present } from "../base/assert.ts";
 import { monthsOf } from "../plan/calendar.ts";
-import type { Typed } from "../plan/literal.ts";
+import { isTimeOfDay, type Typed } from "../plan/literal.ts";
 import type { ColumnExpression, Expression, Predicate } from "../plan/query.ts";
 import { commas, type Dialect, numberSql } from "./dialects/dialect.ts";
 
@@ -127,7 +127,9 @@ function comparedSql(left: Expression, right: Expression, writer: Writer): [SQL,
   }
   // Texts of different types or collations may have no comparison of their own.
   const [first, second] = [left, right].map((side) =>
-    side.kind === "column" ? `${side.column.textKind} ${side.column.collation}` : "",
+    side.kind === "column"
+      ? `${side.column.textKind} ${side.column.collation} ${isShownAsText(side)}`
+      : "",
   );
   const isEnum = left.kind === "column" && left.column.textKind === "enum";
   const isMixed = left.type === "text" && (first !== second || isEnum);
@@ -151,7 +153,7 @@ function storedSql({ table, column }: ColumnExpression): SQL {
 }
 
 function isShownAsText({ column }: ColumnExpression): boolean {
-  return column.type === "json" || column.textKind === "other";
+  return column.type === "json" || (column.textKind === "other" && !isTimeOfDay(column));
 }
 
 function columnValue(expression: ColumnExpression, dialect: Dialect): SQL {

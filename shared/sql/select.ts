@@ -2,7 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import type { Scope } from "../auth/scope.ts";
 import { present } from "../base/assert.ts";
 import { type FetchedTerm, QUOTIENT_DECIMALS, type Query, type Term } from "../plan/query.ts";
-import { columnsRead, fetchedTerms } from "../plan/uses.ts";
+import { columnsRead, fetchedTerms, textTests } from "../plan/uses.ts";
 import { commas, numberSql } from "./dialects/dialect.ts";
 import { dialectOf } from "./dialects/index.ts";
 import { allOf, columnSql, keySql, predicateSql, termSql } from "./expression.ts";
@@ -16,6 +16,7 @@ import { scopedTable } from "./scope.ts";
  *
  * - `c0`, `c1`, …: the terms, by index.
  * - `r0`, `r1`, …: for sorting in memory, a term's rank under the database's own collation.
+ * - `h0`, `h1`, …: for filtering in memory, 1 where a test of text holds under that collation.
  * - `x0`, `x1`, …: the extras.
  * - `p0`, `p1`, …: always NULL, but of the present type of each column that the query reads.
  */
@@ -36,9 +37,14 @@ export function compileSelect(query: Query, scope: Scope, extras: Extra[] = []):
   const ranks = terms
     .filter(([, term]) => isRanked(term))
     .map(([i]) => sql`dense_rank() over (order by ${sortedSql(query, i)}) as ${sql.raw(`r${i}`)}`);
+  const writer = { dialect: dialectOf(query.resource), term: termSql };
+  const tests = textTests(query).map(
+    (test, i) => sql`case when ${predicateSql(test, writer)} then 1 end as ${sql.raw(`h${i}`)}`,
+  );
   const columns = [
     ...terms.map(([index]) => termSql(index)),
     ...ranks,
+    ...tests,
     ...extras.map((_, index) => extraSql(index)),
     ...probes,
   ];

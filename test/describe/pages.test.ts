@@ -13,6 +13,10 @@ const NAMES = [...Array.from({ length: 499 }, (_, n) => `table_${n}`), "invoice_
 // Quotes and backslashes grow most when the page is repeated as text.
 const LONG = '"\\ü'.repeat(600);
 
+const EXTRAS = `MODEL WITHHELD id
+  DERIVE twice = id * 2
+  BAND tier ON column_1 EDGES (10)`;
+
 const resourceText = (name: string, index: number) => `
 CREATE RESOURCE ${name} IN big
   DESCRIPTION '${index < 3 ? LONG : `Rows of ${name}.`}'
@@ -23,6 +27,7 @@ CREATE RESOURCE ${name} IN big
   KEEP OUT margin
   FIELD amount LABEL '${name === "table_7" ? "Umsatz für Größen" : "Amount"}'
   METRIC sales = SUM amount
+  ${index === 9 ? EXTRAS : ""}
 END`;
 
 const contract = contractOf(`
@@ -95,4 +100,13 @@ test("a resource's example is a plan that resolves", () => {
   const [{ example }] = pagesOf(describeResource(resource("table_9"), boundaries));
   const query = resolvePlan(parsePlan(example), resource("table_9"), { now: new Date() });
   expect(query.columns.map(({ name }) => name)).toEqual(["sold_at", "sales"]);
+});
+
+test("a derived field has its type and restrictions, and a band hides an unlisted column", () => {
+  const [{ fields, bands }] = pagesOf(describeResource(resource("table_9"), boundaries));
+  expect(fields.at(-1)).toMatchObject({ name: "twice", type: "integer", withheld: true });
+  expect(bands).toEqual([{ name: "tier", edges: ["10"] }]);
+
+  const plan = parsePlan({ from: "table_9", group_by: [{ field: "column_1", band: "tier" }] });
+  expect(() => resolvePlan(plan, resource("table_9"), { now: new Date() })).toThrow("no field");
 });

@@ -248,12 +248,12 @@ describe.each([
       expect(await db.sql("select id from visits")).toEqual([["7"]]);
       await db.sql("delete from visits");
     });
-
-    test("a reply too large for a Worker is refused", async () => {
-      const huge = sql`select repeat('x', 15000000) from notes`;
-      await expect(rowsOf(huge)).rejects.toMatchObject({ failure: "too_large" });
-    });
   }
+
+  test("a reply too large for a Worker is refused", async () => {
+    const huge = sql`select repeat('x', 15000000) from notes`;
+    await expect(rowsOf(huge)).rejects.toMatchObject({ failure: "too_large" });
+  });
 
   if (transport === "PlanetScale") {
     test("a reply lost before the commit leaves no doubt and no change", async () => {

@@ -1,7 +1,4 @@
-import { SourceError } from "../source.ts";
-
-/** A Worker has 128 MB, and holds a reply as bytes, as text and as values at once. */
-const MAX_REPLY_BYTES = 24 * 1024 * 1024;
+import { MAX_REPLY_BYTES, SourceError } from "../source.ts";
 
 /** Time beyond the database's own limit, for the network and for a database that is waking up. */
 const GRACE_MS = 10_000;

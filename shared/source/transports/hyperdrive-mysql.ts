@@ -1,9 +1,11 @@
+import type { Duplex } from "node:stream";
 import { present } from "../../base/assert.ts";
 import { type ResultSet, type Source, SourceError } from "../source.ts";
 import { patienceMs } from "./http.ts";
 import { type Execute, mysqlError, mysqlTransaction } from "./mysql.ts";
 import { mysqlText } from "./mysql-text.ts";
 import { mysql2Options, queryAsBytes, serverErrno } from "./mysql2.ts";
+import { withinReplyLimit } from "./socket.ts";
 
 const GOODBYE_LIMIT_MS = 1000;
 
@@ -41,13 +43,17 @@ async function run(
   });
   // A broken connection also fails the query that is waiting on it, and is reported there.
   const closed = new Promise((resolve) => connection.on("end", resolve).on("error", resolve));
+  // The driver's types leave its socket out.
+  const socket: Duplex = Reflect.get(connection, "connection").stream;
   const execute: Execute = (text) =>
-    queryAsBytes(connection, text, patienceMs(timeoutMs, 1)).catch((error) => {
-      const errno = serverErrno(error);
-      // Nothing more may queue behind a query that never answered.
-      if (errno === undefined) connection.destroy();
-      throw mysqlError(errno, error.message);
-    });
+    withinReplyLimit(socket, queryAsBytes(connection, text, patienceMs(timeoutMs, 1))).catch(
+      (error) => {
+        const errno = serverErrno(error);
+        // Nothing more may queue behind a query that never answered.
+        if (errno === undefined) connection.destroy();
+        throw error instanceof SourceError ? error : mysqlError(errno, error.message);
+      },
+    );
   try {
     return await mysqlTransaction(execute, begin, statements);
   } finally {

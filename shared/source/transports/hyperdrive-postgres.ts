@@ -7,6 +7,7 @@ import {
   postgresSource,
   type Statement,
 } from "./postgres.ts";
+import { withinReplyLimit } from "./socket.ts";
 
 /** Postgres through `pg`. Hyperdrive keeps the pool, since a socket cannot outlive its request. */
 export function hyperdrivePostgres(url: URL): Source {
@@ -25,7 +26,8 @@ export function hyperdrivePostgres(url: URL): Source {
       await client.connect().catch((error) => {
         throw new SourceError("unreachable", postgresError(error).code);
       });
-      return await (readOnly ? read : write)(client, statements);
+      if (!readOnly) return await write(client, statements);
+      return await withinReplyLimit(client.connection.stream, read(client, statements));
     } catch (error) {
       throw postgresError(error);
     } finally {

@@ -7,7 +7,7 @@ const SETUP = `
   create table homes (id int primary key, city text, phone text);
   create table grades (id int primary key, home_id int);
   create table staff (id int primary key, org text, boss_id int, home_id int, name text, email text, badge text,
-    role text, salary numeric, age int, hired date, seen timestamptz, secret text, doc jsonb, gone date);
+    role text, salary numeric, age int, hired date, seen timestamptz, secret text, doc jsonb, gone date, woke timestamp);
   create table polls (id int primary key, org text, staff_id int, score int, taken timestamptz);
   insert into staff (id, org, name, email, badge, role, salary, age, hired, gone) values
     (1, 'acme', 'Ann', 'z@x', 'b1', 'lead', 90, 41, '2024-01-31', null),
@@ -26,7 +26,8 @@ CREATE RESOURCE staff IN work
   ALWAYS WHERE gone IS NULL
   RELATIONSHIP boss ON boss_id REFERENCES staff REVERSE reports
   RELATIONSHIP home ON home_id REFERENCES homes
-  ALLOW READ id, name, email, badge, role, salary, age, hired, seen, doc
+  ALLOW READ id, name, email, badge, role, salary, age, hired, seen, doc, woke
+  FIELD woke STORED IN 'Asia/Tokyo'
   MODEL WITHHELD email, badge
   KEEP OUT secret
   FIELD badge ONLY SELECT, FILTER
@@ -109,6 +110,11 @@ const REFUSED: Record<string, [object, string][]> = {
     [poll(measure("sum", "score")), "at least 5"],
   ],
   INVALID_ARGUMENTS: [
+    [
+      { select: ["hired", "age"], calculate: [{ as: "so_far", fn: "running_total", of: ["age"] }] },
+      "does not go with select",
+    ],
+    [{ select: ["name"], where: { email: null } }, "has no key"],
     [{}, "asks for nothing"],
     [{ select: ["id"], group_by: ["role"] }, "group_by"],
     [{ select: ["role"], measures: [count] }, "group_by"],
@@ -150,6 +156,7 @@ const REFUSED: Record<string, [object, string][]> = {
     [{ derive: [{ as: "age", fn: "add", of: ["age", 1] }], select: ["age"] }, "already"],
   ],
   TOO_LARGE: [
+    [where(is("woke", "in", Array(501).fill("2024-01-01"))), "stored zone"],
     [{ select: ["boss.boss.boss.boss.boss.name"] }, "4 links"],
     [{ derive: doubling, select: ["d11"] }, "100 parts"],
     [where(...Array(30).fill({ has: "reports" })), "24 tables"],
@@ -250,6 +257,18 @@ export function describeRefusals(database: TestDatabase) {
         ["Ann"],
         ["Bob"],
       ]);
+    });
+
+    test("count(*), a number for a name and {} for nothing are understood", async () => {
+      const answer = await ask({ ...measure("count", "*", { as: 2024 }), where: {}, compare: {} });
+      expect(answer).toMatchObject({ columns: [{ name: "2024" }], rows: [[2]] });
+    });
+
+    test("a plan with many outputs works on fewer groups", () => {
+      const measures = Array.from({ length: 25 }, (_, n) => ({ fn: "count", as: `n${n}` }));
+      const compare = { field: "hired", window: "this_year", to: "preceding_period" };
+      const plan = { from: "staff", group_by: ["id"], measures, compare, order_by: ["n0"] };
+      expect(reader.resolve(plan).maxFetched).toBe(1980);
     });
 
     test("a query tells its cost, what it uses, and its statement without the caller", () => {

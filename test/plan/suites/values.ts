@@ -1,4 +1,6 @@
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test, vi } from "vitest";
+import { runQuery } from "../../../shared/read/run.ts";
+import { MAX_REPLY_BYTES, SourceError } from "../../../shared/source/source.ts";
 import type { TestDatabase } from "../../support/databases.ts";
 import { CONTEXT, count, createReader, is, type Reader } from "../support/reader.ts";
 
@@ -177,6 +179,40 @@ export function describeValues(database: TestDatabase) {
           [null, 1],
         ]);
       }
+    });
+
+    test("a time of day is compared as a time, however it is spelled", async () => {
+      expect(await ids("oddities", is("clock", "eq", "9:30"))).toEqual([1]);
+      expect(await ids("oddities", is("clock", "between", ["9:00", "09:30"]))).toEqual([1]);
+      expect(await ids("oddities", is("clock", "lt", "9:00"))).toEqual([]);
+      const latest = { from: "oddities", measures: [{ fn: "max", field: "clock" }] };
+      expect(await reader.rows(latest)).toEqual([["09:30:00"]]);
+      const noon = { ...latest, where: [is("clock", "eq", "noon")] };
+      expect(await reader.refusal(noon)).toMatchObject({ code: "INVALID_ARGUMENTS", requests: 0 });
+    });
+
+    test("having tests text as where does, padding and case included", async () => {
+      const plan = { from: "oddities", group_by: ["code", "clock"], measures: [count] };
+      const filters = [
+        is("code", "eq", "ab"),
+        is("code", "in", ["AB"]),
+        is("code", "not_in", ["ab"]),
+        is("code", "lt", "B"),
+        is("clock", "lte", "9:30"),
+      ];
+      for (const filter of filters) {
+        const kept = await reader.rows({ ...plan, having: [filter] });
+        expect(kept, filter.op).toEqual(await reader.rows({ ...plan, where: [filter] }));
+      }
+    });
+
+    test("a page that is too large to fetch is fetched shorter, and says so", async () => {
+      const query = reader.resolve({ from: "amounts", select: ["id"] });
+      const limits = { ...query.limits, bytes: MAX_REPLY_BYTES };
+      const read = vi.fn(database.read.read).mockRejectedValueOnce(new SourceError("too_large"));
+      const scope = { tenant: "acme", principal: "ann", settings: [] };
+      const page = await runQuery({ ...query, limits }, scope, { ...database.read, read });
+      expect(page).toMatchObject({ rows: [["9007199254740992"]], more: true });
     });
 
     test("a changed type stops the plans that read the column, and no others", async () => {
