@@ -5,6 +5,7 @@ import { normalizeText, renderDiagnostics } from "../shared/contract/diagnostic.
 import { isJsonContract } from "../shared/contract/json-contract.ts";
 import type { Contract } from "../shared/contract/schema.ts";
 import { MAX_CONTRACT_BYTES, TOO_LARGE } from "../shared/contract/size.ts";
+import { encodingOf, readText } from "./text-file.ts";
 
 export interface ContractFile {
   text: string;
@@ -24,7 +25,6 @@ export function readContract(path: string, options?: CompileOptions): ContractFi
   );
 }
 
-/** Reads UTF-8, or the UTF-16 with a byte order mark that Windows programs write. */
 export function readContractText(path: string): string {
   const found = statSync(path, { throwIfNoEntry: false });
   if (!found || found.isDirectory()) {
@@ -37,12 +37,7 @@ export function readContractText(path: string): string {
   if (found.size > 2 * MAX_CONTRACT_BYTES) {
     refuse("TOO_LARGE", `${path} is too large. ${TOO_LARGE.message}`, TOO_LARGE.remedy);
   }
-  const bytes = readFileSync(path);
-  try {
-    return new TextDecoder(encodingOf(bytes), { fatal: true, ignoreBOM: false }).decode(bytes);
-  } catch {
-    return refuse("INVALID_ARGUMENTS", `${path} is not UTF-8 text.`, "Save it as UTF-8.");
-  }
+  return readText(path);
 }
 
 /**
@@ -63,8 +58,4 @@ export function editContract(path: string, change: (text: string) => string): Co
   const encoded = Buffer.from(text, encoding === "utf-8" ? "utf8" : "utf16le");
   writeFileSync(path, encoding === "utf-16be" ? encoded.swap16() : encoded);
   return contract;
-}
-
-function encodingOf(bytes: Buffer): string {
-  return { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8";
 }

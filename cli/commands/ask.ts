@@ -1,0 +1,32 @@
+import { Command, Option } from "commander";
+import { PROVIDERS } from "../ask/providers.ts";
+import type { AskOptions } from "../ask/session.ts";
+import { withEndpointOptions } from "../mcp/endpoint.ts";
+import { examples } from "../output.ts";
+import { wholeNumber } from "../whole-number.ts";
+
+const provider = new Option("--provider <name>", "its key is in NAME_API_KEY, in upper case")
+  .choices(Object.keys(PROVIDERS))
+  .makeOptionMandatory();
+
+export const askCommand: Command = withEndpointOptions(new Command("ask").addOption(provider))
+  .description("Chat with a model that has Ambit's tools, and nothing else.")
+  .argument("[question]", "answer this one, and exit")
+  .option("--model <name>", "the provider's name for it")
+  .option("--base-url <url>", "where the provider's API is")
+  .option("--max-rounds <n>", "rounds of tool calls for one question", wholeNumber, 12)
+  .option("--contract <file>", "the file that /protect appends to", "contract.ambit.sql")
+  .option("--yes", "agree that questions and rows go to the provider")
+  .option("--json", "print one line of JSON for each question")
+  .addHelpText(
+    "after",
+    examples(
+      "ambit ask --tenant acme --provider anthropic",
+      'ambit ask "Who owes us the most?" --tenant acme --provider openai',
+      "ambit ask --provider openai-compatible --base-url http://localhost:11434/v1 --model qwen3",
+    ),
+  )
+  .action(async (question: string | undefined, options: AskOptions) => {
+    const { runAsk } = await import("../ask/session.ts");
+    process.exitCode = await runAsk(question, options);
+  });
