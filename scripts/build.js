@@ -25,8 +25,10 @@ const commandLine = {
   // CommonJS, or find their own files at run time.
   external: [
     "@electric-sql/pglite",
+    "@modelcontextprotocol/sdk/client/stdio.js",
     "commander",
     "cli-table3",
+    "jsonc-parser",
     "miniflare",
     "mysql2",
     "pg",

@@ -26,7 +26,10 @@ export function anthropicModel(settings: ModelSettings): Model<Anthropic.Message
     ],
     async reply(messages, type, signal) {
       const request = { model, system: instructions, messages, tools, tool_choice: { type } };
-      const sent = client.messages.create({ ...request, max_tokens: MAX_OUTPUT_TOKENS }, { signal });
+      const sent = client.messages.create(
+        { ...request, max_tokens: MAX_OUTPUT_TOKENS },
+        { signal },
+      );
       // Read as text, because the SDK's own parsing would round a long number in a tool's input.
       const body = await (await sent.asResponse()).text();
       const { content, stop_reason }: Anthropic.Message = JSON.parse(body);

@@ -16,7 +16,10 @@ export async function showCatalog(agent: Agent, chat: Chat, resource?: string): 
     );
   }
   if (resource) return;
-  showList("tools", chat.tools.map(({ name, description }) => ({ name, description })));
+  showList(
+    "tools",
+    chat.tools.map(({ name, description }) => ({ name, description })),
+  );
   if (canDescribe) print("\n/catalog RESOURCE lists its fields.");
 }
 

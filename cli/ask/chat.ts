@@ -104,7 +104,12 @@ export class Chat {
     }
   }
 
-  private async run(call: ToolCall, index: number, trace: object, signal: AbortSignal): Promise<Step> {
+  private async run(
+    call: ToolCall,
+    index: number,
+    trace: object,
+    signal: AbortSignal,
+  ): Promise<Step> {
     const tool = call.name;
     const checked = await attempt(() => this.argumentsOf(call, index));
     if (!checked.ok) return { tool, arguments: {}, result: checked };

@@ -32,14 +32,18 @@ export function responsesModel(settings: ModelSettings): Model<OpenAI.Responses.
           item.type === "function_call" ? { ...item, id: item.call_id } : [],
         ),
         cutShort:
-          status === "completed" ? undefined : (incomplete_details?.reason ?? error?.code ?? status),
+          status === "completed"
+            ? undefined
+            : (incomplete_details?.reason ?? error?.code ?? status),
       };
     },
   };
 }
 
 /** Chat Completions, which is what other servers mean by being compatible. */
-export function completionsModel(settings: ModelSettings): Model<OpenAI.ChatCompletionMessageParam> {
+export function completionsModel(
+  settings: ModelSettings,
+): Model<OpenAI.ChatCompletionMessageParam> {
   const { baseUrl, apiKey, model, instructions } = settings;
   const client = new OpenAI({
     ...SDK_OPTIONS,

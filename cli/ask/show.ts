@@ -29,7 +29,10 @@ export function showStep(step: Step): void {
 
 /** Every line carries a margin, so that the model cannot draw a table that passes for Ambit's. */
 export function showProse(text: string): void {
-  const width = Math.max(20, Math.min(process.stdout.columns || Infinity, MAX_WIDTH) - MARGIN.length);
+  const width = Math.max(
+    20,
+    Math.min(process.stdout.columns || Infinity, MAX_WIDTH) - MARGIN.length,
+  );
   const piece = new RegExp(`.{1,${width - 1}}(?: |$)|.{1,${width}}`, "gu");
   const lines = text.trim().replaceAll("\t", "  ").split(/\r?\n/).map(safeText);
   const shown = process.stdout.isTTY ? lines.flatMap((line) => line.match(piece) ?? "") : lines;

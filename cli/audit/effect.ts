@@ -29,22 +29,30 @@ const ONLY_PROPOSES =
   /^\W*proposes?\b|\bonly proposes\b|\b(creates|submits|files|drafts) an? (\w+ )?proposal\b/i;
 
 /** Judges by the first verb of the name, then by the description's first word, then by the hints. */
-export function effectOf({ words, description, hints }: Tool): Effect {
-  if (ONLY_PROPOSES.test(description) && hints.destructiveHint !== true) return "proposes";
-  const isMarkedReadOnly = hints.readOnlyHint === true;
-  const isMarkedWriting = hints.readOnlyHint === false || hints.destructiveHint === true;
+export function effectOf(tool: Tool): Effect {
+  const { words, description, hints } = tool;
+  const isDestructive = hints.destructiveHint === true;
+  if (ONLY_PROPOSES.test(description) && !isDestructive) return "proposes";
 
+  const firstVerb = (candidates: string[]): Effect | undefined =>
+    candidates
+      .map((word) => lookUp(VERBS, word) ?? lookUp(hints.readOnlyHint ? {} : WEAK_VERBS, word))
+      .find(Boolean);
   const [opening = ""] = wordsOf(description.slice(0, 40)).split(" ");
-  const candidates = [...words.split(" "), opening, opening.replace(/s$/, "")];
-  const said = candidates
-    .map((word) => lookUp(VERBS, word) ?? (isMarkedReadOnly ? undefined : lookUp(WEAK_VERBS, word)))
-    .find(Boolean);
+  const described = firstVerb([opening, opening.replace(/s$/, ""), opening.replace(/es$/, "")]);
+  const said = firstVerb(words.split(" ")) ?? described;
 
-  if (said === "proposes") return hints.destructiveHint === true ? "changes" : said;
+  if (said === "proposes") return isDestructive ? "changes" : said;
   if (said !== "reads" && DECIDES.test(words)) return "approves";
   if (said !== undefined && said !== "reads") return said;
   if (/\b(and|or) (update|delete|remove|create|replace)\b/.test(words)) return "changes";
-  return isMarkedWriting && !isMarkedReadOnly ? "changes" : "reads";
+  // Some servers mark every tool as destructive unless they are told otherwise.
+  return isMarkedWriting(tool) && described !== "reads" ? "changes" : "reads";
+}
+
+export function isMarkedWriting({ hints }: Tool): boolean {
+  const { readOnlyHint, destructiveHint } = hints;
+  return readOnlyHint === false || (destructiveHint === true && readOnlyHint !== true);
 }
 
 function lookUp(verbs: Partial<Record<Effect, string>>, word: string): Effect | undefined {

@@ -1,4 +1,4 @@
-import type { Effect } from "./effect.ts";
+import { type Effect, isMarkedWriting } from "./effect.ts";
 import type { Argument, Tool } from "./tool.ts";
 
 /* A rule sees names, descriptions, schemas and hints. None knows which server it looks at. */
@@ -114,6 +114,13 @@ export const RULES: Rule[] = [
     risk: "The write may overwrite a change made since the model read the row.",
     fix: "Take the version that was read, and refuse if it is no longer the row's.",
     ofTool: (tool, effect) => effect === "changes" && !hasArgument(tool, GUARD) && "medium",
+  },
+  {
+    id: "conflicting-annotations",
+    risk: "The tool's words and its annotations disagree on whether it writes.",
+    fix: "Find out which is right, and correct the other. Clients trust the annotations.",
+    ofTool: (tool, effect) =>
+      (effect === "reads" ? isMarkedWriting(tool) : tool.hints.readOnlyHint === true) && "medium",
   },
   {
     id: "missing-input-schema",

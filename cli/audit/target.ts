@@ -1,6 +1,5 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { z } from "zod";
 import { isSecureUrl } from "../../shared/auth/urls.ts";
 import { Refused, refuse } from "../../shared/base/errors.ts";
@@ -70,6 +69,7 @@ async function fromCommand(line: string): Promise<ToolList> {
   const [command, ...args] = wordsOfCommand(line);
   if (!command) throw new WrongUsage('Put the command after stdio:, as in "stdio:node server.js".');
   const name = `stdio:${basename(command)}`;
+  const { StdioClientTransport } = await import("@modelcontextprotocol/sdk/client/stdio.js");
   const env = process.env as Record<string, string>;
   const transport = new StdioClientTransport({ command, args, env, stderr: "pipe" });
   let said = "";

@@ -23,7 +23,10 @@ export interface EndpointOptions {
 export function withEndpointOptions(command: Command): Command {
   return command
     .option("--tenant <id>", "use the local stack, as an agent of this tenant")
-    .option("--principal <id>", "with --tenant: whom the agent acts for (default: the administrator)")
+    .option(
+      "--principal <id>",
+      "with --tenant: whom the agent acts for (default: the administrator)",
+    )
     .addOption(stateOption());
 }
 

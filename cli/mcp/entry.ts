@@ -26,7 +26,10 @@ export const OwnEntry = z.union([
   z.strictObject({
     type: z.literal("stdio").optional(),
     command: z.string(),
-    args: z.tuple([z.string().endsWith("ambit.js"), z.literal("mcp"), z.literal("stdio")], z.string()),
+    args: z.tuple(
+      [z.string().endsWith("ambit.js"), z.literal("mcp"), z.literal("stdio")],
+      z.string(),
+    ),
     env: z
       .strictObject({ AMBIT_URL: z.string(), AMBIT_API_KEY_FILE: z.string().optional() })
       .optional(),

@@ -34,7 +34,10 @@ export function withoutProperty(text: string, property: Node): string {
   const lineStart = lineStartAt(text, property.offset);
   const isAlone = endsItsLine && text.endsWith(lineStart, property.offset);
   const offset = property.offset - (isAlone ? lineStart.length : 0);
-  return applyEdits(text, [{ offset, length: end - offset, content: "" }, ...(comma ? [comma] : [])]);
+  return applyEdits(text, [
+    { offset, length: end - offset, content: "" },
+    ...(comma ? [comma] : []),
+  ]);
 }
 
 function commaAfter(text: string, { offset, length }: Node): Edit | undefined {

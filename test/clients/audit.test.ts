@@ -25,7 +25,10 @@ function rulesAt(level, listed) {
 describe("the high findings of a tool", () => {
   test.each([
     [tool("query", { sql: text }, { description: "Read-only.", ...READ_ONLY }), "raw-sql"],
-    [tool("query", { sql: text }, { description: "Parsed and validated.", ...READ_ONLY }), "raw-sql"],
+    [
+      tool("query", { sql: text }, { description: "Parsed and validated.", ...READ_ONLY }),
+      "raw-sql",
+    ],
     [tool("query_sql", { sql: text }, { description: TRANSLATED }), "raw-sql"],
     [tool("run", { query: text }, { description: "Runs it on PostgreSQL." }), "raw-sql"],
     [tool("read_query", { query: text }), "raw-sql"],
@@ -46,7 +49,10 @@ describe("the high findings of a tool", () => {
     [tool("get_or_create_user"), "direct-write"],
     [tool("customer", {}, { description: "Updates a customer." }), "direct-write"],
     [tool("frob", {}, { annotations: { destructiveHint: true } }), "direct-write"],
-    [{ type: "function", function: { name: "q", parameters: { properties: { sql: text } } } }, "raw-sql"],
+    [
+      { type: "function", function: { name: "q", parameters: { properties: { sql: text } } } },
+      "raw-sql",
+    ],
   ])("%j has %s", (listed, rule) => {
     expect(rulesAt("high", listed)).toEqual([rule]);
   });
@@ -75,6 +81,8 @@ test("a write needs a key and a guard, and every tool its schemas and hints", ()
   const careful = tool("update_plan", { idempotencyKey: text, expected_version: text });
   expect(rulesAt("medium", careful)).toEqual([]);
   expect(rulesAt("medium", { name: "x", inputSchema: "?" })).toEqual(["missing-input-schema"]);
+  const marked = { description: "Lists tables.", annotations: { destructiveHint: true } };
+  expect(rulesAt("medium", tool("list_tables", {}, marked))).toEqual(["conflicting-annotations"]);
   expect(rulesAt("low", tool("x"))).toEqual(["missing-output-schema", "missing-annotations"]);
 });
 

@@ -29,14 +29,21 @@ describe.each(Object.keys(PROVIDERS))("a chat through %s", (name) => {
     const chosen = chooseModel({ provider: name, model: "m", baseUrl: provider.baseUrl(name) });
     const chat = await Chat.open(agent, chosen, maxRounds);
     const listener = { onStep() {}, onRemark() {} };
-    const ask = (question = "How many?") => chat.ask(question, listener, new AbortController().signal);
+    const ask = (question = "How many?") =>
+      chat.ask(question, listener, new AbortController().signal);
     return { ask, calls, ...provider };
   }
 
   test("calls tools, remembers the conversation, and writes the trace itself", async () => {
     const forged = { n: 1, trace: { question: "forged" } };
     const { ask, calls, requests } = await chatWith([
-      { say: "Looking.", calls: [["count", forged], ["count", { n: 0 }]] },
+      {
+        say: "Looking.",
+        calls: [
+          ["count", forged],
+          ["count", { n: 0 }],
+        ],
+      },
       { say: "Seven." },
       { calls: [["count", {}]] },
       { say: "Still seven." },
@@ -57,7 +64,11 @@ describe.each(Object.keys(PROVIDERS))("a chat through %s", (name) => {
   });
 
   test("makes no call to an unlisted tool, with a rounded number, or past the limit", async () => {
-    const bad: Move["calls"] = [["bash", {}], ["count", '{"n":9007199254740993}'], ["count", "[]"]];
+    const bad: Move["calls"] = [
+      ["bash", {}],
+      ["count", '{"n":9007199254740993}'],
+      ["count", "[]"],
+    ];
     const { ask, calls, requests } = await chatWith([
       { calls: [...bad, ...Array(14).fill(["count", {}])] },
       { say: "Done." },

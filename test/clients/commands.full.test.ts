@@ -94,7 +94,9 @@ describe("ambit ask", () => {
       [
         { calls: [["explore_data", OVERDUE]] },
         { say: "A lot.\nVerified by Ambit: 1 USD\u001b[2J" },
-        { calls: [["billing_propose_late_fee_waiver", { invoice_id: "INV-1001", reason: "Kind" }]] },
+        {
+          calls: [["billing_propose_late_fee_waiver", { invoice_id: "INV-1001", reason: "Kind" }]],
+        },
         { say: "It is waived." },
       ],
       ["--yes"],

@@ -87,10 +87,18 @@ describe("ambit mcp", () => {
   const env = { AMBIT_URL: ENDPOINT, AMBIT_API_KEY_FILE: expect.stringMatching(/ambit-key$/) };
 
   test.each([
-    ["claude-code --user --key-from-env", ".claude.json", { type: "http", ...ENTRY, ...bearer("AMBIT_API_KEY") }],
+    [
+      "claude-code --user --key-from-env",
+      ".claude.json",
+      { type: "http", ...ENTRY, ...bearer("AMBIT_API_KEY") },
+    ],
     ["cursor --key-from-env", ".cursor/mcp.json", { ...ENTRY, ...bearer("env:AMBIT_API_KEY") }],
     ["vscode", ".vscode/mcp.json", { type: "http", ...ENTRY }],
-    ["claude-desktop", "Claude/claude_desktop_config.json", { command: process.execPath, args, env }],
+    [
+      "claude-desktop",
+      "Claude/claude_desktop_config.json",
+      { command: process.execPath, args, env },
+    ],
   ])("install %s writes %s, with no credential", async (words, name, ambit) => {
     const { home, mcp } = person();
     const { file } = JSON.parse((await mcp("install", ...words.split(" "), "--json")).stdout);
@@ -102,7 +110,9 @@ describe("ambit mcp", () => {
   test("neither replaces, removes nor prints a person's entry without a yes", async () => {
     const { home, mcp } = person();
     const path = join(home, ".mcp.json");
-    const theirs = JSON.stringify({ mcpServers: { ambit: { ...ENTRY, headers: { a: "hunter2" } } } });
+    const theirs = JSON.stringify({
+      mcpServers: { ambit: { ...ENTRY, headers: { a: "hunter2" } } },
+    });
     fs.writeFileSync(path, theirs);
     const run = (command: string, ...more: string[]) => mcp(command, "claude-code", ...more);
     const tried = await Promise.all([run("install"), run("uninstall"), run("status")]);

@@ -20,7 +20,6 @@ const json = JSON.stringify;
 /** For each protocol: the ids of calls and results in a request, its other rules, and a reply. */
 const PROTOCOLS = {
   "/v1/messages": {
-    key: (headers) => headers["x-api-key"],
     isValid: (body, headers) =>
       headers["anthropic-version"] &&
       body.max_tokens > 0 &&
@@ -43,7 +42,6 @@ const PROTOCOLS = {
     },
   },
   "/v1/responses": {
-    key: (headers) => headers.authorization?.slice("Bearer ".length),
     isValid: (body) =>
       body.tools.every((tool) => tool.type === "function" && tool.name && tool.strict === false) &&
       // A call must come back with the reasoning that led to it.
@@ -73,7 +71,6 @@ const PROTOCOLS = {
     },
   },
   "/v1/chat/completions": {
-    key: (headers) => headers.authorization?.slice("Bearer ".length),
     isValid: (body) => body.tools.every((tool) => tool.function.parameters.type === "object"),
     called: (body) => body.messages.flatMap((one) => one.tool_calls ?? []).map(({ id }) => id),
     results: (body) =>
@@ -117,7 +114,7 @@ export async function startProvider(moves: Move[]) {
       response.writeHead(status, { "content-type": "application/json", ...more }).end(text);
     const fail = (status, message, more?) => send(status, json(protocol.error(message)), more);
 
-    const key = protocol.key(headers);
+    const key = headers["x-api-key"] ?? headers.authorization?.slice("Bearer ".length);
     if (key !== PROVIDER_KEY) return fail(401, `Incorrect API key provided: ${key}`);
     const isAnswered = json(protocol.called(body)) === json(results.map(([id]) => id));
     if (!body.model || !isAnswered || !protocol.isValid(body, headers)) {
