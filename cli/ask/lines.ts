@@ -16,7 +16,12 @@ export class Lines {
     this.reader.on("close", () => {
       this.isClosed = true;
     });
-    this.reader.on("SIGINT", () => (this.work ? this.work.abort() : this.close()));
+    this.reader.on("SIGINT", () => {
+      if (this.work) this.work.abort();
+      else if (this.reader.line === "") this.close();
+      // Go to the end of the half-typed line, and erase it.
+      else for (const name of "eu") this.reader.write(null, { ctrl: true, name });
+    });
   }
 
   /** The next line, or undefined once the input has ended. */

@@ -1,3 +1,5 @@
+import { note } from "../output.ts";
+
 /** Each SDK retries a rate limit, a server's fault or a lost connection, as long as it is told to wait. */
 export const SDK_OPTIONS = {
   maxRetries: 2,
@@ -5,6 +7,12 @@ export const SDK_OPTIONS = {
   // A redirect would take the data somewhere that the person did not agree to.
   fetchOptions: { redirect: "error" },
   logLevel: "off",
+  async fetch(...request: Parameters<typeof fetch>): Promise<Response> {
+    const response = await fetch(...request);
+    // The wait may be a minute, which would look like a hang.
+    if (response.status === 429 && process.stderr.isTTY) note("· the provider asks us to wait");
+    return response;
+  },
 } as const;
 
 export interface ModelSettings {

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { refuse } from "../../shared/base/errors.ts";
 import { choices, quote } from "../../shared/base/words.ts";
 import { Answer } from "../../shared/tools/answer.ts";
@@ -33,6 +34,10 @@ export function protectLast(
   if (name === undefined) {
     showChoices(template.slots);
     return;
+  }
+  if (!existsSync(file)) {
+    const next = "Start `ambit ask` in the contract's folder, or with --contract FILE.";
+    refuse("NOT_FOUND", `There is no file ${file} to append to.`, next);
   }
   for (const choice of wanted) makeArgument(template.slots, choice);
   print(protect(template, { file, name, origin: { evidenceId }, caller }));

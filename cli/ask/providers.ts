@@ -1,5 +1,6 @@
 import { isSecureUrl } from "../../shared/auth/urls.ts";
-import { Refused, refusal } from "../../shared/base/errors.ts";
+import { Refused, refusal, refuse } from "../../shared/base/errors.ts";
+import { choices } from "../../shared/base/words.ts";
 import { findVariable } from "../env-file.ts";
 import { checkedToken } from "../mcp/endpoint.ts";
 import { oneLine } from "../mcp/failure.ts";
@@ -32,7 +33,7 @@ export const PROVIDERS: Record<string, Provider> = {
 };
 
 export interface ProviderOptions {
-  provider: string;
+  provider?: string;
   model?: string;
   baseUrl?: string;
 }
@@ -46,8 +47,8 @@ export interface ChosenModel {
 
 /** Settles the address, key and model. It sends nothing. */
 export function chooseModel(options: ProviderOptions): ChosenModel {
-  const provider = PROVIDERS[options.provider];
-  if (!provider) throw new WrongUsage("There is no such provider.");
+  const provider = PROVIDERS[options.provider ?? ""];
+  if (!provider) throw new WrongUsage(`Choose a --provider: ${choices(Object.keys(PROVIDERS))}.`);
   const { prefix, defaults, load } = provider;
   const baseUrl = options.baseUrl ?? findVariable(`${prefix}_BASE_URL`)?.value ?? defaults?.baseUrl;
   const model = options.model ?? defaults?.model;
@@ -58,7 +59,10 @@ export function chooseModel(options: ProviderOptions): ChosenModel {
 
   const keyVariable = `${prefix}_API_KEY`;
   const key = findVariable(keyVariable)?.value;
-  const apiKey = key || defaults ? checkedToken(key, keyVariable) : undefined;
+  if (!key && defaults) {
+    refuse("NOT_FOUND", `${keyVariable} is not set.`, "Export it, or put it in .env.");
+  }
+  const apiKey = key && checkedToken(key, keyVariable);
   const { origin } = new URL(baseUrl);
 
   /** Both SDKs' errors have a status when the provider answered, and a cause when it did not. */

@@ -5,9 +5,9 @@ import { withEndpointOptions } from "../mcp/endpoint.ts";
 import { examples } from "../output.ts";
 import { wholeNumber } from "../whole-number.ts";
 
-const provider = new Option("--provider <name>", "its key is in NAME_API_KEY, in upper case")
-  .choices(Object.keys(PROVIDERS))
-  .makeOptionMandatory();
+const provider = new Option("--provider <name>", "whose model to use").choices(
+  Object.keys(PROVIDERS),
+);
 
 export const askCommand: Command = withEndpointOptions(new Command("ask").addOption(provider))
   .description("Chat with a model that has Ambit's tools, and nothing else.")
@@ -29,4 +29,6 @@ export const askCommand: Command = withEndpointOptions(new Command("ask").addOpt
   .action(async (question: string | undefined, options: AskOptions) => {
     const { runAsk } = await import("../ask/session.ts");
     process.exitCode = await runAsk(question, options);
+    // After Ctrl-C, an SDK may still hold the timer of a retry that it will not make.
+    if (process.stdout.isTTY) process.exit();
   });

@@ -122,6 +122,6 @@ describe.each(Object.keys(PROVIDERS))("a chat through %s", (name) => {
 
   test("never falls back on another provider's key", async () => {
     const opened = chatWith([], { key: "" });
-    await expect(opened.then(({ ask }) => ask())).rejects.toThrow(/holds no key|provided: none/);
+    await expect(opened.then(({ ask }) => ask())).rejects.toThrow(/is not set|provided: none/);
   });
 });
