@@ -69,7 +69,10 @@ export function printReplay(replay: ProposalReplay): void {
 }
 
 /** Values are shown as JSON, so that NULL, "NULL" and an empty text can be told apart. */
-function printChanges({ changes, present }: ProposalView): void {
+export function printChanges({
+  changes,
+  present,
+}: Pick<ProposalView, "changes" | "present">): void {
   const rows = changes.flatMap(({ key, before, after }, index) => {
     const name = Object.entries(key).map(([column, value]) => `${column}=${value}`);
     return Object.keys({ ...before, ...after }).map((column, line) => {

@@ -34,8 +34,8 @@ function showList(title: string, entries: Entry[]): void {
   if (entries.length === 0) return;
   const lines = entries.map(({ name, type, resource, unit, values, is, description }) => {
     const [sentence] = String(description ?? "").split(/(?<=\.) /);
-    const facts = [type, resource, unit, values, is, sentence].flat().filter(Boolean);
-    return [`  ${safeText(String(name))}`, facts.join(", ")];
+    const facts = [type, resource, unit, [values].flat().join(", "), is, sentence].filter(Boolean);
+    return [`  ${safeText(String(name))}`, facts.join(" · ")];
   });
   print(`\n${title.toUpperCase()}`);
   printFields(Object.fromEntries(lines));

@@ -4,11 +4,14 @@ import { planInWords } from "../../shared/plan/words.ts";
 import { Answer } from "../../shared/tools/answer.ts";
 import { ProposalAnswer } from "../../shared/tools/proposal.ts";
 import { printAnswer } from "../answer.ts";
-import { note, print, printFields, printTable, safeText } from "../output.ts";
+import { note, print, printFields, safeText } from "../output.ts";
+import { printChanges } from "../proposal.ts";
 import type { Step, Turn } from "./chat.ts";
 
 const MARGIN = "model │ ";
 const MAX_WIDTH = 100;
+/** East Asian scripts and emoji take two columns each. */
+const MAY_BE_WIDE = /[\u1100-\u115F\u2300-\u{10FFFF}]/u;
 
 /** What Ambit answered, printed from its result. No word of it has been through the model. */
 export function showStep(step: Step): void {
@@ -29,13 +32,8 @@ export function showStep(step: Step): void {
 
 /** Every line carries a margin, so that the model cannot draw a table that passes for Ambit's. */
 export function showProse(text: string): void {
-  const width = Math.max(
-    20,
-    Math.min(process.stdout.columns || Infinity, MAX_WIDTH) - MARGIN.length,
-  );
-  const piece = new RegExp(`.{1,${width - 1}}(?: |$)|.{1,${width}}`, "gu");
   const lines = text.trim().replaceAll("\t", "  ").split(/\r?\n/).map(safeText);
-  const shown = process.stdout.isTTY ? lines.flatMap((line) => line.match(piece) ?? "") : lines;
+  const shown = process.stdout.isTTY ? lines.flatMap(wrap) : lines;
   print(`\n${shown.map((line) => (MARGIN + line).trimEnd()).join("\n")}`);
 }
 
@@ -68,9 +66,15 @@ function askedIn({ tool, arguments: sent }: Step): string {
 function showProposal(proposal: ProposalAnswer): void {
   const { proposal_id, state, changes, source_changed, review_url, reason } = proposal;
   print(`\nVerified by Ambit: proposal ${safeText(proposal_id)} is ${state}.`);
-  const rows = changes.map(({ key, before, after }) => [key, before ?? "", after ?? ""]);
-  if (rows.length > 0) printTable(["row", "before", "after"], rows);
+  if (changes.length > 0) printChanges({ changes });
   if (reason) print(safeText(reason));
   if (source_changed === false) print("No data has changed.");
   if (state === "pending") print(`A person decides at ${safeText(review_url)}`);
+}
+
+/** A line that the terminal had to break would go on without its margin. */
+function wrap(line: string): string[] {
+  const columns = Math.min(process.stdout.columns || MAX_WIDTH, MAX_WIDTH) - MARGIN.length;
+  const width = Math.max(10, MAY_BE_WIDE.test(line) ? Math.floor(columns / 2) : columns);
+  return line.match(new RegExp(`.{1,${width - 1}}(?: |$)|.{1,${width}}`, "gu")) ?? [""];
 }

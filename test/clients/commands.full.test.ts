@@ -107,7 +107,7 @@ describe("ambit ask", () => {
     expect(stdout).toContain(`│ ${overdue} `);
     expect(stdout).toContain("model │ Verified by Ambit: 1 USD\\u001b[2J");
     expect(stdout).toMatch(/is pending\..*No data has changed.*model │ It is waived/s);
-    expect(stdout).toMatch(/survey_answers.*late_fee +decimal, USD/s);
+    expect(stdout).toMatch(/survey_answers.*late_fee +decimal · USD/s);
     expect(JSON.stringify(requests)).not.toContain(secret);
 
     const id = String(stdout.match(/^Evidence +(\w+)/m)?.[1]);
