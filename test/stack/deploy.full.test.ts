@@ -137,3 +137,18 @@ test("ambit deploy changes nothing when it cannot tell which keys exist, or a se
   expect(stdout).toMatch("AMBIT_SOURCE_MAIN names neither a Neon host");
   expect([status, cloudflare.uploads]).toEqual([1, []]);
 }, 240_000);
+
+test("with no stack and no settings, ambit doctor checks the contract against a MySQL", async () => {
+  const database = await createDatabase("mysql", demoSetup("mysql"));
+  onTestFinished(database.close);
+  const cwd = scratchFolder();
+  writeFileSync(join(cwd, "contract.ambit.sql"), DEMO_CONTRACT);
+  const doctor = (url) => runCli(["doctor"], { cwd, env: { AMBIT_SOURCE_MAIN: url } });
+
+  const fit = await doctor(database.targets.read);
+  expect(fit.status, fit.stdout + fit.stderr).toBe(0);
+  expect(fit.stdout).toMatch(/ok +contract: It fits/);
+  expect((await doctor(database.targets.write)).stdout).toMatch(
+    /warning +reader of main: .*can write/,
+  );
+});
