@@ -31,5 +31,3 @@ export function testAgent(url: string, credential: string | Promise<string>) {
 
   return { post, rpc, call, explore: (plan: object) => call("explore_data", plan) };
 }
-
-export type TestAgent = ReturnType<typeof testAgent>;
