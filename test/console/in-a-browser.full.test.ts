@@ -138,31 +138,31 @@ test("a commit whose reply was lost is reconciled, where the source keeps no rec
 });
 
 describe("a personal link", () => {
-  async function linkTo(proposal) {
+  const linkTo = async ({ proposal_id: id }) =>
+    (await client.linkProposal({ id, reviewer: login.email })).url;
+
+  test("survives HEAD, GET and a scanner's browser, and then decides once", async () => {
+    const proposal = await proposeSeats();
     await admin.goto(proposal.review_url);
     await admin.getByText("Make a personal link").click();
     await fill(admin, { "Reviewer's email": login.email });
     await press(admin, "Make the link");
-    return admin.locator(".secret").innerText();
-  }
-
-  test("survives HEAD, GET and a scanner's browser, and then decides once", async () => {
-    const proposal = await proposeSeats();
-    const url = await linkTo(proposal);
+    const url = await admin.locator(".secret").innerText();
     expect((await fetch(url, { method: "HEAD" })).status).toBe(200);
     expect((await fetch(`${url}?show=1&action=approve`)).status).toBe(200);
-    const page = await browser.newPage();
+    const page = await (await browser.newContext()).newPage();
     await page.goto(url, { waitUntil: "networkidle" });
     expect(await page.locator("script, meta[http-equiv]").count()).toBe(0);
     expect(await stateOf(proposal)).toBe("pending");
 
-    const again = await browser.newPage();
+    const again = await page.context().newPage();
     await again.goto(url);
     await press(page, "Approve");
     expect(await textOf(page)).toContain("Receipt");
     await press(again, "Reject");
     expect(await again.getByRole("alert").count()).toBe(1);
     expect([await stateOf(proposal), await seatsOf(proposal.customer)]).toEqual(["applied", "487"]);
+    await page.context().close();
   });
 
   test("gives a chat's preview no row data", async () => {

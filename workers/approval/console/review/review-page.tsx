@@ -14,10 +14,13 @@ import { Decision, type DecisionProps } from "./decision.tsx";
 import { StateBadge, StateNotice, titleOf } from "./state.tsx";
 import { ReceiptCard, Steps } from "./story.tsx";
 
+const ROWS_ON_A_PHONE = 5;
+
 /** Without a person it is a personal link's page. Its children are notices for the top. */
 export function ReviewPage(props: PropsWithChildren<DecisionProps & { person?: Person }>): Markup {
   const { proposal, person, path, sent } = props;
   const replay = `${proposalPath(proposal.proposal_id)}/replay`;
+  const isLong = proposal.changes.length > ROWS_ON_A_PHONE && proposal.waits_for_me;
   return (
     <Page title="Review a change" person={person} section="Approvals">
       <Heading
@@ -28,7 +31,13 @@ export function ReviewPage(props: PropsWithChildren<DecisionProps & { person?: P
         }
         lead={proposal.description}
         back={person && "Approvals"}
-      />
+      >
+        {isLong && (
+          <a class="small when-stacked" href="#decision">
+            Go to the decision
+          </a>
+        )}
+      </Heading>
       {props.children}
       <StateNotice proposal={proposal} />
       <FreshnessNotice proposal={proposal} />
@@ -39,7 +48,7 @@ export function ReviewPage(props: PropsWithChildren<DecisionProps & { person?: P
           <PresentRows proposal={proposal} />
           <ReceiptCard receipt={proposal.receipt} />
         </div>
-        <div class="stack">
+        <div class="stack" id="decision">
           <Decision proposal={proposal} path={path} sent={sent} />
           <Card
             title="History"

@@ -34,7 +34,9 @@ export const frame = /* css */ `
 .narrow .card { padding: 1.75rem; gap: 1.1rem; }
 .narrow h1 { font-size: 1.3rem; }
 .narrow .button { flex: 1; }
+.when-stacked { display: none; }
 @media (max-width: 60rem) {
+  .when-stacked { display: inline; }
   .bar > div { flex-wrap: wrap; padding-top: 0.5rem; }
   .bar nav { order: 1; flex: 1 0 100%; margin-inline: -0.7rem; }
   .account { flex: 1 1 0; justify-content: end; }
