@@ -57,7 +57,7 @@ function encodeResult({ fields, rows, affected }: MysqlResult): unknown {
     throw new Error(`code = Aborted desc = Row count exceeded ${MAX_ROWS}`);
   let bytes = 0;
   const encoded = rows.map((row) => {
-    const values = Buffer.concat(row.filter((value) => value !== null));
+    const values = Buffer.from(row.join(""), "latin1");
     bytes += values.length;
     if (bytes > MAX_BODY_BYTES) {
       throw new Error("code = ResourceExhausted desc = trying to send message larger than max");

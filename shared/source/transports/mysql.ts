@@ -5,7 +5,8 @@ import { type ResultSet, SourceError, type SourceFailure } from "../source.ts";
 /** A result as bytes, with Vitess's names for types. */
 export interface MysqlResult {
   fields: { name: string; type: string }[];
-  rows: (Buffer | null)[][];
+  /** One character for each byte. A Buffer for each value would take several times the memory. */
+  rows: (string | null)[][];
   affected: number;
 }
 
@@ -28,8 +29,9 @@ export function mysqlResultSet({ fields, rows, affected }: MysqlResult): ResultS
     name,
     wireType: WIRE_TYPES.find(([pattern]) => pattern.test(type))?.[1] ?? "text",
   }));
-  const textOf = (bytes: Buffer | null, position: number): string | null => {
-    if (bytes === null) return null;
+  const textOf = (value: string | null, position: number): string | null => {
+    if (value === null) return null;
+    const bytes = Buffer.from(value, "latin1");
     if (fields[position]?.type === "BIT") return BigInt(`0x0${bytes.toString("hex")}`).toString();
     // Bytes are spelled as Postgres spells them, so that one decoder serves both engines.
     if (columns[position]?.wireType === "binary") return `\\x${bytes.toString("hex")}`;

@@ -53,7 +53,7 @@ export async function queryAsBytes(
   const [result, fields] = await connection.query({
     sql: text,
     rowsAsArray: true,
-    typeCast: (field) => field.buffer(),
+    typeCast: (field) => field.buffer()?.toString("latin1") ?? null,
     timeout: waitMs,
   });
   if (!Array.isArray(result)) return { fields: [], rows: [], affected: result.affectedRows };

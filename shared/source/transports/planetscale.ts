@@ -38,11 +38,11 @@ function openSession(url: URL, waitMs: number): Execute {
     url: endpoint.href,
     fetch: (target, init) => fetchReply(target, { ...init, signal: AbortSignal.timeout(waitMs) }),
     // The driver gives one character for each byte. Its own cast would round numbers.
-    cast: (_field, bytes) => (bytes === null ? null : Buffer.from(bytes, "latin1")),
+    cast: (_field, bytes) => bytes,
   });
   return async (text) => {
     try {
-      const result = await connection.execute<(Buffer | null)[]>(text, null, { as: "array" });
+      const result = await connection.execute<(string | null)[]>(text, null, { as: "array" });
       return { fields: result.fields, rows: result.rows, affected: result.rowsAffected };
     } catch (error) {
       throw planetScaleError(error);
