@@ -3,6 +3,16 @@ import { CONTEXT, type Desk, openDesk } from "./desk.ts";
 
 /* One schema and contract with every kind of write, for the suites that each engine runs. */
 
+/** Holds open the commit that inserts a red tag, so that its rivals overlap with it. */
+const LINGER = {
+  mysql:
+    "create trigger linger after insert on tags for each row do sleep((new.name = 'red') * 0.3)",
+  postgres: `create function linger() returns trigger language plpgsql as
+      'begin perform pg_sleep(0.3); return null; end';
+    create constraint trigger linger after insert on tags initially deferred
+      for each row when (new.name = 'red') execute function linger()`,
+};
+
 function schema(kind: DatabaseKind) {
   const [time, serial, bytes, quoted] =
     kind === "mysql"
@@ -27,6 +37,7 @@ function schema(kind: DatabaseKind) {
       unique (tenant_id, request), foreign key (customer_id) references customers (id));
     create table tags (id ${identity} primary key, tenant_id varchar(20) not null,
       name varchar(40), weight integer not null, version integer not null default 1);
+    ${kind === "mysql" ? LINGER.mysql : LINGER.postgres};
     insert into customers (id, tenant_id) values (1, 'acme'), (2, 'acme'), (3, 'globex'), (4, 'ACME')`;
 }
 
