@@ -8,6 +8,7 @@ import { scopeDenial } from "../../shared/tools/access.ts";
 import { type Authority, currentRules } from "./authority.ts";
 import { meterFor, type Visit } from "./call.ts";
 import { metadataUrl } from "./discovery.ts";
+import type { Env } from "./env.ts";
 import { challenge } from "./http-refusal.ts";
 import type { Background } from "./ledger-copy.ts";
 import type { RequestContext } from "./request.ts";
@@ -16,6 +17,8 @@ import { serverFor } from "./server.ts";
 import type { Tool } from "./tools/tool.ts";
 import { findTool } from "./tools/toolbox.ts";
 import { trustOf } from "./trust.ts";
+
+const MIN_DATA_KEY_LENGTH = 32;
 
 /** One request to `/mcp`: who is calling, under which contract, and may they. Then the protocol. */
 export async function serveEndpoint(c: RequestContext): Promise<Response> {
@@ -27,6 +30,7 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
   const caller = await authenticate(credential, trustOf(env, background));
   if (isDenial(caller)) return challenge(metadataUrl(c), caller);
 
+  checkDataKey(env);
   const rules = await currentRules(env, background);
   const tools = toolsAt(rules.authority, c.req.param("workflow"));
   const body = await c.req.text();
@@ -41,6 +45,13 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
   }
   const handler = createMcpHandler(() => serverFor(visit));
   return handler.fetch(c.req.raw, { parsedBody: message });
+}
+
+/** Under a guessable key, anyone could forge a cursor or test a guess at an audited literal. */
+function checkDataKey({ AMBIT_DATA_KEY: key = "" }: Env): void {
+  if (key.length >= MIN_DATA_KEY_LENGTH) return;
+  const message = `AMBIT_DATA_KEY is missing, or shorter than ${MIN_DATA_KEY_LENGTH} characters.`;
+  refuse("UNAVAILABLE", message, "Ask the operator to run `ambit deploy`.");
 }
 
 function toolsAt(authority: Authority | undefined, workflow: string | undefined): Tool[] {

@@ -1,3 +1,4 @@
+import { Refused } from "../../../shared/base/errors.ts";
 import type { Capability } from "../../../shared/contract/model.ts";
 import { number, object } from "../../../shared/plan/forgiving.ts";
 import { capabilityDenial } from "../../../shared/tools/access.ts";
@@ -50,12 +51,16 @@ export function proposalStatus(proposing: Capability[]): Tool {
 async function run(args: Record<string, unknown>, call: ToolCall): Promise<ProposalAnswer> {
   const { proposal_id, wait_seconds = 0 } = parseInput(Input, args);
   const deadlineMs = Date.now() + wait_seconds * 1000;
-  for (;;) {
-    const answer = await askApproval(call, (approval, from) =>
-      approval.proposalState(from, proposal_id),
-    );
-    const leftMs = deadlineMs - Date.now();
-    if (leftMs <= 0 || !UNDECIDED.includes(answer.state)) return answer;
-    await scheduler.wait(Math.min(POLL_MS, leftMs));
+  const ask = (): Promise<ProposalAnswer> =>
+    askApproval(call, (approval, from) => approval.proposalState(from, proposal_id));
+  let answer = await ask();
+
+  // The call spends its rate now, so that one past the limit cannot go on polling the ledger.
+  const overRate = await call.meter.finish();
+  if (overRate) throw new Refused(overRate);
+  while (UNDECIDED.includes(answer.state) && Date.now() < deadlineMs) {
+    await scheduler.wait(Math.min(POLL_MS, deadlineMs - Date.now()));
+    answer = await ask();
   }
+  return answer;
 }
