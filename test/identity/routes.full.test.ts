@@ -103,6 +103,7 @@ const ROUTES: Record<string, readonly Caller[]> = {
   "POST /api/v1/activity/verify": ADMIN,
   "POST /api/v1/activity/anchors": ADMIN,
   "POST /api/v1/activity/prune": ADMIN,
+  "POST /api/v1/activity/prune/:id": ADMIN,
   "GET /api/v1/budgets": ADMIN,
   "GET /api/v1/budgets/tenant": ADMIN,
   "POST /api/v1/budgets/tenant": ADMIN,
