@@ -1,4 +1,4 @@
-import { and, asc, desc, eq, gte, lte, ne, or, type SQL, sql } from "drizzle-orm";
+import { and, asc, desc, eq, gte, lte, or, type SQL, sql } from "drizzle-orm";
 import { z } from "zod";
 import { refuse } from "../base/errors.ts";
 import type { ActivityFilter, ChainedEvent } from "../client/operations/activity.ts";
@@ -79,7 +79,7 @@ function conditionsOf(filter: ActivityFilter): (SQL | undefined)[] {
   return [
     when(tenant, ofTenant),
     when(actor, (name) => or(eq(events.actor, name), eq(events.actorName, name))),
-    when(kind, (name) => sql`starts_with(${events.kind} || '.', ${`${name}.`})`),
+    when(kind, isOfKind),
     when(tool, (name) => eq(events.tool, name)),
     when(outcome, hasOutcome),
     when(subject, (id) => eq(events.subject, id)),
@@ -90,15 +90,26 @@ function conditionsOf(filter: ActivityFilter): (SQL | undefined)[] {
   ];
 }
 
+/** Spelled as its partial index is, which the planner would not use otherwise. */
+export function isOfKind(kind: string): SQL {
+  const matches = sql`starts_with(${events.kind} || '.', ${`${kind}.`})`;
+  return kind === "call" ? matches : sql`${events.kind} <> 'call' and ${matches}`;
+}
+
 function hasOutcome(outcome: string): SQL {
-  if (outcome.toLowerCase() === "refused") return ne(events.outcome, "ok");
-  return sql`lower(${events.outcome}) = lower(${outcome})`;
+  const name = outcome.toLowerCase();
+  if (name === "ok") return eq(events.outcome, "ok");
+  const refused = sql`${events.outcome} <> 'ok'`;
+  return name === "refused" ? refused : sql`${refused} and lower(${events.outcome}) = ${name}`;
 }
 
 /** The event is searched as JSON text, so the words are escaped as they would be there. */
 function contains(words: string): SQL {
   const escaped = JSON.stringify(words).slice(1, -1);
-  return sql`strpos(lower(${events.event}::text), lower(${escaped})) > 0`;
+  // Folding case is most of the work, and plain ASCII needs no locale for it.
+  const collation = Plain.safeParse(words).success ? sql`collate "C"` : sql``;
+  const folded = (text: SQL): SQL => sql`lower(${text}::text ${collation})`;
+  return sql`strpos(${folded(sql`${events.event}`)}, ${folded(sql`${escaped}`)}) > 0`;
 }
 
 function lastInstantOf(time: string): string {

@@ -1,8 +1,9 @@
 import { type SQL, sql } from "drizzle-orm";
+import { z } from "zod";
 import { NO_HASH } from "../audit/chain.ts";
 import type { Anchor, ChainFault } from "../client/operations/activity.ts";
-import { readCursor, writeCursor } from "./activity.ts";
-import { chainHashSql } from "./events.ts";
+import { isOfKind, readCursor, writeCursor } from "./activity.ts";
+import { chainHashSql, DEPLOYMENT_CHAIN } from "./events.ts";
 import type { Ledger } from "./ledger.ts";
 import { chains, events } from "./tables/events.ts";
 
@@ -12,6 +13,12 @@ import { chains, events } from "./tables/events.ts";
 const VERIFY_PART = 100_000;
 const PRUNE_PART = 20_000;
 const MAX_FAULTS = 100;
+
+export const PRUNED = "activity.pruned";
+
+/** The details of a prune's event. `through` is the last event of each chain that may go. */
+export const Prune = z.object({ before: z.string(), through: z.record(z.string(), z.int()) });
+export type Prune = z.infer<typeof Prune>;
 
 export interface Verification {
   events: number;
@@ -86,6 +93,20 @@ async function verifyEnds(ledger: Ledger): Promise<Pick<Verification, "faults" |
   };
 }
 
+/** A prune's event outlasts it and names every chain's mark, so no true mark is ever beyond them all. */
+export async function findFalsePrunes(ledger: Ledger): Promise<ChainFault[]> {
+  const { rows } = await ledger.execute<{ chain: string; sequence: string }>(sql`
+    select c.chain, c.pruned_sequence::text as sequence from ${chains} c left join (
+      select key as chain, max(value::bigint) as sequence
+      from ${events}, json_each_text(event #> '{details,through}')
+      where ${events.chain} = ${DEPLOYMENT_CHAIN} and ${isOfKind(PRUNED)} group by key
+    ) allowed using (chain)
+    where c.pruned_sequence > coalesce(allowed.sequence, 0)
+    order by c.chain limit ${MAX_FAULTS}`);
+  const fault = "It is marked as pruned, but no prune on record went so far.";
+  return rows.map(({ chain, sequence }) => ({ chain, sequence: Number(sequence), fault }));
+}
+
 /** An anchor that has been pruned past cannot be checked, and passes. */
 export async function checkAnchors(ledger: Ledger, anchors: Anchor[]): Promise<ChainFault[]> {
   const { rows } = await ledger.execute<{ chain: string; sequence: string }>(sql`
@@ -100,14 +121,25 @@ export async function checkAnchors(ledger: Ledger, anchors: Anchor[]): Promise<C
   return rows.map(({ chain, sequence }) => ({ chain, sequence: Number(sequence), fault }));
 }
 
+export async function planPrune(ledger: Ledger, before: string): Promise<Prune> {
+  const { rows } = await ledger.execute<{ through: Prune["through"] | null }>(sql`
+    select json_object_agg(chain, sequence) as through from (
+      select chain, max(sequence) as sequence from (
+        select chain, sequence from ${events} where at < ${before}
+        union all select chain, pruned_sequence from ${chains} where pruned_sequence > 0
+      ) old group by chain
+    ) ends`);
+  return { before, through: rows[0]?.through ?? {} };
+}
+
 /** Deletes from the start of each chain, and stops at a fault, so that pruning cannot hide one. */
 export async function pruneChains(
   ledger: Ledger,
-  before: string,
+  prune: Prune,
   part = PRUNE_PART,
 ): Promise<{ events: number; more: boolean }> {
   const pruned = await ledger.execute<{ count: number }>(sql`
-    with old as (${oldEvents(before, part)}),
+    with old as (${oldEvents(prune, part)}),
     cut as (
       select distinct on (chain) chain, sequence, hash from old order by chain, sequence desc
     ), moved as (
@@ -123,16 +155,18 @@ export async function pruneChains(
   return { events: count, more: count >= part };
 }
 
-function oldEvents(before: string, part: number): SQL {
+function oldEvents({ before, through }: Prune, part: number): SQL {
   return sql`
-    select c.chain, run.sequence, run.hash from ${chains} c, lateral (
+    select c.chain, run.sequence, run.hash from ${chains} c
+    join json_each_text(${JSON.stringify(through)}::text::json) allowed on allowed.key = c.chain,
+    lateral (
       select sequence, hash, bool_and(prunable) over (order by sequence) as unbroken from (
         select e.sequence, e.hash, e.at < ${before} and ${FAULT} is null as prunable
         from (select * from ${events} where chain = c.chain order by sequence limit ${part}) e
         window w as (order by e.sequence)
       ) checked
     ) run
-    where run.unbroken
+    where run.unbroken and run.sequence <= allowed.value::bigint
       and (select at from ${events} where chain = c.chain order by sequence limit 1) < ${before}
     limit ${part}`;
 }

@@ -3,7 +3,7 @@ import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { chainHash } from "../../shared/audit/chain.ts";
 import { canonicalJson } from "../../shared/base/digest.ts";
 import { operations } from "../../shared/client/operations/index.ts";
-import { checkAnchors, pruneChains, verifyChains } from "../../shared/ledger/chains.ts";
+import { checkAnchors, planPrune, pruneChains, verifyChains } from "../../shared/ledger/chains.ts";
 import {
   appendBatch,
   eventSteps,
@@ -59,8 +59,8 @@ async function fill() {
   return batch;
 }
 
-function prune(hours, part) {
-  return pruneChains(ledger, hour(hours).toISOString(), part);
+async function prune(hours, part) {
+  return pruneChains(ledger, await planPrune(ledger, hour(hours).toISOString()), part);
 }
 
 describe("appending", () => {
@@ -180,8 +180,22 @@ describe("prune", () => {
     await recordEvent(ledger, eventAt(40));
     expect(await perform("continuePrune", { id })).toEqual({ id, events: 0, more: false });
     expect((await perform("getActivity", { id })).event.kind).toBe("activity.pruned");
+    expect((await perform("verifyActivity")).faults).toEqual([]);
     const other = { id: JSON.parse(entries[0].event).id };
     await expect(perform("continuePrune", other)).rejects.toThrow("NOT_FOUND");
+  });
+
+  test("that left no event is a fault, which a real one cannot cover", async () => {
+    await fill();
+    await perform("pruneActivity", { before: hour(2).toISOString() });
+    await perform("pruneActivity", { before: hour(3).toISOString() });
+    expect((await perform("verifyActivity")).faults).toEqual([]);
+    await prune(4);
+    expect((await perform("verifyActivity")).faults).toMatchObject([
+      { sequence: 3 },
+      { sequence: 3 },
+    ]);
+    await expect(perform("pruneActivity", { before: "2020-01-01" })).rejects.toThrow("CONFLICT");
   });
 
   test("keeps an old event that came after a newer one", async () => {
@@ -222,12 +236,15 @@ describe("reading", () => {
     [{ kind: "proposal" }, [2]],
     [{ kind: "prop" }, []],
     [{ tool: "explore_data" }, [0]],
+    [{ kind: "call" }, [1, 0]],
+    [{ outcome: "OK" }, [2, 0]],
     [{ outcome: "refused" }, [1]],
     [{ outcome: "not_found" }, [1]],
     [{ subject: "pr_1" }, [2]],
     [{ thread: "t1" }, [0]],
     [{ search: 'OWES "50%' }, [0]],
     [{ search: "owes%" }, []],
+    [{ search: "größe" }, []],
     [{ until: "2026-03-01" }, [1, 0]],
     [{ since: "2026-03-01T03:00:00+01:00" }, [2, 1]],
   ])("the filter %j", async (filter, expected) => {

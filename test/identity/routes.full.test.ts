@@ -231,8 +231,8 @@ test("a person's session is no credential at the MCP endpoint", async () => {
 
 test.each(Object.entries(ROUTES))("%s admits %j", async (route, admitted) => {
   const passed: Caller[] = [];
-  for (const caller of CALLERS) {
-    const response = await send(route, caller);
+  const sent = CALLERS.map(async (caller) => [caller, await send(route, caller)] as const);
+  for (const [caller, response] of await Promise.all(sent)) {
     const text = await response.text();
     expect(response.status, `${caller}: ${text}`).toBeLessThan(500);
     expect(response.headers.get("content-security-policy")).toContain("default-src 'none'");

@@ -43,6 +43,10 @@ describe("password sign-in", () => {
     const unknown = await pageFor("nobody@example.com");
     expect(unknown[0]).toBe(403);
     expect(await pageFor(ADMIN.email)).toEqual(unknown);
+
+    const { events } = await approval.admin.listActivity({ kind: "person.sign_in_failed" });
+    const { id } = await approval.admin.whoAmI({});
+    expect(events).toMatchObject([{ event: { subject: id, outcome: "NOT_ALLOWED" } }]);
   });
 
   test("an empty secret opens nothing", async () => {

@@ -48,6 +48,11 @@ export const events = ledgerSchema.table(
     index("events_by_id").on(table.id),
     index("events_by_time").on(table.at, table.chain, table.sequence),
     index("events_by_tenant").on(sql`md5(${table.tenant})`, table.at),
+    // Nearly every event is an answered call, which these two leave out.
+    index("events_refused")
+      .on(sql`lower(${table.outcome})`, table.at)
+      .where(sql`${table.outcome} <> 'ok'`),
+    index("events_of_acts").on(table.at).where(sql`${table.kind} <> 'call'`),
     index("events_by_subject").using("hash", table.subject),
     index("events_by_thread").using("hash", table.thread),
   ],

@@ -1,8 +1,10 @@
-import { eq } from "drizzle-orm";
+import { eq, sql } from "drizzle-orm";
+import { newEvent, systemActor } from "../../../shared/audit/event.ts";
 import { hashKey, newSecret } from "../../../shared/auth/keys.ts";
 import { passwordMatches, sameSecret } from "../../../shared/auth/password.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import { Email } from "../../../shared/client/operations/people.ts";
+import { recordEvent } from "../../../shared/ledger/events.ts";
 import { type Account, ensureAccount, findAccounts } from "../../../shared/ledger/people.ts";
 import { type Claimed, people, sessions } from "../../../shared/ledger/tables/people.ts";
 import type { Services } from "../services.ts";
@@ -57,10 +59,25 @@ export async function signInWithPassword(c: AppContext, form: URLSearchParams): 
   const account = await accountByEmail(services, email);
   const matches = await isPasswordOf(services, account, form.get("password") ?? "");
   if (!account || !matches || account.disabled) {
+    await recordFailure(services, account);
     refuse("NOT_ALLOWED", "That email and password do not match.", "Check both and try again.");
   }
   await refund(services, limits);
   await signIn(c, account, "password");
+}
+
+/**
+ * Only a real account's failure is kept, so that its throttle bounds the trail. The statement is
+ * sent either way, or the time taken would tell who has one.
+ */
+async function recordFailure(services: Services, account: Account | undefined): Promise<void> {
+  const event = newEvent(services, {
+    kind: "person.sign_in_failed",
+    actor: systemActor("sign-in"),
+    outcome: "NOT_ALLOWED",
+    subject: account?.id,
+  });
+  await recordEvent(services.ledger, event, account ? sql`true` : sql`false`);
 }
 
 /** The first administrator needs no registration. */

@@ -4,14 +4,20 @@ import { refuse } from "../../../../shared/base/errors.ts";
 import { quote } from "../../../../shared/base/words.ts";
 import type { activityOperations } from "../../../../shared/client/operations/activity.ts";
 import { findEvent, listEvents } from "../../../../shared/ledger/activity.ts";
-import { checkAnchors, pruneChains, verifyChains } from "../../../../shared/ledger/chains.ts";
+import {
+  checkAnchors,
+  findFalsePrunes,
+  PRUNED,
+  Prune,
+  planPrune,
+  pruneChains,
+  verifyChains,
+} from "../../../../shared/ledger/chains.ts";
 import { DEPLOYMENT_CHAIN, recordEvent } from "../../../../shared/ledger/events.ts";
 import type { Handlers } from "../handler.ts";
 
 /** About 2 MB of ordinary events. */
 const EXPORT_PART = 2000;
-
-const PRUNED = "activity.pruned";
 
 export const activityHandlers: Handlers<typeof activityOperations> = {
   listActivity: ({ limit, cursor, ...filter }, { services }) =>
@@ -33,25 +39,36 @@ export const activityHandlers: Handlers<typeof activityOperations> = {
       "Check the id. A call's event takes a second or so to arrive, and an old one may be pruned.",
     ),
 
-  verifyActivity: ({ cursor }, { services }) => verifyChains(services.ledger, cursor),
+  async verifyActivity({ cursor }, { services: { ledger } }) {
+    const part = await verifyChains(ledger, cursor);
+    if (part.cursor) return part;
+    return { ...part, faults: [...part.faults, ...(await findFalsePrunes(ledger))] };
+  },
 
   checkAnchors: async ({ anchors }, { services }) => ({
     faults: await checkAnchors(services.ledger, anchors),
   }),
 
   async pruneActivity(input, { services, person }) {
+    if ((await findFalsePrunes(services.ledger)).length > 0) {
+      refuse(
+        "CONFLICT",
+        "Events have been removed without a prune, and this one would hide that.",
+        "Run `ambit activity verify`, and restore them from an export or a backup.",
+      );
+    }
     // A time in the future would let `continuePrune` delete events that no one has confirmed.
     const before = new Date(Math.min(Date.parse(input.before), services.now().getTime()));
-    const details = { before: before.toISOString() };
+    const details = await planPrune(services.ledger, before.toISOString());
     const event = newEvent(services, { kind: PRUNED, actor: personActor(person), details });
     await recordEvent(services.ledger, event);
-    return { id: event.id, ...(await pruneChains(services.ledger, details.before)) };
+    return { id: event.id, ...(await pruneChains(services.ledger, details)) };
   },
 
   async continuePrune({ id }, { services }) {
     const found = await findEvent(services.ledger, id);
     const isPrune = found?.chain === DEPLOYMENT_CHAIN && found.event.kind === PRUNED;
     if (!isPrune) refuse("NOT_FOUND", `No prune has the id ${quote(id)}.`, "Start a new one.");
-    return { id, ...(await pruneChains(services.ledger, String(found.event.details?.before))) };
+    return { id, ...(await pruneChains(services.ledger, Prune.parse(found.event.details))) };
   },
 };
