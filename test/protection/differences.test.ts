@@ -157,6 +157,13 @@ test("the threshold alone fails that same interrogation", () => {
   }
 });
 
+test("an answer that takes too long to check is refused, not let through", () => {
+  const effort = new Effort(1000);
+  const [first, second] = [1, 2].map((seed) => sketchOf(generateRows(seeded(seed))));
+  const index = new SketchIndex(Array(100).fill(first), 5, effort);
+  expect(() => index.isNear(second)).toThrow("TOO_LARGE");
+});
+
 test("the index finds just what a search of every pair finds", () => {
   const found = { true: 0, false: 0 };
   for (let seed = 0; seed < RUNS; seed++) {
