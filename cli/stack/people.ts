@@ -10,7 +10,6 @@ export const REVIEWER_EMAIL = "reviewer@ambit.example";
 
 /** Who decides when a command names nobody. */
 const OPERATOR = "local-operator";
-/** The role that approves where a contract names none. */
 
 export interface Reviewer {
   tenant: string;
@@ -50,8 +49,11 @@ export class LocalPeople {
   /** Gives that reviewer every role of the contract in one tenant. */
   async admitReviewer(tenant: string): Promise<void> {
     const { id: personId } = await ensureAccount(this.ledger, REVIEWER_EMAIL, new Date());
-    const granted = this.running.stack.roles.map((role) => ({ personId, tenant, role }));
-    if (granted.length > 0) await this.ledger.insert(roles).values(granted).onConflictDoNothing();
+    // A contract that only reads names no role, but it takes one to connect an OAuth client.
+    const { roles: named } = this.running.stack;
+    const held = named.length > 0 ? named : [DEFAULT_ROLE];
+    const granted = held.map((role) => ({ personId, tenant, role }));
+    await this.ledger.insert(roles).values(granted).onConflictDoNothing();
   }
 
   private clientFor(credential: string): Client {

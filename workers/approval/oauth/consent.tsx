@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { PROPOSE_SCOPE, READ_SCOPE } from "../../../shared/auth/caller.ts";
+import type { Person } from "../../../shared/auth/person.ts";
 import type { AppContext, AppEnv } from "../auth/context.ts";
 import { readForm } from "../auth/form.ts";
 import { requirePerson } from "../auth/require-person.ts";
@@ -39,7 +40,7 @@ consentRoutes.on(["GET", "POST"], AUTHORIZE_PATH, requirePerson, async (c) => {
     const request = parseRequest(services, requester, query);
     if (c.req.method === "POST") return answer(await decide(c, request));
     c.set("formLeavesSite", true);
-    const shown = { request, name: person.name, tenants: tenantsOf(session) };
+    const shown = { request, person, tenants: tenantsOf(session) };
     return c.html(<ConsentPage action={AUTHORIZE_PATH + search} {...shown} />);
   } catch (error) {
     if (!(error instanceof OAuthFailure)) throw error;
@@ -64,11 +65,11 @@ async function decide(
 interface ConsentProps {
   action: string;
   request: AuthorizationRequest;
-  name: string;
+  person: Person;
   tenants: string[];
 }
 
-function ConsentPage({ action, request, name, tenants }: ConsentProps): Markup {
+function ConsentPage({ action, request, person, tenants }: ConsentProps): Markup {
   const { client, redirectUri, wantsToPropose } = request;
   const only = tenants.length === 1 ? tenants[0] : undefined;
   return (
@@ -77,7 +78,7 @@ function ConsentPage({ action, request, name, tenants }: ConsentProps): Markup {
       lead="It will read your organisation's data in your name. Allow it only if you began this yourself."
     >
       <Facts>
-        <Fact name="You">{name}</Fact>
+        <Fact name="You">{person.name}</Fact>
         <Fact name="Tenant">{only}</Fact>
         <Fact name="Published by">{client.publisher ?? "Unknown: it chose its own name"}</Fact>
         <Fact name="Access goes to">{destinationOf(redirectUri)}</Fact>
@@ -85,7 +86,14 @@ function ConsentPage({ action, request, name, tenants }: ConsentProps): Markup {
       <Form action={action} hidden={{ tenant: only }}>
         {tenants.length === 0 && (
           <Notice tone="bad" title="You do not belong to a tenant yet.">
-            Ask an administrator for a role in one, and then connect again.
+            {person.admin ? (
+              <>
+                <a href={`/people/${person.id}`}>Give yourself a role</a> in one
+              </>
+            ) : (
+              "Ask an administrator for a role in one"
+            )}
+            , and then connect again.
           </Notice>
         )}
         {tenants.length > 1 && (
