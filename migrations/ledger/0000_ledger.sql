@@ -211,6 +211,8 @@ CREATE INDEX "attachments_by_expiry" ON "ambit_ledger"."attachments" USING btree
 CREATE INDEX "events_by_id" ON "ambit_ledger"."events" USING btree ("id");--> statement-breakpoint
 CREATE INDEX "events_by_time" ON "ambit_ledger"."events" USING btree ("at","chain","sequence");--> statement-breakpoint
 CREATE INDEX "events_by_tenant" ON "ambit_ledger"."events" USING btree (md5("tenant"),"at");--> statement-breakpoint
+CREATE INDEX "events_refused" ON "ambit_ledger"."events" USING btree (lower("outcome"),"at") WHERE "ambit_ledger"."events"."outcome" <> 'ok';--> statement-breakpoint
+CREATE INDEX "events_of_acts" ON "ambit_ledger"."events" USING btree ("at") WHERE "ambit_ledger"."events"."kind" <> 'call';--> statement-breakpoint
 CREATE INDEX "events_by_subject" ON "ambit_ledger"."events" USING hash ("subject");--> statement-breakpoint
 CREATE INDEX "events_by_thread" ON "ambit_ledger"."events" USING hash ("thread");--> statement-breakpoint
 CREATE INDEX "oauth_tokens_by_grant" ON "ambit_ledger"."oauth_tokens" USING btree ("grant_id");--> statement-breakpoint

@@ -31,6 +31,20 @@ export const Id = z
   .max(256)
   .refine((id) => !/[\p{Cc}\p{Cs}]/u.test(id), "Expected text without control characters");
 
+const ADDRESS_CLAIMS = ["email", "preferred_username", "upn", "sub"];
+
+/**
+ * What an outside token calls its human, who may never have signed in through its issuer. None of
+ * it is proof, so it may bar a person from approving and must never let one in.
+ */
+export function aliasesOf({ principal, claims, issuedByAmbit }: Caller): string[] {
+  if (issuedByAmbit) return [];
+  const addresses = ADDRESS_CLAIMS.flatMap((claim) => Id.safeParse(claims[claim]).data ?? [])
+    .filter((name) => name.includes("@"))
+    .map((name) => name.trim().toLowerCase());
+  return [...new Set([principal.subject, ...addresses])];
+}
+
 /** An issuer is a URL and so holds no space, which makes the pair unambiguous. */
 export function principalId(issuer: string, subject: string): string {
   return `${issuer} ${subject}`;

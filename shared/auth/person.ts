@@ -3,6 +3,8 @@ export interface Person {
   /** Stable for life. A quorum counts distinct ids. */
   id: string;
   name: string;
+  /** In lower case. */
+  email?: string;
   /** Every name under which this person owns principals: their id, and their provider's subject. */
   identities: string[];
   /** Being one gives no approval role. */

@@ -6,9 +6,9 @@ import type { Billing } from "./billing.ts";
 import { ADMIN, agent, codeOf, DANA, person } from "./desk.ts";
 
 export function approvalSuite(b: Billing) {
-  async function pending(name = "b.fee") {
+  async function pending(name = "b.fee", caller = agent()) {
     const row = await b.invoice();
-    const proposal = await b.propose(name, { id: row, fee: 0 });
+    const proposal = await b.propose(name, { id: row, fee: 0 }, caller);
     return { row, proposal, id: proposal.proposal_id };
   }
 
@@ -80,6 +80,15 @@ export function approvalSuite(b: Billing) {
       expect((await b.approve((await pending("b.own")).proposal, person("agent"))).state).toBe(
         "applied",
       );
+    });
+
+    test("nor can someone whom an outside token names, though they never used its issuer", async () => {
+      const outside = { ...agent("acme", "auth0|7"), issuedByAmbit: false };
+      const claims = { ...outside.claims, email: "Dana@Example.com" };
+      const { proposal } = await pending(undefined, { ...outside, claims });
+      const dana = { ...DANA, email: "dana@example.com" };
+      expect(await codeOf(b.approve(proposal, dana))).toBe("NOT_ALLOWED");
+      expect((await b.approve(proposal, person("eve"))).state).toBe("applied");
     });
 
     test("a quorum needs distinct people, and one rejection is final", async () => {

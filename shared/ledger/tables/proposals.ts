@@ -24,6 +24,8 @@ export interface Requester {
   name: string;
   /** The person who owns the proposing principal, as one of that person's `identities`. */
   owner: string;
+  /** Other names that an outside token gave for that person. */
+  aliases?: string[];
   question?: string;
 }
 

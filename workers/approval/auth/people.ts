@@ -28,6 +28,7 @@ export function personOf(env: Env, account: Account, claimed?: Claimed | null): 
   return {
     id: account.id,
     name: account.name,
+    email: account.email ?? undefined,
     identities: identitiesOf(account),
     admin: account.admin || isPinned(env, account),
     roles: [...account.roles, ...claimedRoles],

@@ -9,7 +9,7 @@ import { findProposal } from "./store.ts";
 /** A personal link that carries a decision, with the administrator who made it. */
 export interface UsedLink {
   id: string;
-  maker: Pick<Person, "id" | "identities">;
+  maker: Pick<Person, "id" | "identities" | "email">;
 }
 
 /** The proposal, for someone with a role in it. To anyone else it looks like one that never was. */
@@ -117,12 +117,14 @@ function spent({ steps }: Standing, link: UsedLink | undefined): Refusal | undef
 
 /** A link speaks for its maker too, who could have opened it. No one may speak twice. */
 function biased(person: Person, proposal: Standing, link?: UsedLink): Refusal | undefined {
-  const { owner } = proposal.requester;
+  const { owner, aliases = [] } = proposal.requester;
+  const asked = ({ identities, email }: UsedLink["maker"]): boolean =>
+    [owner, ...aliases].some((name) => name === email || identities.includes(name));
   const another = "Ask another person who holds the role.";
-  if (person.identities.includes(owner) && !proposal.terms.allowSelf) {
+  if (asked(person) && !proposal.terms.allowSelf) {
     return refusal("NOT_ALLOWED", "You asked for this change, so you cannot approve it.", another);
   }
-  if (link?.maker.identities.includes(owner)) {
+  if (link && asked(link.maker)) {
     const message = "This link was made by the person who asked for the change.";
     return refusal("NOT_ALLOWED", message, "Sign in to approve it.");
   }

@@ -1,5 +1,5 @@
 import { agentActor, type Trace } from "../../../shared/audit/event.ts";
-import type { Caller } from "../../../shared/auth/caller.ts";
+import { aliasesOf, type Caller } from "../../../shared/auth/caller.ts";
 import { scopeOf } from "../../../shared/auth/scope.ts";
 import { digest } from "../../../shared/base/digest.ts";
 import { attempt, Refused, refuse } from "../../../shared/base/errors.ts";
@@ -68,7 +68,7 @@ export async function submitProposal(
         callDigest,
         change: change.value,
         principal: caller.principal.id,
-        requester: { name, owner, question },
+        requester: { name, owner, aliases: aliasesOf(caller), question },
         actor: agentActor(caller.principal),
         evidenceId: submission.evidenceId,
         contractDigest: authority.digest,
