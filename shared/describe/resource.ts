@@ -1,5 +1,6 @@
-import type { Boundary, Resource } from "../contract/model.ts";
+import type { Boundary, Link, Resource } from "../contract/model.ts";
 import type { Metric } from "../contract/schema.ts";
+import { joinInWords } from "../plan/steps/joins.ts";
 import { examplePlan } from "./example-plan.ts";
 import { describeFields } from "./fields.ts";
 import { measureInWords } from "./formula.ts";
@@ -14,10 +15,11 @@ export function describeResource(resource: Resource, boundaries: Boundary[]): De
   const { spec } = resource;
   const name = planName(resource, boundaries);
   const fields = describeFields(resource);
-  const linked = (link: string, other: Resource): Record<string, unknown> => {
+  const linked = (name: string, link: Link, other: Resource): Record<string, unknown> => {
     const names = fieldNames(other);
     return {
-      name: link,
+      name,
+      on: resource.boundary.spec.allowSql ? joinInWords(link) : undefined,
       resource: planName(other, boundaries),
       fields: names.slice(0, MAX_LINKED_FIELDS),
       more_fields: names.length > MAX_LINKED_FIELDS || undefined,
@@ -36,11 +38,13 @@ export function describeResource(resource: Resource, boundaries: Boundary[]): De
     },
     entries: [
       ...fields.map((field): Entry => ["fields", field]),
-      ...openLinks(resource).map(([link, { to, spec }]): Entry => {
-        const drops = spec.unmatched === "exclude" || undefined;
-        return ["links", { ...linked(link, to), drops_unmatched_rows: drops }];
+      ...openLinks(resource).map(([name, link]): Entry => {
+        const drops = link.spec.unmatched === "exclude" || undefined;
+        return ["links", { ...linked(name, link, link.to), drops_unmatched_rows: drops }];
       }),
-      ...openChildren(resource).map(([link, { from }]): Entry => ["children", linked(link, from)]),
+      ...openChildren(resource).map(
+        ([name, link]): Entry => ["children", linked(name, link, link.from)],
+      ),
       ...spec.metrics.map((metric): Entry => ["metrics", describeMetric(metric, visible)]),
       ...spec.bands.map(({ name, column, edges }): Entry => {
         return ["bands", { name, field: visible.has(column) ? column : undefined, edges }];

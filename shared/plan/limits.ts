@@ -22,6 +22,14 @@ export const PLAN_LIMITS = {
   pathLinks: 4,
   tables: 24,
   windowUnits: 10_000,
+  /** With their subqueries. */
+  steps: 40,
+  stepTables: 60,
+  /** The objects and lists of all the steps, and how deep they nest. */
+  stepParts: 6000,
+  stepDepth: 100,
+  /** How many stored or given texts one computed text may be as long as. */
+  textGrowth: 100,
   zoneConversions: 1000,
   /** Rows times outputs, where all rows are worked on in a Worker's memory. */
   heldValues: 200_000,

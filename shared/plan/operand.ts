@@ -67,7 +67,9 @@ export function fieldOperand(table: TableRef, name: string): Operand {
   };
 }
 
-export function requireUse(operand: Operand, use: FieldUse): Operand {
+type Restricted = Pick<Operand, "name" | "uses"> & Partial<Pick<Operand, "withheld">>;
+
+export function requireUse<Each extends Restricted>(operand: Each, use: FieldUse): Each {
   if (operand.uses.includes(use)) return operand;
   const allowed = operand.uses.map((other) => USE_IN_WORDS[other]).join(", ");
   refuse(
@@ -78,7 +80,7 @@ export function requireUse(operand: Operand, use: FieldUse): Operand {
 }
 
 /** Refuses a use from which a withheld value could be worked out. */
-export function requireVisible(operand: Operand, use: string): Operand {
+export function requireVisible<Each extends Restricted>(operand: Each, use: string): Each {
   if (!operand.withheld) return operand;
   refuse(
     "NOT_ALLOWED",

@@ -2,12 +2,15 @@ import type { ValueType } from "../base/value.ts";
 import type { Column } from "../contract/lock.ts";
 import type { Link, Resource } from "../contract/model.ts";
 import type { AnswerLimits } from "../contract/schema.ts";
+import type { ResolvedSteps } from "./steps/tree.ts";
 import type { Bucket, CalculationFn, MeasureFn } from "./vocabulary.ts";
 
 /* A query: a plan with every name, value and window resolved. It holds no caller's name for SQL. */
 
 export interface Query {
   resource: Resource;
+  /** If set, these make the rows and their order, and the terms only describe their outputs. */
+  steps?: ResolvedSteps;
   /** The rows that the query reads. */
   from: Rows;
   where: Predicate[];

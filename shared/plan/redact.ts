@@ -33,8 +33,10 @@ export function redactPlan(plan: Plan, hash: (literal: Scalar) => string): Plan 
   const { derive, measures, having, compare } = rest;
   const part = (each: string | number): string | number =>
     /^[-+.\d]/.test(String(each)) ? hash(each) : each;
+  const literals = (key: string, node: Scalar): Scalar => (key === "value" ? hash(node) : node);
   return {
     ...rest,
+    ...(rest.steps && { steps: JSON.parse(JSON.stringify(rest.steps, literals)) }),
     ...(derive && { derive: derive.map((each) => ({ ...each, of: each.of.map(part) })) }),
     ...(measures && { measures: measures.map(filtered) }),
     ...(having && { having: having.map(rowFilter) }),

@@ -17,9 +17,13 @@ import { fetched, Outputs } from "./outputs.ts";
 import { checkNarrowGrammar, isProtected } from "./protected.ts";
 import type { Query, Term } from "./query.ts";
 import type { Plan } from "./schema.ts";
+import { resolveSteps } from "./steps/resolve.ts";
+import type { Step } from "./steps/schema.ts";
 import { tablesUsed, zoneConversions } from "./uses.ts";
 
 export type { Query } from "./query.ts";
+
+const BESIDE_STEPS = ["from", "steps", "limit", "cursor"];
 
 export interface ResolveOptions {
   now: Date;
@@ -64,6 +68,7 @@ export function findResource(boundaries: Boundary[], from: string): Resource {
 /** Checks a plan against what the contract allows, in the order in which its steps run. */
 export function resolvePlan(plan: Plan, resource: Resource, options: ResolveOptions): Query {
   checkStart(resource);
+  if (plan.steps) return resolveStepped(plan, plan.steps, resource, options);
   if (isProtected(resource)) checkNarrowGrammar(plan, resource);
   checkShape(plan, resource);
   checkSeries(plan);
@@ -134,6 +139,40 @@ export function resolvePlan(plan: Plan, resource: Resource, options: ResolveOpti
     shuffleKey: options.shuffleKey ?? "",
     notes: [...timing.notes],
     worstCaseCells: (keys.length === 0 ? 1 : limit) * columns.length,
+    uses: tablesUsed(parts),
+  };
+}
+
+function resolveStepped(
+  plan: Plan,
+  steps: Step[],
+  resource: Resource,
+  options: ResolveOptions,
+): Query {
+  const { now, shuffleKey = "", offset = 0, limits = resource.boundary.spec.limits } = options;
+  const other = Object.entries(plan).find(([key, value]) => value && !BESIDE_STEPS.includes(key));
+  if (other)
+    refuse("INVALID_ARGUMENTS", `${other[0]} does not go with steps.`, "Put it in a step.");
+  if (options.outputs || options.withheld?.length || (options.minGroupSize ?? 1) > 1) {
+    const message = "A capability cannot withhold or protect the outputs of steps.";
+    refuse("NOT_ALLOWED", message, "Put that rule on the resource.");
+  }
+  const { maxRows, ...answer } = resolveSteps(steps, resource.boundary, { now, shuffleKey });
+  const limit = pageSize(plan, limits, answer.columns.length);
+  const parts = { ...answer, from: new Fields(resource).rows, where: [], branches: [] };
+  return {
+    ...parts,
+    resource,
+    grain: "rows",
+    having: [],
+    order: [],
+    offset,
+    limit,
+    limits,
+    calendar: calendarOf(resource.boundary.spec),
+    minGroupSize: 1,
+    shuffleKey,
+    worstCaseCells: Math.max(1, Math.min(limit, maxRows)) * answer.columns.length,
     uses: tablesUsed(parts),
   };
 }

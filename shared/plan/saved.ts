@@ -32,11 +32,21 @@ export function samplePlan(body: Pick<PlanBody, "plan">, args: Arg[]): Plan {
     if (!hasArg(node)) return node;
     if (key === "window" || key === "to") return ["2001-01-01", "2001-01-02"];
     if (key === "time_zone") return null;
+    if (body.plan.steps && hasArg(node.value)) return sampleLiteral(node.type);
     return node.op && hasArg(node.value) ? { field: node.field, op: "not_null" } : node;
   });
   const scalars = args.filter((arg) => arg.type !== "rows");
   const samples = scalars.map(({ name, values, min }) => [name, values?.[0] ?? min ?? "1"]);
   return bindPlan({ plan }, Object.fromEntries(samples));
+}
+
+/** In steps, a NULL takes the type of whatever it meets. */
+function sampleLiteral(type: string | undefined): object {
+  if (type === undefined) return { fn: "null" };
+  return {
+    value: type === "interval" ? "1 day" : /date|time/.test(type) ? "2001-01-01" : "1",
+    type,
+  };
 }
 
 function withoutMissing(node: Record<string, unknown>): unknown {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { refuse } from "../base/errors.ts";
 import { flag, fromJsonText, list, number, object, word } from "./forgiving.ts";
 import { PLAN_LIMITS } from "./limits.ts";
+import { Steps } from "./steps/schema.ts";
 import { BUCKETS, CALCULATIONS, DERIVATIONS, MEASURES, OPERATORS } from "./vocabulary.ts";
 
 export { PLAN_JSON_SCHEMA } from "./json-schema.ts";
@@ -162,6 +163,7 @@ export type Ordering = z.infer<typeof Ordering>;
 
 export const Plan = object({
   from: Name,
+  steps: Steps.optional(),
   derive: list(Derivation, PLAN_LIMITS.derived).optional(),
   where: Filters.optional(),
   select: list(Name, PLAN_LIMITS.selected).optional(),

@@ -10,11 +10,12 @@ import type {
   Rows,
   TableUse,
 } from "./query.ts";
+import { isResource } from "./steps/tree.ts";
 
 /* What a query depends on. */
 
 type Node = Expression | Predicate;
-type Parts = Pick<Query, "from" | "where" | "branches" | "terms">;
+type Parts = Pick<Query, "from" | "where" | "branches" | "terms" | "steps">;
 
 /** The links through which a resource's rows belong to a tenant or a principal. */
 export function scopeLinks({ spec, links }: Resource): Link[] {
@@ -81,7 +82,8 @@ export function textTests({ having, terms }: Query): Predicate[] {
 
 /** The columns whose values a query shows, tests or computes with, each once. */
 export function columnsRead(query: Parts): ColumnExpression[] {
-  const columns = allNodes(query).filter((node) => node.kind === "column");
+  const inSteps = query.steps?.tables.flatMap(({ read }) => [...read.values()]) ?? [];
+  const columns = [...allNodes(query).filter((node) => node.kind === "column"), ...inSteps];
   return [...new Map(columns.map((node) => [node.column, node])).values()];
 }
 
@@ -106,6 +108,7 @@ export function tablesUsed(query: Parts): TableUse[] {
   };
 
   addRows(query.from);
+  for (const { source } of query.steps?.tables ?? []) if (isResource(source)) addScope(source);
   const tested = allNodes(query).flatMap((node) => (node.kind === "exists" ? [node.branch] : []));
   for (const { link, rows } of [...query.branches, ...tested]) {
     addLink(link);

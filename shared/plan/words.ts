@@ -1,5 +1,6 @@
 import { quote } from "../base/words.ts";
 import type { Filter, FilterValue, Group, Measure, Operator, Plan } from "./schema.ts";
+import { stepsInWords } from "./steps/words.ts";
 
 const MAX_LISTED_VALUES = 5;
 
@@ -23,6 +24,7 @@ const OPERATORS: Record<Operator, string> = {
 
 /** A plan as one sentence, such as `Sum of amount of payments, by month of paid_at.` */
 export function planInWords(plan: Plan): string {
+  if (plan.steps) return stepsInWords(plan.steps);
   const { select = [], measures = [], group_by = [], compare, order_by, limit } = plan;
   const shown = [...select, ...measures.map(measureInWords)];
   const groups = inWords(group_by.map(groupInWords));

@@ -115,7 +115,12 @@ function inputSql({ fn, of }: Aggregate, writer: Writer): SQL {
   return computes ? numericSql(of, writer) : expressionSql(of, writer);
 }
 
-function aggregateSql({ fn, of }: Aggregate, input: SQL, distance: SQL, dialect: Dialect): SQL {
+export function aggregateSql(
+  { fn, of }: Aggregate,
+  input: SQL,
+  distance: SQL,
+  dialect: Dialect,
+): SQL {
   const count = sql`count(${input})`;
   const sum = sql`sum(${input})`;
   switch (fn) {
@@ -151,7 +156,7 @@ function aggregateSql({ fn, of }: Aggregate, input: SQL, distance: SQL, dialect:
  * How many places a row lies from its group's percentile. The one or two rows within a place of it
  * make the percentile, weighted by nearness. No engine's own percentile is exact for decimals.
  */
-function placeSql(input: SQL, p: string, keys: SQL[]): SQL {
+export function placeSql(input: SQL, p: string, keys: SQL[]): SQL {
   const group = sql`partition by ${commas([...keys, sql`${input} is null`])}`;
   const place = sql`row_number() over (${group} order by ${input}) * 1.0`;
   return sql`abs(${place} - 1 - ${numberSql(p)} * (count(*) over (${group}) - 1))`;

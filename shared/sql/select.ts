@@ -9,6 +9,7 @@ import { allOf, columnSql, keySql, predicateSql, termSql } from "./expression.ts
 import { fromSql } from "./from.ts";
 import { type Extra, extraSql, groupedSql } from "./grouped.ts";
 import { scopedTable } from "./scope.ts";
+import { stepsSql } from "./steps.ts";
 
 /**
  * The one statement that answers a query. It asks for one row more than it may use, so that a cut
@@ -21,15 +22,16 @@ import { scopedTable } from "./scope.ts";
  * - `p0`, `p1`, …: always NULL, but of the present type of each column that the query reads.
  */
 export function compileSelect(query: Query, scope: Scope, extras: Extra[] = []): SQL {
-  const terms = fetchedTerms(query);
-  const isGrouped = query.grain === "groups" || query.branches.length > 0;
-  const rows = isGrouped ? groupedSql(query, scope, extras) : listedSql(query, scope);
   const probes = columnsRead(query).map(({ table, column }, index) => {
     const { table: named } = scopedTable(table.resource, scope, "p");
     const probe = sql`select ${columnSql("p", column.name)} from ${named} where false`;
     return sql`(${probe}) as ${sql.raw(`p${index}`)}`;
   });
+  if (query.steps) return stepsSql(query, scope, probes);
 
+  const terms = fetchedTerms(query);
+  const isGrouped = query.grain === "groups" || query.branches.length > 0;
+  const rows = isGrouped ? groupedSql(query, scope, extras) : listedSql(query, scope);
   if (query.maxFetched === undefined) {
     const shown = [...new Set(query.columns.map(({ term }) => term))].map(termSql);
     return sql`select ${commas([...shown, ...probes])} from (${rows}) as r ${pageSql(query)}`;

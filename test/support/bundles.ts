@@ -27,10 +27,20 @@ export async function bundleOf(worker: WorkerName) {
     dropOldBundles();
     const folder = mkdtempSync(join(CACHE, "building-"));
     await dryRun(worker, folder);
+    for (const name of readdirSync(folder).filter((each) => each.endsWith(".wasm"))) {
+      renameSync(join(folder, name), `${kept}.wasm`);
+    }
     renameSync(join(folder, "index.js"), kept);
     rmSync(folder, { recursive: true });
   }
   return readFileSync(kept, "utf8");
+}
+
+/** The WebAssembly module beside the MCP Worker's bundle, as Miniflare takes it. */
+export async function parserModule() {
+  const [, name] = /"\.\/([^"]+\.wasm)"/.exec(await bundleOf("mcp")) ?? [];
+  const contents = readFileSync(join(CACHE, `mcp-${sourcesDigest()}.js.wasm`));
+  return { type: "CompiledWasm" as const, path: `/${name}`, contents };
 }
 
 async function dryRun(worker: WorkerName, folder: string) {

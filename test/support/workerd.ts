@@ -4,7 +4,7 @@ import { Miniflare, type WorkerOptions } from "miniflare";
 import { LOOPBACK } from "../../cli/stack/ports.ts";
 import type { Variables } from "../../cli/stack/variables.ts";
 import { WORKERS, type WorkerName } from "../../cli/stack/workers.ts";
-import { bundleOf } from "./bundles.ts";
+import { bundleOf, parserModule } from "./bundles.ts";
 
 /** Stands in front of the MCP Worker's bundle, and counts the calls that it makes to objects. */
 const COUNTING_ENTRY = `
@@ -41,16 +41,16 @@ export interface WorkerdOptions {
 /** Both Workers' deployable bundles in one workerd, on `port` and the next. */
 export async function startWorkerd({ port, folder, variables, onLog, bindings }: WorkerdOptions) {
   const [mcp, approval] = await Promise.all([bundleOf("mcp"), bundleOf("approval")]);
+  const parser = await parserModule();
   const workerOf = (worker: WorkerName, modules: Record<string, string>) => ({
     name: WORKERS[worker].name,
     compatibilityDate: WORKERS[worker].compatibility_date,
     compatibilityFlags: WORKERS[worker].compatibility_flags,
     modulesRoot: "/",
-    modules: Object.entries(modules).map(([path, contents]) => ({
-      type: "ESModule" as const,
-      path,
-      contents,
-    })),
+    modules: [
+      ...Object.entries(modules).map(([path, contents]) => ({ type: "ESModule", path, contents })),
+      ...(worker === "mcp" ? [parser] : []),
+    ],
     bindings: variables[worker],
     ...bindings?.[worker],
   });

@@ -36,6 +36,13 @@ export function checkPlan(
   if (plan.cursor !== undefined) {
     checker.report("INVALID_PLAN", at, "A cursor belongs to one answer.", "Remove it.");
   }
+  if (plan.steps) {
+    const { keptOut, read, withheld } = capability;
+    if (keptOut.length + read.length + withheld.length === 0) return;
+    const message = "A capability cannot narrow the fields of a plan with steps.";
+    checker.report("INVALID_PLAN", at, message, "Put that rule on the resource.");
+    return;
+  }
   new FieldNames(checker, capability, target, at).check(plan);
   checkOutputs(checker, capability, body, plan);
 }

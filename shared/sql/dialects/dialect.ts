@@ -3,12 +3,17 @@ import { assert } from "../../base/assert.ts";
 import type { ValueType } from "../../base/value.ts";
 import type { Typed } from "../../plan/literal.ts";
 import type { Literal } from "../../plan/query.ts";
+import type { Operations } from "./operations.ts";
 
 /**
  * All that differs between engines in a read. Inside a statement, a timestamp is a wall-clock time
  * with no zone: UTC's, unless it has been through `toZone`.
  */
 export interface Dialect {
+  /** What steps compute with. */
+  operations: Operations;
+  /** The same rows as these tables, in a form that is safe under several windows. */
+  windowInput(tables: SQL): SQL;
   /** A statement as text, with placeholders for its parameters. */
   print(statement: SQL): string;
   /** A value that has passed `literalFor`, in a form that compares exactly with such a column. */

@@ -3,6 +3,7 @@ import { MySqlDialect } from "drizzle-orm/mysql-core";
 import { isTime } from "../../plan/query.ts";
 import { zoneHistory } from "../../plan/zones.ts";
 import { commas, type Dialect, numberSql } from "./dialect.ts";
+import { MYSQL_OPERATIONS } from "./mysql-operations.ts";
 
 /** What `to_seconds` gives for 1970-01-01. */
 const EPOCH_SECONDS = 62_167_219_200;
@@ -15,6 +16,10 @@ const HIGHEST_CHARACTER: Record<string, number> = {
 };
 
 export const mysql: Dialect = {
+  operations: MYSQL_OPERATIONS,
+  // Where MySQL knows beforehand that there is one row, a second window counts that row twice.
+  windowInput: (tables) =>
+    sql`${tables} inner join (select 1 as n union all select 2 limit 2) as spare on spare.n + 0 = 1`,
   print: (statement) => new MySqlDialect().sqlToQuery(statement).sql,
 
   literal(value, { type, native, collation }) {

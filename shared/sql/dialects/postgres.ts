@@ -1,10 +1,13 @@
 import { type SQL, sql } from "drizzle-orm";
 import { PgDialect } from "drizzle-orm/pg-core";
 import { commas, type Dialect, numberSql } from "./dialect.ts";
+import { POSTGRES_OPERATIONS } from "./postgres-operations.ts";
 
 const PARTS = { hour_of_day: "hour", day_of_week: "isodow", month_of_year: "month" };
 
 export const postgres: Dialect = {
+  operations: POSTGRES_OPERATIONS,
+  windowInput: (tables) => tables,
   print: (statement) => new PgDialect().sqlToQuery(statement).sql,
 
   literal(value, { type, zoned, native }) {

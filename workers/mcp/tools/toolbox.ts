@@ -5,6 +5,7 @@ import { exploreData } from "./explore-data.ts";
 import { namedRead } from "./named-read.ts";
 import { proposalStatus } from "./proposal-status.ts";
 import { propose } from "./propose.ts";
+import { querySql } from "./query-sql.ts";
 import type { Tool } from "./tool.ts";
 
 /** The tools of `/mcp`, and of each `/mcp/area.name`. */
@@ -17,6 +18,8 @@ export function toolboxOf(model: Model): Toolbox {
   const boundaries = explorableBoundaries(model);
   const exploring =
     boundaries.length > 0 ? [describeData(boundaries), exploreData(boundaries)] : [];
+  const speakSql = boundaries.filter(({ spec }) => spec.allowSql);
+  if (speakSql.length > 0) exploring.push(querySql(speakSql));
   const capabilities = [...model.capabilities.values()];
   const byWorkflow = model.contract.workflows.map(({ name, capabilities: allowed }) => {
     const own = capabilities.filter(({ spec }) => allowed.includes(spec.name));

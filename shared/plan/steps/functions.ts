@@ -1,0 +1,252 @@
+import { refuse } from "../../base/errors.ts";
+import { choices, quote } from "../../base/words.ts";
+import { requireUse } from "../operand.ts";
+import { withoutMonths } from "./interval.ts";
+import { call, inOrder, literal, refuseType, trustedCall, unsupported } from "./nodes.ts";
+import { atTimeZone, dateTrunc, extract, timeArithmetic, timeFormat } from "./time.ts";
+import type { Facts, Node, StepType } from "./tree.ts";
+import {
+  alike,
+  asBoolean,
+  asText,
+  cast,
+  isInteger,
+  NUMBERS,
+  requireType,
+  TIMES,
+  typed,
+  unified,
+  widest,
+} from "./types.ts";
+
+/* Every function of single values. No other name can reach a statement. */
+
+interface Call {
+  fn: string;
+  of: [Node, Node, ...Node[]];
+  option: string;
+  now: Date;
+}
+
+type Definition = [names: string, least: number, most: number, resolve: (call: Call) => Node];
+
+const MANY = Infinity;
+const WHOLE: StepType[] = ["int", "bigint", "whole"];
+
+const DEFINITIONS: Definition[] = [
+  ["null", 0, 0, () => literal("unknown", null)],
+  ["and or", 1, MANY, ({ fn, of }) => call(fn, "boolean", of.map(asBoolean))],
+  ["not", 1, 1, ({ of }) => call("not", "boolean", of.map(asBoolean))],
+  ["is_null", 1, 1, ({ of: [node] }) => isNull(node)],
+  ["eq neq lt lte gt gte same", 2, 2, compare],
+  ["in", 2, MANY, compare],
+  ["like ilike", 2, 2, ({ fn, of }) => call(fn, "boolean", texts(of))],
+  ["case", 2, MANY, choose],
+  ["coalesce", 1, MANY, ({ fn, of }) => oneOf(fn, unified(of))],
+  ["greatest least", 1, MANY, ({ fn, of }) => oneOf(fn, unified(of).map(requireOwnOrder))],
+  ["nullif", 2, 2, nullIf],
+  ["cast", 1, 1, ({ of: [node], option }) => cast(node, option)],
+
+  ["add subtract multiply divide mod", 2, 2, arithmetic],
+  ["negate", 1, 1, (c) => arithmetic({ ...c, fn: "multiply", of: [c.of[0], literal("int", -1)] })],
+  ["abs", 1, 1, ({ fn, of }) => call(fn, widest(numbers(fn, of)), numbers(fn, of))],
+  ["round trunc floor ceil sign", 1, 2, rounding],
+  ["sqrt ln exp", 1, 1, inexact],
+  ["power", 2, 2, inexact],
+
+  ["lower upper initcap btrim ltrim rtrim", 1, 1, ({ fn, of }) => call(fn, "text", texts(of))],
+  ["length", 1, 1, ({ fn, of }) => call(fn, "int", texts(of))],
+  ["strpos", 2, 2, ({ fn, of }) => call(fn, "int", texts(of))],
+  ["left right", 2, 2, ({ fn, of }) => textFunction(fn, of, 1)],
+  ["substring", 2, 3, ({ of }) => textFunction(of[2] ? "substring" : "substring_from", of, 1)],
+  ["split_part", 3, 3, ({ fn, of }) => textFunction(fn, of, 2)],
+  ["replace", 3, 3, replace],
+  ["append concat", 1, MANY, concatenate],
+
+  ["now", 0, 0, ({ now }) => literal("instant", now.toISOString())],
+  ["today", 0, 0, ({ now }) => literal("date", now.toISOString().slice(0, 10))],
+  ["extract", 1, 1, ({ of: [node], option }) => extract(node, option)],
+  ["date_trunc", 1, 1, ({ of: [node], option }) => dateTrunc(node, option)],
+  ["at_time_zone", 1, 1, ({ of: [node], option }) => atTimeZone(node, option)],
+  ["age", 2, 2, ({ fn, of }) => call(fn, "age", timestamps(fn, of))],
+  [
+    "make_date",
+    3,
+    3,
+    ({ fn, of }) =>
+      call(
+        fn,
+        "date",
+        of.map((n) => requireType(n, WHOLE, fn)),
+      ),
+  ],
+  ["to_char", 1, 1, (c) => call(c.fn, "text", timestamps(c.fn, c.of), formatOf(c))],
+  ["to_date", 1, 1, (c) => call(c.fn, "date", texts(c.of), formatOf(c))],
+  ["to_timestamp", 1, 1, fromEpoch],
+];
+
+const FUNCTIONS = new Map(
+  DEFINITIONS.flatMap((each) => each[0].split(" ").map((name) => [name, each] as const)),
+);
+
+export function resolveFunction(fn: string, of: Node[], option: string, now: Date): Node {
+  const [, least, most, resolve] =
+    FUNCTIONS.get(fn) ??
+    unsupported(`The function ${quote(fn)}`, `Use one of ${choices(FUNCTIONS.keys(), fn)}.`);
+  requireCount(fn, of, least, most);
+  return resolve({ fn, of: of as Call["of"], option, now });
+}
+
+export function requireCount(fn: string, of: unknown[], least: number, most: number): void {
+  if (of.length >= least && of.length <= most) return;
+  const count = most === MANY ? `${least} or more` : [...new Set([least, most])].join(" to ");
+  refuse(
+    "INVALID_ARGUMENTS",
+    `${fn} with ${of.length} arguments is not supported.`,
+    `Give ${count}.`,
+  );
+}
+
+function isNull(node: Node): Node {
+  const subject = requireUse(typed(node), "filter");
+  return (node.withheld ? trustedCall : call)("is_null", "boolean", [subject]);
+}
+
+function compare({ fn, of }: Call): Node {
+  const hasBoolean = of.some(({ type }) => type === "boolean");
+  const sides = alike(hasBoolean ? of.map(asBoolean) : of).map(withoutMonths);
+  const opaque = sides.find(({ type }) => type === "opaque");
+  if (opaque) refuseType(opaque, "is not compared");
+  const fields = sides.filter(({ kind }) => kind !== "literal");
+  if (["lt", "lte", "gt", "gte"].includes(fn)) {
+    const placed = (side: Node): Node =>
+      side.type === "enum" && side.kind === "literal" && side.value !== null
+        ? literal("int", fields[0]?.members?.indexOf(String(side.value)) ?? null)
+        : inOrder(side);
+    return call(fn, "boolean", sides.map(placed));
+  }
+  const isTest = fields.length === 1 && fields.every(({ testable }) => testable);
+  if (isTest) return trustedCall(fn, "boolean", sides);
+  // Two enums with the same members may still be two types.
+  const areEnums = fields.length > 1 && sides[0]?.type === "enum";
+  return call(fn, "boolean", areEnums ? sides.map(asText) : sides);
+}
+
+/** The arguments are conditions and results in turn, and last whatever holds otherwise. */
+function choose({ of }: Call): Node {
+  const isCondition = (index: number): boolean => index % 2 === 0 && index < of.length - 1;
+  const results = unified(of.filter((_, index) => !isCondition(index)));
+  const parts = of.flatMap((node, index) =>
+    isCondition(index) ? asBoolean(node) : (results[Math.floor(index / 2)] ?? []),
+  );
+  return call("case", widest(results), parts, sharedFacts(results));
+}
+
+function oneOf(fn: string, of: Node[]): Node {
+  return call(fn, widest(of), of, sharedFacts(of));
+}
+
+function sharedFacts(results: Node[]): Partial<Facts> {
+  const { members, unit } = results.find(({ kind }) => kind !== "literal") ?? {};
+  const opaque = results.find(({ type }) => type === "opaque");
+  if (opaque) refuseType(opaque, "is not computed with");
+  const isOneUnit = results.every((each) => each.kind === "literal" || each.unit === unit);
+  return { members, unit: isOneUnit ? unit : undefined };
+}
+
+export function requireOwnOrder(node: Node): Node {
+  const lacksOrder = ["enum", "uuid", "boolean", "opaque"].includes(node.type);
+  return lacksOrder ? refuseType(node, "has no greatest or least") : node;
+}
+
+/** The result has the type that the first is compared as: only other families widen it. */
+function nullIf({ of }: Call): Node {
+  const [first = of[0], second = of[1]] = alike(of);
+  const isOwn = (isInteger(first) && isInteger(second)) || TIMES.includes(first.type);
+  const type = isOwn ? first.type : widest([first, second]);
+  return call("nullif", type, [first, second], sharedFacts([first, second]));
+}
+
+function numbers(fn: string, of: Node[]): Node[] {
+  return alike(of).map((node) => requireType(node, NUMBERS, fn));
+}
+
+function arithmetic({ fn, of }: Call): Node {
+  if (of.some(({ type }) => type === "interval" || TIMES.includes(type))) {
+    return timeArithmetic(fn, of[0], of[1]);
+  }
+  const sides = numbers(fn, of);
+  const type = widest(sides);
+  if (fn === "mod" && type === "float") refuseType(of[0], "has no remainder with a float");
+  if (fn !== "divide") {
+    const isOneUnit = (fn === "add" || fn === "subtract") && of[0].unit === of[1].unit;
+    return call(fn, type, sides, { unit: isOneUnit ? of[0].unit : undefined });
+  }
+  if (isInteger({ type })) return call("divide_whole", type, sides);
+  return call(fn, type === "float" ? type : "decimal", sides, { quotient: true });
+}
+
+/** Postgres rounds an integer as a float, unless it is told how many decimals to keep. */
+function rounding({ fn, of }: Call): Node {
+  const value = requireType(of[0], NUMBERS, fn);
+  const facts = { unit: value.unit, quotient: false };
+  if (of.length === 1) {
+    const isFloat = isInteger(value) || value.type === "float";
+    return call(fn, isFloat ? "float" : "whole", [isFloat ? cast(value, "float") : value], facts);
+  }
+  const digits = requireType(of[1], ["int"], fn);
+  const isFew = digits.kind === "literal" && Math.abs(Number(digits.value)) <= 20;
+  if (!isFew || (fn !== "round" && fn !== "trunc")) {
+    unsupported(`${fn} with that second argument`, "Use round(x, n), with a number up to 20.");
+  }
+  return call(`${fn}_to`, "decimal", [cast(value, "decimal"), digits], facts);
+}
+
+function inexact({ fn, of }: Call): Node {
+  const sides = numbers(fn, of);
+  if (isInteger({ type: widest(sides) }) || widest(sides) === "float") {
+    return call(
+      fn,
+      "float",
+      sides.map((side) => cast(side, "float")),
+    );
+  }
+  return call(`${fn}_of_decimal`, "decimal", sides, { quotient: true });
+}
+
+function texts(of: Node[]): Node[] {
+  const known = of.map((node) => (["enum", "uuid"].includes(node.type) ? asText(node) : node));
+  return alike(known).map((node) => requireType(node, ["text"], "a function of text"));
+}
+
+function textFunction(fn: string, of: Node[], textCount: number): Node {
+  const places = of.slice(textCount).map((node) => requireType(node, ["int", "bigint"], fn));
+  return call(fn, "text", [...texts(of.slice(0, textCount)), ...places]);
+}
+
+function replace({ fn, of }: Call): Node {
+  const [text, , replacement] = of;
+  if (replacement?.kind !== "literal") unsupported("replace with a field", "Give a fixed text.");
+  const growth = (text.growth ?? 1) * Math.max(1, String(replacement.value).length);
+  return call(fn, "text", texts(of), { growth });
+}
+
+/** `append` is SQL's `||`, which is NULL if a part is. `concat` skips such a part. */
+function concatenate({ fn, of }: Call): Node {
+  const growth = of.reduce((sum, part) => sum + (part.growth ?? 1), 0);
+  return call(fn, "text", of.map(asText), { growth });
+}
+
+function timestamps(fn: string, of: Node[]): Node[] {
+  const types: StepType[] = ["timestamp", "date", "instant"];
+  return of.map((node) => cast(requireType(node, types, fn), "timestamp"));
+}
+
+function formatOf({ option }: Call): { word: string } {
+  return { word: timeFormat(option) };
+}
+
+function fromEpoch({ fn, of }: Call): Node {
+  const epoch = literal("instant", "1970-01-01T00:00:00Z");
+  return call("add_seconds", "instant", [epoch, ...numbers(fn, of)]);
+}

@@ -1,0 +1,99 @@
+import { refuse } from "../../base/errors.ts";
+import { equalitiesOf, isTenantKey } from "./joins.ts";
+import { leafId } from "./tables.ts";
+import { isLeaf, isResource, type Leaf, type Node, type Table } from "./tree.ts";
+
+/** What follows from some values of a joined row: which other values, and which tables' rows. */
+export interface Known {
+  tables: Set<Table>;
+  has(node: Node): boolean;
+}
+
+/** Works out where a step's joins repeat a row, from keys and the equalities between them. */
+export class Repeats {
+  private readonly equalities: [Node, Node][];
+
+  constructor(
+    private readonly tables: Table[],
+    where: Node[],
+  ) {
+    this.equalities = equalitiesOf([...where, ...tables.flatMap(({ on }) => on)]);
+  }
+
+  given(values: Node[], rows: Table[] = []): Known {
+    const ids = new Set(values.map(({ id }) => id));
+    const tables = new Set(rows);
+    const has = (node: Node): boolean => {
+      if (ids.has(node.id)) return true;
+      if (isLeaf(node)) return tables.has(node.table) || !this.tables.includes(node.table);
+      return node.kind !== "aggregate" && node.kind !== "window" && node.of.every(has);
+    };
+    for (let size = -1; size < ids.size + tables.size; ) {
+      size = ids.size + tables.size;
+      for (const sides of this.equalities) {
+        if (sides.some(has)) for (const { id } of sides) ids.add(id);
+      }
+      for (const table of this.tables) if (isKeyed(table, ids)) tables.add(table);
+    }
+    return { tables, has };
+  }
+
+  isOneRow(known: Known): boolean {
+    return known.tables.size === this.tables.length;
+  }
+
+  /**
+   * Whether a value would count twice in a group: a later join repeats its row, or the joined rows
+   * are not those of any one table. A value of a parent counts once for each child, as in a plan.
+   */
+  countsTwice(value: Node, keys: Node[]): boolean {
+    const leaves = countedLeaves(value).filter(({ table }) => this.tables.includes(table));
+    if (leaves.some(({ isRepeated }) => isRepeated)) return true;
+    const fixes = (rows: Table[]): boolean => this.isOneRow(this.given(keys, rows));
+    if (this.tables.length > 1 && !this.tables.some((table) => fixes([table]))) return true;
+    const last = Math.max(...leaves.map(({ table }) => this.tables.indexOf(table)));
+    return last >= 0 && !fixes(this.tables.slice(0, last + 1));
+  }
+
+  /** Refuses a measure that would count a row twice. Returns a note if it is of a parent's value. */
+  check(fn: string, value: Node, keys: Node[]): string | undefined {
+    const leaves = countedLeaves(value);
+    if (this.countsTwice(value, keys)) this.refuseTwice(fn, leaves[0]);
+    const own = leaves.map(({ table }) => table).filter((table) => this.tables.includes(table));
+    if (fn === "count" || own.length === 0 || this.isOneRow(this.given(keys, own)))
+      return undefined;
+    return `${leaves[0]?.name} counts once for each joined row.`;
+  }
+
+  private refuseTwice(fn: string, leaf: Leaf | undefined): never {
+    const [first] = this.tables.flatMap(({ source }) => (isResource(source) ? source : []));
+    const resource = leaf?.origin?.table.resource ?? first;
+    const [over] = [...(first?.children ?? [])].find(([, { from }]) => from === resource) ?? [];
+    const name = leaf?.origin?.column.name ?? "";
+    const field = resource?.fields.has(name) ? name : undefined;
+    const measures = [{ fn: field ? fn : "count", field, over }];
+    const plan = JSON.stringify({ from: (over ? first : resource)?.name, measures });
+    refuse(
+      "NOT_ALLOWED",
+      `These joins repeat rows${leaf ? ` of ${leaf.table.name}` : ""}, so ${fn} would count a row twice.`,
+      "Aggregate each table in its own subquery and join those, or use EXISTS or count(DISTINCT …)." +
+        (resource ? ` In explore_data, "over" measures children apart; start from ${plan}.` : ""),
+    );
+  }
+}
+
+function isKeyed(table: Table, ids: Set<string>): boolean {
+  const { source } = table;
+  const isKnown = (column: string | number): boolean => ids.has(leafId(table, column));
+  return isResource(source)
+    ? source.spec.primaryKey.every((key) => isKnown(key) || isTenantKey(source, key))
+    : source.isUniqueBy([...source.names.keys()].filter(isKnown));
+}
+
+/** The columns whose values are added up. Those that only choose the rows are left out. */
+function countedLeaves(node: Node): Leaf[] {
+  if (isLeaf(node)) return [node];
+  const isCase = node.kind === "call" && node.operation === "case";
+  const isResult = (index: number): boolean => index % 2 === 1 || index === node.of.length - 1;
+  return node.of.filter((_, index) => !isCase || isResult(index)).flatMap(countedLeaves);
+}

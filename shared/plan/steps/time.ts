@@ -1,0 +1,104 @@
+import { quote } from "../../base/words.ts";
+import { planZone } from "../zones.ts";
+import { DAY_SECONDS } from "./interval.ts";
+import { call, literal, refuseType, unsupported } from "./nodes.ts";
+import type { Node } from "./tree.ts";
+import { cast, isInteger, NUMBERS, requireType, TIMES, typed } from "./types.ts";
+
+/* Times in steps, which behave as in a Postgres session whose zone is UTC. */
+
+const PARTS = "year isoyear quarter month week day dow isodow doy hour minute".split(" ");
+const STARTS = "year quarter month week day hour minute".split(" ");
+const FORMAT =
+  /^(FM|YYYY|IYYY|YY|MM|Month|Mon|DD|Day|Dy|D|IW|Q|HH24|HH12|MI|SS|AM|"\w"|[-/:., ])+$/;
+
+export function timeArithmetic(fn: string, first: Node, second: Node): Node {
+  const isSwapped = fn === "add" && TIMES.includes(second.type);
+  const isScaled = fn === "multiply" && second.type === "interval";
+  const [left, given] = isSwapped || isScaled ? [second, first] : [first, second];
+  // Postgres reads untyped text after a minus as a time, and after a plus as an interval.
+  const right = typed(given, fn === "subtract" ? left.type : "interval");
+  const isShift = fn === "add" || fn === "subtract";
+
+  if (left.type === "interval") {
+    const fits = isShift ? right.type === "interval" : NUMBERS.includes(right.type);
+    if (!fits || fn === "mod") refuseType(right, `does not fit ${fn} with an interval`);
+    return call(fn, "interval", [left, right], { quotient: fn === "divide" });
+  }
+  if (!isShift || !TIMES.includes(left.type)) refuseType(left, `does not fit ${fn}`);
+  const signed = (node: Node): Node =>
+    fn === "add" ? node : call("subtract", node.type, [literal("int", 0), node]);
+  if (left.type === "date" && isInteger(right)) {
+    return call("add_days", "date", [left, signed(right)]);
+  }
+  if (right.type === "interval") {
+    let time = left.type === "date" ? cast(left, "timestamp") : left;
+    if (right.kind === "literal" && right.months) {
+      time = call("add_months", time.type, [time, signed(literal("int", right.months))]);
+    }
+    const seconds = right.kind === "literal" ? literal("decimal", right.value) : right;
+    return call("add_seconds", time.type, [time, signed(seconds)]);
+  }
+  if (fn === "add" || !TIMES.includes(right.type)) refuseType(right, `does not fit ${fn}`);
+  if (left.type === "date" && right.type === "date") {
+    return call("days_between", "int", [right, left]);
+  }
+  const ends = [right, left].map((end) => cast(end, "timestamp"));
+  return call("seconds_between", "interval", ends, { isDifference: true });
+}
+
+export function extract(node: Node, option: string): Node {
+  const part = option.toLowerCase().replace(/s$/, "");
+  if (node.type === "age" && ["year", "month", "day"].includes(part)) {
+    return call(`age_in_${part}s`, "whole", node.of);
+  }
+  if (node.type === "interval") return intervalPart(node, part);
+  const time = cast(requireType(node, TIMES, `extract(${part})`), "timestamp");
+  if (part === "epoch") {
+    return call("seconds_between", "decimal", [literal("timestamp", "1970-01-01T00:00:00Z"), time]);
+  }
+  if (PARTS.includes(part)) return call(`part_${part}`, "whole", [time]);
+  return unsupported(`extract(${quote(option)})`, `Use epoch, ${PARTS.join(", ")}.`);
+}
+
+function intervalPart(node: Node, part: string): Node {
+  if (part === "epoch") return call("as_same", "decimal", [node]);
+  const sizes = new Map([
+    ["day", [DAY_SECONDS]],
+    ["hour", [3600, 24]],
+    ["minute", [60, 60]],
+  ]);
+  const [size, count] = sizes.get(part) ?? [];
+  if (!size || !node.isDifference) {
+    unsupported("That part of such an interval", "Use extract(epoch from …), which is seconds.");
+  }
+  const units = call("divide_whole", "whole", [node, literal("int", size)]);
+  return count ? call("mod", "whole", [units, literal("int", count)]) : units;
+}
+
+export function dateTrunc(node: Node, option: string): Node {
+  const unit = option.toLowerCase().replace(/s$/, "");
+  if (!STARTS.includes(unit)) {
+    unsupported(`date_trunc(${quote(option)})`, `Use one of ${STARTS.join(", ")}.`);
+  }
+  const time = requireType(node, ["timestamp", "date", "instant"], "date_trunc");
+  const type = time.type === "timestamp" ? "timestamp" : "instant";
+  return call(`start_of_${unit}`, type, [cast(time, type)]);
+}
+
+export function atTimeZone(node: Node, option: string): Node {
+  // Postgres reads an offset's sign the other way round, and an abbreviation as a fixed offset.
+  if (!/^(UTC|[a-z]+\/[a-z_/-]+)$/i.test(option)) {
+    unsupported(`The zone ${quote(option)}`, "Use UTC, or a name such as Europe/Berlin.");
+  }
+  const time = requireType(node, ["instant", "timestamp"], "AT TIME ZONE");
+  const word = planZone(option);
+  return time.type === "instant"
+    ? call("to_zone", "timestamp", [time], { word })
+    : call("from_zone", "instant", [time], { word });
+}
+
+export function timeFormat(option: string): string {
+  if (FORMAT.test(option)) return option;
+  return unsupported(`The format ${quote(option)}`, "Use parts such as YYYY, MM, DD, HH24 and MI.");
+}

@@ -1,0 +1,123 @@
+import type { FuncCall, Node, WindowDef } from "libpg-query";
+import { quote } from "../base/words.ts";
+import { unsupported } from "../plan/steps/nodes.ts";
+import type { Formula, StepOrdering, Window } from "../plan/steps/schema.ts";
+import { apply, castTo, type Translator } from "./formulas.ts";
+import { as, builtInName, integerOf, textOf } from "./syntax.ts";
+
+/** Postgres's name for each function that steps have, with theirs where it differs. */
+const FUNCTIONS = new Map(
+  `count sum avg min max stddev stddev_samp:stddev stddev_pop variance var_samp:variance
+  var_pop:variance_pop row_number rank dense_rank percent_rank cume_dist ntile lag lead first_value
+  last_value abs round trunc floor ceil ceiling:ceil sign mod sqrt ln exp power pow:power lower upper
+  initcap btrim ltrim rtrim length char_length:length character_length:length strpos position:strpos
+  left right substring substr:substring split_part replace concat now age make_date to_timestamp`
+    .split(/\s+/)
+    .map((entry) => [entry.replace(/:.*/, ""), entry.replace(/.*:/, "")]),
+);
+
+/** Functions with a fixed word among their two arguments: the step's name, and the word's place. */
+const WORDED = new Map<string, [string, number]>([
+  ["extract", ["extract", 0]],
+  ["date_part", ["extract", 0]],
+  ["date_trunc", ["date_trunc", 0]],
+  ["timezone", ["at_time_zone", 0]],
+  ["to_char", ["to_char", 1]],
+  ["to_date", ["to_date", 1]],
+]);
+
+/** Bits of a window's `frameOptions`. */
+const FRAME = {
+  rows: 0x4,
+  fromFirst: 0x20,
+  toLast: 0x100,
+  toCurrent: 0x400,
+  fromPreceding: 0x800,
+  toPreceding: 0x1000,
+  excludes: 0x38000,
+};
+
+export function callOf(call: FuncCall, translator: Translator): Formula {
+  const name = builtInName(call.funcname);
+  const { args = [], agg_filter, agg_distinct, over } = call;
+  const formula = plainCallOf(name, call, translator);
+  if (call.func_variadic || (call.agg_star ? name !== "count" : name === "count" && !args[0])) {
+    unsupported(`That call of ${name}`, "Give it plain arguments, or use count(*).");
+  }
+  return {
+    ...formula,
+    ...(agg_distinct && { distinct: true }),
+    ...(agg_filter && { where: translator.formula(agg_filter) }),
+    ...(over && { over: windowOf(over, translator) }),
+  };
+}
+
+function plainCallOf(name: string, call: FuncCall, translator: Translator): Formula {
+  const { args = [], agg_order = [], agg_within_group } = call;
+  const of = (): Formula[] => args.map(translator.formula);
+  const [fn, place] = WORDED.get(name) ?? [];
+  if (fn && place !== undefined && agg_order.length === 0) {
+    const option = args.length === 2 ? textOf(args[place]) : undefined;
+    if (option === undefined)
+      unsupported(`That call of ${name}`, "Give its unit or format as text.");
+    const formula = { fn, of: [translator.formula(args[1 - place])], option };
+    return name === "date_part" ? castTo("float", formula) : formula;
+  }
+  if (name === "percentile_cont" && agg_within_group) {
+    const [order, ...more] = orderingsOf(agg_order, translator.formula);
+    if (order && order.dir !== "desc" && more.length === 0)
+      return apply("percentile", order.by, ...of());
+  }
+  if (name === "date" && args.length === 1) return castTo("date", translator.formula(args[0]));
+  if (name === "age" && args.length === 1) return apply("age", apply("today"), ...of());
+  const known = FUNCTIONS.get(name);
+  if (known && agg_order.length === 0) return apply(known, ...of());
+  const all = [...FUNCTIONS.keys(), ...WORDED.keys(), "percentile_cont"];
+  return unsupported(
+    known ? `ORDER BY inside ${name}` : `The function ${quote(name)}`,
+    `Use CASE, or one of ${all.join(", ")}.`,
+  );
+}
+
+export function orderingsOf(nodes: Node[], formula: Translator["formula"]): StepOrdering[] {
+  return nodes.map((each) => {
+    const { node, sortby_dir, sortby_nulls } = as("SortBy", each) ?? {};
+    if (sortby_dir === "SORTBY_USING") unsupported("ORDER BY … USING", "Use ASC or DESC.");
+    return {
+      by: formula(node),
+      ...(sortby_dir === "SORTBY_DESC" && { dir: "desc" as const }),
+      ...(sortby_nulls === "SORTBY_NULLS_FIRST" && { nulls: "first" as const }),
+      ...(sortby_nulls === "SORTBY_NULLS_LAST" && { nulls: "last" as const }),
+    };
+  });
+}
+
+function windowOf(over: WindowDef, translator: Translator): Window {
+  const window = over.name ? translator.windows.find(({ name }) => name === over.name) : over;
+  if (!window || window.refname) unsupported("That named window", "Write it out after OVER.");
+  const { partitionClause, orderClause } = window;
+  const rows = frameOf(window);
+  return {
+    ...(partitionClause && { per: partitionClause.map(translator.formula) }),
+    ...(orderClause && { order_by: orderingsOf(orderClause, translator.formula) }),
+    ...(rows && { rows }),
+  };
+}
+
+function frameOf({ frameOptions = 0, startOffset, endOffset }: WindowDef): Window["rows"] {
+  const has = (bit: number): boolean => (frameOptions & bit) !== 0;
+  const refuseFrame = (): never =>
+    unsupported("That window frame", "Use ROWS BETWEEN n PRECEDING AND CURRENT ROW.");
+  if (has(FRAME.excludes)) refuseFrame();
+  if (has(FRAME.fromFirst) && has(FRAME.toLast)) return [null, null];
+  if (!has(FRAME.rows))
+    return has(FRAME.fromFirst) && has(FRAME.toCurrent) ? undefined : refuseFrame();
+  const edge = (offset: Node | undefined, isBefore: boolean): number => {
+    const count = offset ? (integerOf(offset) ?? -1) : 0;
+    return count < 0 ? refuseFrame() : isBefore ? 0 - count : count;
+  };
+  return [
+    has(FRAME.fromFirst) ? null : edge(startOffset, has(FRAME.fromPreceding)),
+    has(FRAME.toLast) ? null : edge(endOffset, has(FRAME.toPreceding)),
+  ];
+}

@@ -1,0 +1,217 @@
+import { SQL, sql } from "drizzle-orm";
+import type { Scope } from "../auth/scope.ts";
+import { present } from "../base/assert.ts";
+import { refuse } from "../base/errors.ts";
+import type { Query } from "../plan/query.ts";
+import { type Block, isResource, type Node, type Table, windowsIn } from "../plan/steps/tree.ts";
+import { commas, type Dialect, numberSql } from "./dialects/dialect.ts";
+import { dialectOf } from "./dialects/index.ts";
+import { allOf, columnSql, termSql } from "./expression.ts";
+import { aggregateSql, placeSql } from "./grouped.ts";
+import { scopedTable } from "./scope.ts";
+import { inputSql, meanSql, operationSql, type Place, sortSql, valueSql } from "./step-values.ts";
+
+type Aggregate = Extract<Node, { kind: "aggregate" }>;
+
+/** No engine moves a condition below a limit, so what reads such rows sees only the caller's. */
+const FENCE = sql.raw(`limit ${2n ** 62n}`);
+
+/** Some operations spell an argument twice, which nesting would double again and again. */
+const MAX_PIECES = 500_000;
+
+/** The statement of a plan with steps. Its columns are those of `compileSelect`. */
+export function stepsSql(query: Query, scope: Scope, probes: SQL[]): SQL {
+  const dialect = dialectOf(query.resource);
+  const place: Place = {
+    dialect,
+    computed: new Map(),
+    guards: new Map(),
+    isEarly: true,
+    subquery: (block, outer) => subquerySql(block, scope, { ...outer, isEarly: true }),
+  };
+  const { blocks } = present(query.steps, "steps");
+  const last = present(blocks.at(-1), "a step");
+  const named = blocks.slice(0, -1).map((block) => {
+    const rows = sql`select * from (${blockSql(block, scope, place)}) as f ${FENCE}`;
+    return sql`${sql.identifier(block.alias)} as (${rows})`;
+  });
+  const shown = query.columns.map(({ term }) => {
+    const value = columnSql("r", `c${term}`);
+    const isInterval = last.terms[term]?.type === "interval";
+    const text = isInterval ? operationSql("interval_as_text", [value], dialect) : value;
+    return sql`${text} as ${termSql(term)}`;
+  });
+  const page = sql`limit ${numberSql(query.limit + 1)} offset ${numberSql(query.offset)}`;
+  const rows = sql`(${blockSql(last, scope, place)}) as r ${orderSql(last, "r", dialect)} ${page}`;
+  const head = named.length > 0 ? sql`with ${commas(named)} ` : sql``;
+  return requireShort(sql`${head}select ${commas([...shown, ...probes])} from ${rows}`);
+}
+
+function subquerySql(block: Block, scope: Scope, place: Place): SQL {
+  const rows = blockSql(block, scope, place);
+  const isPlain = block.order.length === 0 && block.terms.length === block.names.length;
+  return isPlain ? rows : sql`select ${termSql(0)} from (${rows}) as q`;
+}
+
+/** A step's rows, with its terms as `c0`, `c1`, … */
+function blockSql(block: Block, scope: Scope, outer: Place): SQL {
+  const { dialect } = outer;
+  if (block.combined) {
+    const sides = block.combined.sides.map((side) => blockSql(side, scope, outer));
+    return operationSql(block.combined.how, sides, dialect);
+  }
+  const source = rowsSql(block, scope, outer);
+  const { from, test, place } = block.grouping ? groupsSql(block, source, outer) : source;
+  const hasWindow = block.terms.some((node) => windowsIn(node).length > 0);
+  const clauses = sql`from ${hasWindow ? dialect.windowInput(from) : from} where ${test}`;
+  const terms = block.terms.map((node, i) => sql`${valueSql(node, place)} as ${termSql(i)}`);
+  const rows = sql`select ${sql.raw(block.isDistinct ? "distinct " : "")}${commas(terms)} ${clauses}`;
+
+  const { firstBy, limit, offset } = block;
+  const isCut = limit !== undefined || offset !== undefined;
+  if (firstBy === undefined && !isCut) return rows;
+  const where = firstBy === undefined ? sql`` : sql` where ${termSql(firstBy)} = 1`;
+  const count = limit === undefined ? FENCE : sql`limit ${numberSql(limit)}`;
+  const cut = sql` ${orderSql(block, "q", dialect)} ${count} offset ${numberSql(offset ?? 0)}`;
+  return sql`select * from (${rows}) as q${where}${isCut ? cut : sql``}`;
+}
+
+/** FROM and WHERE. Each table is scoped inside its own join, or else before it. */
+function rowsSql({ tables, where }: Block, scope: Scope, outer: Place): Layer {
+  const guards = new Map(outer.guards);
+  const place = { ...outer, guards };
+  // These joins keep a row that fails their ON, so the scope cannot stand there.
+  const keepsUnmatched = tables.some(({ join }) => join === "right" || join === "full");
+  const conditions: SQL[] = [];
+  const joined = tables.map((table, index) => {
+    const { rows, inScope } = tableSql(table, scope, keepsUnmatched);
+    if (inScope) guards.set(table, guardSql(table, inScope, place));
+    const on = [...(inScope ? [inScope] : []), ...table.on.map((node) => valueSql(node, place))];
+    if (index === 0) conditions.push(...on);
+    if (index === 0) return rows;
+    return sql` ${operationSql(`${table.join}_join`, [], outer.dialect)} ${rows} on ${allOf(on)}`;
+  });
+  conditions.push(...where.map((node) => valueSql(node, place)));
+  const from = tables.length > 0 ? sql.join(joined) : sql`(select 1 as one) as one`;
+  return { from, test: allOf(conditions), place };
+}
+
+interface Layer {
+  from: SQL;
+  test: SQL;
+  place: Place;
+}
+
+function tableSql(table: Table, scope: Scope, isFenced: boolean): { rows: SQL; inScope?: SQL } {
+  const { source, alias } = table;
+  const name = sql.identifier(alias);
+  if (!isResource(source)) return { rows: sql`${sql.identifier(source.alias)} as ${name}` };
+  const { table: rows, inScope } = scopedTable(source, scope, alias);
+  if (!isFenced) return { rows, inScope };
+  const columns = [...new Set([...source.spec.primaryKey, ...table.read.keys()])];
+  const list = commas(columns.map((column) => columnSql(alias, column)));
+  return { rows: sql`(select ${list} from ${rows} where ${inScope} ${FENCE}) as ${name}` };
+}
+
+/** True of a row that the caller may see, and of the empty row of a LEFT join. */
+function guardSql({ source, alias, anchor }: Table, inScope: SQL, place: Place): SQL {
+  const { primaryKey = [], tenant } = isResource(source) ? source.spec : {};
+  const isReached = anchor && (tenant?.mode === "shared" || tenant?.mode === "by_reference");
+  const way = isReached ? [valueSql(anchor, place), place.guards.get(anchor.from) ?? []] : [];
+  const key = columnSql(alias, present(primaryKey[0], "a primary key"));
+  return sql`(${key} is null or ${allOf([inScope, ...way.flat()])})`;
+}
+
+/** In layers: the rows with each aggregate's input, their places for a percentile, the groups. */
+function groupsSql(block: Block, { from, test, place: inner }: Layer, outer: Place): Layer {
+  const { keys, aggregates: nodes } = present(block.grouping, "a grouping");
+  const aggregates = nodes.filter((node) => node.kind === "aggregate");
+  const keyNames = keys.map((_, index) => sql.raw(`k${index}`));
+  // A step's aggregate sees only rows that passed its WHERE, but a subquery's may serve any outer row.
+  const late = { ...inner, isEarly: outer.guards.size > 0 };
+  const inputs = [
+    sql`1 as one`,
+    ...keys.map((key, index) => sql`${valueSql(key, inner)} as ${keyNames[index]}`),
+    ...aggregates.map(({ fn, of: [input] }, index) => {
+      const value = inputSql(fn, present(input, "an aggregate's input"), late);
+      return sql`${value} as ${sql.raw(`a${index}`)}`;
+    }),
+  ];
+  let rows = sql`select ${commas(inputs)} from ${from} where ${test}`;
+  const places = aggregates.flatMap(({ p }, index) =>
+    p ? sql`${placeSql(sql.raw(`a${index}`), p, keyNames)} as ${sql.raw(`d${index}`)}` : [],
+  );
+  if (places.length > 0) {
+    rows = sql`select w.*, ${commas(places)} from ${outer.dialect.windowInput(sql`(${rows}) as w`)}`;
+  }
+
+  const results = aggregates.map(
+    (node, index) => sql`${reducedSql(node, index, outer.dialect)} as ${sql.raw(`m${index}`)}`,
+  );
+  const groupBy = keys.length > 0 ? sql` group by ${commas(keyNames)}` : sql``;
+  const columns = commas([...keyNames, ...results, sql`count(*) as size`]);
+  const groups = sql`select ${columns} from (${rows}) as g${groupBy} ${FENCE}`;
+
+  const alias = `${block.alias}_g`;
+  const computed = new Map([
+    ...outer.computed,
+    ...keys.map(({ id }, index) => [id, columnSql(alias, `k${index}`)] as const),
+    ...aggregates.map(({ id }, index) => [id, columnSql(alias, `m${index}`)] as const),
+  ]);
+  const place = { ...outer, computed };
+  const having = allOf(block.having.map((node) => valueSql(node, place)));
+  return { from: sql`(${groups}) as ${sql.identifier(alias)}`, test: having, place };
+}
+
+function reducedSql(node: Aggregate, index: number, dialect: Dialect): SQL {
+  const [input, distance] = [sql.raw(`a${index}`), sql.raw(`d${index}`)];
+  const reduce = (fn: SQL): SQL =>
+    sql`${fn}(${sql.raw(node.isDistinct ? "distinct " : "")}${input})`;
+  switch (node.fn) {
+    case "count":
+    case "sum":
+    case "min":
+    case "max":
+      return reduce(sql.raw(node.fn));
+    case "avg":
+      return meanSql(node, reduce, dialect);
+    case "percentile": {
+      const near = sql`case when ${distance} < 1 then ${input} end`;
+      const weight = sql`mod(${numberSql(node.p ?? 0)} * (count(${input}) - 1), 1)`;
+      return sql`(min(${near}) + (max(${near}) - min(${near})) * ${weight})`;
+    }
+    default: {
+      const of = {
+        kind: "term",
+        type: node.type === "float" ? "float" : "decimal",
+        term: 0,
+      } as const;
+      return aggregateSql({ fn: node.fn, of, where: [] }, input, distance, dialect);
+    }
+  }
+}
+
+function orderSql({ order, terms, tables }: Block, alias: string, dialect: Dialect): SQL {
+  const isWhole = tables.every(({ join }) => join === "inner" || join === "left");
+  const keys = order.map((sort) => {
+    const node = terms[sort.by];
+    // Without a test for NULL in the way, an index can give the order.
+    const isFirsts = isWhole && node?.kind === "column" && node.table === tables[0];
+    const nullsFirst =
+      isFirsts && node.origin?.column.nullable === false ? undefined : sort.nullsFirst;
+    return sortSql(columnSql(alias, `c${sort.by}`), { ...sort, nullsFirst }, dialect);
+  });
+  return keys.length > 0 ? sql`order by ${commas(keys)}` : sql``;
+}
+
+function requireShort(statement: SQL): SQL {
+  const waiting: unknown[] = [statement];
+  for (let pieces = 0; waiting.length > 0; pieces++) {
+    if (pieces > MAX_PIECES) {
+      refuse("TOO_LARGE", "The steps are too long when they are written out.", "Nest less deeply.");
+    }
+    const piece = waiting.pop();
+    if (piece instanceof SQL) waiting.push(...piece.queryChunks);
+  }
+  return statement;
+}

@@ -1,0 +1,38 @@
+import { z } from "zod";
+import type { Boundary } from "../../../shared/contract/model.ts";
+import { object } from "../../../shared/plan/forgiving.ts";
+import { sqlQuestion } from "../../../shared/query-sql/translate.ts";
+import { explorerDenial, openBoundaries } from "../../../shared/tools/access.ts";
+import { parseInput, text } from "../../../shared/tools/input.ts";
+import { ANSWER_SCHEMA } from "../../../shared/tools/output-schemas.ts";
+import { read } from "./read.ts";
+import { sqlParser } from "./sql-parser.ts";
+import { inputSchemaOf, READS, type Tool } from "./tool.ts";
+
+const Arguments = object({ sql: z.string("must be text"), cursor: text(4000).optional() });
+
+export function querySql(boundaries: Boundary[]): Tool {
+  return {
+    dottedName: "app.query_sql",
+    definition: {
+      name: "query_sql",
+      description:
+        "Answers one Postgres SELECT over the resources and fields of describe_data, on your rows " +
+        "only. It is translated to a plan and never reaches the database. Joins follow links. " +
+        "WITH, subqueries and window functions work. Times are UTC.",
+      inputSchema: inputSchemaOf({
+        properties: { sql: { type: "string" }, cursor: { type: "string" } },
+        required: ["sql"],
+      }),
+      outputSchema: ANSWER_SCHEMA,
+      annotations: READS,
+    },
+    denial: (caller, variables) => explorerDenial(caller, boundaries, variables),
+    async run(sent, call) {
+      const { sql, cursor } = parseInput(Arguments, sent);
+      const open = openBoundaries(call.caller, boundaries, call.env);
+      const question = sqlQuestion(sql, open, await sqlParser());
+      return read({ ...question, args: question.plan, cursor }, call);
+    },
+  };
+}
