@@ -24,10 +24,10 @@ export function parseEnvFile(text: string): Map<string, string> {
   const values = new Map<string, string>();
   const expand = (value: string): string =>
     value.replace(
-      /\\([$"\\])|\$\{(\w+)\}|\$([A-Z_][A-Z0-9_]+)/g,
-      (whole, escaped, braced, bare) => {
+      /\\([$"\\])|\$\{(\w+)(?::?-([^}]*))?\}|\$([A-Z_][A-Z0-9_]+)/g,
+      (whole, escaped, braced, fallback, bare) => {
         const name = braced ?? bare;
-        return escaped ?? values.get(name) ?? (braced && process.env[name]) ?? whole;
+        return escaped ?? values.get(name) ?? (braced && process.env[name]) ?? fallback ?? whole;
       },
     );
   for (const [, name = "", double, single, ticked, plain = ""] of text.matchAll(ASSIGNMENT)) {
@@ -42,7 +42,7 @@ export function tidyUrl(text: string): string {
   // The credential ends at the last @ that a host follows.
   const [, start, password, rest] =
     url.match(/^(\w+:\/\/[^:/]*:)(.*)(@[^@/?#]+(?:[/?].*)?)$/) ?? [];
-  const isWellFormed = /^\w+:\/\/[^@/?#%]*@[^@/?#]+\/[^@?]*(\?|$)/.test(url);
+  const isWellFormed = /^\w+:\/\/([^@/?#%]|%[\dA-Fa-f]{2})*@[^@/?#]+\/[^@?]*(\?|$)/.test(url);
   if (password === undefined || isWellFormed) return url;
   return `${start}${encodeURIComponent(decoded(password))}${rest}`;
 }

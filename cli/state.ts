@@ -1,4 +1,11 @@
-import { chmodSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { refuse } from "../shared/base/errors.ts";
@@ -43,8 +50,9 @@ export function statePath(folder: string, file: StateFile): string {
 }
 
 export function makeStateFolder(folder: string): void {
-  // A folder that was there already may be the user's own, so it keeps its mode and its files.
-  if (mkdirSync(folder, { recursive: true }) === undefined) return;
+  mkdirSync(folder, { recursive: true });
+  // A folder with files in it may be the user's own, so it keeps its mode and its files.
+  if (readdirSync(folder).length > 0) return;
   chmodSync(folder, 0o700);
   writeFileSync(join(folder, ".gitignore"), "*\n");
 }

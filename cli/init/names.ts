@@ -1,3 +1,5 @@
+const MAX_NAME_LENGTH = 63;
+
 /** `createdBy_userID` as `created_by_user_id`, so that one rule serves every naming style. */
 export function snakeCase(name: string): string {
   return name
@@ -26,10 +28,14 @@ export function referentOf(column: string): string | undefined {
 /** The first of the wanted names that is free, as a bare word of the language. It is then taken. */
 export function claimName(taken: Set<string>, ...wanted: string[]): string {
   const words = wanted.map((name) =>
-    name.replace(/[^\p{L}\p{N}_]+/gu, "_").replace(/^(?!\p{L})/u, "t"),
+    [...name.replace(/[^\p{L}\p{N}_]+/gu, "_").replace(/^(?![\p{L}_])|^(?=__proto__$)/u, "t")]
+      .slice(0, MAX_NAME_LENGTH)
+      .join(""),
   );
   let name = words.find((word) => !taken.has(word));
-  for (let count = 2; name === undefined || taken.has(name); count++) name = `${words[0]}_${count}`;
+  for (let count = 2; name === undefined || taken.has(name); count++) {
+    name = `${[...(words[0] ?? "")].slice(0, MAX_NAME_LENGTH - 5).join("")}_${count}`;
+  }
   taken.add(name);
   return name;
 }

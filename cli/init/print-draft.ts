@@ -16,7 +16,7 @@ export interface Draft {
 const MIN_GROUP_SIZE = 5;
 const LINE_WIDTH = 96;
 const MAX_DESCRIPTION_LENGTH = 500;
-const DELETED = /^(is_)?(soft_)?(deleted|discarded|removed|trashed)(_at|_on|_date|_time)?$/;
+const DELETED = /^(is_)?(soft_)?(deleted?|discarded|removed|trashed)(_at|_on|_date|_time)?$/;
 
 /** The contract. A table that waits for a person is there in full, commented out under the reason. */
 export function printDraft(draft: Draft): string {
@@ -30,7 +30,8 @@ export function printDraft(draft: Draft): string {
     ...(waiting.length > 0
       ? [
           [
-            "-- Each table below waits for a decision. To serve one, uncomment it and the links to it.",
+            "-- Each table below waits for a decision. To serve one, uncomment its block, then one scope",
+            "-- inside it. Uncomment a RELATIONSHIP once the table that it names is served.",
           ],
         ]
       : []),
@@ -44,13 +45,17 @@ export function printDraft(draft: Draft): string {
 }
 
 export function reasonToWait(each: Drafted, placements: Draft["placements"]): string {
-  const { scope, options = [] } = placements.get(each) ?? {};
+  const { scope, options = [], rival } = placements.get(each) ?? {};
   const [first] = options;
   const isUnowned = !scope && (first?.mode === "shared" || first?.mode === "by_reference");
   if (isUnowned && isView(each)) return "a view with no tenant key may hold every tenant's rows.";
   const doubts = [!each.keyIsSure && "its key is a guess"];
   if (scope?.mode === "through" && !readyTables(placements).has(scope.link.to)) {
     doubts.push(`it takes its tenant from ${scope.link.to.name}, which is waiting too`);
+  } else if (rival) {
+    doubts.push(
+      `its foreign key to ${rival.name} leads to a tenant, but no RELATIONSHIP can follow it`,
+    );
   } else if (isUnowned) {
     doubts.push("no link leads to a tenant, so a person must say whether it is shared");
   } else if (!scope && options.length > 1) {
@@ -89,6 +94,9 @@ function preamble(tenancy: Tenancy): string[] {
     "-- Drafted by `ambit init` from the database's catalog. Agents get what this grants, and no more.",
     "-- Columns were kept out by their names and types alone, so read each ALLOW READ with care.",
     "",
+    ...("column" in tenancy
+      ? [`-- A token's tenant_id must be a value of ${tenancy.column}.`]
+      : []),
     "CREATE AGENT CONTEXT app",
     "  BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED",
     "  BIND principal FROM HTTP_CLAIM sub REQUIRED",
@@ -132,12 +140,17 @@ function likelyScope(each: Drafted, { placements }: Draft): Scope | undefined {
 }
 
 /** Uncommenting a block never chooses between scopes: its choices stay comments. */
-function scopeLines(each: Drafted, { placements }: Printer): string[] {
+function scopeLines(each: Drafted, { placements, ready }: Printer): string[] {
   const { scope, options = [] } = placements.get(each) ?? {};
   const lines = (scope ? [scope] : options).flatMap((option) => {
     const clause = scopeClause(option);
-    const hidesRows = option.mode === "through" && isOptional(each, option.link);
-    return clause ? `${clause}${hidesRows ? " -- no tenant sees a row without one" : ""}` : [];
+    if (option.mode !== "through") return clause ?? [];
+    const { link } = option;
+    const remarks = [
+      !ready.has(link.to) && `needs ${link.to.name} to be served`,
+      isOptional(each, link) && "no tenant sees a row without one",
+    ].filter(Boolean);
+    return remarks.length > 0 ? `${clause} -- ${remarks.join("; ")}` : `${clause}`;
   });
   const security = each.table.rowSecurity
     ? [
@@ -145,20 +158,31 @@ function scopeLines(each: Drafted, { placements }: Printer): string[] {
       ]
     : [];
   return [
-    ...(lines.length > 1 ? ["-- Keep one:", ...lines.map((line) => `-- ${line}`)] : lines),
+    ...(lines.length > 1 ? ["-- Uncomment one:", ...lines.map((line) => `-- ${line}`)] : lines),
     ...security,
   ];
 }
 
 function softDeleteLines({ columns }: Drafted): string[] {
+  const unclear: string[] = [];
   const conditions = columns
     .filter(({ name }) => DELETED.test(snakeCase(name)))
-    .flatMap(({ name, type, nullable }) => {
+    .flatMap(({ name, type, native, nullable }) => {
       if (nullable && isTime(type)) return `${printName(name)} IS NULL`;
-      if (nullable || (type !== "boolean" && type !== "integer")) return [];
-      return `${printName(name)} = ${type === "boolean" ? "FALSE" : 0}`;
+      // A wide integer named `removed` may be a count.
+      const isFlag =
+        type === "integer" && (snakeCase(name).includes("_") || /^(tiny|small|bit)/.test(native));
+      if (!nullable && (isFlag || type === "boolean"))
+        return `${printName(name)} = ${isFlag ? 0 : "FALSE"}`;
+      unclear.push(
+        `-- If ${printName(name)} marks deleted rows, they are counted until an ALWAYS WHERE leaves them out.`,
+      );
+      return [];
     });
-  return conditions.length > 0 ? [`ALWAYS WHERE ${conditions.join(" AND ")}`] : [];
+  return [
+    ...(conditions.length > 0 ? [`ALWAYS WHERE ${conditions.join(" AND ")}`] : []),
+    ...unclear,
+  ];
 }
 
 function linkLines(from: Drafted, link: DraftedLink, printer: Printer): string[] {
@@ -207,6 +231,8 @@ function aggregated(each: Drafted, printer: Printer): Aggregated {
   const isId = (from: Drafted, { name }: Column): boolean =>
     [...from.key, ...from.links.flatMap(({ columns }) => columns)].includes(name) ||
     referentOf(name) !== undefined;
+  // A dot would be read as a path.
+  const isGroupable = ({ name }: Column): boolean => !name.includes(".");
   const isLabel = (column: Column): boolean =>
     column.type !== "array" &&
     column.type !== "json" &&
@@ -214,7 +240,7 @@ function aggregated(each: Drafted, printer: Printer): Aggregated {
       column.native === "tinyint(1)" ||
       each.table.allowedValues.has(column.name));
   const own = readableOf(each).filter(
-    (column) => !isId(each, column) && !DELETED.test(snakeCase(column.name)),
+    (column) => !isId(each, column) && isGroupable(column) && !DELETED.test(snakeCase(column.name)),
   );
   const groups = own.filter((column) => isTime(column.type) || isLabel(column));
   const measures = own.filter(
@@ -223,9 +249,9 @@ function aggregated(each: Drafted, printer: Printer): Aggregated {
   const paths = each.links
     .filter(({ to }) => printer.ready.has(to) && likelyScope(to, printer)?.mode === "shared")
     .flatMap(({ name, to }) =>
-      namesOf(readableOf(to).filter((c) => c.type === "text" && !isId(to, c))).map(
-        (c) => `${name}.${c}`,
-      ),
+      namesOf(
+        readableOf(to).filter((c) => c.type === "text" && isGroupable(c) && !isId(to, c)),
+      ).map((c) => `${name}.${c}`),
     );
   return { groups, measures, paths };
 }

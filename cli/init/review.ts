@@ -61,7 +61,11 @@ export async function review(draft: Draft, allRows: boolean): Promise<void> {
 async function confirmGuesses(draft: Draft): Promise<void> {
   const guessed = undecided(draft).filter(([, options]) => options.length === 1);
   const labels = new Map(
-    guessed.map(([each, [only]]) => [each, only ? pathInWords(each, only) : ""]),
+    guessed.map(([each, [only]]) => {
+      const rival = draft.placements.get(each)?.rival;
+      const remark = rival ? `, though it points to ${rival.name} too` : "";
+      return [each, only ? pathInWords(each, only) + remark : ""];
+    }),
   );
   const message = "These paths to a tenant are guesses. Which are right?";
   for (const each of await pickTables(

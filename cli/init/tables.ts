@@ -12,6 +12,8 @@ export interface Drafted {
   columns: Column[];
   key: string[];
   links: DraftedLink[];
+  /** The targets of the foreign keys that cannot be links, such as those onto a slug. */
+  unlinked: Drafted[];
   /** The catalog shows the key unique, or a person has said that it is. */
   keyIsSure: boolean;
   keptOut: Map<string, Reason | "by choice">;
@@ -49,6 +51,7 @@ export function draftTables(catalog: Catalog, rows: boolean): Drafted[] {
         columns,
         ...keyOf(table, columns),
         links: [],
+        unlinked: [],
         keptOut: new Map(),
         rows,
       };
@@ -60,9 +63,12 @@ export function draftTables(catalog: Catalog, rows: boolean): Drafted[] {
     const stem = stemOf(each.table.name);
     byStem.set(stem, [...(byStem.get(stem) ?? []), each]);
   }
+  const natives = tables.flatMap(({ columns }) => columns.map(({ native }) => native));
+  const countOf = (kind: RegExp): number => natives.filter((native) => kind.test(native)).length;
+  const textIsLong = countOf(/^(character varying|varchar)/) > countOf(/^text$/);
   for (const each of tables) {
     addLinks(each, tables, byStem);
-    keepOut(each);
+    keepOut(each, textIsLong);
   }
   return tables;
 }
@@ -112,12 +118,11 @@ function addLinks(from: Drafted, tables: Drafted[], byStem: Map<string, Drafted[
   const { foreignKeys } = from.table;
   for (const { columns, table, targetColumns } of foreignKeys) {
     const to = tables.find((t) => t.table.name === table.name && t.table.schema === table.schema);
-    if (to)
-      add(
-        to,
-        to.key.map((key) => columns[targetColumns.indexOf(key)]),
-        false,
-      );
+    if (!to) continue;
+    const names = to.key.map((key) => columns[targetColumns.indexOf(key)]);
+    add(to, names, false);
+    if (!from.links.some((link) => link.to === to && `${link.columns}` === `${names}`))
+      from.unlinked.push(to);
   }
   const constrained = foreignKeys.flatMap(({ columns }) => columns);
   for (const { name } of from.columns.filter((column) => !constrained.includes(column.name))) {
@@ -157,8 +162,9 @@ function likelyTarget(
   return found.find(({ table }) => table.schema === from.table.schema) ?? found[0];
 }
 
-function keepOut(drafted: Drafted): void {
+function keepOut(drafted: Drafted, textIsLong: boolean): void {
   const { table, columns, links, keptOut } = drafted;
+  const hasEmail = columns.some(({ name }) => /^email(_address)?$/.test(snakeCase(name)));
   for (const column of columns) {
     const { name, type } = column;
     // A link shows as much as the key that it copies, such as an email address or a session's id.
@@ -166,10 +172,8 @@ function keepOut(drafted: Drafted): void {
     const key = link && columnIn(link.to, link.to.key[link.columns.indexOf(name)]);
     const comment = table.columnComments.get(name) ?? "";
     const isSerial = type === "integer" && (link || drafted.key.includes(name));
-    const reason =
-      link && key
-        ? reasonToKeepOut(key, link.to.table.name, comment)
-        : reasonToKeepOut(column, table.name, comment);
+    const around = { table: (link?.to.table ?? table).name, comment, hasEmail, textIsLong };
+    const reason = reasonToKeepOut(key ?? column, around);
     if (reason && !(isSerial && snakeCase(name).endsWith("id"))) keptOut.set(name, reason);
   }
 }

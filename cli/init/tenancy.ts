@@ -1,6 +1,6 @@
 import type { Column } from "../../shared/contract/lock.ts";
 import { canJoin, canScope } from "../../shared/source/lock/fit.ts";
-import { referentOf, snakeCase } from "./names.ts";
+import { referentOf, snakeCase, stemOf } from "./names.ts";
 import { columnIn, type Drafted, type DraftedLink } from "./tables.ts";
 
 /* Whose rows are whose. Whatever the catalog leaves in doubt becomes a question for a person. */
@@ -18,6 +18,8 @@ export interface Placement {
   scope?: Scope;
   /** The likeliest first. */
   options: Scope[];
+  /** A tenant's table that it points to by a foreign key which no relationship can follow. */
+  rival?: Drafted;
 }
 
 export interface TenantCandidate {
@@ -29,6 +31,9 @@ export interface TenantCandidate {
 
 const USUAL =
   /^(tenant|org|organi[sz]ation|workspace|account|company|team|store|shop|merchant|site|project|business|realm)(_(id|uuid|key|slug))?$/;
+
+const ROLE =
+  /^(current|default|last|active|selected|primary|assign\w*|creator|updater|editor|approver|reviewer|inviter|referrer)(_|$)|(^|_)by(_|$)/;
 
 /** The columns that could be the tenant key, the likeliest first. */
 export function tenantCandidates(tables: Drafted[]): TenantCandidate[] {
@@ -66,9 +71,12 @@ export function placeTables(tables: Drafted[], tenancy: Tenancy): Map<Drafted, P
     tables.map((each): [Drafted, Placement] => {
       const column = keyed.get(each);
       if (column) return [each, settled({ mode: "key", column })];
+      const leadsOn = (to: Drafted): boolean =>
+        owned.has(to) && reaches(to, keyed, new Set([each]));
+      const rival = each.unlinked.find(leadsOn);
       const paths = each.links
-        .filter(({ to }) => owned.has(to) && reaches(to, keyed, new Set([each])))
-        .sort((a, b) => doubtOf(each, a) - doubtOf(each, b))
+        .filter(({ to }) => leadsOn(to))
+        .sort((a, b) => doubtOf(each, a, keyed) - doubtOf(each, b, keyed))
         .map((link) => ({ mode: "through" as const, link }));
       const unlike = tenantColumnIn(each, tenancy.column);
       const options: Scope[] = [
@@ -76,8 +84,11 @@ export function placeTables(tables: Drafted[], tenancy: Tenancy): Map<Drafted, P
         ...(unlike ? [{ mode: "key" as const, column: unlike.name }] : []),
       ];
       const [only] = paths;
-      if (only && options.length === 1 && !isDoubtful(only.link)) return [each, settled(only)];
-      return [each, { options: options.length > 0 ? options : unownedOptions(each) }];
+      if (only && options.length === 1 && !rival && !isDoubtful(each, only.link))
+        return [each, settled(only)];
+      // Its rows are tenants' rows, so it is never offered as shared.
+      if (options.length > 0 || owned.has(each)) return [each, { options, rival }];
+      return [each, { options: unownedOptions(each) }];
     }),
   );
 }
@@ -101,12 +112,16 @@ function settled(scope: Scope): Placement {
 }
 
 /** Who last edited a row, or which team its user has open, does not say whose the row is. */
-function isDoubtful({ guessed, name }: DraftedLink): boolean {
-  return guessed || /^(current|default|last|active|assign\w*)(_|$)|(^|_)by(_|$)/.test(name);
+function isDoubtful(from: Drafted, link: DraftedLink): boolean {
+  const { guessed, name, to } = link;
+  const [ours, theirs] = [stemOf(name), stemOf(to.table.name)];
+  const isPlain = theirs.includes(ours) || USUAL.test(name);
+  return guessed || ROLE.test(name) || (isOptional(from, link) && !isPlain);
 }
 
-function doubtOf(from: Drafted, link: DraftedLink): number {
-  return 2 * Number(isDoubtful(link)) + Number(isOptional(from, link));
+function doubtOf(from: Drafted, link: DraftedLink, keyed: Map<Drafted, string>): number {
+  const signs = [isDoubtful(from, link), !keyed.has(link.to), isOptional(from, link)];
+  return signs.reduce((doubt, sign) => 2 * doubt + Number(sign), 0);
 }
 
 /** Each table's tenant column. The table of tenants itself is keyed by what the others point to. */
@@ -160,7 +175,8 @@ function commonest<T>(items: T[], keyOf: (item: T) => string): T | undefined {
 function reaches(from: Drafted, keyed: Map<Drafted, string>, seen: Set<Drafted>): boolean {
   if (seen.has(from)) return false;
   seen.add(from);
-  return keyed.has(from) || from.links.some(({ to }) => reaches(to, keyed, seen));
+  const targets = [...from.links.map(({ to }) => to), ...from.unlinked];
+  return keyed.has(from) || targets.some((to) => reaches(to, keyed, seen));
 }
 
 /** A table about people is seldom the same for every tenant. */

@@ -7,6 +7,7 @@ import type { Contract } from "../../shared/contract/schema.ts";
 import { parseAddress } from "../../shared/source/address.ts";
 import { sourceVariable } from "../../shared/source/open.ts";
 import { readContract } from "../contract-file.ts";
+import { tidyUrl } from "../env-file.ts";
 import { WrongUsage } from "../output.ts";
 import { readState } from "../state.ts";
 import { sourcesOf, tablesOf, writtenSourcesOf } from "./needs.ts";
@@ -68,7 +69,8 @@ export function recipeFor(options: DevOptions, processEnv: Environment): Recipe 
   }
 
   const environment = isDemo && !hasFlags ? { AMBIT_AUTO_APPLY: digest, ...shell } : shell;
-  const { state, port, ledger } = options;
+  const { state, port } = options;
+  const ledger = options.ledger && tidyUrl(options.ledger);
   return {
     ...{ state, port, ledger, text, contract, sources, publicOrigins, environment, remarks },
     isDemo: isDemo && !hasFlags,
@@ -93,7 +95,7 @@ function findSources(
       const variable = sourceVariable(use, name);
       // A source named by a flag is never paired with a credential that the shell happens to hold.
       const url = given[use].get(name) ?? (given.read.has(name) ? undefined : shell[variable]);
-      if (url) urls[variable] = url;
+      if (url) urls[variable] = tidyUrl(url);
       if (url && !given[use].has(name))
         remarks.push(`Using ${variable} from the environment, or as init saved it.`);
       if (!url && use === "read") refuseWithout(name);
@@ -130,7 +132,7 @@ function parseSources(use: "read" | "write", options: DevOptions): Map<string, s
 
 function parseUrl(flag: string, url: string): Engine {
   try {
-    return parseAddress(url, flag).engine;
+    return parseAddress(tidyUrl(url), flag).engine;
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     throw new WrongUsage(`${error.refusal.message} ${error.refusal.next}`);

@@ -10,6 +10,7 @@ test.each([
   [`HOST=db\nURL="x@\${HOST}/$HOST\\$HOST"`, "x@db/db$HOST"],
   ['URL=a\nKEY="line\nURL=inside"\n', "a"],
   ["URL=\nOTHER=a", ""],
+  [`URL=db:\${AMBIT_TEST_UNSET:-5432}`, "db:5432"],
 ])("%j sets URL to %j", (text, value) => {
   expect(parseEnvFile(text).get("URL")).toBe(value);
 });
@@ -32,6 +33,6 @@ test.each(["p@ss#w/rd%", "a?b", "12/34", "a:b c", "plain"])(
 );
 
 test("an @ among the parameters is no credential", () => {
-  const url = "postgres://me:pw@db.test/app?application_name=a@b";
+  const url = "postgres://me:p%40w@db.test/app?application_name=a@b";
   expect(tidyUrl(url)).toBe(url);
 });

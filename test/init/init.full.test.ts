@@ -15,7 +15,7 @@ import { runCli, scratchFolder } from "../support/cli.ts";
 import { createDatabase, type TestDatabase } from "../support/databases.ts";
 
 const SCHEMA = `
-  create table organizations (id int primary key, name varchar(80));
+  create table organizations (id int primary key, name varchar(80), slug varchar(9) unique);
   create table plans (id int primary key, name varchar(80));
   create table customers (id int primary key, org_id int not null, plan_id int, name varchar(80),
     email varchar(80), deleted_at timestamp null, foreign key (org_id) references organizations (id));
@@ -31,6 +31,12 @@ const SCHEMA = `
   create table templates (id int primary key, created_by_id int, foreign key (created_by_id) references customers (id));
   create table imports (id int primary key, org_id varchar(9));
   create table secrets (token varchar(40) primary key, org_id int);
+  create table transfers (id int primary key, invoice_id int not null, payee varchar(9),
+    foreign key (invoice_id) references invoices (id), foreign key (payee) references organizations (slug));
+  create table domains (id int primary key, org_slug varchar(9), foreign key (org_slug) references organizations (slug));
+  create table coupons (id int primary key, won_with_id int, foreign key (won_with_id) references invoices (id));
+  create table __proto__ (id int primary key, org_id int, removed int not null, "a.b" date,
+    call_id int,    a_name_that_is_nearly_as_long_as_any_name_can_ever_be_1_call_id int);
   create table schema_migrations (version int);
   create table "Odd Table" ("ID" int primary key, "orgId" int, "paid?" int, "end" int, "a""b" int);
   create view open_invoices as select id, org_id from customers;`;
@@ -77,7 +83,7 @@ describe.each(["postgres", "mysql"] as const)("init on %s", (engine) => {
       customers: {
         description: "Who's billed. END",
         always: [{ field: "deleted_at", op: "is_null" }],
-        keptOut: ["email"],
+        keptOut: ["name", "email"],
       },
       invoices: {
         tenant: { mode: "through", relationship: "customer" },
@@ -86,6 +92,7 @@ describe.each(["postgres", "mysql"] as const)("init on %s", (engine) => {
       },
       Odd_Table: { tenant: { column: "orgId" }, read: ["ID", "orgId", "paid?", "end", 'a"b'] },
       secrets: { keptOut: ["token"] },
+      t__proto__: { always: [] },
     });
     expect(text).toMatch(/^ +RELATIONSHIP agent ON org_id, agent_id REFERENCES agents .*a guess/m);
     expect(text).toContain("FIELD total DESCRIPTION 'With tax'");
@@ -101,6 +108,9 @@ describe.each(["postgres", "mysql"] as const)("init on %s", (engine) => {
       refund_lines: "takes its tenant from refunds",
       reminders: "path to a tenant is a guess",
       templates: "path to a tenant is a guess",
+      coupons: "path to a tenant is a guess",
+      transfers: "foreign key to organizations leads to a tenant",
+      domains: "foreign key to organizations leads to a tenant",
       imports: "org_id is unlike the others",
       open_invoices: "its key is a guess",
     };
@@ -109,6 +119,14 @@ describe.each(["postgres", "mysql"] as const)("init on %s", (engine) => {
       expect(resources).not.toHaveProperty(name);
       expect(text).toMatch(new RegExp(`^-- ${name}: .*${reason}`, "m"));
     }
+  });
+
+  test.each([true, false])("a block works once uncommented (rows: %s)", async (rows) => {
+    const text = printDraft(draftOf(rows));
+    const served = text.replace(/^-- CREATE RESOURCE (?!domains).*?^-- END$/gms, (block) =>
+      block.replace(/^-- /gm, "").replace(/(Uncomment one:\n +)-- /, "$1"),
+    );
+    expect(Object.keys(await activated(served))).toHaveLength(17);
   });
 
   test("protects each tenant's table unless rows are allowed", async () => {
@@ -130,7 +148,7 @@ describe.each(["postgres", "mysql"] as const)("init on %s", (engine) => {
       each.rows = (position + seed) % 3 > 0;
       each.keyIsSure = true;
     }
-    expect(Object.keys(await activated(printDraft(draft)))).toHaveLength(14);
+    expect(Object.keys(await activated(printDraft(draft)))).toHaveLength(17);
   });
 
   test("as a command: drafts from .env, adds a proposal, and overwrites nothing", async () => {
@@ -146,7 +164,7 @@ describe.each(["postgres", "mysql"] as const)("init on %s", (engine) => {
 
     writeFileSync(join(cwd, ".env"), `\uFEFFREADER="${db.targets.read}" # SELECT only\r\n`);
     const drafted = await init("--yes", "--rows", "--from-env", "READER");
-    expect(drafted).toMatchObject({ status: 0, stdout: expect.stringMatching(/7 resources/) });
+    expect(drafted).toMatchObject({ status: 0, stdout: expect.stringMatching(/8 resources/) });
     expect(existsSync(join(cwd, "workers/approval/wrangler.toml"))).toBe(true);
     const text = readFileSync(path, "utf8");
     expect(text + drafted.stdout).not.toContain(":secret@");

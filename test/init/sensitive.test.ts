@@ -2,9 +2,10 @@ import { expect, test } from "vitest";
 import { reasonToKeepOut } from "../../cli/init/sensitive.ts";
 import type { Column } from "../../shared/contract/lock.ts";
 
-function reasonFor(name: string, type: Column["type"], table = "orders") {
+function reasonFor(name: string, type: Column["type"], table = "orders", around = {}) {
   const facts = { native: type, wireType: "", nullable: true, hasDefault: false, generated: false };
-  return reasonToKeepOut({ ...facts, name, type }, table, "");
+  const plain = { table, comment: "", hasEmail: false, textIsLong: false };
+  return reasonToKeepOut({ ...facts, name, type }, { ...plain, ...around });
 }
 
 test.each([
@@ -19,6 +20,12 @@ test.each([
   ["date", "date_of_birth dob birthday", "personal"],
   ["decimal", "salary latitude", "personal"],
   ["text", "notes internal_note body description cancel_reason", "free text"],
+  ["text", "share_id session_state", "secret"],
+  ["integer", "last_digits first6", "card or bank"],
+  ["date", "card_expiry_date", "card or bank"],
+  ["text", "buyer_name location smsReminderNumber cancelledBy blood_type ua", "personal"],
+  ["integer", "gender coordinates_long", "personal"],
+  ["text", "event_data_id location_name timeZone", undefined],
   ["json", "anything", "unstructured"],
   ["text", "name title sku status card_brand country_code number", undefined],
   ["integer", "tokens_used comments_count amount_cents quantity", undefined],
@@ -33,4 +40,15 @@ test("a table's name tells on its columns", () => {
   expect(reasonFor("name", "text", "users")).toBe("personal");
   expect(reasonFor("id", "text", "user_sessions")).toBe("secret");
   expect(reasonFor("name", "text", "api_keys")).toBeUndefined();
+  expect(reasonFor("mastodon", "text", "users")).toBe("personal");
+  expect(reasonFor("slug", "text", "shared_links")).toBe("secret");
+  expect(reasonFor("code", "integer", "email_verification_codes")).toBe("secret");
+  expect(reasonFor("year", "integer", "spree_credit_cards")).toBe("card or bank");
+});
+
+test("so do the other columns, and the schema's habits", () => {
+  expect(reasonFor("name", "text", "donations", { hasEmail: true })).toBe("personal");
+  expect(reasonFor("name", "text", "companies", { hasEmail: true })).toBeUndefined();
+  expect(reasonFor("greeting", "text", "bots", { textIsLong: true })).toBe("free text");
+  expect(reasonFor("greeting", "text", "bots")).toBeUndefined();
 });
