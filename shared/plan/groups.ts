@@ -28,6 +28,13 @@ export function addGroup(group: Group, fields: Fields, outputs: Outputs, calenda
 
   if (!edges && !by) {
     if (!isComparable(source)) refuseType(source, "cannot be grouped", "Group by another field.");
+    if (source.wholeDays && source.value.type === "timestamp") {
+      refuse(
+        "NOT_ALLOWED",
+        `${source.name} goes by whole days, so its instants cannot be groups.`,
+        'Add "by": "day", or a longer bucket.',
+      );
+    }
     const term = { ...fetched("key", source.value), withheld: source.withheld };
     outputs.show(name, term, { unit: source.unit, source });
     return;

@@ -37,7 +37,7 @@ export function compareTime(
     if (typeof value === "string") timing.notes.add(`${value} is ${periodInWords(period, zone)}.`);
     return during(operand, period, zone);
   }
-  const from = momentFor(operand, value, timing);
+  const from = momentFor(operand, value, timing, op === "lt" || op === "gte");
   const until = after(from);
   switch (op) {
     case "eq":
@@ -70,7 +70,13 @@ export function during(operand: Operand, { from, until }: Period, zone: string):
   };
 }
 
-function momentFor(operand: Operand, value: Scalar, { clock, notes }: Timing): Edge {
+/** With `cutsBefore`, the filter parts time just before the moment, so a midnight splits no day. */
+function momentFor(
+  operand: Operand,
+  value: Scalar,
+  { clock, notes }: Timing,
+  cutsBefore = false,
+): Edge {
   const text = String(value).trim();
   let moment = momentOf(value, clock);
   if (!isDay(moment) && operand.value.type === "date") {
@@ -79,7 +85,10 @@ function momentFor(operand: Operand, value: Scalar, { clock, notes }: Timing): E
       : readDate(MIDNIGHT.exec(text)?.[1] ?? "");
     moment = day ?? refuseTimeOfDay(operand, value);
   }
-  if (!isDay(moment) && operand.wholeDays) refuseTimeOfDay(operand, value);
+  if (!isDay(moment) && operand.wholeDays) {
+    const local = moment.withTimeZone(clock.zone);
+    if (!cutsBefore || !local.equals(local.startOfDay())) refuseTimeOfDay(operand, value);
+  }
   if (isDay(moment) && !/^\d{4}-/.test(text))
     notes.add(`${quote(text)} is ${moment} (${clock.zone}).`);
   return moment;

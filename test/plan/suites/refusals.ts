@@ -104,6 +104,11 @@ const REFUSED: Record<string, [object, string][]> = {
     [poll(grouped({ field: "taken", by: "hour" })), "hour"],
     [poll(where({ any: [is("person.role", "eq", "lead")] })), "any"],
     [poll(where(is("person.name", "neq", "Ann"))), "person.role"],
+    [poll(grouped("taken")), "whole days"],
+    [poll(where(is("taken", "lte", "2024-03-01T00:00:00Z"))), "whole days"],
+    [poll(where(is("taken", "lt", "2024-03-01T00:00:00+01:00"))), "whole days"],
+    // A midnight passes the grammar, and gets as far as the threshold.
+    [poll(where(is("taken", "lt", "2024-03-01T01:00:00+01:00"))), "at least 5"],
     [poll(where(is("taken", "lt", "now"))), "whole days"],
     [poll(where(is("taken", "within", "last_2_hours"))), "whole days"],
     [poll({ ...where(), time_zone: "Asia/Tokyo" }), "time zone"],
