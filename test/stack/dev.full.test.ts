@@ -10,6 +10,9 @@ import { startDev, stillAlive } from "../support/dev.ts";
 import { demoSetup } from "../support/stack.ts";
 
 const INVOICE = { invoice_id: "INV-1001" };
+/** Stands in for the minute that a dead Worker's leases would take to run out. */
+const LEASES_RUN_OUT = `update ambit_ledger.proposals set lease_until = now(), due_at = now()
+  where state in ('applying', 'unknown')`;
 
 async function demoOnPostgres() {
   const database = await createDatabase("postgres", demoSetup("postgres"));
@@ -72,10 +75,13 @@ test("the demo serves, outlives SIGKILL with its data and tokens, and ends clean
   const status = await agent.call("proposal_status", { proposal_id: waiver.proposal_id });
   expect(status.state).toBe("applied");
 
+  await second.ledger.execute(LEASES_RUN_OUT);
   for (const proposal of proposals) {
     const id = proposal.proposal_id;
     if ((await reviewer.getProposal({ id })).state === "pending") await approve(proposal);
-    expect((await reviewer.applyProposal({ id })).state).toBe("applied");
+    // The cron handler may be applying it at this very moment.
+    const apply = async () => (await reviewer.applyProposal({ id })).state;
+    await expect.poll(apply, { timeout: 30_000, interval: 500 }).toBe("applied");
   }
   const seats = await agent.explore({ from: "customers", select: ["seats"], limit: 4 });
   expect(seats.rows.flat()).toEqual([401, 402, 403, 404]);
@@ -116,9 +122,7 @@ test("SIGKILL in the middle of commits loses nothing and repeats nothing", async
   const receipts = () => database.sql("select count(*) from ambit.receipts");
   await vi.waitFor(async () => expect(await receipts()).toEqual([["6"]]), 10_000);
 
-  // Stands in for the minute that the dead Worker's leases would take to run out.
-  await database.sql(`update ambit_ledger.proposals set lease_until = now(), due_at = now()
-    where state = 'applying'`);
+  await database.sql(LEASES_RUN_OUT);
   const second = await startDev(flags, { state: first.state, port: first.port });
   const admin = await second.people.admin();
   await vi.waitFor(

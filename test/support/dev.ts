@@ -4,6 +4,7 @@ import { LocalPeople } from "../../cli/stack/people.ts";
 import { freePortPair } from "../../cli/stack/ports.ts";
 import { runningStack } from "../../cli/stack/running.ts";
 import { localToken } from "../../cli/stack/token.ts";
+import { openLedger } from "../../shared/ledger/ledger.ts";
 import { testAgent } from "./agent.ts";
 import { type CliOptions, scratchFolder, spawnCli } from "./cli.ts";
 
@@ -28,6 +29,7 @@ export async function startDev(words: string[] = [], options: DevOptions = {}) {
   const running = await runningStack(state);
   return {
     ...{ state, port, child, output, ended },
+    ledger: openLedger(running.stack.ledger_url),
     people: new LocalPeople(running),
     agent: (tenant: string) =>
       testAgent(running.stack.local_mcp_url, localToken(running, { tenant, principal: "agent" })),
