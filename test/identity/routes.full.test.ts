@@ -163,6 +163,7 @@ beforeAll(async () => {
     people: (await admin.addPerson({ email: "new@example.com" })).id,
     keys: (await admin.createKey({ tenant: "acme", principal: "spare" })).id,
     events: String((await stack.ledger.select().from(events))[0]?.id),
+    prune: (await admin.pruneActivity({ before: "2020-01-01" })).id,
     login: "0".repeat(64),
   };
 });
