@@ -1,6 +1,6 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { refuse } from "../shared/base/errors.ts";
-import { type CompileOptions, compileContract, contractOf } from "../shared/contract/compile.ts";
+import { type CompileOptions, compileContract } from "../shared/contract/compile.ts";
 import { normalizeText, renderDiagnostics } from "../shared/contract/diagnostic.ts";
 import { isJsonContract } from "../shared/contract/json-contract.ts";
 import type { Contract } from "../shared/contract/schema.ts";
@@ -50,7 +50,14 @@ export function editContract(path: string, change: (text: string) => string): Co
     refuse("NOT_ALLOWED", `${path} is JSON, so it is unchanged.`, "Name its .ambit.sql file.");
   }
   const after = change(normalizeText(before));
-  const contract = contractOf(after);
+  const { contract, diagnostics } = compileContract(after);
+  if (!contract) {
+    refuse(
+      "INVALID_ARGUMENTS",
+      `${path} is unchanged, since the result would not compile.\n\n${renderDiagnostics(diagnostics, after, path)}\n`,
+      "Correct the option or the line that this points to, and run this again.",
+    );
+  }
   const bytes = readFileSync(path);
   const encoding = encodingOf(bytes);
   const mark = encoding !== "utf-8" || bytes.toString("hex", 0, 3) === "efbbbf" ? "\uFEFF" : "";

@@ -2,7 +2,9 @@ import type { Command } from "commander";
 import { attempt } from "../../shared/base/errors.ts";
 import { choices } from "../../shared/base/words.ts";
 import type { Scan } from "../../shared/client/operations/contract.ts";
-import { keepOut } from "../../shared/contract/keep-out.ts";
+import { normalizeText } from "../../shared/contract/diagnostic.ts";
+import { isJsonContract } from "../../shared/contract/json-contract.ts";
+import { keepOut, undecided } from "../../shared/contract/keep-out.ts";
 import { type ConnectOptions, connect, deploymentOf, operatorCommand } from "../connect.ts";
 import { type ContractFile, editContract } from "../contract-file.ts";
 import { collect, EXIT, print, printData, safeText } from "../output.ts";
@@ -25,6 +27,9 @@ export const rescan: Command = operatorCommand(
     const file = compileFile(path, options);
     if (!file) return;
     const scan = await scanOf(path, file, options);
+    if (!isJsonContract(file.text)) {
+      scan.new_columns = undecided(normalizeText(file.text), scan.new_columns);
+    }
     const written = scan.new_columns.length > 0 && !options.dryRun;
     if (written) editContract(path, (text) => keepOut(text, scan.new_columns));
     if (scan.misfit || scan.drift?.length) process.exitCode = EXIT.refused;

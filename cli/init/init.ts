@@ -1,4 +1,5 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { refuse } from "../../shared/base/errors.ts";
 import { choices, plural } from "../../shared/base/words.ts";
 import type { TableName } from "../../shared/contract/schema.ts";
@@ -80,6 +81,7 @@ async function draftContract(options: InitOptions): Promise<void> {
   };
   if (asks) await review(draft, options.rows ?? false);
   const text = printDraft(draft);
+  mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text);
   const saved = readState(options.state, "sources")?.urls;
   writeState(options.state, "sources", {
@@ -120,7 +122,9 @@ function finish({ contract, state }: InitOptions, draft: Draft, { posture }: Cat
   const flag =
     (contract === "contract.ambit.sql" ? "" : ` --contract ${contract}`) +
     (state === ".ambit" ? "" : ` --state ${state}`);
-  print(`\nNext: read the contract, then run \`npx ambit dev${flag}\`.`);
+  const step =
+    ready.length > 0 ? "read the contract" : "uncomment a table, since none is served yet";
+  print(`\nNext: ${step}, then run \`npx ambit dev${flag}\`.`);
 }
 
 async function addAction(options: InitOptions, name: string, on: string): Promise<void> {

@@ -9,21 +9,32 @@ interface Addition {
   columns: string[];
 }
 
+type Blocks = ReturnType<typeof parse>["blocks"];
+
 const REMARK = "-- found by a rescan";
+const COMMENTED_READ = /^ *-- *ALLOW READ ((?:.*,\n *--)*.*)/gim;
+
+/** Leaves out the columns of a commented `ALLOW READ`, which could not be uncommented once kept out. */
+export function undecided(text: string, additions: Addition[]): Addition[] {
+  const { blocks } = parse(text);
+  const rows = text.split("\n");
+  return additions.flatMap((addition) => {
+    const { span, lastLine } = blockOf(blocks, addition);
+    const lists = rows.slice(span.line, lastLine).join("\n").matchAll(COMMENTED_READ);
+    const named = [...lists].flatMap(([, list = ""]) => list.match(/"(""|[^"])*"|[^\s,]+/g) ?? []);
+    const columns = addition.columns.filter((column) => !named.includes(printName(column)));
+    return columns.length > 0 ? { ...addition, columns } : [];
+  });
+}
 
 /** Adds columns to the `KEEP OUT` lists of normalized text. Every other line stays as it is. */
 export function keepOut(text: string, additions: Addition[]): string {
   const { blocks, lines } = parse(text);
   const rows = text.split("\n");
-  for (const { boundary, name, columns } of additions) {
-    const names = columns.filter(isPrintable).map(printName).join(", ");
+  for (const addition of additions) {
+    const names = addition.columns.filter(isPrintable).map(printName).join(", ");
     if (names === "") continue;
-    const block = present(
-      [...blocks.resource, ...blocks.capability].find(
-        (each) => each.name === name && each.parent?.name === boundary,
-      ),
-      "the block that was scanned",
-    );
+    const block = blockOf(blocks, addition);
     const list = block.clauses().find(({ keywords }) => keywords === "KEEP OUT");
     const last = lines.find(([first]) => first.line === list?.span.line)?.at(-1);
     // New lines join an existing row, so that the rows keep the parser's numbers.
@@ -37,4 +48,16 @@ export function keepOut(text: string, additions: Addition[]): string {
     }
   }
   return rows.join("\n");
+}
+
+function blockOf(
+  blocks: Blocks,
+  { boundary, name }: Addition,
+): Blocks["resource" | "capability"][number] {
+  return present(
+    [...blocks.resource, ...blocks.capability].find(
+      (each) => each.name === name && each.parent?.name === boundary,
+    ),
+    "the block that was scanned",
+  );
 }

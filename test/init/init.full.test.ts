@@ -6,11 +6,13 @@ import { draftTables } from "../../cli/init/tables.ts";
 import { evidentTenantKey, placeTables, tenantCandidates } from "../../cli/init/tenancy.ts";
 import { recipeFor } from "../../cli/stack/recipe.ts";
 import { checkWrites } from "../../shared/change/check.ts";
-import { compileContract } from "../../shared/contract/compile.ts";
+import { compileContract, contractOf } from "../../shared/contract/compile.ts";
 import { formatContract } from "../../shared/contract/format.ts";
+import { undecided } from "../../shared/contract/keep-out.ts";
 import { buildModel } from "../../shared/contract/model.ts";
 import { type Catalog, readCatalog } from "../../shared/source/catalog/catalog.ts";
 import { makeLock } from "../../shared/source/make-lock.ts";
+import { scanContract } from "../../workers/approval/contracts/scan-contract.ts";
 import { runCli, scratchFolder } from "../support/cli.ts";
 import { createDatabase, type TestDatabase } from "../support/databases.ts";
 
@@ -129,6 +131,14 @@ describe.each(["postgres", "mysql"] as const)("init on %s", (engine) => {
     expect(Object.keys(await activated(served))).toHaveLength(17);
   });
 
+  test.each([true, false])("a rescan finds nothing new in a draft (rows: %s)", async (rows) => {
+    const text = printDraft(draftOf(rows));
+    const services = { readSource: () => db.read, now: () => new Date() };
+    const { new_columns } = await scanContract(services, contractOf(text));
+    const added = { boundary: "app", name: "calls", columns: ["added"] };
+    expect(undecided(text, [...new_columns, added])).toEqual([added]);
+  });
+
   test("protects each tenant's table unless rows are allowed", async () => {
     const resources = await activated(printDraft(draftOf(false)));
     for (const { read, protection } of Object.values(resources)) {
@@ -170,6 +180,8 @@ describe.each(["postgres", "mysql"] as const)("init on %s", (engine) => {
     expect(text + drafted.stdout).not.toContain(":secret@");
     const { sources } = recipeFor({ contract: path, state: join(cwd, ".ambit"), port: 8787 }, {});
     expect(sources).toEqual({ AMBIT_SOURCE_MAIN: db.targets.read });
+    const raw = { contract: path, state: cwd, port: 8787, source: ["main=mysql://me:a#b@db/app"] };
+    expect(recipeFor(raw, {}).sources).toEqual({ AMBIT_SOURCE_MAIN: "mysql://me:a%23b@db/app" });
 
     expect(await init("--yes")).toMatchObject({
       status: 1,
