@@ -60,7 +60,7 @@ export function redactedTemplate(redacted: unknown, values = new Map<string, Sca
 
   function visit(node: unknown, step: Record<string, unknown>, key?: string): unknown {
     if (typeof node === "string" && key && HASH.test(node)) {
-      const field = String(step.field ?? step.as);
+      const field = String(step.field ?? step.as ?? "value");
       const stem = field.replace(/\W+/g, "_").replace(/^(?![A-Za-z])/, "value_");
       let label = stem;
       for (let n = 2; slots.some((slot) => slot.label === label); n++) label = `${stem}_${n}`;
@@ -70,6 +70,16 @@ export function redactedTemplate(redacted: unknown, values = new Map<string, Sca
     }
     if (typeof node !== "object" || node === null) return node;
     if (Array.isArray(node)) return node.map((item) => visit(item, step, key));
+    // In steps, a value goes by the field beside it, or else by its function.
+    const { fn, of } = Object(node);
+    if (Array.isArray(of) && of.some((part) => typeof part === "object")) {
+      const field = of.find((part) => part.field)?.field ?? fn;
+      const members = Object.entries(node).map(([name, member]) => [
+        name,
+        name === "of" ? visit(member, { field, fn }, name) : visit(member, step),
+      ]);
+      return Object.fromEntries(members);
+    }
     // Below a literal's key there is only a range, whose ends belong to the same step.
     const members = Object.entries(node).map(([name, member]) => [
       name,

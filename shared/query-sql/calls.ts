@@ -40,6 +40,12 @@ const FRAME = {
 export function callOf(call: FuncCall, translator: Translator): Formula {
   const name = builtInName(call.funcname);
   const { args = [], agg_filter, agg_distinct, over } = call;
+  if (name === "bool_or" || name === "bool_and") {
+    const funcname = [{ String: { sval: name === "bool_or" ? "max" : "min" } }];
+    const { of = [], ...extreme } = callOf({ ...call, funcname }, translator);
+    const bits = of.map((truth) => castTo("int", apply("and", truth)));
+    return apply("eq", { ...extreme, of: bits }, { value: 1, type: "integer" });
+  }
   const formula = plainCallOf(name, call, translator);
   if (call.func_variadic || (call.agg_star ? name !== "count" : name === "count" && !args[0])) {
     unsupported(`That call of ${name}`, "Give it plain arguments, or use count(*).");
@@ -72,7 +78,7 @@ function plainCallOf(name: string, call: FuncCall, translator: Translator): Form
   if (name === "age" && args.length === 1) return apply("age", apply("today"), ...of());
   const known = FUNCTIONS.get(name);
   if (known && agg_order.length === 0) return apply(known, ...of());
-  const all = [...FUNCTIONS.keys(), ...WORDED.keys(), "percentile_cont"];
+  const all = [...FUNCTIONS.keys(), ...WORDED.keys(), "percentile_cont", "bool_or", "bool_and"];
   return unsupported(
     known ? `ORDER BY inside ${name}` : `The function ${quote(name)}`,
     `Use CASE, or one of ${all.join(", ")}.`,

@@ -22,7 +22,7 @@ const OPERATORS = new Map(
 const TYPES = new Map(
   Object.entries({
     ...{ int2: "int", int4: "int", int8: "bigint", numeric: "decimal", float8: "float" },
-    ...{ bool: "boolean", text: "text", varchar: "text", date: "date", time: "time" },
+    ...{ bool: "boolean", text: "text", varchar: "text", date: "date" },
     ...{ timestamp: "timestamp", timestamptz: "instant", interval: "interval" },
   }),
 );

@@ -1,4 +1,4 @@
-import { SQL, sql } from "drizzle-orm";
+import { SQL, StringChunk, sql } from "drizzle-orm";
 import type { Scope } from "../auth/scope.ts";
 import { present } from "../base/assert.ts";
 import { refuse } from "../base/errors.ts";
@@ -17,7 +17,7 @@ type Aggregate = Extract<Node, { kind: "aggregate" }>;
 const FENCE = sql.raw(`limit ${2n ** 62n}`);
 
 /** Some operations spell an argument twice, which nesting would double again and again. */
-const MAX_PIECES = 500_000;
+const MAX_LENGTH = 2_000_000;
 
 /** The statement of a plan with steps. Its columns are those of `compileSelect`. */
 export function stepsSql(query: Query, scope: Scope, probes: SQL[]): SQL {
@@ -206,12 +206,13 @@ function orderSql({ order, terms, tables }: Block, alias: string, dialect: Diale
 
 function requireShort(statement: SQL): SQL {
   const waiting: unknown[] = [statement];
-  for (let pieces = 0; waiting.length > 0; pieces++) {
-    if (pieces > MAX_PIECES) {
+  for (let length = 0; waiting.length > 0; length += 4) {
+    if (length > MAX_LENGTH) {
       refuse("TOO_LARGE", "The steps are too long when they are written out.", "Nest less deeply.");
     }
     const piece = waiting.pop();
     if (piece instanceof SQL) waiting.push(...piece.queryChunks);
+    else length += String(piece instanceof StringChunk ? piece.value : piece).length;
   }
   return statement;
 }

@@ -175,6 +175,7 @@ export function generateSelect(random: Random) {
     const aggregate = () => {
       const call = one(
         () => "count(*)",
+        () => `${pick(["bool_or", "bool_and"])}(${condition(0)})`,
         () => `count(${chance(0.6) ? "distinct " : ""}${value(1)})`,
         () => `${pick(["sum", "sum", "avg", "min", "max"])}(${number(1)})`,
         () => `${pick(["stddev", "var_pop"])}(${field("integer", () => "1")} % 7)`,

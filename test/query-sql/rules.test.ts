@@ -1,3 +1,5 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { printSavedPlan } from "../../shared/contract/print.ts";
 import { events as table } from "../../shared/ledger/tables/events.ts";
@@ -7,13 +9,13 @@ const SETUP = `
 create table places (id int primary key, city text, phone text);
 create table people (id int primary key, org text, name text, email text, salary int, grade int, secret text, place_id int);
 create table bills (id int primary key, person_id int, amount numeric(8, 2), paid timestamptz);
-create table calls (id int primary key, person_id int, minutes int);
+create table calls (id int primary key, person_id int, minutes int, at time);
 create table visits (id int primary key, org text, ward text, cost int);
 insert into places values (1, 'Oslo', '555'), (2, 'not a number', '556'), (3, '7', '557');
 insert into people values (1, 'acme', 'Ann', 'z@x', 10, 1, 's', 1), (2, 'acme', 'bob', 'a@x', 20, 2, 's', 3),
   (3, 'acme', '12', null, 30, 2, 's', null), (4, 'globex', 'Eve', 'e@x', 40, 3, 's', 2);
 insert into bills values (1, 1, 1.50, '2026-03-31 00:00Z'), (2, 1, 2.25, '2026-03-31 12:00Z'), (3, 2, null, null), (4, 4, 100, null);
-insert into calls values (1, 1, 5), (2, 1, 6), (3, 4, 7);
+insert into calls values (1, 1, 5, '09:30'), (2, 1, 6, '14:00'), (3, 4, 7, '08:00');
 insert into visits select n, 'acme', case when n < 3 then 'rare' else 'common' end, n from generate_series(1, 22) n;`;
 
 const CONTRACT = `
@@ -59,7 +61,7 @@ CREATE RESOURCE calls IN firm
   PRIMARY KEY id
   RELATIONSHIP person ON person_id REFERENCES people REVERSE calls
   TENANT THROUGH person
-  ALLOW READ id, minutes
+  ALLOW READ id, minutes, at
 END
 CREATE RESOURCE visits IN firm
   ON visits
@@ -124,6 +126,15 @@ describe("SQL keeps its own meaning", () => {
       [
         [1, 10],
         [2, 50],
+      ],
+    ],
+    ["select at, at::text as t from calls where at < '13:00' order by at", [["09:30:00", "09:30:00"]]],
+    [
+      "select b.id, sum(p.salary) from people p join bills b on b.person_id = p.id group by b.id",
+      [
+        [1, 10],
+        [2, 10],
+        [3, 20],
       ],
     ],
     ["select max(paid) - min(paid) from bills", [["12:00:00"]]],
@@ -262,7 +273,7 @@ test("explore_data and a saved plan take steps too", async () => {
   expect((await agent.call("firm_named", { name: "bob" })).rows).toEqual([[2]]);
 });
 
-test("the audit trail holds the plan, and none of its values", async () => {
+test("the audit trail holds the plan without its values, and protect saves it", async () => {
   const { evidence_id } = await ask(
     "select id from people where name = 'Rumpelstiltskin' or id = 987654",
   );
@@ -276,4 +287,11 @@ test("the audit trail holds the plan, and none of its values", async () => {
   await expect.poll(events, { timeout: 30_000 }).toHaveLength(1);
   expect(String(await events())).toMatch(/steps/);
   expect(String(await events())).not.toMatch(/Rumpel|987654/);
+
+  const file = join(stack.state, "protected.ambit.sql");
+  writeFileSync(file, CONTRACT);
+  const values = ["--arg", "name=Ann", "--value", "id=3", "--contract", file];
+  await stack.cli("protect", evidence_id, "--name", "firm.either", ...values);
+  await stack.activate(readFileSync(file, "utf8"));
+  expect((await agent.call("firm_either", { name: "bob" })).rows).toEqual([[2], [3]]);
 });

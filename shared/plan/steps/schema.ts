@@ -70,7 +70,10 @@ export interface Step {
   combine?: "union" | "union_all" | "intersect" | "except";
 }
 
-const Name = z.string().max(PLAN_LIMITS.nameLength);
+const Name = z
+  .string()
+  .max(PLAN_LIMITS.nameLength)
+  .regex(/^[^\p{Cc}\p{Cs}]*$/u, "must not hold a control character");
 const Count = z.int().min(0);
 
 /** An object of optional keys. Bare text stands for its `shorthand` key. */

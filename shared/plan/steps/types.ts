@@ -123,7 +123,7 @@ export function alike(nodes: Node[]): Node[] {
   const like = nodes.find((node) => node.type !== "unknown" && node.kind !== "literal");
   return nodes.map((node) => {
     const each = typed(node, type, like);
-    return like && node.type === "unknown" && ["text", "enum", "uuid"].includes(type)
+    return like && node.type === "unknown" && ["text", "enum", "uuid", "time"].includes(type)
       ? bare(each)
       : each;
   });
@@ -163,7 +163,6 @@ export function asText(node: Node): Node {
 const CASTS = new Map<string, StepType>([
   ...(["int", "bigint", "decimal", "float", "boolean"] as const).map((t) => [t, t] as const),
   ...(["text", "date", "timestamp", "instant", "interval"] as const).map((t) => [t, t] as const),
-  ["time", "time"],
 ]);
 
 export function cast(node: Node, wanted: string): Node {
