@@ -8,10 +8,15 @@ const HEADINGS: Record<Change["effect"], string> = {
 };
 
 export function printChanges(changes: Change[]): void {
-  if (!changes.some(({ effect }) => effect === "widens")) print("Nothing widens.");
+  print(changesInWords(changes));
+}
+
+export function changesInWords(changes: Change[]): string {
+  const lines = changes.some(({ effect }) => effect === "widens") ? [] : ["Nothing widens."];
   for (const [effect, heading] of Object.entries(HEADINGS)) {
     const found = changes.filter((change) => change.effect === effect);
-    if (found.length > 0) print(`${heading} (${found.length}):`);
-    for (const { subject, text } of found) print(safeText(`  ${subject}: ${text}`));
+    if (found.length > 0) lines.push(`${heading} (${found.length}):`);
+    for (const { subject, text } of found) lines.push(safeText(`  ${subject}: ${text}`));
   }
+  return lines.join("\n");
 }

@@ -21,7 +21,7 @@ import {
   safeText,
   WrongUsage,
 } from "../output.ts";
-import { printChanges } from "./changes.ts";
+import { changesInWords } from "./changes.ts";
 import type { TestOptions } from "./test-contract.ts";
 
 /* The commands that work on a file, and change nothing in a deployment. */
@@ -64,7 +64,7 @@ const compile = compiling(
     const compiled = compileFile(path, options);
     if (!compiled) return;
     const { digest, diagnostics, contract } = compiled;
-    if (options.out !== undefined) writeBeside(path, options.out, canonicalJson(contract));
+    if (options.out !== undefined) writeBeside([path], options.out, canonicalJson(contract));
     if (options.json) printJson({ ok: true, digest, diagnostics, contract });
     else print(options.out === undefined ? canonicalJson(contract) : digest);
   });
@@ -75,9 +75,14 @@ const format = new Command("format")
   .addOption(new Option("--write", "rewrite the file").conflicts(["out", "check"]))
   .addOption(new Option("--out <file>", "write it there").conflicts("check"))
   .option("--check", "write nothing, and exit 1 unless it is in that style already")
+  .option("--strict", "refuse it unless it also compiles, with no warning")
+  .addOption(
+    new Option("--target <name>", "refuse it unless it compiles for this").choices(TARGETS),
+  )
   .option("--json", "print JSON")
   .addHelpText("after", examples("ambit contract format contract.ambit.sql --write"))
   .action((path: string, options: Options & { write?: boolean; check?: boolean }) => {
+    if ((options.strict || options.target) && !compileFile(path, options)) return;
     const before = readContractText(path);
     const { text, diagnostics } = formatContract(before);
     if (text === undefined) return reportErrors(path, before, diagnostics, options);
@@ -102,7 +107,7 @@ const explain = compiling("explain", "say in words what it allows", "explain con
       .map(({ title, lines }) => [`## ${title}`, ...lines.map((line) => `- ${line}`)])
       .map((lines) => lines.map(safeText).join("\n"))
       .join("\n\n");
-    if (options.out !== undefined) writeBeside(path, options.out, `${markdown}\n`);
+    if (options.out !== undefined) writeBeside([path], options.out, `${markdown}\n`);
     if (options.json) printJson({ ok: true, digest: compiled.digest, sections });
     else if (options.out === undefined) print(markdown);
   });
@@ -115,6 +120,7 @@ const diff = compiling(
 )
   .argument("<file>", "the new contract, or with a second file the old one")
   .argument("[new]", "the new contract")
+  .option("--out <file>", "write the words there")
   .option("--exit-code", "exit 1 if anything widens")
   .addOption(stateOption())
   .action(async (first: string, second: string | undefined, options: DiffOptions) => {
@@ -130,8 +136,10 @@ const diff = compiling(
     const widens = changes.some(({ effect }) => effect === "widens");
     if (widens && options.exitCode) process.exitCode = EXIT.refused;
     const digests = { before: before?.digest ?? null, after: after.digest };
+    const words = changesInWords(changes);
+    if (options.out !== undefined) writeBeside([first, second ?? first], options.out, `${words}\n`);
     if (options.json) printJson({ ok: true, ...digests, widens, changes });
-    else printChanges(changes);
+    else if (options.out === undefined) print(words);
   });
 
 type DiffOptions = Options & ConnectOptions & { exitCode?: boolean };
@@ -201,9 +209,11 @@ function reportErrors(
 }
 
 /** Writes what was made from a contract, but never over that contract. */
-function writeBeside(path: string, out: string, text: string): void {
-  const [source, target] = [path, out].map((each) => statSync(each, { throwIfNoEntry: false }));
-  if (target && target.ino === source?.ino && target.dev === source.dev) {
+function writeBeside(paths: string[], out: string, text: string): void {
+  const [target, ...sources] = [out, ...paths].map((each) =>
+    statSync(each, { throwIfNoEntry: false }),
+  );
+  if (target && sources.some((source) => target.ino === source?.ino && target.dev === source.dev)) {
     throw new WrongUsage("--out names the contract itself, which would be lost.");
   }
   writeFileSync(out, text);

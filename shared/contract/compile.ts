@@ -2,9 +2,9 @@ import { digest } from "../base/digest.ts";
 import { refuse } from "../base/errors.ts";
 import { check } from "./check/check.ts";
 import type { Target } from "./check/context.ts";
+import { type Damaged, withoutConsequences } from "./consequences.ts";
 import {
   type Diagnostic,
-  type DiagnosticCode,
   hasErrors,
   normalizeText,
   renderDiagnostics,
@@ -36,24 +36,9 @@ export interface Draft {
   contract?: Contract;
   places: Places;
   diagnostics: Diagnostic[];
-  /** The first and last line of each block in which some clause could not be read. */
-  damaged: [number, number][];
+  /** The blocks in which some line could not be read. */
+  damaged: Damaged[];
 }
-
-/** What an unread clause would cause, so that reporting it too would only mislead. */
-const CONSEQUENCES: ReadonlySet<DiagnosticCode> = new Set([
-  "MISSING_CLAUSE",
-  "MISPLACED_CLAUSE",
-  "UNKNOWN_NAME",
-  "INVALID_NAME",
-  "NOT_READABLE",
-  "INVALID_PLAN",
-  "GUARD",
-  "DEDUP_KEY",
-  "UNBOUNDED_SET",
-  "UNBOUNDED_NUMBER",
-  "NO_EFFECT",
-]);
 
 /**
  * Compiles a contract, written in the language or as JSON, and reports every problem at once.
@@ -109,8 +94,7 @@ function readLanguage(source: string): Draft {
   const { contract, diagnostics } = lower(tree);
   const damaged = Object.values(tree.blocks)
     .flat()
-    .filter((block) => block.damaged)
-    .map((block): [number, number] => [block.span.line, block.lastLine]);
+    .filter((block) => block.unread.size > 0);
   return {
     contract,
     places: tree.places,
@@ -123,14 +107,4 @@ function checkDraft({ contract, places }: Draft, target: Target): Diagnostic[] {
   if (!contract) return [];
   places.inherit(contract, START);
   return check(contract, places, target);
-}
-
-function withoutConsequences(diagnostics: Diagnostic[], damaged: Draft["damaged"]): Diagnostic[] {
-  const damagedLines = new Set<number>();
-  for (const [first, last] of damaged) {
-    for (let line = first; line <= last; line += 1) damagedLines.add(line);
-  }
-  return diagnostics.filter(
-    ({ code, line }) => !(CONSEQUENCES.has(code) && damagedLines.has(line)),
-  );
 }

@@ -102,6 +102,7 @@ function printToken(token: Token, before: Token | undefined): string {
 
 function hasSpace(before: Token, token: Token): boolean {
   if (token.role === "joined" || before.role === "sign") return false;
+  if (before.role === "joined" && before.kind === "symbol") return !isSymbol(token, ",");
   // An open range keeps its distance from the column: `BOUND fee ..100`.
   if (isSymbol(token, "..")) return before.kind !== "number";
   if (isSymbol(token, "(") && before.role === "keyword" && before.value === "ENUM") return false;

@@ -1,3 +1,4 @@
+import Big from "big.js";
 import { type Contract, type Expression, FieldUse, type ResourceSpec } from "./schema.ts";
 
 /* What a contract grants, where that follows from several of its parts. */
@@ -34,4 +35,9 @@ export function approvalRoles(contract: Contract, capability: string, role: stri
 export function namesIn(expression: Expression): string[] {
   if ("of" in expression) return expression.of.flatMap(namesIn);
   return "column" in expression ? [expression.column] : [];
+}
+
+/** Whether a band's edges rise, so that each number falls in one band. */
+export function ascends(edges: string[]): boolean {
+  return edges.slice(1).every((edge, index) => new Big(edge).gt(edges[index] ?? edge));
 }

@@ -14,7 +14,8 @@ const KEEP_UNIT: CalculationFn[] = [
   "change",
   "moving_average",
 ];
-const DIVIDE: CalculationFn[] = ["ratio", "percent", "share", "percent_change", "moving_average"];
+const SHARES: CalculationFn[] = ["share", "percent_share"];
+const DIVIDE: CalculationFn[] = [...SHARES, "ratio", "percent", "percent_change", "moving_average"];
 
 /** Selected fields are not groups: a series for each combination of them would be a single row. */
 export function checkSeries({ select, calculate = [] }: Plan): void {
@@ -109,7 +110,7 @@ function checkOptions({ as, fn, of, n, per, dir }: Calculation): void {
     of.length !== arity && `takes ${arity === 2 ? "two names" : "one name"} in "of"`,
     fn === "moving_average" && n === undefined && "needs n, the number of rows",
     fn !== "moving_average" && n !== undefined && "takes no n",
-    fn !== "rank" && fn !== "share" && per !== undefined && "takes no per",
+    fn !== "rank" && !SHARES.includes(fn) && per !== undefined && "takes no per",
     fn !== "rank" && dir !== undefined && "takes no dir",
   ].find(Boolean);
   if (fault) refuse("INVALID_ARGUMENTS", `${fn} ${fault}.`, `Correct the calculation ${as}.`);

@@ -8,7 +8,7 @@ import type { Filter, Plan } from "./schema.ts";
 
 /* The narrow grammar of a protected resource: nothing in it can single out one entity. */
 
-const SINGLING_MEASURES = ["min", "max", "median", "percentile"];
+export const SINGLING_MEASURES = ["min", "max", "median", "percentile"];
 const TEXT_MATCHES = ["contains", "starts_with", "ends_with"];
 
 interface Lookup {

@@ -68,6 +68,7 @@ export const CALCULATIONS = [
   "difference",
   "add",
   "share",
+  "percent_share",
   "rank",
   "running_total",
   "change",

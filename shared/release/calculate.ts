@@ -30,7 +30,7 @@ export function calculateRows(rows: Row[], terms: Term[]): void {
 /** To pass over NaN or an infinity would make a total wrong, so from there on it is NULL. */
 function usableLength(rows: Row[], { fn, of: [term = 0] }: CalculatedTerm): number {
   const first = rows.findIndex(({ values }) => values[term] !== null && !numberOf(values[term]));
-  if (first >= 0 && fn === "share") return 0;
+  if (first >= 0 && (fn === "share" || fn === "percent_share")) return 0;
   return first >= 0 && (fn === "running_total" || fn === "moving_average") ? first : rows.length;
 }
 
@@ -67,9 +67,11 @@ function calculate(rows: Row[], { fn, of, n = 1 }: CalculatedTerm, terms: Term[]
       return pairs(previous, (a, b) => a.minus(b));
     case "percent_change":
       return pairs(previous, percentOff);
-    case "share": {
+    case "share":
+    case "percent_share": {
+      const whole = fn === "share" ? 1 : 100;
       const total = runningTotals(first).at(-1)?.sum;
-      return first.map((value) => value && total && divide(value, total));
+      return first.map((value) => value && total && divide(value.times(whole), total));
     }
     case "running_total":
       return runningTotals(first).map(({ sum, count }) => (count > 0 ? sum : undefined));

@@ -94,6 +94,50 @@ test("bands have their labels, and a withheld alias stays withheld", async () =>
   expect(rows).toContainEqual(["large", "open", 3]);
 });
 
+/** Asks one more protected aggregate, of orders or customers. */
+async function aggregate(table: string, ...clauses: string[]) {
+  const header = ["CREATE CAPABILITY a.b", "USING CONTEXT app", `ON ${table}`, "TENANT KEY org_id"];
+  const lines = [...header, "PROTECTED READ AGGREGATE", ...clauses, "MIN GROUP SIZE 1", "END"];
+  return numbers((await call("a.b", {}, await benchOf(EVERYTHING + lines.join("\n")))).rows);
+}
+
+test("a protected read's shares and rates are out of 100, as Runner's are", async () => {
+  expect(
+    await aggregate(
+      "orders",
+      "GROUP DIMENSION state BY status",
+      "MEASURE part POST SHARE_OF_RELEASED_TOTAL OF COUNT ROWS",
+      "MEASURE part_base COMPLETION_RATE placed_at",
+      "MEASURE shipped COMPLETION_RATE shipped_at",
+    ),
+  ).toEqual([
+    ["open", 60, 100, 0],
+    ["paid", 40, 100, 0],
+  ]);
+});
+
+test("a protected relationship drops unmatched rows even if no field uses it", async () => {
+  const link = "PROTECTED RELATIONSHIP home ON address_id REFERENCES public.addresses.id";
+  const count = (options: string) =>
+    aggregate("customers", `${link} PRIMARY KEY id ${options}`, "MEASURE n COUNT ROWS");
+  expect(await count("")).toEqual([[0]]);
+  expect(await count("UNMATCHED KEEP NULL")).toEqual([[2]]);
+});
+
+test("the links after one that keeps unmatched rows keep them too", async () => {
+  const link = "PROTECTED RELATIONSHIP home LINK";
+  const customers = "public.customers.id PRIMARY KEY id TENANT KEY org_id";
+  expect(
+    await aggregate(
+      "orders",
+      `${link} 1 ON customer_id REFERENCES ${customers} UNMATCHED KEEP NULL`,
+      `${link} 2 ON address_id REFERENCES public.addresses.id PRIMARY KEY id`,
+      "GROUP DIMENSION city BY home.city",
+      "MEASURE n COUNT ROWS",
+    ),
+  ).toEqual([[null, 5]]);
+});
+
 test("a borrowed resource lends its columns and what it withholds", async () => {
   expect(await call("shop.customer", { customer_id: 1 })).toMatchObject({
     columns: ["id", "name", "email", "phone", "group", "größe netto"],

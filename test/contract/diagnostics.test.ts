@@ -387,6 +387,33 @@ const FAULTS: [string, keyof typeof DIAGNOSTICS, string, ...string[]][] = [
     "READ id, title",
     "READ id, score",
   ],
+  ["a total of another column", "AUTO_APPROVAL", "OF total", "TOTAL 8", "TOTAL 8 OF total"],
+  ["a second row limit", "REPEATED_CLAUSE", "ROWS 30", CANCEL, `${CANCEL}\n  MAX ROWS 30`],
+  ["a window that is no time", "INVALID_VALUE", "WINDOW", "'2026-01-01T00:00:00Z'", "'soon'"],
+  ["a window that runs backwards", "INVALID_VALUE", "WINDOW", "'2026-01-01T", "'2027-01-01T"],
+  ["too few labels", "INVALID_VALUE", "LABELS", "'small', 'large'", "'small'"],
+  ["a total that runs backwards", "SYNTAX", "so_far", "RUNNING_TOTAL", "RUNNING_TOTAL DESC"],
+  [
+    "a series with no time",
+    "MISSING_CLAUSE",
+    "POST",
+    "orders COUNT",
+    "n POST RUNNING_TOTAL OF COUNT",
+  ],
+  [
+    "an argument for the tenant",
+    "RESERVED_ARGUMENT",
+    "READ ROWS",
+    "status EQ ARG",
+    "org_id EQ ARG",
+  ],
+  [
+    "a protected maximum",
+    "PROTECTION",
+    "READ AGGREGATE",
+    ...["orders COUNT ROWS", "most MAX total"],
+    ...["state\n  MIN GROUP SIZE 1", "state\n  MIN GROUP SIZE 5"],
+  ],
   ["policy under a quorum", "NO_EFFECT", "AUTO", RAISE, `${RAISE}\n  REQUIRE 3 APPROVALS`],
 ];
 
@@ -425,6 +452,19 @@ test("one run reports faults of every stage, in the order of their lines", () =>
   );
   const codes = compileContract(text).diagnostics.map(({ code }) => code);
   expect(codes).toEqual(["INVALID_VALUE", "MISSING_CLAUSE", "SYNTAX", "KEPT_OUT", "INVALID_VALUE"]);
+});
+
+test("a line that cannot be read hides only the faults that it may have caused", () => {
+  const codes = (...edits: string[]) =>
+    compileContract(edited(...edits)).diagnostics.map(({ code }) => code);
+  const guard = "  CONFLICT GUARD title";
+  expect(codes(guard, "  CONFLICT GAURD title")).toEqual(["UNKNOWN_CLAUSE"]);
+  expect(codes(guard, "  FROBNICATE title")).toEqual(["GUARD", "UNKNOWN_CLAUSE"]);
+  expect(codes(guard, "  DESCRIPTION title\n  MODEL WITHHELD pin")).toEqual([
+    "GUARD",
+    "SYNTAX",
+    "NOT_READABLE",
+  ]);
 });
 
 test("a diagnostic is shown with its line, a caret and its remedy", () => {

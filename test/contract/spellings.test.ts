@@ -36,6 +36,19 @@ const SPELLINGS = {
     "  ALLOW SUPERVISED",
     "  REQUIRE 1 APPROVALS\n  WRITEBACK CLOUD WORKER\n  ALLOW SUPERVISED",
   ),
+  "a read's row limit above a set's own": edited(
+    "  PROPOSE ACTION cancel",
+    "  MAX ROWS 1\n  PROPOSE ACTION cancel",
+  ),
+  "Runner's later spellings": edited(
+    ...["PROTECTED SINGLE", "ACTION SINGLE"],
+    ...["LIMIT TOTAL 8", "LIMIT TOTAL 8 OF fee"],
+  ),
+  "a checkpoint on a capability": edited("  REVERSIBLE", "  REVERSIBLE\n  CHECKPOINT NONE"),
+  "quoted resources": edited(
+    ...["REFERENCES customers", 'REFERENCES "customers"'],
+    ...["ON RESOURCE orders", 'ON RESOURCE "orders"'],
+  ),
   "a longer spelling of a number": edited("fee ..100", "fee .. 0100.00"),
 };
 
@@ -184,6 +197,16 @@ test("a table may be called resource, and a set ignores its LOOKUP", () => {
       ],
     },
   });
+});
+
+test("an insert's LOOKUP declares the argument that it patches from", () => {
+  const text = edited(
+    "  PATCH placed_at",
+    "  LOOKUP memo BY id\n  PATCH memo = ARG memo\n  PATCH placed_at",
+  );
+  const insert = contractOf(text).capabilities.find(({ name }) => name === "shop.import_orders");
+  expect(insert?.args[0]).toMatchObject({ name: "memo", required: true });
+  expect(insert).not.toHaveProperty("lookup");
 });
 
 test("sources that would share a credential's variable are refused", () => {

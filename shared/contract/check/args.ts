@@ -3,6 +3,7 @@ import { quote } from "../../base/words.ts";
 import { type Arg, type CapabilitySpec, Decimal, type Literal, type ScalarArg } from "../schema.ts";
 import type { At, Checker } from "./checker.ts";
 import type { Placed } from "./graph.ts";
+import { unnamedScopeKeys } from "./scope.ts";
 
 const ARG_NAME = /^[A-Za-z_]\w{0,63}$/;
 const MAX_ENUM_VALUES = 64;
@@ -62,19 +63,20 @@ function reservedNames(
   checker: Checker,
 ): Map<string, string> {
   const { tenantBinding, principalBinding } = checker.contexts.get(context) ?? {};
-  const { tenant, principal, primaryKey = [] } = target?.resource ?? {};
-  // Where a row is the tenant or the principal itself, its key is the only way to name it.
-  const keyOf = (scope: typeof tenant): string[] =>
-    scope?.mode === "key" && !primaryKey.includes(scope.column) ? [scope.column] : [];
-  const guard =
-    body.kind === "proposal" && body.guard?.kind === "column" ? [body.guard.column] : [];
+  const keys = target ? unnamedScopeKeys(target) : [];
   const all: typeof RESERVED = [
     ...RESERVED,
-    ["the tenant", [tenantBinding ?? [], keyOf(tenant)].flat()],
-    ["the principal", [principalBinding ?? [], keyOf(principal)].flat()],
-    ["a version", guard],
+    ["whose rows it reaches", keys],
+    ["the tenant", tenantBinding ? [tenantBinding] : []],
+    ["the principal", principalBinding ? [principalBinding] : []],
+    ["a version", guardColumns(body)],
   ];
   return new Map(all.flatMap(([carries, names]) => names.map((name) => [plain(name), carries])));
+}
+
+function guardColumns(body: CapabilitySpec["body"]): string[] {
+  if (body.kind === "lookup") return body.guard ? [body.guard] : [];
+  return body.kind === "proposal" && body.guard?.kind === "column" ? [body.guard.column] : [];
 }
 
 function plain(name: string): string {

@@ -8,6 +8,7 @@ import { checkColumnLists, checkWithheldAreRead } from "./fields.ts";
 import type { Placed } from "./graph.ts";
 import { checkPlan } from "./plan.ts";
 import { checkProposal } from "./proposal.ts";
+import { scopeKeys } from "./scope.ts";
 
 const UNOWNED: Partial<Record<ResourceSpec["tenant"]["mode"], string>> = {
   shared: "shared by every tenant",
@@ -58,7 +59,8 @@ function checkTarget(checker: Checker, capability: CapabilitySpec, target: Place
   }
 }
 
-function checkLookup(checker: Checker, capability: CapabilitySpec, { resource }: Placed): void {
+function checkLookup(checker: Checker, capability: CapabilitySpec, target: Placed): void {
+  const { resource } = target;
   const { name, lookup, body, args, on } = capability;
   const findsOneRow =
     body.kind === "lookup" ||
@@ -80,9 +82,7 @@ function checkLookup(checker: Checker, capability: CapabilitySpec, { resource }:
   }
   if (resource.primaryKey.includes(lookup.column)) return;
   const { column } = lookup;
-  const keys = [resource.tenant, resource.principal];
-  const isScope = keys.some((scope) => scope?.mode === "key" && scope.column === column);
-  if (isScope) {
+  if (scopeKeys(target).includes(column)) {
     const message = `${lookup.arg} would let the model choose ${column}, which scopes the rows.`;
     checker.report("RESERVED_ARGUMENT", [lookup], message, "Look the row up by its key.");
   } else if (on.kind === "resource" && !usesOf(resource, column).includes("filter")) {

@@ -1,6 +1,5 @@
-import Big from "big.js";
 import { quote } from "../../base/words.ts";
-import { namesIn } from "../grants.ts";
+import { ascends, namesIn } from "../grants.ts";
 import type { Condition, MeasureSpec, ResourceSpec } from "../schema.ts";
 import type { At, Checker } from "./checker.ts";
 import { MAX_PATH_LINKS, type PathEnd, type Placed } from "./graph.ts";
@@ -74,8 +73,7 @@ function shapeOf(value: Condition["value"]): string {
 }
 
 function checkEdges(checker: Checker, edges: string[], at: At): void {
-  const ascends = edges.slice(1).every((edge, index) => new Big(edge).gt(edges[index] ?? edge));
-  if (ascends && edges.length > 0) return;
+  if (ascends(edges) && edges.length > 0) return;
   const remedy = "List them from the smallest to the largest, each once.";
   checker.report("INVALID_VALUE", at, "A band's edges must ascend.", remedy);
 }

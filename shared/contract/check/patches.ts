@@ -3,7 +3,7 @@ import type { Arg, Patch, ProposalBody, ScalarArg } from "../schema.ts";
 import { checkRange, findScalar, isInRange } from "./args.ts";
 import { type At, byName, type Checker } from "./checker.ts";
 import type { Proposal } from "./proposal.ts";
-import { scopeColumns } from "./scope.ts";
+import { scopeColumns, scopeKeys } from "./scope.ts";
 
 type Written = Patch | ProposalBody["dedupKey"][number];
 
@@ -73,12 +73,6 @@ function fixedColumns(checker: Checker, proposal: Proposal): Map<string, string>
     ["part of the scope", scopes],
   ];
   return new Map(roles.flatMap(([role, columns]) => columns.map((column) => [column, role])));
-}
-
-function scopeKeys({ resource }: Proposal): string[] {
-  return [resource.tenant, resource.principal].flatMap((scope) =>
-    scope?.mode === "key" ? [scope.column] : [],
-  );
 }
 
 /** Writing such a link would bring any tenant's row into reach, through whichever resource has it. */

@@ -1,4 +1,5 @@
 import { quote } from "../../base/words.ts";
+import { SINGLING_MEASURES } from "../../plan/protected.ts";
 import { type Filter, type Plan, parsePlan } from "../../plan/schema.ts";
 import { UNNAMED } from "../lower/lowering.ts";
 import type { Key } from "../places.ts";
@@ -9,6 +10,7 @@ import type { Placed } from "./graph.ts";
 import { checkLimits } from "./limits.ts";
 import { checkOutputs } from "./plan-outputs.ts";
 import { MAX_GROUP_SIZE } from "./protection.ts";
+import { unnamedScopeKeys } from "./scope.ts";
 
 /** The keys under which an argument stands for a value. Under any other it would be a name. */
 const VALUE_KEYS = new Set<Key>(["value", "window", "to", "limit", "n", "p", "bands", "time_zone"]);
@@ -24,7 +26,7 @@ export function checkPlan(
   const at: At = [body, "plan"];
   checkTerms(checker, body);
   if (body.plan.from === UNNAMED) return;
-  const sample = withSamples(checker, capability, body.plan);
+  const sample = withSamples(checker, capability, body.plan, unnamedScopeKeys(target));
   const plan = checker.refusal("INVALID_PLAN", at, () => parsePlan(sample));
   if (!plan) return;
 
@@ -35,6 +37,16 @@ export function checkPlan(
   }
   if (plan.cursor !== undefined) {
     checker.report("INVALID_PLAN", at, "A cursor belongs to one answer.", "Remove it.");
+  }
+  const singling = plan.measures?.find(({ fn = "" }) => SINGLING_MEASURES.includes(fn));
+  if (singling && (body.minGroupSize ?? 1) > 1) {
+    const message = `${singling.fn} shows one row's value, whatever the size of its group.`;
+    checker.report(
+      "PROTECTION",
+      at,
+      message,
+      "Use counts, sums and averages, or MIN GROUP SIZE 1.",
+    );
   }
   if (plan.steps) {
     const { keptOut, read, withheld } = capability;
@@ -66,6 +78,7 @@ function withSamples(
   checker: Checker,
   capability: CapabilitySpec,
   plan: PlanBody["plan"],
+  scopes: string[],
 ): unknown {
   const args = byName(capability.args);
   function fill(node: unknown, keys: Key[]): unknown {
@@ -74,6 +87,12 @@ function withSamples(
     const entries = Object.entries(node);
     const [[key, name] = []] = entries;
     if (entries.length !== 1 || key !== "arg" || typeof name !== "string") {
+      const { field, value } = Object(node);
+      const isOwnFilter = keys.filter((each) => each !== "any").join() === "where";
+      if (isOwnFilter && scopes.includes(field) && JSON.stringify([value]).includes('{"arg":')) {
+        const message = `An argument would let the model choose ${field}, which scopes the rows.`;
+        checker.report("RESERVED_ARGUMENT", [node], message, "Remove it: Ambit adds that filter.");
+      }
       return Object.fromEntries(
         entries.map(([each, value]) => [each, fill(value, [...keys, each])]),
       );

@@ -36,6 +36,18 @@ export function scopeColumns({ graph, resource }: Placed): string[] {
   });
 }
 
+/** The columns that hold the tenant or the principal itself. */
+export function scopeKeys({ resource }: Placed): string[] {
+  return [resource.tenant, resource.principal].flatMap((scope) =>
+    scope?.mode === "key" ? [scope.column] : [],
+  );
+}
+
+/** Those that no argument may fill. Where a row is the tenant itself, its key is the way to name it. */
+export function unnamedScopeKeys(placed: Placed): string[] {
+  return scopeKeys(placed).filter((column) => !placed.resource.primaryKey.includes(column));
+}
+
 function checkMode(checker: Checker, { graph, resource }: Placed): void {
   const { name, tenant, principal } = resource;
   const isOneTenant = graph.boundary.organization !== undefined;

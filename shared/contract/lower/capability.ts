@@ -17,10 +17,13 @@ export type CapabilityClause = Keywords<typeof CAPABILITY>;
 const BODIES = ["PROPOSE ACTION", "PLAN", "AGGREGATE READ", "PROTECTED READ"] as const;
 type BodyClause = (typeof BODIES)[number];
 
+/** Two spellings of one clause. Runner writes the second on a proposal. */
+const ORGANIZATIONS = ["PROTECTED SINGLE ORGANIZATION", "ACTION SINGLE ORGANIZATION"] as const;
+
 const TABLE_CLAUSES: CapabilityClause[] = [
   "PRIMARY KEY",
   "TENANT KEY",
-  "PROTECTED SINGLE ORGANIZATION",
+  ...ORGANIZATIONS,
   "PRINCIPAL SCOPE KEY",
   "PROTECTED RELATIONSHIP",
 ];
@@ -39,6 +42,7 @@ export function lowerCapability(block: CapabilityBlock, lowering: Lowering): Cap
   const isPrivate = !block.has("PLAN") && !("resource" in (block.one("ON") ?? {}));
   const lookup = lowerLookup(block, bodyClause);
   const guard = block.one("CONFLICT GUARD");
+  const maxRows = findMaxRows(block, lowering);
   const capability: CapabilitySpec = {
     name: block.name,
     description: block.one("DESCRIPTION"),
@@ -49,12 +53,12 @@ export function lowerCapability(block: CapabilityBlock, lowering: Lowering): Cap
       UNNAMED,
     requireScope: block.one("REQUIRE SCOPE") ?? borrowed?.boundary.requireScope,
     on: isPrivate ? lowerTable(block, lowering) : lowerBorrowing(block, borrowed, lowering),
-    args: lowerArgs(block, lookup?.arg, lowering),
+    args: lowerArgs(block, lookup !== undefined, lowering),
     lookup,
     read: block.one("ALLOW READ") ?? [],
     withheld: block.one("MODEL WITHHELD") ?? [],
     keptOut: block.one("KEEP OUT") ?? [],
-    maxRows: block.one("MAX ROWS"),
+    maxRows: maxRows?.rows,
     body: { kind: "lookup", guard: guard?.kind === "column" ? guard.column : undefined },
   };
   const showsRows = bodyClause === undefined || bodyClause === "PROPOSE ACTION";
@@ -70,13 +74,34 @@ export function lowerCapability(block: CapabilityBlock, lowering: Lowering): Cap
   if (bodyClause === "PROTECTED READ") {
     capability.body = lowerProtectedRead(block, capability, lowering);
   }
+  if (maxRows)
+    lowering.places.mark(capability, block.span, { maxRows: lowering.places.of(maxRows) });
   return lowering.place(capability, block, {
     context: "USING CONTEXT",
     requireScope: "REQUIRE SCOPE",
     on: ["ON", "PLAN"],
     read: "ALLOW READ",
-    maxRows: "MAX ROWS",
   });
+}
+
+/** Runner's sets may have two: one for a read above `PROPOSE ACTION`, and the set's own below it. */
+function findMaxRows(block: CapabilityBlock, lowering: Lowering): { rows: number } | undefined {
+  const all = block.all("MAX ROWS");
+  const lineOf = (clause: object): number => lowering.places.of(clause).line;
+  const action = block.one("PROPOSE ACTION");
+  const [above, below] = all;
+  const isSplit =
+    action?.set &&
+    above &&
+    below &&
+    lineOf(above) < lineOf(action) &&
+    lineOf(action) < lineOf(below);
+  const [counted, ...repeats] = isSplit ? all.slice(1) : all;
+  for (const repeat of repeats) {
+    const message = `MAX ROWS is already given on line ${lineOf(counted ?? repeat)}.`;
+    lowering.report("REPEATED_CLAUSE", lowering.places.of(repeat), message, "Keep one of them.");
+  }
+  return counted;
 }
 
 function reportStrayClauses(
@@ -137,8 +162,8 @@ function lowerBorrowing(
 function lowerTable(block: CapabilityBlock, lowering: Lowering): CapabilitySpec["on"] {
   const on = lowering.required(block, "ON");
   const table = on && "table" in on ? on.table : { name: UNNAMED };
-  const organization = block.one("PROTECTED SINGLE ORGANIZATION");
-  lowering.choose(block, ["TENANT KEY", "PROTECTED SINGLE ORGANIZATION"]);
+  const [organization] = ORGANIZATIONS.flatMap((clause) => block.all(clause));
+  lowering.choose(block, ["TENANT KEY", ...ORGANIZATIONS]);
   const resource = privateResource({
     name: table.name,
     table,
@@ -154,7 +179,7 @@ function lowerTable(block: CapabilityBlock, lowering: Lowering): CapabilitySpec[
   const target = { kind: "table" as const, source, organization, resources: [resource] };
   return lowering.place(target, block, {
     source: "SOURCE",
-    organization: "PROTECTED SINGLE ORGANIZATION",
+    organization: [...ORGANIZATIONS],
   });
 }
 
@@ -167,11 +192,7 @@ function lowerLookup(
   return proposal?.set || proposal?.operation === "insert" ? undefined : block.one("LOOKUP");
 }
 
-function lowerArgs(
-  block: CapabilityBlock,
-  lookupArg: string | undefined,
-  lowering: Lowering,
-): Arg[] {
+function lowerArgs(block: CapabilityBlock, looksUp: boolean, lowering: Lowering): Arg[] {
   const args = block.all("ARG");
   const byName = new Map(args.map((arg) => [arg.name, arg]));
   for (const item of block.all("ITEM FIELD")) {
@@ -184,10 +205,15 @@ function lowerArgs(
       lowering.report("UNKNOWN_NAME", lowering.places.of(item), message, remedy);
     }
   }
-  if (lookupArg === undefined) return args;
-  const declared = byName.get(lookupArg);
-  if (declared) declared.required = true;
-  else args.unshift(lowering.places.mark({ name: lookupArg, ...LOOKUP_ARG }, block.at("LOOKUP")));
+  const name = block.one("LOOKUP")?.arg;
+  if (name === undefined) return args;
+  const declared = byName.get(name);
+  // A LOOKUP that is ignored still declares its argument for a PATCH that uses it.
+  const isPatched = block.all("PATCH").some(({ value }) => "arg" in value && value.arg === name);
+  if (declared) declared.required ||= looksUp;
+  else if (looksUp || isPatched) {
+    args.unshift(lowering.places.mark({ name, ...LOOKUP_ARG }, block.at("LOOKUP")));
+  }
   return args;
 }
 

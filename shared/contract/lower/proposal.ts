@@ -98,7 +98,18 @@ function lowerReferences(
 
 function lowerAutoApproval(block: CapabilityBlock, lowering: Lowering): AutoApproval | undefined {
   const rule = block.one("AUTO APPROVE WHEN");
-  if (rule) return { ...rule, dailyLimits: block.all("LIMIT") };
-  lowering.needs(block, ["LIMIT"], "AUTO APPROVE WHEN");
-  return undefined;
+  if (!rule) {
+    lowering.needs(block, ["LIMIT"], "AUTO APPROVE WHEN");
+    return undefined;
+  }
+  const dailyLimits = block.all("LIMIT").map((clause) => {
+    const { column = rule.column, ...limit } = clause;
+    const span = lowering.places.of(clause);
+    if (column !== rule.column) {
+      const message = `Policy totals the column by which it approves, and that is not ${column}.`;
+      lowering.report("AUTO_APPROVAL", span, message, `Write OF ${rule.column}, or leave OF out.`);
+    }
+    return lowering.places.mark(limit, span);
+  });
+  return { ...rule, dailyLimits };
 }

@@ -1,18 +1,26 @@
 import type { Span } from "../diagnostic.ts";
-import type { CapabilitySpec, ResourceSpec } from "../schema.ts";
+import type { CapabilitySpec, Condition, ResourceSpec } from "../schema.ts";
 import type { CapabilityBlock } from "./capability.ts";
 import type { Lowering } from "./lowering.ts";
 import { privateResource, scopeKey } from "./resource.ts";
 
 const MAX_LINKS = 3;
 
-/** Turns a field as a protected read names it into a plan's path, and grants its column. */
-export type FieldGrant = (field: string, span: Span) => string;
+export interface Links {
+  /** Turns a field as a protected read names it into a plan's path, and grants its column. */
+  grant(field: string, span: Span): string;
+  /** Filters for the relationships that no field has used, which must still drop unmatched rows. */
+  idleFilters(): Condition[];
+}
 
 /** The far end of one `PROTECTED RELATIONSHIP`, and the path that leads there. */
 interface Chain {
   end: ResourceSpec;
   path: string[];
+  /** Some link so far keeps unmatched rows, which the later ones then do by default. */
+  keepsNull?: boolean;
+  /** The last link that every row must match, and the key that shows it. */
+  matched?: { end: ResourceSpec; path: string[]; key: string };
 }
 
 /** Adds a private resource for each link of each `PROTECTED RELATIONSHIP`. */
@@ -20,14 +28,15 @@ export function lowerLinks(
   block: CapabilityBlock,
   { on }: CapabilitySpec,
   lowering: Lowering,
-): FieldGrant {
+): Links {
   const root = on.kind === "table" ? on.resources[0] : undefined;
-  if (on.kind !== "table" || !root) return (field) => field;
+  if (on.kind !== "table" || !root) return { grant: (field) => field, idleFilters: () => [] };
 
   const chains = new Map<string, Chain>();
   for (const clause of block.all("PROTECTED RELATIONSHIP").sort((a, b) => a.link - b.link)) {
     const span = lowering.places.of(clause);
-    const { end, path } = chains.get(clause.name) ?? { end: root, path: [] };
+    const chain: Chain = chains.get(clause.name) ?? { end: root, path: [] };
+    const { end, path } = chain;
     if (clause.link !== path.length + 1 || clause.link > MAX_LINKS) {
       const message = `${clause.name} cannot have LINK ${clause.link} here.`;
       const remedy = `Number a relationship's links from 1 to at most ${MAX_LINKS}, each once.`;
@@ -44,13 +53,16 @@ export function lowerLinks(
     });
     on.resources.push(lowering.places.mark(target, span));
     const name = clause.link === 1 ? clause.name : `link_${clause.link}`;
-    const unmatched = clause.unmatched ?? "exclude";
+    const unmatched = clause.unmatched ?? (chain.keepsNull ? "keep_null" : "exclude");
     const relationship = { name, columns: [clause.column], resource: target.name, unmatched };
     end.relationships.push(lowering.places.mark(relationship, span));
-    chains.set(clause.name, { end: target, path: [...path, name] });
+    const reached = { end: target, path: [...path, name] };
+    const keepsNull = chain.keepsNull || unmatched === "keep_null";
+    const matched = keepsNull ? chain.matched : { ...reached, key: clause.targetColumn };
+    chains.set(clause.name, { ...reached, keepsNull, matched });
   }
 
-  return (field, span) => {
+  const grant: Links["grant"] = (field, span) => {
     const [first = "", ...rest] = field.split(".");
     const chain = rest.length === 0 ? { end: root, path: [] } : chains.get(first);
     if (!chain) {
@@ -59,10 +71,21 @@ export function lowerLinks(
       if (!root.read.includes(field)) root.read.push(field);
       return field;
     }
-    const column = rest.length === 0 ? first : rest.join(".");
-    if (!chain.end.read.includes(column)) chain.end.read.push(column);
-    return [...chain.path, column].join(".");
+    return pathTo(chain, rest.length === 0 ? first : rest.join("."));
   };
+  const idleFilters = (): Condition[] =>
+    [...chains.values()].flatMap(({ end, matched }) =>
+      matched && end.read.length === 0
+        ? [{ field: pathTo(matched, matched.key), op: "not_null" }]
+        : [],
+    );
+  return { grant, idleFilters };
+}
+
+/** Grants a column at the end of a chain, and returns its path. */
+function pathTo({ end, path }: Chain, column: string): string {
+  if (!end.read.includes(column)) end.read.push(column);
+  return [...path, column].join(".");
 }
 
 /** Withholds the private column at the end of a path. A fixed filter may still test it. */

@@ -4,12 +4,15 @@ import { type Measure, PROTECTED_AGGREGATE, type TimeRange } from "../syntax/pro
 import type { CapabilityBlock, CapabilityClause } from "./capability.ts";
 import type { Lowering } from "./lowering.ts";
 import { fromOf, planBody } from "./plan.ts";
-import { type FieldGrant, lowerLinks, withhold } from "./protected-links.ts";
+import { type Links, lowerLinks, withhold } from "./protected-links.ts";
+import { checkLiterals } from "./protected-literals.ts";
 
 type Step = Record<string, unknown>;
 
 /** The names that a comparison adds for each measure. */
 export const PERIOD_SUFFIXES = ["", "_before", "_change", "_percent_change"];
+
+const OVER_GROUPS = ["rank", "percent_share"];
 
 /** Spells a `PROTECTED READ` as an `explore_data` plan. */
 export function lowerProtectedRead(
@@ -17,6 +20,7 @@ export function lowerProtectedRead(
   capability: CapabilitySpec,
   lowering: Lowering,
 ): PlanBody {
+  checkLiterals(block, lowering);
   const read = new ProtectedRead(block, lowerLinks(block, capability, lowering), lowering);
   return block.one("PROTECTED READ") === "rows"
     ? read.rows(capability)
@@ -26,23 +30,28 @@ export function lowerProtectedRead(
 class ProtectedRead {
   readonly #measures: Step[] = [];
   readonly #calculations: Step[] = [];
+  readonly #aliases: Set<string>;
 
   constructor(
     private readonly block: CapabilityBlock,
-    private readonly grant: FieldGrant,
+    private readonly links: Links,
     private readonly lowering: Lowering,
-  ) {}
+  ) {
+    const named = ["MEASURE", "GROUP DIMENSION", "TIME DIMENSION"] as const;
+    this.#aliases = new Set(named.flatMap((clause) => block.all(clause).map(({ as }) => as)));
+  }
 
   rows(capability: CapabilitySpec): PlanBody {
     const { block, lowering } = this;
     const aggregateClauses = Object.keys(PROTECTED_AGGREGATE) as CapabilityClause[];
     lowering.needs(block, [...aggregateClauses, "MIN GROUP SIZE"], "PROTECTED READ AGGREGATE");
     if (capability.on.kind === "table") lowering.required(block, "ALLOW READ");
+    const order = block.all("ROW ORDER BY").map((each) => this.#granted(each));
     const steps = {
       from: fromOf(capability),
-      where: this.#filters(),
+      where: [...this.#filters(), ...this.links.idleFilters()],
       select: capability.read,
-      order_by: block.all("ROW ORDER BY").map((order) => this.#granted(order)),
+      order_by: order,
       limit: capability.maxRows,
     };
     for (const column of capability.withheld) withhold(capability, column);
@@ -60,13 +69,15 @@ class ProtectedRead {
       .all("TIME DIMENSION")
       .filter(({ field }) => !compare || !this.#isRanged(field));
     const dimensions = [...block.all("GROUP DIMENSION"), ...times];
-    const measureNames = this.#addMeasures(compare !== undefined);
+    const measureNames = this.#addMeasures(compare !== undefined, times.length > 0);
+    const filters = [...this.#filters(), ...(compare ? [] : this.#anyRange())];
+    const groups = dimensions.map((dimension) => this.#granted(dimension));
     const body = planBody(
       block,
       {
         from: fromOf(capability),
-        where: [...this.#filters(), ...(compare ? [] : this.#anyRange())],
-        group_by: dimensions.map((dimension) => this.#granted(dimension)),
+        where: [...filters, ...this.links.idleFilters()],
+        group_by: groups,
         measures: this.#measures,
         compare,
         calculate: this.#calculations,
@@ -88,14 +99,14 @@ class ProtectedRead {
     const shown = new Set(measureNames);
     for (const dimension of this.block.all("GROUP DIMENSION")) {
       if (!withheld.has(dimension.as) || dimension.bands) continue;
-      withhold(capability, this.grant(dimension.field, this.lowering.places.of(dimension)));
+      withhold(capability, this.links.grant(dimension.field, this.lowering.places.of(dimension)));
     }
     const changes = [...withheld].flatMap((name) => PERIOD_SUFFIXES.map((suffix) => name + suffix));
     capability.withheld.push(...changes.filter((name) => shown.has(name) && !withheld.has(name)));
   }
 
   #granted<T extends { field?: string }>(step: T, span: Span = this.lowering.places.of(step)): T {
-    return step.field === undefined ? step : { ...step, field: this.grant(step.field, span) };
+    return step.field === undefined ? step : { ...step, field: this.links.grant(step.field, span) };
   }
 
   #filters(): Step[] {
@@ -138,29 +149,53 @@ class ProtectedRead {
   }
 
   /** Adds each measure with the steps that it needs, and returns the names that are shown. */
-  #addMeasures(isCompared: boolean): string[] {
+  #addMeasures(isCompared: boolean, hasTime: boolean): string[] {
     return this.block.all("MEASURE").flatMap((clause) => {
       const { as } = clause;
+      const span = this.lowering.places.of(clause);
       const add = (measure: Measure, name: string): string => {
-        this.#measures.push({
-          ...this.#granted(measure, this.lowering.places.of(clause)),
-          as: name,
-        });
+        const { fn, field } = measure;
+        if (fn !== "completion_rate") {
+          this.#measures.push({ ...this.#granted(measure, span), as: name });
+          return name;
+        }
+        // Here the rate is out of 100, where a plan's is from 0 to 1.
+        const filled = add({ fn: "count", field }, this.#stepName(name, "top"));
+        this.#addRatio(
+          name,
+          "percent",
+          [filled, add({ fn: "count" }, this.#stepName(name, "bottom"))],
+          isCompared,
+        );
         return name;
       };
       if (clause.kind === "post") {
         const { fn, dir, n } = clause;
-        this.#calculations.push({ as, fn, of: [add(clause.measure, `${as}_base`)], dir, n });
+        if (!hasTime && !OVER_GROUPS.includes(fn)) {
+          const remedy = `Add: ${this.block.usage("TIME DIMENSION")}`;
+          this.lowering.report("MISSING_CLAUSE", span, `${as} follows a time bucket.`, remedy);
+        }
+        const of = [add(clause.measure, this.#stepName(as, "base"))];
+        this.#calculations.push({ as, fn, of, dir, n });
         return [as];
       }
       if (clause.kind === "plain") {
         add(clause.measure, as);
       } else {
-        const of = [add(clause.numerator, `${as}_top`), add(clause.denominator, `${as}_bottom`)];
+        const of = [
+          add(clause.numerator, this.#stepName(as, "top")),
+          add(clause.denominator, this.#stepName(as, "bottom")),
+        ];
         this.#addRatio(as, clause.fn, of, isCompared);
       }
       return isCompared ? PERIOD_SUFFIXES.map((suffix) => `${as}${suffix}`) : [as];
     });
+  }
+
+  /** A name for a step that is not shown, which must not be any alias. */
+  #stepName(owner: string, part: string): string {
+    const name = `${owner}_${part}`;
+    return this.#aliases.has(name) ? `${name} (step)` : name;
   }
 
   #addRatio(as: string, fn: string, of: string[], isCompared: boolean): void {

@@ -45,8 +45,8 @@ export class Block<G extends Grammar> {
   /** The boundary after `IN`, for a resource. */
   parent?: { name: string; span: Span };
   lastLine: number;
-  /** Some line could not be read, so a clause that seems to be missing may not be. */
-  damaged = false;
+  /** The keywords of the lines that could not be read. Such a clause only seems to be missing. */
+  readonly unread = new Set<string>();
   readonly #clauses = new Map<string, { value: unknown; span: Span }[]>();
 
   constructor(
@@ -105,10 +105,29 @@ export class Block<G extends Grammar> {
     this.#clauses.set(keywords, earlier);
   }
 
-  #ruleFor(reader: Reader): [string, Rule<unknown>] {
+  /** Notes a line that could not be read, as the clause that it is or that it nearly spells. */
+  noteUnread(reader: Reader): void {
+    const known = this.#keywordsAt(reader);
+    const [nearest = ""] = this.#nearest(reader);
+    const [first = "", second = ""] = nearest.split(" ");
+    const written = reader.peek()?.value ?? "";
+    const isSlip = written.slice(0, 2) === first.slice(0, 2) || reader.peek(1)?.value === second;
+    if (known || isSlip) this.unread.add(known || nearest);
+  }
+
+  #keywordsAt(reader: Reader): string {
     const [longest = ""] = Object.keys(this.grammar)
       .filter((keywords) => reader.sees(keywords))
       .sort((a, b) => b.length - a.length);
+    return longest;
+  }
+
+  #nearest(reader: Reader): string[] {
+    return byLikeness(Object.keys(this.grammar), firstWords(reader)).slice(0, 3);
+  }
+
+  #ruleFor(reader: Reader): [string, Rule<unknown>] {
+    const longest = this.#keywordsAt(reader);
     const rule = this.grammar[longest];
     if (rule) return [longest, rule];
 
@@ -117,9 +136,12 @@ export class Block<G extends Grammar> {
       const remedy = "Remove the line. A workflow names a set of tools, and runs no steps itself.";
       reader.fail("UNSUPPORTED", `${unsupported} is not supported.`, remedy);
     }
-    const written = `${reader.peek()?.text} ${reader.peek(1)?.text ?? ""}`.trim();
-    const alike = byLikeness(Object.keys(this.grammar), written).slice(0, 3);
-    const message = `A ${this.kind} has no clause that begins ${quote(written)}.`;
-    reader.fail("UNKNOWN_CLAUSE", message, `The nearest clauses are ${alike.join(", ")}.`);
+    const message = `A ${this.kind} has no clause that begins ${quote(firstWords(reader))}.`;
+    const remedy = `The nearest clauses are ${this.#nearest(reader).join(", ")}.`;
+    reader.fail("UNKNOWN_CLAUSE", message, remedy);
   }
+}
+
+function firstWords(reader: Reader): string {
+  return `${reader.peek()?.text} ${reader.peek(1)?.text ?? ""}`.trim();
 }

@@ -1,6 +1,6 @@
 import type { Arg, Literal, ScalarArg, TableName } from "../schema.ts";
 import { COLUMN, COLUMNS, COUNT, FLAG, LABEL, many, once, TEXT } from "./block.ts";
-import { ORGANIZATION, REQUIRE_SCOPE, readConditions, readTable } from "./phrases.ts";
+import { CHECKPOINT, ORGANIZATION, REQUIRE_SCOPE, readConditions, readTable } from "./phrases.ts";
 import { PROPOSAL } from "./proposal-grammar.ts";
 import { PLAN_TERMS, PROTECTED_READ } from "./protected-grammar.ts";
 import type { Reader } from "./reader.ts";
@@ -27,6 +27,7 @@ export const CAPABILITY = {
   "PRIMARY KEY": COLUMNS,
   "TENANT KEY": COLUMN,
   "PROTECTED SINGLE ORGANIZATION": ORGANIZATION,
+  "ACTION SINGLE ORGANIZATION": ORGANIZATION,
   "PRINCIPAL SCOPE KEY": COLUMN,
   ARG: many(`name ${ARG_USAGE}, or ARG name ROWS MAX n [REQUIRED]`, readArg),
   "ITEM FIELD": many(`arg.field ${ARG_USAGE}`, (reader) => {
@@ -45,7 +46,8 @@ export const CAPABILITY = {
   "MODEL WITHHELD": COLUMNS,
   "KEEP OUT": COLUMNS,
   "REQUIRE EVIDENCE": FLAG,
-  "MAX ROWS": COUNT,
+  CHECKPOINT,
+  "MAX ROWS": many("n", (reader) => ({ rows: reader.count() })),
   "CONFLICT GUARD": once("column, or CONFLICT GUARD WEAK ROW HASH ACKNOWLEDGED", (reader) =>
     reader.accept("WEAK ROW") && reader.expect("HASH ACKNOWLEDGED")
       ? ({ kind: "row_hash" } as const)
@@ -69,7 +71,8 @@ export const CAPABILITY = {
 
 function readTarget(reader: Reader): { resource: string } | { table: TableName } {
   // A table or a schema may itself be called "resource".
-  const namesResource = reader.peek(1)?.kind === "word" && reader.accept("RESOURCE");
+  const kind = reader.peek(1)?.kind;
+  const namesResource = (kind === "word" || kind === "quoted") && reader.accept("RESOURCE");
   return namesResource ? { resource: reader.path() } : { table: readTable(reader) };
 }
 

@@ -1,6 +1,13 @@
 import type { Binding } from "../schema.ts";
 import { FLAG, LABEL, many, once, TEXT } from "./block.ts";
-import { ALLOWANCES, ANSWER_LIMITS, ORGANIZATION, REQUIRE_SCOPE, readCounts } from "./phrases.ts";
+import {
+  ALLOWANCES,
+  ANSWER_LIMITS,
+  CHECKPOINT,
+  ORGANIZATION,
+  REQUIRE_SCOPE,
+  readCounts,
+} from "./phrases.ts";
 import type { Reader } from "./reader.ts";
 
 /* The clauses of the four small blocks. Resources and capabilities have files of their own. */
@@ -73,9 +80,7 @@ export const WORKFLOW = {
   "ALLOW CAPABILITY": many("area.name, ...", (reader) => reader.list(() => reader.path())),
   "REQUIRE EVIDENCE": FLAG,
   "APPROVAL REQUIRED ROLE": LABEL,
-  CHECKPOINT: once("NONE|EVERY STEP|PROPOSAL ONLY", (reader) =>
-    reader.oneOf({ NONE: true, "EVERY STEP": true, "PROPOSAL ONLY": true }),
-  ),
+  CHECKPOINT,
 };
 
 function readMonth(reader: Reader): number {

@@ -95,14 +95,16 @@ function parseBlock(tree: SyntaxTree, [header, ...body]: [Line, ...Line[]]): voi
   const block = opened;
   if (!block) return;
 
-  const results = body.map((line) =>
-    readLine(tree, line, (reader) => {
+  if (!isHeaderRead) block.unread.add("CREATE");
+  for (const line of body) {
+    if (tree.diagnostics.length >= MAX_SYNTAX_ERRORS) break;
+    const isRead = readLine(tree, line, (reader) => {
       if (!reader.accept("END")) return block.readClause(reader);
       reader.usage = "END";
       reader.finish();
-    }),
-  );
-  block.damaged = !isHeaderRead || results.includes(false);
+    });
+    if (!isRead) block.noteUnread(new Reader(line, tree.places));
+  }
   const last = body.at(-1) ?? header;
   block.lastLine = last.at(-1)?.lastLine ?? block.lastLine;
   if (!closesBlock(last)) {

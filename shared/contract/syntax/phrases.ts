@@ -26,6 +26,10 @@ export const ORGANIZATION = once("'id' ACKNOWLEDGED", (reader) => {
 
 export const REQUIRE_SCOPE = once("'oauth-scope'", (reader) => reader.label());
 
+export const CHECKPOINT = once("NONE|EVERY STEP|PROPOSAL ONLY", (reader) =>
+  reader.oneOf({ NONE: true, "EVERY STEP": true, "PROPOSAL ONLY": true }),
+);
+
 export function readTable(reader: Reader): TableName {
   const first = reader.column();
   return reader.accept(".") ? { schema: first, name: reader.column() } : { name: first };

@@ -59,7 +59,7 @@ export const PROPOSAL = {
     reader.expect("<=");
     return { column, max: reader.decimal() };
   }),
-  LIMIT: many("[TOTAL] n PER [OBJECT] DAY", readDailyLimit),
+  LIMIT: many("n PER [OBJECT] DAY, or LIMIT TOTAL n [OF column] PER [OBJECT] DAY", readDailyLimit),
   "ALLOW SUPERVISED WORKER APPLY": FLAG,
   WRITEBACK: once("DIRECT SQL|CLOUD WORKER|APP HANDLER [EXECUTOR name]|NONE", readWriteback),
   REVERSIBLE: FLAG,
@@ -130,10 +130,16 @@ function readMaxTotal(reader: Reader): Part<"maxTotals"> {
   };
 }
 
-function readDailyLimit(reader: Reader): AutoApproval["dailyLimits"][number] {
+function readDailyLimit(reader: Reader): AutoApproval["dailyLimits"][number] & { column?: string } {
   const of = reader.accept("TOTAL") ? "total" : "count";
   const max = of === "total" ? reader.decimal() : String(reader.count());
-  return { of, max, per: reader.oneOf({ "PER DAY": "tenant", "PER OBJECT DAY": "object" }) };
+  const column = of === "total" && reader.accept("OF") ? reader.column() : undefined;
+  return {
+    of,
+    max,
+    column,
+    per: reader.oneOf({ "PER DAY": "tenant", "PER OBJECT DAY": "object" }),
+  };
 }
 
 function readWriteback(reader: Reader): ProposalBody["writeback"] {

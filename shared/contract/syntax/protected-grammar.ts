@@ -39,7 +39,7 @@ const CALCULATIONS = {
   LAG_ABSOLUTE_CHANGE: "change",
   LAG_PERCENTAGE_CHANGE: "percent_change",
   MOVING_AVERAGE: "moving_average",
-  SHARE_OF_RELEASED_TOTAL: "share",
+  SHARE_OF_RELEASED_TOTAL: "percent_share",
 };
 
 const BUCKETS = {
@@ -192,9 +192,24 @@ function readProtectedMeasure(reader: Reader): ProtectedMeasure {
   }
   if (!reader.accept("POST")) return { as, kind: "plain", measure: readMeasure(reader) };
   const fn = reader.oneOf(CALCULATIONS);
-  const dir = fn === "rank" ? reader.acceptOneOf(DIRECTIONS) : undefined;
-  const n = fn === "moving_average" && reader.expect("WINDOW") ? reader.count() : undefined;
+  const start = reader.here;
+  const options = reader.options({
+    ASC: () => "asc" as const,
+    DESC: () => "desc" as const,
+    WINDOW: () => reader.count(),
+  });
+  const { ASC, DESC, WINDOW: n } = options;
+  // Whatever follows the time runs forwards, so ASC says nothing new and DESC cannot be met.
+  if (DESC && (ASC || fn !== "rank")) {
+    const remedy = "Remove it. AGGREGATE ORDER BY orders the answer.";
+    reader.fail("SYNTAX", "Only RANK has a direction, and it has one.", remedy, start);
+  }
+  if ((n !== undefined) !== (fn === "moving_average")) {
+    const message = "MOVING_AVERAGE needs a WINDOW, and no other calculation takes one.";
+    reader.fail("SYNTAX", message, "Write: POST MOVING_AVERAGE WINDOW n OF m", start);
+  }
   reader.expect("OF");
+  const dir = fn === "rank" ? (ASC ?? DESC) : undefined;
   return { as, kind: "post", fn, dir, n, measure: readMeasure(reader) };
 }
 

@@ -83,14 +83,10 @@ export class Reader {
   }
 
   /** Names with dots between them. */
-  parts(): [string, ...string[]] {
-    const parts: [string, ...string[]] = [this.column()];
-    while (this.accept(".")) parts.push(this.column());
-    return parts;
-  }
-
   path(): string {
-    return this.parts().join(".");
+    const parts = [this.column()];
+    while (this.accept(".")) parts.push(this.column());
+    return parts.join(".");
   }
 
   /** A source, role, action, claim or state: quoted, or bare with dots, hyphens and colons. */

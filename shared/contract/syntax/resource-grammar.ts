@@ -33,7 +33,7 @@ const MEASURES = {
   COMPLETION_RATE: "completion_rate",
 } as const;
 
-const RELATIONSHIP_NAME = once("relationship", (reader) => reader.name());
+const RELATIONSHIP_NAME = once("relationship", (reader) => reader.column());
 
 export const RESOURCE = {
   DESCRIPTION: TEXT,
@@ -91,12 +91,12 @@ export function readMeasure(reader: Reader): Omit<MeasureSpec, "where"> {
 }
 
 function readRelationship(reader: Reader): Relationship {
-  const name = reader.name();
+  const name = reader.column();
   reader.expect("ON");
   const columns = reader.list(() => reader.column());
   reader.expect("REFERENCES");
   const target = reader.here;
-  const resource = reader.name();
+  const resource = reader.column();
   const { REVERSE: reverse, UNMATCHED: unmatched = "keep_null" } = reader.options({
     REVERSE: () => reader.name(),
     UNMATCHED: () => reader.oneOf(UNMATCHED),
