@@ -1,4 +1,5 @@
 import { plural } from "../base/words.ts";
+import { OPERATORS as PLAN_OPERATORS } from "../plan/words.ts";
 import { wanted } from "./arguments.ts";
 import type {
   Arg,
@@ -20,17 +21,7 @@ import type {
 type Part<K extends "patches" | "dedupKey" | "transitions" | "references" | "maxTotals"> =
   ProposalBody[K][number];
 
-const OPERATORS: Record<Condition["op"], string> = {
-  eq: "is",
-  neq: "is not",
-  lt: "is below",
-  lte: "is at most",
-  gt: "is above",
-  gte: "is at least",
-  in: "is one of",
-  is_null: "is NULL",
-  not_null: "is not NULL",
-};
+const OPERATORS = { ...PLAN_OPERATORS, is_null: "is NULL", not_null: "is not NULL" };
 
 const ARITHMETIC = { add: "+", subtract: "-", multiply: "*", divide: "/" };
 

@@ -4,7 +4,7 @@ import { stepsInWords } from "./steps/words.ts";
 
 const MAX_LISTED_VALUES = 5;
 
-const OPERATORS: Record<Operator, string> = {
+export const OPERATORS: Record<Operator, string> = {
   eq: "is",
   neq: "is not",
   lt: "is below",

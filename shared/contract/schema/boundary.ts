@@ -1,0 +1,147 @@
+import { z } from "zod";
+import { MEASURES } from "../../plan/vocabulary.ts";
+import { Condition, Count, Decimal, Literal, Name, TableName, Text } from "./values.ts";
+
+const ScopeKey = z.strictObject({ mode: z.literal("key"), column: Name });
+const ScopeThrough = z.strictObject({ mode: z.literal("through"), relationship: Name });
+
+export const Relationship = z.strictObject({
+  name: Name,
+  columns: z.array(Name).min(1),
+  resource: Name,
+  reverse: Name.optional(),
+  unmatched: z.enum(["keep_null", "exclude"]),
+});
+export type Relationship = z.infer<typeof Relationship>;
+
+export const FieldUse = z.enum(["select", "filter", "sort", "group", "measure"]);
+export type FieldUse = z.infer<typeof FieldUse>;
+
+export const FieldSpec = z.strictObject({
+  column: Name,
+  label: Text.optional(),
+  description: Text.optional(),
+  unit: Text.optional(),
+  caveat: Text.optional(),
+  values: z.array(Literal).optional(),
+  storedIn: Name.optional(),
+  only: z.array(FieldUse).optional(),
+});
+export type FieldSpec = z.infer<typeof FieldSpec>;
+
+const ExpressionFn = z.enum(["add", "subtract", "multiply", "divide", "days_between"]);
+
+export type Expression =
+  | { column: string }
+  | { number: string }
+  | { fn: z.infer<typeof ExpressionFn>; of: [Expression, Expression] };
+
+export const Expression: z.ZodType<Expression> = z.lazy(() =>
+  z.union([
+    z.strictObject({ column: Name }),
+    z.strictObject({ number: Decimal }),
+    z.strictObject({ fn: ExpressionFn, of: z.tuple([Expression, Expression]) }),
+  ]),
+);
+
+/** One side of a metric, in the shape of a plan's measure. */
+export const MeasureSpec = z.strictObject({
+  fn: z.enum(MEASURES).exclude(["percentile"]),
+  field: Name.optional(),
+  where: z.array(Condition),
+});
+export type MeasureSpec = z.infer<typeof MeasureSpec>;
+
+export const Metric = z.strictObject({
+  name: Name,
+  measure: MeasureSpec,
+  dividedBy: MeasureSpec.optional(),
+  description: Text.optional(),
+  unit: Text.optional(),
+});
+export type Metric = z.infer<typeof Metric>;
+
+export const Protection = z.strictObject({
+  minGroupSize: Count,
+  /** The column whose distinct values are the entities. Without it, each row is one. */
+  entity: Name.optional(),
+  /** Dotted paths. */
+  groups: z.array(Name),
+  measures: z.array(Name),
+});
+export type Protection = z.infer<typeof Protection>;
+
+export const ResourceSpec = z.strictObject({
+  name: Name,
+  description: Text.optional(),
+  area: Text.optional(),
+  caveat: Text.optional(),
+  table: TableName,
+  primaryKey: z.array(Name).min(1),
+  tenant: z.discriminatedUnion("mode", [
+    ScopeKey,
+    ScopeThrough,
+    z.strictObject({ mode: z.literal("shared") }),
+    z.strictObject({ mode: z.literal("by_reference") }),
+    z.strictObject({ mode: z.literal("organization") }),
+  ]),
+  principal: z.discriminatedUnion("mode", [ScopeKey, ScopeThrough]).optional(),
+  always: z.array(Condition),
+  relationships: z.array(Relationship),
+  read: z.array(Name),
+  withheld: z.array(Name),
+  keptOut: z.array(Name),
+  fields: z.array(FieldSpec),
+  derived: z.array(z.strictObject({ name: Name, expression: Expression })),
+  metrics: z.array(Metric),
+  bands: z.array(z.strictObject({ name: Name, column: Name, edges: z.array(Decimal) })),
+  protection: Protection.optional(),
+});
+export type ResourceSpec = z.infer<typeof ResourceSpec>;
+
+export const AnswerLimits = z.strictObject({
+  rows: Count,
+  groups: Count,
+  rankedGroups: Count,
+  cells: Count,
+  bytes: Count,
+  timeoutMs: Count,
+});
+export type AnswerLimits = z.infer<typeof AnswerLimits>;
+
+export const BoundarySpec = z.strictObject({
+  name: Name,
+  description: Text.optional(),
+  context: Name,
+  source: Name,
+  timeZone: Name,
+  weekStarts: z.enum(["monday", "sunday"]),
+  fiscalYearStarts: z.int().min(1).max(12),
+  /** The one tenant that the whole database belongs to. */
+  organization: Name.optional(),
+  requireScope: Name.optional(),
+  terms: z.array(z.strictObject({ term: Text, means: Text })),
+  notes: Text.optional(),
+  allowSql: z.boolean(),
+  explorable: z.boolean(),
+  limits: AnswerLimits,
+  resources: z.array(ResourceSpec),
+});
+export type BoundarySpec = z.infer<typeof BoundarySpec>;
+
+export const BOUNDARY_DEFAULTS = {
+  timeZone: "UTC",
+  weekStarts: "monday",
+  fiscalYearStarts: 1,
+  terms: [],
+  allowSql: false,
+  explorable: true,
+  limits: {
+    rows: 200,
+    groups: 1000,
+    rankedGroups: 10_000,
+    cells: 10_000,
+    bytes: 262_144,
+    timeoutMs: 5000,
+  },
+} satisfies Partial<BoundarySpec>;

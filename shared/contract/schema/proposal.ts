@@ -1,0 +1,95 @@
+import { z } from "zod";
+import { Condition, Count, Decimal, Literal, Name, ResourceName } from "./values.ts";
+
+const FromItem = z.strictObject({ from: z.literal("item"), field: Name });
+const FromLiteral = z.strictObject({ from: z.literal("literal"), value: Literal.nullable() });
+
+export const Patch = z.strictObject({
+  column: Name,
+  value: z.discriminatedUnion("from", [
+    z.strictObject({ from: z.literal("arg"), arg: Name }),
+    z.strictObject({ from: z.literal("increment"), arg: Name, sign: z.enum(["+", "-"]) }),
+    z.strictObject({ from: z.literal("now") }),
+    FromItem,
+    FromLiteral,
+  ]),
+});
+export type Patch = z.infer<typeof Patch>;
+
+const DedupPart = z.strictObject({
+  column: Name,
+  value: z.discriminatedUnion("from", [
+    z.strictObject({ from: z.literal("tenant") }),
+    z.strictObject({ from: z.literal("proposal_id") }),
+    FromItem,
+    FromLiteral,
+  ]),
+});
+
+export const AutoApproval = z.strictObject({
+  column: Name,
+  max: Decimal,
+  dailyLimits: z.array(
+    z.strictObject({
+      of: z.enum(["count", "total"]),
+      per: z.enum(["tenant", "object"]),
+      max: Decimal,
+    }),
+  ),
+});
+export type AutoApproval = z.infer<typeof AutoApproval>;
+
+export const ProposalBody = z.strictObject({
+  kind: z.literal("proposal"),
+  action: Name,
+  operation: z.enum(["update", "insert", "delete"]),
+  set: z.boolean(),
+  guard: z
+    .discriminatedUnion("kind", [
+      z.strictObject({ kind: z.literal("column"), column: Name }),
+      z.strictObject({ kind: z.literal("row_hash") }),
+    ])
+    .optional(),
+  advance: z.strictObject({ column: Name, using: z.enum(["increment", "database"]) }).optional(),
+  writable: z.array(Name),
+  patches: z.array(Patch),
+  bounds: z.array(
+    z.strictObject({ column: Name, min: Decimal.optional(), max: Decimal.optional() }),
+  ),
+  transitions: z.array(
+    z.strictObject({
+      column: Name,
+      fromColumn: Name,
+      allow: z.array(z.strictObject({ from: Literal, to: z.array(Literal) })),
+    }),
+  ),
+  dedupKey: z.array(DedupPart),
+  /** A reference without a target is `UNSCOPED ACKNOWLEDGED`. */
+  references: z.array(z.strictObject({ column: Name, target: ResourceName.optional() })),
+  dependsOn: z.array(z.strictObject({ capability: Name, arg: Name })),
+  where: z.array(Condition),
+  maxTotals: z.array(
+    z.strictObject({
+      column: Name,
+      of: z.enum(["before", "after", "absolute_delta"]),
+      max: Decimal,
+    }),
+  ),
+  batchArg: Name.optional(),
+  approval: z.strictObject({
+    role: Name,
+    quorum: Count,
+    allowSelf: z.boolean(),
+    applyRole: Name.optional(),
+    expiresAfterHours: Count,
+  }),
+  autoApprove: AutoApproval.optional(),
+  supervisedApply: z.boolean(),
+  writeback: z.discriminatedUnion("via", [
+    z.strictObject({ via: z.literal("sql") }),
+    z.strictObject({ via: z.literal("handler"), executor: Name.optional() }),
+    z.strictObject({ via: z.literal("none") }),
+  ]),
+  reversible: z.boolean(),
+});
+export type ProposalBody = z.infer<typeof ProposalBody>;
