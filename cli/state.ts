@@ -1,4 +1,5 @@
 import {
+  appendFileSync,
   chmodSync,
   mkdirSync,
   readdirSync,
@@ -42,6 +43,8 @@ const FILES = {
   login: z.object({ url: z.string(), credential: z.string() }),
 };
 
+const OTHER_ENTRIES = ["/lock", "/objects", "/pglite", "/wrangler-dev"];
+
 export type StateFile = keyof typeof FILES;
 export type State<File extends StateFile> = z.infer<(typeof FILES)[File]>;
 
@@ -51,10 +54,17 @@ export function statePath(folder: string, file: StateFile): string {
 
 export function makeStateFolder(folder: string): void {
   mkdirSync(folder, { recursive: true });
-  // A folder with files in it may be the user's own, so it keeps its mode and its files.
-  if (readdirSync(folder).length > 0) return;
-  chmodSync(folder, 0o700);
-  writeFileSync(join(folder, ".gitignore"), "*\n");
+  const ignoreFile = join(folder, ".gitignore");
+  if (readdirSync(folder).length === 0) {
+    chmodSync(folder, 0o700);
+    writeFileSync(ignoreFile, "*\n");
+  }
+
+  // A folder with files in it may be the user's own, so it keeps its mode and only ours are ignored.
+  const ignored = readFileSync(ignoreFile, { encoding: "utf8", flag: "a+" }).split(/\r?\n/);
+  const ours = [...Object.keys(FILES).map((file) => `/${file}.json`), ...OTHER_ENTRIES];
+  const missing = ignored.includes("*") ? [] : ours.filter((entry) => !ignored.includes(entry));
+  if (missing.length > 0) appendFileSync(ignoreFile, `\n${missing.join("\n")}\n`);
 }
 
 export function readState<File extends StateFile>(
