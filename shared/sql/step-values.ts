@@ -84,8 +84,10 @@ function unguardedSql(node: Node, place: Place): SQL {
       return columnSql(node.table.alias, `c${node.term}`);
     case "literal":
       return literalSql(node, dialect);
-    case "call":
-      return callSql(node, place);
+    case "call": {
+      const value = callSql(node, place);
+      return node.type === "float" ? operationSql("float_result", [value], dialect) : value;
+    }
     case "link":
       if (node.of.every(({ id }) => !place.computed.has(id))) {
         return linkSql(node.link, node.from.alias, node.to.alias);

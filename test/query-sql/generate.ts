@@ -127,6 +127,7 @@ export function generateSelect(random: Random) {
             () => time(d),
             () => date(d),
           )} ${pick(["+", "-"])} interval '${pick(["1 month", "1 year 2 days", "90 minutes", "2 weeks"])}')`,
+        () => `(${time(d)} - length(${text(0)}) * interval '${pick(["1 month", "3 days"])}')`,
         () => `(${time(d)} at time zone 'America/New_York')`,
       ],
     );

@@ -11,6 +11,12 @@ import { agrees, askSql } from "./support.ts";
 const COUNT = Number(process.env.AMBIT_TEST_SELECTS ?? 200);
 const SEED = Number(process.env.AMBIT_TEST_SEED ?? 1);
 
+/** MySQL, left to itself, gets these wrong: a negative zero, and two windows over one row. */
+const KNOWN = [
+  "select round(-0.25::float * id / id) from orders except select 0",
+  "select rank() over (order by n), n / sum(n) over () from (select count(*) as n from orders) w",
+];
+
 /** Ambit reads every tenant's rows. The text itself runs on a Postgres that has only the caller's. */
 const data = randomData(seeded(SEED));
 const oracle = await createDatabase(
@@ -43,7 +49,7 @@ test.for(["postgres", "mysql"] as const)(
     const tally = { same: 0, refused: 0, invalid: 0 };
     const faults: string[] = [];
     for (let seed = SEED; seed < SEED + COUNT; seed++) {
-      const sql = generateSelect(seeded(seed));
+      const sql = KNOWN[seed - SEED] ?? generateSelect(seeded(seed));
       if (!(await oracle.sql(sql).catch(() => undefined))) {
         tally.invalid++;
         continue;

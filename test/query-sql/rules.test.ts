@@ -128,7 +128,10 @@ describe("SQL keeps its own meaning", () => {
         [2, 50],
       ],
     ],
-    ["select at, at::text as t from calls where at < '13:00' order by at", [["09:30:00", "09:30:00"]]],
+    [
+      "select at, at::text as t from calls where at < '13:00' order by at",
+      [["09:30:00", "09:30:00"]],
+    ],
     [
       "select b.id, sum(p.salary) from people p join bills b on b.person_id = p.id group by b.id",
       [
@@ -210,6 +213,7 @@ describe("a refusal sends nothing to the source", () => {
     ["select s + 0 from (select salary s from people) t", "NOT_ALLOWED", "selected"],
     ["select sum(case when salary > 15 then 1 end) from people", "NOT_ALLOWED", "filtered"],
     ["select grade from people", "NOT_ALLOWED", "selected"],
+    ["select id * interval '1 month' from bills", "INVALID_ARGUMENTS", "months"],
     ["select cost from visits", "NOT_ALLOWED", "protected"],
     ["select max(cost) from visits", "NOT_ALLOWED", "protected"],
     ["select (select count(*) from visits) from people", "NOT_ALLOWED", "protected"],

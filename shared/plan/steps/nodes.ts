@@ -82,7 +82,7 @@ export function requirePlain(node: Node): Node {
   if (node.type === "age") {
     unsupported("age() as a value", "Take a part of it: extract(year from age(a, b)).");
   }
-  if (node.kind === "literal" && node.months) {
+  if (node.kind === "literal" ? node.months : node.kind === "call" && node.operation === "months") {
     unsupported("An interval of months or years here", "Add it to a time, or give it in days.");
   }
   return node;

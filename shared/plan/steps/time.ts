@@ -23,6 +23,12 @@ export function timeArithmetic(fn: string, first: Node, second: Node): Node {
   if (left.type === "interval") {
     const fits = isShift ? right.type === "interval" : NUMBERS.includes(right.type);
     if (!fits || fn === "mod") refuseType(right, `does not fit ${fn} with an interval`);
+    const isMonths = left.kind === "literal" && left.months && left.value === "0";
+    if (isMonths && fn === "multiply" && isInteger(right)) {
+      return call("months", "interval", [
+        call(fn, "int", [right, literal("int", left.months ?? 0)]),
+      ]);
+    }
     return call(fn, "interval", [left, right], { quotient: fn === "divide" });
   }
   if (!isShift || !TIMES.includes(left.type)) refuseType(left, `does not fit ${fn}`);
@@ -33,6 +39,9 @@ export function timeArithmetic(fn: string, first: Node, second: Node): Node {
   }
   if (right.type === "interval") {
     let time = left.type === "date" ? cast(left, "timestamp") : left;
+    if (right.kind === "call" && right.operation === "months") {
+      return call("add_months", time.type, [time, ...right.of.map(signed)]);
+    }
     if (right.kind === "literal" && right.months) {
       time = call("add_months", time.type, [time, signed(literal("int", right.months))]);
     }

@@ -33,6 +33,8 @@ export const MYSQL_OPERATIONS: Operations = {
   round_to: "round({0}, {1})",
   trunc_to: "truncate({0}, {1})",
 
+  // Adding zero turns -0 into 0, which EXCEPT and INTERSECT would hold to be different.
+  float_result: "({0} + 0e0)",
   as_float: "({0} + 0e0)",
   as_decimal: "cast({0} as decimal(65, 25))",
   as_integer: "cast(round({0}) as decimal(65, 0))",

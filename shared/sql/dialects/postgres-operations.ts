@@ -29,6 +29,7 @@ export const POSTGRES_OPERATIONS: Operations = {
   exp_of_decimal: "exp({0})",
   power_of_decimal: "power({0}, {1})",
 
+  float_result: "{0}",
   as_float: "cast({0} as double precision)",
   as_decimal: "cast({0} as numeric)",
   as_integer: "cast(round({0}) as bigint)",
