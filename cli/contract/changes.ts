@@ -7,7 +7,7 @@ const HEADINGS: Record<Change["effect"], string> = {
   neutral: "Other changes",
 };
 
-export function printChanges(changes: Change[]): void {
+function printChanges(changes: Change[]): void {
   print(changesInWords(changes));
 }
 
