@@ -1,15 +1,11 @@
 import type { Change } from "../../shared/contract/diff.ts";
-import { print, safeText } from "../output.ts";
+import { safeText } from "../output.ts";
 
 const HEADINGS: Record<Change["effect"], string> = {
   widens: "Widens",
   narrows: "Narrows",
   neutral: "Other changes",
 };
-
-function printChanges(changes: Change[]): void {
-  print(changesInWords(changes));
-}
 
 export function changesInWords(changes: Change[]): string {
   const lines = changes.some(({ effect }) => effect === "widens") ? [] : ["Nothing widens."];

@@ -52,7 +52,9 @@ test("format rewrites a file, but not one that it cannot read", async () => {
   const { contract, read } = folderWith({
     "c.sql": edited("  ALLOW SQL", "allow sql;"),
     "bad.sql": broken,
+    "loose.sql": edited(" MIN 0 MAX 500", ""),
   });
+  expect(await contract("format loose.sql --strict")).toMatchObject({ status: 1, stdout: "" });
   expect(await contract("format c.sql --check")).toMatchObject({ status: 1 });
   expect(await contract("format c.sql --write")).toMatchObject({ status: 0 });
   expect(await contract("format bad.sql --write")).toMatchObject({ status: 1 });
@@ -60,7 +62,7 @@ test("format rewrites a file, but not one that it cannot read", async () => {
 });
 
 test("diff says what widens, and can fail a pipeline for it", async () => {
-  const { contract } = folderWith({
+  const { contract, read } = folderWith({
     "old.sql": EVERYTHING,
     "new.sql": edited("REQUIRE 2", "REQUIRE 1"),
   });
@@ -69,10 +71,10 @@ test("diff says what widens, and can fail a pipeline for it", async () => {
     stdout:
       "Widens (1):\n  Capability shop.cancel_open: The number of approvals falls from 2 to 1.\n",
   });
-  expect(await contract("diff new.sql old.sql --exit-code")).toMatchObject({
+  expect(await contract("diff new.sql old.sql --exit-code --out d.txt")).toMatchObject({
     status: 0,
-    stdout: expect.stringContaining("Nothing widens."),
   });
+  expect(read("d.txt")).toContain("Nothing widens.");
 });
 
 test("a file is read as Windows saves it, or refused with the cause", () => {
