@@ -15,6 +15,13 @@ export async function migrateLedger(ledger: Ledger, folder: string): Promise<num
   const applied = await appliedDigests(ledger);
   const pending: SQL[] = [];
   const migrations = readMigrations(folder);
+  if (applied.length > migrations.length) {
+    refuse(
+      "CONFLICT",
+      "A newer Ambit has migrated this ledger.",
+      "Upgrade Ambit, or restore a backup of the ledger from before that upgrade.",
+    );
+  }
   for (const [position, statements] of migrations.entries()) {
     const hash = digest(statements);
     if (position >= applied.length) {

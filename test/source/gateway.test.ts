@@ -114,7 +114,8 @@ describe("the ledger", () => {
     expect(await db.sql("select to_regclass('one.a')")).toEqual([[null]]);
     expect((await Promise.all([migrate(first), migrate(first)])).sort()).toEqual([0, 1]);
     expect(await migrate(first.replaceAll("\n", "\r\n"), "create table one.b ()")).toBe(1);
-    await expect(migrate("create schema other")).rejects.toThrow(/another build/);
+    await expect(migrate(first, "create schema other")).rejects.toThrow(/another build/);
+    await expect(migrate(first)).rejects.toThrow(/newer Ambit/);
     rmSync(folder, { recursive: true });
   });
 });
