@@ -15,7 +15,7 @@ export class Cursors {
 
   constructor({ env, caller, authority }: ToolCall, question: unknown) {
     const boundTo = [authority.id, caller.tenant, caller.principal.id, question];
-    this.#seal = { secret: env.AMBIT_DATA_KEY, purpose: "cursor", boundTo };
+    this.#seal = { secret: env.AMBIT_DATA_KEY, purpose: "cursor-1", boundTo };
   }
 
   async open(cursor: string | undefined): Promise<Place> {
