@@ -91,6 +91,7 @@ test("settings and bound values pass from the shell, and a deployment's credenti
     AMBIT_LEDGER_URL: "production",
     AMBIT_WRITE_SOURCE_OTHER: "production",
     AMBIT_PIPELINE_KEY: "production",
+    AMBIT_API_KEY_FILE: "production",
   });
   const bound = { SHOP_TENANT: "7", AMBIT_DEV_SHOP_USER: "sam" };
   expect(mcp).toMatchObject(bound);
