@@ -16,6 +16,8 @@ export interface Drift {
   writesOnly?: boolean;
 }
 
+const WIDENS_DELETE = "would now widen a delete";
+
 type Change = Pick<Drift, "column" | "change" | "writesOnly">;
 
 /** Compares the lock with the catalogs. To check a few tables, pass a lock that holds only those. */
@@ -25,6 +27,11 @@ export async function findDrift(
 ): Promise<Drift[]> {
   const found = lock.sources.map((locked) => sourceDrift(locked, readSource(locked.name)));
   return (await Promise.all(found)).flat();
+}
+
+/** A new cascade or trigger matters only to what deletes from its table. */
+export function concernsOnlyDeletes({ change }: Drift): boolean {
+  return change.startsWith(WIDENS_DELETE);
 }
 
 async function sourceDrift(locked: SourceLock, source: Source): Promise<Drift[]> {
@@ -59,7 +66,7 @@ function* tableChanges(was: Table, now: CatalogTable | undefined): Generator<Cha
   }
   for (const effect of was.written === "deleted_from" ? now.deleteEffects : []) {
     if (was.deleteEffects.includes(effect)) continue;
-    yield { change: `would now widen a delete, through ${effect}`, writesOnly: true };
+    yield { change: `${WIDENS_DELETE}, through ${effect}`, writesOnly: true };
   }
 }
 

@@ -169,4 +169,19 @@ describe("MySQL", async () => {
       weight: 0.1,
     });
   });
+
+  test("nothing is written to a table that can no longer undo a failed change", async () => {
+    const pending = [
+      await desk.propose("b.edit", { id: 2, body: "new" }),
+      await desk.propose("b.add", {}),
+      await desk.propose("b.remove", { id: 1 }),
+    ];
+    const before = await desk.sql("select id, body from notes order by id");
+    await desk.sql("alter table notes engine = MyISAM");
+    const states = [];
+    for (const proposal of pending) states.push((await desk.approve(proposal)).state);
+
+    expect(states).toEqual(["failed", "failed", "failed"]);
+    expect(await desk.sql("select id, body from notes order by id")).toEqual(before);
+  });
 });

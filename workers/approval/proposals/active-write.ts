@@ -3,7 +3,7 @@ import { capabilityDigest } from "../../../shared/change/capability-digest.ts";
 import { tablesOf } from "../../../shared/change/tables.ts";
 import { findWrite, mayDelete, type Write } from "../../../shared/change/write.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import type { Drift } from "../../../shared/source/drift.ts";
+import { concernsOnlyDeletes, type Drift } from "../../../shared/source/drift.ts";
 import { refuseDrifted } from "../../../shared/tools/drifted.ts";
 import { type Authority, activeAuthority } from "../authority.ts";
 import type { Services } from "../services.ts";
@@ -27,9 +27,10 @@ export function unchangedWrite(
 }
 
 export function refuseDriftOf(write: Write, drift: Drift[]): void {
-  // A new cascade or trigger on a table matters only to what deletes from that table.
   const { name } = write.resource.table;
-  const matters = ({ writesOnly, table, column }: Drift): boolean =>
-    !writesOnly || (table === name && (column !== undefined || mayDelete(write)));
+  const matters = (found: Drift): boolean => {
+    if (!found.writesOnly) return true;
+    return found.table === name && (mayDelete(write) || !concernsOnlyDeletes(found));
+  };
   if (drift.length > 0) refuseDrifted(drift.filter(matters), tablesOf(write));
 }
