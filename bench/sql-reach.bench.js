@@ -66,7 +66,7 @@ async function contractFor(name, database) {
       ALLOW READ ${columns}\n${relationships.join("\n")}\nEND`);
   }
   return `${CONTEXT}\nCREATE BOUNDARY data\nUSING CONTEXT app\nSOURCE main
-    SINGLE ORGANIZATION 'acme' ACKNOWLEDGED\nEND\n${resources.join("\n")}`;
+    SINGLE ORGANIZATION 'acme' ACKNOWLEDGED\nALLOW SQL\nEND\n${resources.join("\n")}`;
 }
 
 async function outcomeOf(sql, reader, database) {

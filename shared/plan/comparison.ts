@@ -133,7 +133,7 @@ function compareToLiteral(operand: Operand, op: Relation, raw: Scalar): Predicat
 }
 
 /** A value that the field can be equal to. */
-function member(operand: Operand, raw: Scalar): Literal {
+export function member(operand: Operand, raw: Scalar): Literal {
   const typed = typeOf(operand);
   const valid = operand.values?.map((each) => readLiteral(String(each), typed)) ?? typed.members;
   const value = literalFor(raw, { ...typed, members: undefined });

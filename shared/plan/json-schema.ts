@@ -118,13 +118,20 @@ export const PLAN_JSON_SCHEMA = {
       { field: string, dir: direction },
       ["field"],
     ),
-    steps: filters(
-      'Only if the other keys cannot ask it, and instead of them: SELECTs as JSON, with the meaning of SQL; the last is the answer. {as?,from:[{name,as?,join?,via?,on?}],where?,group_by?,having?,select:[{is,as?}],order_by?:[{by,dir?}],limit?}. name: a resource or earlier step; via: a link. A formula is "table.field", {value} or {fn,of,option?,over?:{per,order_by}}',
-    ),
     limit: integer,
     cursor: { ...string, description: "From an answer with more:true; send the same plan" },
     time_zone: { ...string, description: "IANA name" },
   },
   required: ["from"],
   additionalProperties: false,
+};
+
+const steps = filters(
+  'Only if the other keys cannot ask it, and instead of them: SELECTs as JSON, with the meaning of SQL; the last is the answer. {as?,from:[{name,as?,join?,via?,on?}],where?,group_by?,having?,select:[{is,as?}],order_by?:[{by,dir?}],limit?}. name: a resource or earlier step; via: a link. A formula is "table.field", {value} or {fn,of,option?,over?:{per,order_by}}',
+);
+
+/** For a boundary that says `ALLOW SQL`. */
+export const STEPPED_PLAN_JSON_SCHEMA = {
+  ...PLAN_JSON_SCHEMA,
+  properties: { ...PLAN_JSON_SCHEMA.properties, steps },
 };

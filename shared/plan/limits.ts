@@ -25,6 +25,12 @@ export const PLAN_LIMITS = {
   /** With their subqueries. */
   steps: 40,
   stepTables: 60,
+  /** In one step, with each step that it reads written out. */
+  spreadTables: 200,
+  /** In one list of a step that groups or sorts. */
+  stepKeys: 50,
+  /** What one step is sorted by, with the keys that break ties. */
+  stepSorts: 500,
   /** The objects and lists of all the steps, and how deep they nest. */
   stepParts: 6000,
   stepDepth: 100,

@@ -5,7 +5,7 @@ import { PLAN_LIMITS } from "./limits.ts";
 import { Steps } from "./steps/schema.ts";
 import { BUCKETS, CALCULATIONS, DERIVATIONS, MEASURES, OPERATORS } from "./vocabulary.ts";
 
-export { PLAN_JSON_SCHEMA } from "./json-schema.ts";
+export { PLAN_JSON_SCHEMA, STEPPED_PLAN_JSON_SCHEMA } from "./json-schema.ts";
 
 /* The shape of a plan. Whether its names and values fit a resource is for `resolvePlan` to say. */
 

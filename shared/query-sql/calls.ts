@@ -76,6 +76,9 @@ function plainCallOf(name: string, call: FuncCall, translator: Translator): Form
   }
   if (name === "date" && args.length === 1) return castTo("date", translator.formula(args[0]));
   if (name === "age" && args.length === 1) return apply("age", apply("today"), ...of());
+  if (name === "substring" && args.slice(1).some((arg) => textOf(arg) !== undefined)) {
+    unsupported("substring with a pattern", "Give its start and length as numbers.");
+  }
   const known = FUNCTIONS.get(name);
   if (known && agg_order.length === 0) return apply(known, ...of());
   const all = [...FUNCTIONS.keys(), ...WORDED.keys(), "percentile_cont", "bool_or", "bool_and"];

@@ -20,6 +20,7 @@ export function protectedPlan([step, ...others]: Step[], resource: Resource): Pl
   if (!step || table?.name !== resource.name || others.length + joined.length > 0) {
     narrow(resource, "a join or subquery");
   }
+  if (table.columns) narrow(resource, "other names for its columns");
   if (step.distinct || step.distinct_on || step.offset !== undefined || step.limit === 0) {
     narrow(resource, "DISTINCT, OFFSET or LIMIT 0");
   }
@@ -93,7 +94,12 @@ class NarrowReader {
   measure({ fn, of: [input] = [], distinct, where, over }: Formula): Measure {
     const name = MEASURES.find((each) => each === (distinct ? `${fn}_distinct` : fn));
     if (!name || over) narrow(this.resource, "anything but groups and plain aggregates in SELECT");
-    return { fn: name, field: input && this.field(input), where: this.filters(where) };
+    const countsRows = !input || (name === "count" && input.value !== undefined);
+    return {
+      fn: name,
+      field: countsRows ? undefined : this.field(input),
+      where: this.filters(where),
+    };
   }
 
   filters(formula: Formula | undefined): Comparison[] {

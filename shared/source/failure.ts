@@ -37,6 +37,11 @@ const REFUSALS: Record<SourceFailure, [code: ErrorCode, message: string, next: s
     "A value, given or calculated, is out of range or malformed for its type.",
     "Check the values, or filter out the rows that the calculation does not fit.",
   ],
+  several_rows: [
+    "INVALID_ARGUMENTS",
+    "A subquery that stands for one value gave several rows.",
+    "Use IN, an aggregate, or ORDER BY with LIMIT 1.",
+  ],
   too_large: [
     "TOO_LARGE",
     "The query or its result is larger than the database allows.",

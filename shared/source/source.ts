@@ -41,6 +41,8 @@ export type SourceFailure =
   | "constraint"
   /** A value is out of range or malformed for its type. */
   | "data"
+  /** A subquery that stands for one value gave more. */
+  | "several_rows"
   | "too_large"
   | "other";
 

@@ -2,7 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import { present } from "../base/assert.ts";
 import { refuse } from "../base/errors.ts";
 import type { ValueType } from "../base/value.ts";
-import type { Block, Node, Sort, StepType, Table } from "../plan/steps/tree.ts";
+import type { Block, Node, Sort, StepType } from "../plan/steps/tree.ts";
 import { isInteger } from "../plan/steps/types.ts";
 import { commas, type Dialect, numberSql } from "./dialects/dialect.ts";
 import { fillTemplate } from "./dialects/operations.ts";
@@ -14,19 +14,13 @@ export interface Place {
   dialect: Dialect;
   /** The keys and aggregates that a layer below has computed, by their ids. */
   computed: Map<string, SQL>;
-  /** For each table in sight, what holds of the rows that the caller may see. */
-  guards: Map<Table, SQL>;
-  /** The database is free to compute this before it has tested a row's scope. */
-  isEarly: boolean;
+  /** No table's row may leave its own subquery before its scope has been tested. */
+  isFenced: boolean;
   subquery(block: Block, place: Place): SQL;
 }
 
 type Kind<Name> = Extract<Node, { kind: Name }>;
 
-const NEVER_FAILS = new RegExp(
-  "^(and|or|not|eq|neq|lt|lte|gt|gte|same|in|is_null|case|coalesce|nullif|lower|upper|length|" +
-    "shuffle|as_(date|timestamp|text|same)|(part|start_of)_\\w+)$",
-);
 const ARITHMETIC = /^(add|subtract|multiply|divide|divide_whole|mod|abs|as_same)$/;
 
 /** How each type's literals are spelled, and one of them, from which a NULL of the type is made. */
@@ -55,24 +49,9 @@ export function operationSql(name: string, args: SQL[], dialect: Dialect, word =
   );
 }
 
-/** An error would tell of the row that caused it, so only the caller's rows meet what can fail. */
 export function valueSql(node: Node, place: Place): SQL {
   const computed = node.kind === "literal" ? undefined : place.computed.get(node.id);
   if (computed) return computed;
-  if (!place.isEarly || !canFail(node)) return unguardedSql(node, place);
-  const tables = new Set(node.leaves.map(({ table }) => table));
-  const guards = [...tables].flatMap((table) => place.guards.get(table) ?? []);
-  const value = unguardedSql(node, { ...place, isEarly: false });
-  return guards.length === 0 ? value : sql`(case when ${allOf(guards)} then ${value} end)`;
-}
-
-function canFail(node: Node): boolean {
-  if (node.kind === "call") return !NEVER_FAILS.test(node.operation);
-  if (node.kind === "column") return node.value.kind !== "column";
-  return node.kind === "subquery" && node.fn === "scalar";
-}
-
-function unguardedSql(node: Node, place: Place): SQL {
   const { dialect } = place;
   switch (node.kind) {
     case "column": {

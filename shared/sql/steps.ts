@@ -2,13 +2,15 @@ import { SQL, StringChunk, sql } from "drizzle-orm";
 import type { Scope } from "../auth/scope.ts";
 import { present } from "../base/assert.ts";
 import { refuse } from "../base/errors.ts";
+import type { Resource } from "../contract/model.ts";
 import type { Query } from "../plan/query.ts";
+import { canFail, canFailEarly, subqueriesIn } from "../plan/steps/failure.ts";
 import { type Block, isResource, type Node, type Table, windowsIn } from "../plan/steps/tree.ts";
 import { commas, type Dialect, numberSql } from "./dialects/dialect.ts";
 import { dialectOf } from "./dialects/index.ts";
 import { allOf, columnSql, termSql } from "./expression.ts";
 import { aggregateSql, placeSql } from "./grouped.ts";
-import { scopedTable } from "./scope.ts";
+import { linkSql, scopedTable } from "./scope.ts";
 import { inputSql, meanSql, operationSql, type Place, sortSql, valueSql } from "./step-values.ts";
 
 type Aggregate = Extract<Node, { kind: "aggregate" }>;
@@ -22,14 +24,13 @@ const MAX_LENGTH = 2_000_000;
 /** The statement of a plan with steps. Its columns are those of `compileSelect`. */
 export function stepsSql(query: Query, scope: Scope, probes: SQL[]): SQL {
   const dialect = dialectOf(query.resource);
+  const { blocks } = present(query.steps, "steps");
   const place: Place = {
     dialect,
     computed: new Map(),
-    guards: new Map(),
-    isEarly: true,
-    subquery: (block, outer) => subquerySql(block, scope, { ...outer, isEarly: true }),
+    isFenced: canFailEarly(blocks),
+    subquery: (block, outer) => subquerySql(block, scope, outer),
   };
-  const { blocks } = present(query.steps, "steps");
   const last = present(blocks.at(-1), "a step");
   const named = blocks.slice(0, -1).map((block) => {
     const rows = sql`select * from (${blockSql(block, scope, place)}) as f ${FENCE}`;
@@ -77,19 +78,15 @@ function blockSql(block: Block, scope: Scope, outer: Place): SQL {
 }
 
 /** FROM and WHERE. Each table is scoped inside its own join, or else before it. */
-function rowsSql({ tables, where }: Block, scope: Scope, outer: Place): Layer {
-  const guards = new Map(outer.guards);
-  const place = { ...outer, guards };
-  // These joins keep a row that fails their ON, so the scope cannot stand there.
-  const keepsUnmatched = tables.some(({ join }) => join === "right" || join === "full");
+function rowsSql(block: Block, scope: Scope, place: Place): Layer {
+  const { tables, where } = block;
   const conditions: SQL[] = [];
   const joined = tables.map((table, index) => {
-    const { rows, inScope } = tableSql(table, scope, keepsUnmatched);
-    if (inScope) guards.set(table, guardSql(table, inScope, place));
+    const { rows, inScope } = tableSql(table, block, scope, place);
     const on = [...(inScope ? [inScope] : []), ...table.on.map((node) => valueSql(node, place))];
     if (index === 0) conditions.push(...on);
     if (index === 0) return rows;
-    return sql` ${operationSql(`${table.join}_join`, [], outer.dialect)} ${rows} on ${allOf(on)}`;
+    return sql` ${operationSql(`${table.join}_join`, [], place.dialect)} ${rows} on ${allOf(on)}`;
   });
   conditions.push(...where.map((node) => valueSql(node, place)));
   const from = tables.length > 0 ? sql.join(joined) : sql`(select 1 as one) as one`;
@@ -102,24 +99,47 @@ interface Layer {
   place: Place;
 }
 
-function tableSql(table: Table, scope: Scope, isFenced: boolean): { rows: SQL; inScope?: SQL } {
+function tableSql(
+  table: Table,
+  block: Block,
+  scope: Scope,
+  place: Place,
+): { rows: SQL; inScope?: SQL } {
   const { source, alias } = table;
   const name = sql.identifier(alias);
   if (!isResource(source)) return { rows: sql`${sql.identifier(source.alias)} as ${name}` };
   const { table: rows, inScope } = scopedTable(source, scope, alias);
-  if (!isFenced) return { rows, inScope };
+  // These joins keep a row that fails their ON, so the scope cannot stand there.
+  const keepsUnmatched = block.tables.some(({ join }) => join === "right" || join === "full");
+  if (!keepsUnmatched && !place.isFenced) return { rows, inScope };
+
+  const filters = keepsUnmatched ? [] : ownFilters(table, block).map((n) => valueSql(n, place));
+  const way =
+    source.spec.tenant.mode === "by_reference" ? reachedSql(table, source, alias, scope) : [];
   const columns = [...new Set([...source.spec.primaryKey, ...table.read.keys()])];
   const list = commas(columns.map((column) => columnSql(alias, column)));
-  return { rows: sql`(select ${list} from ${rows} where ${inScope} ${FENCE}) as ${name}` };
+  const test = allOf([inScope, ...way, ...filters]);
+  return { rows: sql`(select ${list} from ${rows} where ${test} ${FENCE}) as ${name}` };
 }
 
-/** True of a row that the caller may see, and of the empty row of a LEFT join. */
-function guardSql({ source, alias, anchor }: Table, inScope: SQL, place: Place): SQL {
-  const { primaryKey = [], tenant } = isResource(source) ? source.spec : {};
-  const isReached = anchor && (tenant?.mode === "shared" || tenant?.mode === "by_reference");
-  const way = isReached ? [valueSql(anchor, place), place.guards.get(anchor.from) ?? []] : [];
-  const key = columnSql(alias, present(primaryKey[0], "a primary key"));
-  return sql`(${key} is null or ${allOf([inScope, ...way.flat()])})`;
+/** The harmless conditions on this table alone. Inside its fence, they can use its indexes. */
+function ownFilters(table: Table, { tables, where }: Block): Node[] {
+  return [...table.on, ...(table.join === "inner" ? where : [])].filter((node) => {
+    const joined = node.leaves.filter((leaf) => tables.includes(leaf.table));
+    const isOwn = joined.length > 0 && joined.every((leaf) => leaf.table === table);
+    return isOwn && !canFail(node) && subqueriesIn(node).length === 0;
+  });
+}
+
+/** For a row with no scope of its own: that a row of the caller's leads to it. */
+function reachedSql({ anchor }: Table, { spec }: Resource, alias: string, scope: Scope): SQL[] {
+  if (!anchor || !["shared", "by_reference"].includes(spec.tenant.mode)) return [];
+  const { link, from } = anchor;
+  const fromAlias = `${from.alias}_r`;
+  const { table, inScope } = scopedTable(link.from, scope, fromAlias);
+  const further = reachedSql(from, link.from, fromAlias, scope);
+  const test = allOf([linkSql(link, fromAlias, alias), inScope, ...further]);
+  return [sql`exists (select 1 from ${table} where ${test})`];
 }
 
 /** In layers: the rows with each aggregate's input, their places for a percentile, the groups. */
@@ -127,13 +147,11 @@ function groupsSql(block: Block, { from, test, place: inner }: Layer, outer: Pla
   const { keys, aggregates: nodes } = present(block.grouping, "a grouping");
   const aggregates = nodes.filter((node) => node.kind === "aggregate");
   const keyNames = keys.map((_, index) => sql.raw(`k${index}`));
-  // A step's aggregate sees only rows that passed its WHERE, but a subquery's may serve any outer row.
-  const late = { ...inner, isEarly: outer.guards.size > 0 };
   const inputs = [
     sql`1 as one`,
     ...keys.map((key, index) => sql`${valueSql(key, inner)} as ${keyNames[index]}`),
     ...aggregates.map(({ fn, of: [input] }, index) => {
-      const value = inputSql(fn, present(input, "an aggregate's input"), late);
+      const value = inputSql(fn, present(input, "an aggregate's input"), inner);
       return sql`${value} as ${sql.raw(`a${index}`)}`;
     }),
   ];

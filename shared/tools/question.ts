@@ -1,4 +1,5 @@
 import { assert } from "../base/assert.ts";
+import { refuse } from "../base/errors.ts";
 import { parseArguments } from "../contract/arguments.ts";
 import {
   type Boundary,
@@ -30,9 +31,16 @@ export function explorableBoundaries(model: Model): Boundary[] {
   return [...model.boundaries.values()].filter(({ spec }) => spec.explorable);
 }
 
+/** Steps can ask all that SQL can, so an agent's own need `ALLOW SQL`. A saved plan's were reviewed. */
 export function exploringQuestion(boundaries: Boundary[], args: unknown): Question {
   const plan = parsePlan(args);
-  return { plan, resource: findResource(boundaries, plan.from) };
+  const resource = findResource(boundaries, plan.from);
+  const { name, allowSql } = resource.boundary.spec;
+  if (plan.steps && !allowSql) {
+    const message = `The boundary ${name} does not say ALLOW SQL, which steps need.`;
+    refuse("NOT_ALLOWED", message, "Ask with the plan's other keys.");
+  }
+  return { plan, resource };
 }
 
 /** A lookup is a plan with one filter. A saved plan gets its arguments filled in. */

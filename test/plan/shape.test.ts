@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { redactPlan } from "../../shared/plan/redact.ts";
 import { bindPlan, samplePlan } from "../../shared/plan/saved.ts";
-import { PLAN_JSON_SCHEMA, parsePlan } from "../../shared/plan/schema.ts";
+import { parsePlan, STEPPED_PLAN_JSON_SCHEMA } from "../../shared/plan/schema.ts";
 import { planInWords } from "../../shared/plan/words.ts";
 import { zoneHistory } from "../../shared/plan/zones.ts";
 import { randomPlan } from "./oracle/generate.ts";
@@ -90,14 +90,14 @@ describe("parsing a plan", () => {
     for (let round = 0; round < 100; round++) {
       const plan = parsePlan(randomPlan(random, random.pick(BOUNDARIES)));
       expect(parsePlan(JSON.parse(JSON.stringify(plan)))).toEqual(plan);
-      expect(Object.keys(PLAN_JSON_SCHEMA.properties)).toEqual(
+      expect(Object.keys(STEPPED_PLAN_JSON_SCHEMA.properties)).toEqual(
         expect.arrayContaining(Object.keys(plan)),
       );
     }
   });
 
   test("the published schema is small and plain", () => {
-    const text = JSON.stringify(PLAN_JSON_SCHEMA);
+    const text = JSON.stringify(STEPPED_PLAN_JSON_SCHEMA);
     expect(Buffer.byteLength(text)).toBeLessThanOrEqual(6000);
     expect(text).not.toMatch(/\$ref|anyOf|oneOf/);
   });

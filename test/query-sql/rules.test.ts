@@ -215,6 +215,7 @@ describe("a refusal sends nothing to the source", () => {
     ["select grade from people", "NOT_ALLOWED", "selected"],
     ["select id * interval '1 month' from bills", "INVALID_ARGUMENTS", "months"],
     ["select cost from visits", "NOT_ALLOWED", "protected"],
+    ["select sum(cost) from visits v(cost, a, b, c)", "NOT_ALLOWED", "protected"],
     ["select max(cost) from visits", "NOT_ALLOWED", "protected"],
     ["select (select count(*) from visits) from people", "NOT_ALLOWED", "protected"],
   ])("$1: $0", async (sql, code, words) => {
@@ -254,9 +255,9 @@ test("withheld values stay tokens through every step", async () => {
 
 test("a protected resource withholds its small groups", async () => {
   const answer = await ask(
-    "select ward, sum(cost) from visits v where v.ward is not null group by 1",
+    "select ward, sum(cost), count(1) from visits v where v.ward is not null group by 1",
   );
-  expect(answer).toMatchObject({ rows: [["common", 250]], withheld: { groups: 1 } });
+  expect(answer).toMatchObject({ rows: [["common", 250, 20]], withheld: { groups: 1 } });
 });
 
 test("pages end at the query's own LIMIT", async () => {
@@ -298,4 +299,15 @@ test("the audit trail holds the plan without its values, and protect saves it", 
   await stack.cli("protect", evidence_id, "--name", "firm.either", ...values);
   await stack.activate(readFileSync(file, "utf8"));
   expect((await agent.call("firm_either", { name: "bob" })).rows).toEqual([[2], [3]]);
+});
+
+test("without ALLOW SQL, only a saved plan has steps", async () => {
+  const steps = [{ from: ["staff"], select: ["id"] }];
+  expect(await agent.explore({ from: "staff", steps })).toMatchObject({ code: "NOT_ALLOWED" });
+
+  const published = async () => JSON.stringify(await agent.rpc("tools/list"));
+  expect(await published()).toContain('"steps"');
+  await stack.activate(`${CONTRACT.replace("ALLOW SQL", "")}\n${SAVED}`);
+  expect(await published()).not.toMatch(/"steps"|query_sql/);
+  expect((await agent.call("firm_named", { name: "bob" })).rows).toEqual([[2]]);
 });

@@ -86,7 +86,11 @@ export function resolveBlock(step: Step, names: Names): Block {
   };
   const isOrdered = !names.outer || step.limit !== undefined || step.offset !== undefined;
   const ties = (): Sort[] => (step.distinct ? tieBreakers(shown, reading.shuffleKey) : rowOrder());
-  const order = (isOrdered ? [...asked, ...ties()] : []).map((s) => ({ ...s, by: termOf(s.by) }));
+  const sorts = isOrdered ? [...asked, ...ties()] : [];
+  if (sorts.length > PLAN_LIMITS.stepSorts) {
+    refuse("TOO_LARGE", "A step has too many keys to sort by.", "Join or group fewer values.");
+  }
+  const order = sorts.map((sort) => ({ ...sort, by: termOf(sort.by) }));
 
   const isUniqueBy = (indexes: number[]): boolean => {
     const values = shown.filter((_, index) => indexes.includes(index));

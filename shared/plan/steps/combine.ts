@@ -1,5 +1,6 @@
 import { present } from "../../base/assert.ts";
 import { refuse } from "../../base/errors.ts";
+import { requireUse } from "../operand.ts";
 import { resolveBlock } from "./block.ts";
 import { groupKey } from "./formula.ts";
 import { call, literal, refuseType } from "./nodes.ts";
@@ -30,6 +31,11 @@ export function resolveCombined(step: Step, reading: Reading): Block {
     const odd = values.find(({ type }) => type === "opaque" || type === "enum");
     if (odd) refuseType(odd, `does not fit ${how}`);
     if (how !== "union_all") values.forEach(groupKey);
+    for (const value of values) {
+      if (how === "intersect" || how === "except") requireUse(value, "filter");
+      // The rows come in the order of their values, as groups do.
+      if (!value.uses.includes("group")) requireUse(value, "sort");
+    }
     // Like any choice between values, it is refused for those that are withheld.
     return call("coalesce", widest(values), values);
   });

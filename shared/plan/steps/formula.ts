@@ -61,7 +61,8 @@ export function resolveFormula(formula: Formula, setting: Setting): Node {
 }
 
 export function resolveCondition(formula: Formula, setting: Setting): Node {
-  return requireUse(asBoolean(resolveFormula(formula, setting)), "filter");
+  const condition = requireUse(asBoolean(resolveFormula(formula, setting)), "filter");
+  return condition.testable ? condition : requireVisible(condition, "a condition");
 }
 
 export function groupKey(node: Node): Node {

@@ -1,6 +1,7 @@
 import { refuse } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
-import { requireUse } from "../operand.ts";
+import { member } from "../comparison.ts";
+import { fieldOperand, requireUse, requireVisible } from "../operand.ts";
 import { withoutMonths } from "./interval.ts";
 import { call, inOrder, literal, refuseType, trustedCall, unsupported } from "./nodes.ts";
 import { atTimeZone, dateTrunc, extract, timeArithmetic, timeFormat } from "./time.ts";
@@ -43,7 +44,8 @@ const DEFINITIONS: Definition[] = [
   ["like ilike", 2, 2, ({ fn, of }) => call(fn, "boolean", texts(of))],
   ["case", 2, MANY, choose],
   ["coalesce", 1, MANY, ({ fn, of }) => oneOf(fn, unified(of))],
-  ["greatest least", 1, MANY, ({ fn, of }) => oneOf(fn, unified(of).map(requireOwnOrder))],
+  // An engine may have to spell all of the arguments once for each.
+  ["greatest least", 1, 32, ({ fn, of }) => oneOf(fn, unified(of).map(requireOwnOrder))],
   ["nullif", 2, 2, nullIf],
   ["cast", 1, 1, ({ of: [node], option }) => cast(node, option)],
 
@@ -113,6 +115,8 @@ function isNull(node: Node): Node {
 }
 
 function compare({ fn, of }: Call): Node {
+  // Before a literal is read, since its refusal would tell what a withheld enum's members are.
+  for (const side of of) if (!side.testable) requireVisible(side, "compared");
   const hasBoolean = of.some(({ type }) => type === "boolean");
   const sides = alike(hasBoolean ? of.map(asBoolean) : of).map(withoutMonths);
   const opaque = sides.find(({ type }) => type === "opaque");
@@ -125,6 +129,7 @@ function compare({ fn, of }: Call): Node {
         : inOrder(side);
     return call(fn, "boolean", sides.map(placed));
   }
+  for (const field of fields) requireListed(field, sides);
   const isTest = fields.length === 1 && fields.every(({ testable }) => testable);
   if (isTest) return trustedCall(fn, "boolean", sides);
   // Two enums with the same members may still be two types.
@@ -132,12 +137,23 @@ function compare({ fn, of }: Call): Node {
   return call(fn, "boolean", areEnums ? sides.map(asText) : sides);
 }
 
+/** A field with `VALUES` is tested for no other. */
+function requireListed({ origin, type }: Node, sides: Node[]): void {
+  const operand = origin && fieldOperand(origin.table, origin.column.name);
+  if (!operand?.values || TIMES.includes(type)) return;
+  for (const side of sides) {
+    if (side.kind === "literal" && side.value !== null) member(operand, side.value);
+  }
+}
+
 /** The arguments are conditions and results in turn, and last whatever holds otherwise. */
 function choose({ of }: Call): Node {
   const isCondition = (index: number): boolean => index % 2 === 0 && index < of.length - 1;
   const results = unified(of.filter((_, index) => !isCondition(index)));
   const parts = of.flatMap((node, index) =>
-    isCondition(index) ? asBoolean(node) : (results[Math.floor(index / 2)] ?? []),
+    isCondition(index)
+      ? requireUse(asBoolean(node), "filter")
+      : (results[Math.floor(index / 2)] ?? []),
   );
   return call("case", widest(results), parts, sharedFacts(results));
 }

@@ -30,9 +30,11 @@ export class Grouping {
       if (!this.aggregates.some(({ id }) => id === node.id)) this.aggregates.push(node);
     } else if (isLeaf(node) && this.tables.includes(node.table)) {
       if (!this.isGroupedByKey(node.table)) {
+        // A subquery's link brings in its tenant key, which the plan may not know by name.
+        const name = node.table.names.includes(node.name) ? node.name : "A key";
         refuse(
           "INVALID_ARGUMENTS",
-          `${node.name} is neither grouped by nor inside an aggregate.`,
+          `${name} is neither grouped by nor inside an aggregate.`,
           "Add it to GROUP BY, or take its min or max.",
         );
       }

@@ -5,7 +5,7 @@ import { EVERY_USE } from "../operand.ts";
 import { isProtected } from "../protected.ts";
 import { makeNode, unsupported } from "./nodes.ts";
 import type { Formula } from "./schema.ts";
-import { leafAt, type Names, type Place, placeOf } from "./tables.ts";
+import { leafAt, linkColumns, type Names, type Place, placeOf } from "./tables.ts";
 import { isLeaf, isResource, type Node, type Table } from "./tree.ts";
 
 /* Which tables may be joined, and by what. */
@@ -27,8 +27,11 @@ export function isTenantKey({ spec }: Resource, column: string): boolean {
   return spec.tenant.mode === "key" && spec.tenant.column === column;
 }
 
+/** Where two links have the same columns, a join means the one that keeps unmatched rows. */
 function linksOf({ source }: Table): Link[] {
-  return isResource(source) ? [...source.links.values()] : [];
+  const links = isResource(source) ? [...source.links.values()] : [];
+  const drops = ({ spec }: Link): number => Number(spec.unmatched === "exclude");
+  return links.sort((a, b) => drops(a) - drops(b));
 }
 
 function linkNode(link: Link, from: Table, to: Table, names: Names): LinkNode {
@@ -81,11 +84,9 @@ export function splitLinks(conditions: Formula[], names: Names): [LinkNode[], Fo
   return [links, conditions.filter((condition) => !used.has(condition))];
 }
 
-/** The columns by which a table can be linked. */
+/** The columns by which a join may say how a table is linked. */
 export function keyNames(table: Table): string[] {
-  const key = isResource(table.source) ? table.source.spec.primaryKey : [];
-  const columns = linksOf(table).flatMap(({ spec }) => spec.columns);
-  return [...new Set([...table.names, ...key, ...columns])];
+  return [...new Set([...table.names, ...linkColumns(table)])];
 }
 
 /** The link that `via` names: a relationship of an earlier table, or its `REVERSE`. */
@@ -118,6 +119,7 @@ export function equalitiesOf(conditions: Node[]): [Node, Node][] {
 
 export function checkJoins(tables: Table[], where: Node[]): void {
   anchorTables(tables, where);
+  tables.forEach(checkUnmatched);
   const equalities = equalitiesOf([...where, ...tables.flatMap(({ on }) => on)]);
   const isSummary = ({ source }: Table): boolean => !isResource(source) && source.isSummary;
   const areJoined = (a: Table, b: Table): boolean => {
@@ -139,6 +141,19 @@ export function checkJoins(tables: Table[], where: Node[]): void {
     `The join to ${apart.name} does not follow a declared relationship.`,
     `Join on ${choices(joinsOf(apart)) || "a relationship"}; or use IN, EXISTS or a grouped subquery.`,
   );
+}
+
+/** An outer join would keep the very rows that `UNMATCHED EXCLUDE` drops. */
+function checkUnmatched(table: Table): void {
+  for (const node of table.join === "inner" ? [] : table.on) {
+    if (node.kind !== "link" || node.link.spec.unmatched !== "exclude") continue;
+    if (table.join === (node.from === table ? "left" : "right")) continue;
+    refuse(
+      "NOT_ALLOWED",
+      `The relationship ${node.name} drops the rows of ${node.from.name} that have no match.`,
+      "Use an inner join.",
+    );
+  }
 }
 
 /** Whether these equalities say that two rows are, or point at, the same row of some resource. */
@@ -168,14 +183,14 @@ function keysBehind(node: Node): [Resource, string][] {
   return [...own, ...linked];
 }
 
-/** A relationship as a join. Its columns may be unlisted, so only SQL's users are told them. */
+/** A relationship as a join. SQL has no way to follow one whose columns are kept out. */
 export function joinInWords(link: Link): string {
   const { from, to, spec } = link;
-  if (!from.boundary.spec.allowSql) return `via ${from.name}.${spec.name}`;
-  return pairsOf(link)
-    .filter(([column, key]) => !(isTenantKey(from, column) && isTenantKey(to, key)))
-    .map(([column, key]) => `${from.name}.${column} = ${to.name}.${key}`)
-    .join(" and ");
+  const pairs = pairsOf(link).filter(([a, b]) => !(isTenantKey(from, a) && isTenantKey(to, b)));
+  if (pairs.some(([a, b]) => from.spec.keptOut.includes(a) || to.spec.keptOut.includes(b))) {
+    return `via ${from.name}.${spec.name} (in explore_data)`;
+  }
+  return pairs.map(([column, key]) => `${from.name}.${column} = ${to.name}.${key}`).join(" and ");
 }
 
 function joinsOf({ source }: Table): string[] {

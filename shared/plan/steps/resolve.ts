@@ -45,9 +45,12 @@ export function resolveSteps(
     steps: new Map(),
     tables: [],
     blockCount: 0,
+    spread: 0,
+    spreads: new Map(),
     notes: new Set(),
   };
   const blocks = steps.map((step) => {
+    reading.spread = 0;
     const block = step.combine
       ? resolveCombined(step, reading)
       : resolveBlock(step, { reading, tables: [], borrowed: [] });
@@ -56,6 +59,7 @@ export function resolveSteps(
       refuse("INVALID_ARGUMENTS", `Two steps are named ${quote(step.as)}.`, "Rename one.");
     }
     reading.steps.set(step.as, block);
+    reading.spreads.set(block, reading.spread);
     return block;
   });
 

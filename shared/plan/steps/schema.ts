@@ -106,13 +106,16 @@ const Formula: z.ZodType<Formula> = z.lazy(() =>
   ),
 );
 
-const Orderings = z.array(
-  part({ dir: word(["asc", "desc"]), nulls: word(["first", "last"]) }, "by", { by: Formula }),
-);
+const Orderings = z
+  .array(
+    part({ dir: word(["asc", "desc"]), nulls: word(["first", "last"]) }, "by", { by: Formula }),
+  )
+  .max(PLAN_LIMITS.stepKeys);
+const Keys = z.array(Formula).max(PLAN_LIMITS.stepKeys);
 
 const Window = z
   .strictObject({
-    per: z.array(Formula),
+    per: Keys,
     order_by: Orderings,
     rows: z.tuple([z.int().nullable(), z.int().nullable()]),
   })
@@ -136,11 +139,11 @@ const Step: z.ZodType<Step> = part(
     as: Name,
     from: z.array(StepTable),
     where: Formula,
-    group_by: z.array(Formula),
+    group_by: Keys,
     having: Formula,
     select: z.array(part({ is: Formula, as: Name, all: Name }, "is")),
     distinct: z.boolean(),
-    distinct_on: z.array(Formula),
+    distinct_on: Keys,
     order_by: Orderings,
     limit: Count,
     offset: Count,
@@ -165,7 +168,8 @@ export function fitsWithin(tree: unknown, maxParts: number, maxDepth: number): b
     const next: unknown[] = [];
     for (const node of level) {
       for (const child of Object.values(Object(node) === node ? Object(node) : {})) {
-        if (typeof child !== "object") continue;
+        // In a list, bare text stands for an object.
+        if (typeof child !== "object" && !Array.isArray(node)) continue;
         if (++parts > maxParts || depth >= maxDepth) return false;
         next.push(child);
       }

@@ -22,6 +22,10 @@ export interface Reading {
   steps: Map<string, Block>;
   tables: Table[];
   blockCount: number;
+  /** How many tables the present step reads, if each step in it is written out as MySQL does. */
+  spread: number;
+  /** The same of each earlier step. */
+  spreads: Map<Block, number>;
   notes: Set<string>;
   resolveBlock(step: Step, outer: Names): Block;
 }
@@ -40,6 +44,11 @@ export function addTable(wanted: StepTable, { reading, tables }: Names): Table {
     refuse("TOO_LARGE", `More than ${PLAN_LIMITS.stepTables} tables are read.`, "Read fewer.");
   }
   const source = reading.steps.get(wanted.name) ?? resourceOf(reading.boundary, wanted.name);
+  const spread = (isResource(source) ? 0 : (reading.spreads.get(source) ?? 0)) + 1;
+  reading.spread += spread;
+  if (reading.spread > PLAN_LIMITS.spreadTables) {
+    refuse("TOO_LARGE", "The steps read one another too many times.", "Read each step once.");
+  }
   const own = isResource(source)
     ? [...source.fields.keys(), ...source.spec.derived.map(({ name }) => name)]
     : source.names;
@@ -144,7 +153,25 @@ export function placeOf(
     const options = places.map(({ table, name }) => `${table.name}.${name}`);
     refuse("INVALID_ARGUMENTS", `${quote(field)} is ambiguous.`, `Use one of ${choices(options)}.`);
   }
-  return places[0] ?? (owner ? undefined : placeOf(field, names.outer, namesOf));
+  if (places[0] || owner) return places[0];
+  const outer = placeOf(field, names.outer, namesOf);
+  const shadow = outer && names.tables.find((table) => nameAmong(linkColumns(table), field));
+  if (!outer || !shadow) return outer;
+  // SQL would take the nearer column, which only a join may name.
+  const next = `Write ${outer.table.name}.${outer.name}, or join on ${shadow.name}.${field} in EXISTS.`;
+  refuse("INVALID_ARGUMENTS", `${quote(field)} is ambiguous.`, next);
+}
+
+/** The columns at this table's end of a relationship. `describe_data` names them, though unlisted. */
+export function linkColumns({ source }: Table): string[] {
+  if (!isResource(source)) return [];
+  const links = [...source.boundary.resources.values()].flatMap(({ links }) => [...links.values()]);
+  const open = links.filter(({ from, to }) => !isProtected(from) && !isProtected(to));
+  const columns = open.flatMap(({ from, to, spec }) => [
+    ...(from === source ? spec.columns : []),
+    ...(to === source ? source.spec.primaryKey : []),
+  ]);
+  return columns.filter((name) => !source.spec.keptOut.includes(name));
 }
 
 export function leafAt({ table, name }: Place, names: Names): Leaf {
@@ -162,11 +189,11 @@ export function leafAt({ table, name }: Place, names: Names): Leaf {
 export function findField(field: string, names: Names): Leaf {
   const place = placeOf(field, names);
   if (place) return leafAt(place, names);
-  const linked = placeOf(field, names, (table) =>
-    table.joinedBy.flatMap(({ leaves }) =>
-      leaves.flatMap((l) => (l.table === table ? l.name : [])),
-    ),
-  );
+  const linked = placeOf(field, names, (table) => {
+    const keptOut = isResource(table.source) ? table.source.spec.keptOut : [];
+    const own = table.joinedBy.flatMap(({ leaves }) => leaves).filter((l) => l.table === table);
+    return own.map(({ name }) => name).filter((name) => !keptOut.includes(name));
+  });
   if (linked) {
     const hidden = { withheld: true, testable: false, uses: ["filter", "measure"] } as const;
     return { ...leafAt(linked, names), ...hidden };

@@ -98,6 +98,7 @@ const FAILURES: [SourceFailure, string[]][] = [
   ["unique", ["23505"]],
   ["constraint", ["23", "P0", "44", "27"]],
   ["data", ["22"]],
+  ["several_rows", ["21000"]],
   ["too_large", ["54", "53200", "53400"]],
 ];
 

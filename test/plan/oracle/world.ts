@@ -124,6 +124,7 @@ function boundaryText({ name, zone, sundays, fiscalMonth }: Boundary) {
     `CREATE BOUNDARY ${name}`,
     "USING CONTEXT app",
     "SOURCE main",
+    "ALLOW SQL",
     `TIME ZONE '${zone}'`,
     `WEEK STARTS ${sundays ? "SUNDAY" : "MONDAY"}`,
     `FISCAL YEAR STARTS ${fiscalMonth}`,

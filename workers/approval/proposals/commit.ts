@@ -27,6 +27,7 @@ const ENDINGS: Record<SourceFailure, Exclude<Ending, { state: "applied" }>> = {
   unique: { state: "conflict", reason: "Another row has a value that must be unique." },
   constraint: { state: "failed", reason: "A constraint or trigger of the database refused it." },
   data: { state: "failed", reason: "The database refused a value." },
+  several_rows: { state: "failed", reason: "The database refused it." },
   too_large: { state: "failed", reason: "It is larger than the database allows." },
   other: { state: "failed", reason: "The database refused it." },
 };

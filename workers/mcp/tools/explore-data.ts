@@ -1,5 +1,5 @@
 import type { Boundary } from "../../../shared/contract/model.ts";
-import { PLAN_JSON_SCHEMA } from "../../../shared/plan/schema.ts";
+import { PLAN_JSON_SCHEMA, STEPPED_PLAN_JSON_SCHEMA } from "../../../shared/plan/schema.ts";
 import { explorerDenial, openBoundaries } from "../../../shared/tools/access.ts";
 import { ANSWER_SCHEMA } from "../../../shared/tools/output-schemas.ts";
 import { exploringQuestion } from "../../../shared/tools/question.ts";
@@ -7,6 +7,7 @@ import { read } from "./read.ts";
 import { inputSchemaOf, READS, type Tool } from "./tool.ts";
 
 export function exploreData(boundaries: Boundary[]): Tool {
+  const hasSteps = boundaries.some(({ spec }) => spec.allowSql);
   return {
     dottedName: "app.explore_data",
     definition: {
@@ -14,7 +15,7 @@ export function exploreData(boundaries: Boundary[]): Tool {
       description:
         "Answers a question with one plan: rows (select), or measures by group. Get the names " +
         "from describe_data. Let the plan do the arithmetic. `more: true` means rows were left out.",
-      inputSchema: inputSchemaOf(PLAN_JSON_SCHEMA),
+      inputSchema: inputSchemaOf(hasSteps ? STEPPED_PLAN_JSON_SCHEMA : PLAN_JSON_SCHEMA),
       outputSchema: ANSWER_SCHEMA,
       annotations: READS,
     },
