@@ -19,7 +19,7 @@ export {
   type DiagnosticCode,
   renderDiagnostics,
 } from "./shared/contract/diagnostic.ts";
-export { type Change, diffContracts } from "./shared/contract/diff.ts";
+export { type Change, diffContracts } from "./shared/contract/diff/diff.ts";
 export { explainContract, type Section } from "./shared/contract/explain.ts";
 export { type Formatted, formatContract } from "./shared/contract/format.ts";
 export { contractJsonSchema } from "./shared/contract/json-contract.ts";

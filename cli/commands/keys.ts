@@ -3,7 +3,7 @@ import { Command, Option } from "commander";
 import { SCOPES } from "../../shared/auth/caller.ts";
 import { isApiKey, isPipelineKey } from "../../shared/auth/keys.ts";
 import { generateSigningKeys, parseSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
-import type { KeyView } from "../../shared/client/operations/people.ts";
+import type { KeyView } from "../../shared/client/operations/keys.ts";
 import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
 import { collect, examples, note, print, printData, printTable, WrongUsage } from "../output.ts";
 

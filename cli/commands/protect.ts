@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { attempt, refuse } from "../../shared/base/errors.ts";
 import { choices, quote } from "../../shared/base/words.ts";
-import type { OutputOf } from "../../shared/client/client.ts";
+import type { ActiveContract } from "../../shared/client/operations/contract.ts";
 import { buildModel } from "../../shared/contract/model.ts";
 import { Fields } from "../../shared/plan/fields.ts";
 import { isNumeric } from "../../shared/plan/query.ts";
@@ -75,7 +75,7 @@ function give(slots: Slot[], pair: string): [Slot, string] {
 async function typeOf(
   { field, isOwn }: Slot,
   from: string,
-  active: OutputOf<"getModel">["active"],
+  active: ActiveContract | null,
 ): Promise<"string" | "number" | "boolean"> {
   if (!active || !isOwn) return "string";
   const { boundaries } = buildModel(active.contract, active.lock);

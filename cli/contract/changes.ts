@@ -1,4 +1,4 @@
-import type { Change } from "../../shared/contract/diff.ts";
+import type { Change } from "../../shared/contract/diff/diff.ts";
 import { safeText } from "../output.ts";
 
 const HEADINGS: Record<Change["effect"], string> = {

@@ -5,7 +5,7 @@ import { plural } from "../../shared/base/words.ts";
 import { TARGETS } from "../../shared/contract/check/context.ts";
 import { type CompileOptions, compileContract } from "../../shared/contract/compile.ts";
 import { type Diagnostic, renderDiagnostics } from "../../shared/contract/diagnostic.ts";
-import { diffContracts } from "../../shared/contract/diff.ts";
+import { diffContracts } from "../../shared/contract/diff/diff.ts";
 import { explainContract } from "../../shared/contract/explain.ts";
 import { formatContract } from "../../shared/contract/format.ts";
 import { contractJsonSchema } from "../../shared/contract/json-contract.ts";

@@ -1,11 +1,11 @@
 import { sql } from "drizzle-orm";
 import { readMigrationFiles } from "drizzle-orm/migrator";
 import { attempt, refuse } from "../../shared/base/errors.ts";
-import type { Posture } from "../../shared/contract/lock.ts";
+import { findTable, type Posture } from "../../shared/contract/lock.ts";
 import type { Contract, ResourceSpec } from "../../shared/contract/schema.ts";
 import { type Ledger, openLedger } from "../../shared/ledger/ledger.ts";
 import { parseHttpAddress } from "../../shared/source/address.ts";
-import { type Catalog, catalogTable, readCatalog } from "../../shared/source/catalog/catalog.ts";
+import { type Catalog, readCatalog } from "../../shared/source/catalog/catalog.ts";
 import { findDrift } from "../../shared/source/drift.ts";
 import { openSource, sourceVariable } from "../../shared/source/open.ts";
 import type { Source } from "../../shared/source/source.ts";
@@ -164,7 +164,7 @@ function checkRole(use: "read" | "write", { posture, unsupported }: Catalog, rep
 function checkIndexes(resources: ResourceSpec[], catalog: Catalog, report: Report): void {
   const lacking = new Map<string, string>();
   for (const { table: wanted, tenant, relationships } of resources) {
-    const table = catalogTable(catalog, wanted);
+    const table = findTable(catalog, wanted);
     if (!table || table.kind === "view" || table.kind === "foreign") continue;
     const link =
       tenant.mode === "through" && relationships.find((r) => r.name === tenant.relationship);

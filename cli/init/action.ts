@@ -1,11 +1,13 @@
 import { refuse } from "../../shared/base/errors.ts";
 import { choices } from "../../shared/base/words.ts";
+import { BUILT_IN_ARGS } from "../../shared/contract/arguments.ts";
+import { scopeKeys } from "../../shared/contract/grants.ts";
 import type { Column } from "../../shared/contract/lock.ts";
 import { printLine, printName } from "../../shared/contract/print.ts";
 import type { BoundarySpec, Contract, ResourceSpec } from "../../shared/contract/schema.ts";
+import { MAX_ENUM_VALUES } from "../../shared/contract/size.ts";
 import { isNumeric } from "../../shared/plan/query.ts";
 import type { CatalogTable } from "../../shared/source/catalog/catalog.ts";
-import { scopeColumns } from "../../shared/source/lock/needs.ts";
 import { claimName, snakeCase } from "./names.ts";
 import { listLines } from "./print-draft.ts";
 
@@ -18,7 +20,6 @@ const VERSION = /^((lock|row)_)?version$/;
 const CHANGED_AT = /^(last_)?(updated?|modified)(_at|_on|_date)?$/;
 const MAX_TEXT_LENGTH = 500;
 const MAX_NUMBER = 1000;
-const MAX_ENUM_VALUES = 64;
 
 export function actionTarget({ boundaries }: Contract, name: string): Target {
   const all = boundaries.flatMap((boundary) =>
@@ -60,7 +61,7 @@ export function actionTarget({ boundaries }: Contract, name: string): Target {
 export function settableColumns({ resource }: Target, table: CatalogTable): Column[] {
   const fixed = [
     ...resource.primaryKey,
-    ...scopeColumns(resource),
+    ...scopeKeys(resource),
     ...[...resource.relationships, ...table.foreignKeys].flatMap(({ columns }) => columns),
     guardOf(table)?.name,
   ];
@@ -95,7 +96,7 @@ export function printAction(
   const action = snakeCase(name.replace(/^.*\./, ""));
   const area = snakeCase(name.match(/^(.*)\./)?.[1] ?? resource.name);
   const key = lookupKey(resource, table);
-  const taken = new Set(["trace", "idempotency_key"]);
+  const taken = new Set(BUILT_IN_ARGS);
   const keyArg = claimName(taken, snakeCase(key.name));
   const patches = settable
     .filter((column) => chosen?.includes(column.name) ?? true)
@@ -125,9 +126,7 @@ export function printAction(
 }
 
 function lookupKey(resource: ResourceSpec, table: CatalogTable): Column {
-  const [name, second] = resource.primaryKey.filter(
-    (part) => !scopeColumns(resource).includes(part),
-  );
+  const [name, second] = resource.primaryKey.filter((part) => !scopeKeys(resource).includes(part));
   const key = table.columns.find((column) => column.name === name);
   if (key && second === undefined) return key;
   refuse(

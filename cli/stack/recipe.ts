@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { DEMO, isDemoTable } from "../../examples/billing/demo.ts";
-import { Refused, refuse } from "../../shared/base/errors.ts";
+import { attemptSync, refuse } from "../../shared/base/errors.ts";
 import { choices, quote } from "../../shared/base/words.ts";
 import type { Engine } from "../../shared/contract/lock.ts";
 import type { Contract } from "../../shared/contract/schema.ts";
@@ -53,7 +53,7 @@ export function recipeFor(options: DevOptions, processEnv: Environment): Recipe 
   if (path === undefined && hasFlags) {
     throw new WrongUsage(`A source needs a contract: add --contract, or ./${CONTRACT_HERE}.`);
   }
-  if (options.ledger !== undefined && parseUrl("--ledger", options.ledger) !== "postgres") {
+  if (options.ledger !== undefined && engineOf("--ledger", options.ledger) !== "postgres") {
     throw new WrongUsage("--ledger must be a postgres:// URL.");
   }
 
@@ -124,19 +124,16 @@ function parseSources(use: "read" | "write", options: DevOptions): Map<string, s
       throw new WrongUsage(`${FLAGS[use]} takes NAME=URL, such as main=postgres://localhost/app.`);
     }
     if (sources.has(name)) throw new WrongUsage(`${FLAGS[use]} names ${name} twice.`);
-    parseUrl(`${FLAGS[use]} ${name}`, url);
+    engineOf(`${FLAGS[use]} ${name}`, url);
     sources.set(name, url);
   }
   return sources;
 }
 
-function parseUrl(flag: string, url: string): Engine {
-  try {
-    return parseAddress(tidyUrl(url), flag).engine;
-  } catch (error) {
-    if (!(error instanceof Refused)) throw error;
-    throw new WrongUsage(`${error.refusal.message} ${error.refusal.next}`);
-  }
+function engineOf(flag: string, url: string): Engine {
+  const address = attemptSync(() => parseAddress(tidyUrl(url), flag));
+  if (address.ok) return address.value.engine;
+  throw new WrongUsage(`${address.message} ${address.next}`);
 }
 
 function parseOrigins(urls: string[]): string[] {

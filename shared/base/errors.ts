@@ -77,6 +77,16 @@ export async function attempt<T>(work: () => T | Promise<T>): Promise<Outcome<T>
   }
 }
 
+/** `attempt`, for work that does not wait. */
+export function attemptSync<T>(work: () => T): Outcome<T> {
+  try {
+    return { ok: true, value: work() };
+  } catch (error) {
+    if (error instanceof Refused) return error.refusal;
+    throw error;
+  }
+}
+
 export function unwrap<T>(outcome: Outcome<T>): T {
   if (!outcome.ok) throw new Refused(outcome);
   return outcome.value;

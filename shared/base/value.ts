@@ -21,3 +21,8 @@ export type Value = string | number | boolean | null | Value[];
 export const Value: z.ZodType<Value> = z.lazy(() =>
   z.union([z.string(), z.number(), z.boolean(), z.null(), z.array(Value)]),
 );
+
+/** Postgres keeps neither NUL nor half a surrogate pair in text. */
+export function isStorable(text: string): boolean {
+  return !/[\0\p{Surrogate}]/u.test(text);
+}

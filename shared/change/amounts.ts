@@ -15,3 +15,7 @@ export function amountOf(value: Value | undefined): Big {
 export function sum(amounts: Big[]): Big {
   return amounts.reduce((total, amount) => total.plus(amount), Big(0));
 }
+
+export function decimalsOf(number: string): number {
+  return number.split(".")[1]?.length ?? 0;
+}

@@ -3,9 +3,11 @@ import { refuse } from "../base/errors.ts";
 import type { Value } from "../base/value.ts";
 import { choices, quote } from "../base/words.ts";
 import { columnOf } from "../contract/model.ts";
-import type { Literal, ProposalBody } from "../contract/schema.ts";
+import type { Literal, ProposalPart } from "../contract/schema.ts";
+import { MAX_CHANGED_ROWS } from "../contract/size.ts";
+import { rangeInWords } from "../contract/words.ts";
 import { amountOf, isAmount, sum } from "./amounts.ts";
-import { type ChangeSet, MAX_CHANGED_ROWS, type RowChange, valueIn } from "./change-set.ts";
+import { type ChangeSet, type RowChange, valueIn } from "./change-set.ts";
 import { storedValue } from "./stored-value.ts";
 import { visibilityOf } from "./terms.ts";
 import type { Write } from "./write.ts";
@@ -57,17 +59,16 @@ export function checkBound(write: Write, column: string, after: Value): void {
   const amount = amountOf(after);
   if (isAmount(after) && amount.gte(min ?? amount) && amount.lte(max ?? amount)) return;
 
-  const range = [min && `at least ${min}`, max && `at most ${max}`].filter(Boolean).join(" and ");
   refuse(
     "OUT_OF_BOUNDS",
-    `${column} must be ${range} after the change${seen(write, column, `, not ${after}`)}.`,
+    `${column} must be ${rangeInWords(bound)} after the change${seen(write, column, `, not ${after}`)}.`,
     "Propose a change within that bound.",
   );
 }
 
 function checkTransition(
   write: Write,
-  { column, fromColumn, allow }: ProposalBody["transitions"][number],
+  { column, fromColumn, allow }: ProposalPart<"transitions">,
   row: RowChange,
 ): void {
   const to = valueIn(row.after, column);
@@ -94,7 +95,7 @@ function checkTransition(
 /** Sizes are added, so that a negative row cannot make room for a larger one. */
 function checkTotal(
   write: Write,
-  { column, of, max }: ProposalBody["maxTotals"][number],
+  { column, of, max }: ProposalPart<"maxTotals">,
   rows: RowChange[],
 ): void {
   const size = (row: RowChange): Big | undefined => {

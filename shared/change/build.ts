@@ -8,7 +8,7 @@ import { choices } from "../base/words.ts";
 import type { Arguments, Item } from "../contract/arguments.ts";
 import type { Column } from "../contract/lock.ts";
 import { columnOf } from "../contract/model.ts";
-import type { Literal, Patch } from "../contract/schema.ts";
+import type { Literal, Patch, ProposalPart } from "../contract/schema.ts";
 import { literalFor, readDecimal } from "../plan/literal.ts";
 import { scopeValue } from "../sql/scope.ts";
 import type { Values } from "../tools/proposal.ts";
@@ -25,7 +25,7 @@ import {
 } from "./change-set.ts";
 import { writtenLinks } from "./links.ts";
 import { chosenValue, currentValue, storedValue } from "./stored-value.ts";
-import { patchedColumns, scopeKeys, versionColumn, type Write } from "./write.ts";
+import { patchedColumns, versionColumn, type Write } from "./write.ts";
 
 /** All that a change set is made from. */
 export interface Ingredients {
@@ -136,7 +136,7 @@ function itemsOf({ body }: Write, args: Arguments): Item[] {
 
 function insertedRow(write: Write, from: Ingredients, item: Item): RowChange {
   const key = dedupKey(write, from, item);
-  const after = { ...patched(write, from, {}, item), ...key, ...fixedColumns(write, from.scope) };
+  const after = { ...patched(write, from, {}, item), ...key, ...ownerColumns(write, from.scope) };
   for (const { column } of write.body.patches) {
     const { nullable, hasDefault } = columnOf(write.resource, column);
     if (valueIn(after, column) === undefined && !nullable && !hasDefault) {
@@ -147,21 +147,19 @@ function insertedRow(write: Write, from: Ingredients, item: Item): RowChange {
 }
 
 function dedupKey(write: Write, { scope, proposalId }: Ingredients, item: Item): Values {
-  const parts = write.body.dedupKey.map(({ column, value }): [string, Value] => {
-    const stored = (raw: Literal | null): [string, Value] => [
-      column,
-      storedValue(raw, write.resource, column),
-    ];
-    if (value.from === "tenant")
-      return stored(scopeValue(columnOf(write.resource, column), scope.tenant));
-    if (value.from === "proposal_id") return stored(proposalIdFor(write, column, proposalId));
-    if (value.from === "literal") return stored(value.value);
-    return stored(
+  const { body, resource } = write;
+  const given = ({ column, value }: ProposalPart<"dedupKey">): Literal | null => {
+    if (value.from === "tenant") return scopeValue(columnOf(resource, column), scope.tenant);
+    if (value.from === "proposal_id") return proposalIdFor(write, column, proposalId);
+    if (value.from === "literal") return value.value;
+    return (
       item[value.field] ??
-        refuse("INVALID_ARGUMENTS", `An item has no ${value.field}.`, "Give one for each item."),
+      refuse("INVALID_ARGUMENTS", `An item has no ${value.field}.`, "Give one for each item.")
     );
-  });
-  return Object.fromEntries(parts);
+  };
+  return Object.fromEntries(
+    body.dedupKey.map((part) => [part.column, storedValue(given(part), resource, part.column)]),
+  );
 }
 
 /** A UUID column takes the id's random digits, after eight zeros. */
@@ -171,14 +169,15 @@ export function proposalIdFor({ resource }: Write, column: string, proposalId: s
   return digits.replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
 }
 
-/** What a new row gets whatever the call says: its owner. */
-function fixedColumns({ resource }: Write, scope: Scope): Values {
-  const { tenant, principal } = scopeKeys(resource);
-  const fixed: [string, Literal][] = [];
-  if (tenant) fixed.push([tenant, scopeValue(columnOf(resource, tenant), scope.tenant)]);
-  if (principal)
-    fixed.push([principal, scopeValue(columnOf(resource, principal), scope.principal)]);
-  return Object.fromEntries(fixed.map(([name, raw]) => [name, storedValue(raw, resource, name)]));
+/** What a new row gets whatever the call says: its tenant and its principal. */
+function ownerColumns({ resource }: Write, scope: Scope): Values {
+  const entries = (["tenant", "principal"] as const).flatMap((owner): [string, Value][] => {
+    const rule = resource.spec[owner];
+    if (rule?.mode !== "key") return [];
+    const id = scopeValue(columnOf(resource, rule.column), scope[owner]);
+    return [[rule.column, storedValue(id, resource, rule.column)]];
+  });
+  return Object.fromEntries(entries);
 }
 
 /** The new values. A patch whose optional argument was left out leaves its column alone. */

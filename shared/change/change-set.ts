@@ -1,10 +1,10 @@
 import type { Scope } from "../auth/scope.ts";
 import { digest } from "../base/digest.ts";
 import type { Value } from "../base/value.ts";
+import type { WriteOperation } from "../contract/schema.ts";
 import type { Change, Values } from "../tools/proposal.ts";
 
 export const CHANGE_SET_FORMAT = 1;
-export const MAX_CHANGED_ROWS = 100;
 export const MAX_CHANGE_BYTES = 1024 * 1024;
 
 /**
@@ -28,7 +28,7 @@ export interface Dependency {
 /** All that a proposal would do, frozen. One row is a set of one, and undo is the set reversed. */
 export interface ChangeSet {
   format: typeof CHANGE_SET_FORMAT;
-  operation: "update" | "insert" | "delete";
+  operation: WriteOperation;
   /** It undoes an applied change, so the capability's selection and bounds do not apply to it. */
   reversal: boolean;
   rows: RowChange[];

@@ -1,5 +1,6 @@
-import { Refused, refuse } from "../base/errors.ts";
+import { attemptSync, refuse } from "../base/errors.ts";
 import { choices } from "../base/words.ts";
+import { scopeKeys } from "../contract/grants.ts";
 import { columnOf, type Model } from "../contract/model.ts";
 import type { Literal } from "../contract/schema.ts";
 import { isNumeric, isTime } from "../plan/query.ts";
@@ -9,14 +10,7 @@ import { writeDialectOf } from "../sql/write/dialect.ts";
 import { changedColumns, columnsToRead, isRestorable, proposalIdFor } from "./build.ts";
 import { sharesScope, writtenLinks } from "./links.ts";
 import { storedValue } from "./stored-value.ts";
-import {
-  dependencyNamed,
-  findWrite,
-  scopeKeys,
-  settableColumns,
-  versionColumn,
-  type Write,
-} from "./write.ts";
+import { dependencyNamed, findWrite, settableColumns, versionColumn, type Write } from "./write.ts";
 
 const SAMPLE_ID = `pr_${"0".repeat(24)}`;
 
@@ -130,10 +124,8 @@ function* literalProblems(write: Write): Generator<Problem> {
 
 function* linkProblems(write: Write): Generator<Problem> {
   const { resource, body } = write;
-  for (const { columns, table, target, targetColumns } of writtenLinks(
-    write,
-    settableColumns(write),
-  )) {
+  const links = writtenLinks(write, settableColumns(write));
+  for (const { columns, table, target, targetColumns } of links) {
     const named = columns.join(", ");
     const acknowledge = `REFERENCE ${columns.at(-1)} UNSCOPED ACKNOWLEDGED`;
     if (!target || !sharesScope(resource, target)) {
@@ -162,7 +154,7 @@ function* linkProblems(write: Write): Generator<Problem> {
 function* insertProblems(write: Write): Generator<Problem> {
   const { resource, body } = write;
   if (body.operation !== "insert") return;
-  const given = [...settableColumns(write), ...Object.values(scopeKeys(resource))];
+  const given = [...settableColumns(write), ...scopeKeys(resource.spec)];
   const owners = scopeLinks(resource).flatMap(({ spec }) => spec.columns);
   const missing = owners.filter((name) => !given.includes(name));
   if (missing.length > 0) {
@@ -183,11 +175,6 @@ function* undoProblems({ resource, body }: Write): Generator<Problem> {
 }
 
 function refusalOf(check: () => unknown): Problem[] {
-  try {
-    check();
-    return [];
-  } catch (error) {
-    if (error instanceof Refused) return [[error.refusal.message, error.refusal.next]];
-    throw error;
-  }
+  const outcome = attemptSync(check);
+  return outcome.ok ? [] : [[outcome.message, outcome.next]];
 }

@@ -1,5 +1,6 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
 import { z } from "zod";
+import { WriteOperation } from "../contract/schema.ts";
 import { Change, Values } from "../tools/proposal.ts";
 
 /* What Ambit sends to an app handler, signed by the Standard Webhooks scheme. See docs/writes.md. */
@@ -17,7 +18,7 @@ export const HandlerRequest = z.object({
   digest: z.string(),
   capability: z.string(),
   action: z.string(),
-  operation: z.enum(["update", "insert", "delete"]),
+  operation: WriteOperation,
   tenant: z.string(),
   principal: z.string(),
   schema: z.string(),

@@ -1,8 +1,9 @@
 import { canonicalJson } from "../base/digest.ts";
+import { scopeKeys } from "../contract/grants.ts";
 import type { ForeignKey } from "../contract/lock.ts";
 import { type Resource, resourceNamed } from "../contract/model.ts";
 import type { Context } from "../contract/schema.ts";
-import { scopeKeys, type Write } from "./write.ts";
+import type { Write } from "./write.ts";
 
 /** Columns of the written table that point to a row, which must be in the caller's scope. */
 export interface WrittenLink {
@@ -17,8 +18,7 @@ export interface WrittenLink {
 /** Every relationship, `REFERENCE` and foreign key that a write of these columns could redirect. */
 export function writtenLinks(write: Write, written: string[]): WrittenLink[] {
   const { resource, body, model } = write;
-  const { tenant, principal } = scopeKeys(resource);
-  const chosen = written.filter((column) => column !== tenant && column !== principal);
+  const chosen = written.filter((column) => !scopeKeys(resource.spec).includes(column));
   const isWritten = ({ columns }: { columns: string[] }): boolean =>
     columns.some((column) => chosen.includes(column));
 

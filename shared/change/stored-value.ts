@@ -2,6 +2,7 @@ import Big from "big.js";
 import { Temporal } from "temporal-polyfill";
 import { z } from "zod";
 import { refuse } from "../base/errors.ts";
+import { parseJson } from "../base/json.ts";
 import { Value } from "../base/value.ts";
 import { choices, plural, quote } from "../base/words.ts";
 import type { Column } from "../contract/lock.ts";
@@ -9,6 +10,7 @@ import { columnOf, type Resource } from "../contract/model.ts";
 import type { Literal } from "../contract/schema.ts";
 import { literalFor, readLiteral } from "../plan/literal.ts";
 import { writeDialectOf } from "../sql/write/dialect.ts";
+import { decimalsOf } from "./amounts.ts";
 
 const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
 
@@ -31,12 +33,7 @@ export function storedValue(raw: Literal | null, resource: Resource, name: strin
     case "float":
       return storedFloat(String(raw), resource, column);
     case "timestamp":
-      if (decimalsOf(value.slice(0, -1)) <= (column.scale ?? 6)) return value;
-      return unfit(
-        column,
-        "would round that time",
-        `${plural(column.scale ?? 6, "decimal")} of a second at most`,
-      );
+      return storedTimestamp(value, column);
     case "json":
       return storedJson(value, resource, column);
     case "binary":
@@ -102,6 +99,12 @@ function storedFloat(written: string, resource: Resource, column: Column): Value
   return fitsScale && comesBack ? number : unfit(column, "would round that number", "fewer digits");
 }
 
+function storedTimestamp(instant: string, column: Column): Value {
+  const { scale = 6 } = column;
+  if (decimalsOf(instant.slice(0, -1)) <= scale) return instant;
+  return unfit(column, "would round that time", `${plural(scale, "decimal")} of a second at most`);
+}
+
 function storedText(text: string, resource: Resource, column: Column): Value {
   const kept = column.textKind === "padded" ? text.replace(/(?<! ) +$/, "") : text;
   const { decimalsKept, keepsText, measuresBytes } = writeDialectOf(resource);
@@ -128,7 +131,7 @@ function storedBytes(base64: string, column: Column): Value {
 }
 
 function storedJson(text: string, resource: Resource, column: Column): Value {
-  if (parsedJson(text) === undefined) unfit(column, "holds JSON", 'JSON text, such as ["a"]');
+  if (parseJson(text) === undefined) unfit(column, "holds JSON", 'JSON text, such as ["a"]');
   const tokens = text.match(JSON_STRING_OR_NUMBER) ?? [];
   const numbers = tokens.filter((token) => !token.startsWith('"'));
   if (numbers.every(writeDialectOf(resource).keepsJsonNumber)) return text;
@@ -136,7 +139,7 @@ function storedJson(text: string, resource: Resource, column: Column): Value {
 }
 
 function storedArray(text: string, column: Column): Value {
-  const list = z.array(Value).safeParse(parsedJson(text));
+  const list = z.array(Value).safeParse(parseJson(text));
   if (!list.success) unfit(column, "holds an array", 'a JSON array as text, such as ["a", "b"]');
   const type = column.elementType ?? "text";
   const [, limit, scale] = column.native.match(/\((\d+)(?:,(\d+))?\)/) ?? [];
@@ -153,18 +156,6 @@ function storedArray(text: string, column: Column): Value {
     return type === "float" ? Number(literal) : literal;
   };
   return list.data.map(element);
-}
-
-function parsedJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
-function decimalsOf(number: string): number {
-  return number.split(".")[1]?.length ?? 0;
 }
 
 /** The value is not repeated: after an increment it would tell what the column held. */

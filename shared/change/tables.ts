@@ -1,3 +1,4 @@
+import { scopeKeys } from "../contract/grants.ts";
 import type { Lock } from "../contract/lock.ts";
 import type { Resource } from "../contract/model.ts";
 import type { TableUse } from "../plan/query.ts";
@@ -8,7 +9,6 @@ import {
   dependencyColumns,
   dependencyNamed,
   receiptColumns,
-  scopeKeys,
   settableColumns,
   type Write,
 } from "./write.ts";
@@ -49,7 +49,7 @@ function usesOf(resource: Resource, columns: string[]): TableUse[] {
     ...spec.primaryKey,
     ...spec.always.map(({ field }) => field),
     ...owners.flatMap((link) => link.spec.columns),
-    ...Object.values(scopeKeys(resource)).filter((key) => key !== undefined),
+    ...scopeKeys(spec),
   ];
   const use = {
     source: boundary.source.name,

@@ -1,9 +1,10 @@
 import type { ValueType } from "../base/value.ts";
-import { approvalRoles } from "../contract/grants.ts";
+import { approvalRoles, scopeKeys } from "../contract/grants.ts";
 import { columnOf } from "../contract/model.ts";
+import { isNumeric } from "../plan/query.ts";
 import { type ChangeSet, columnsIn } from "./change-set.ts";
 import { writtenLinks } from "./links.ts";
-import { receiptColumns, scopeKeys, settableColumns, versionColumn, type Write } from "./write.ts";
+import { receiptColumns, settableColumns, versionColumn, type Write } from "./write.ts";
 
 /** How much of a column's stored value a proposal may show. */
 export type Visibility = "readable" | "withheld" | "unlisted" | "kept_out";
@@ -86,7 +87,7 @@ function isReviewed(write: Write, column: string): boolean {
     ...resource.spec.primaryKey,
     ...settableColumns(write),
     ...body.maxTotals.map((total) => total.column),
-    ...(body.operation === "insert" ? Object.values(scopeKeys(resource)) : []),
+    ...(body.operation === "insert" ? scopeKeys(resource.spec) : []),
     versionColumn(write),
   ].includes(column);
 }
@@ -100,7 +101,7 @@ function columnTerms(write: Write, change: ChangeSet, name: string): ColumnTerms
     ...resource.spec.primaryKey,
     versionColumn(write),
     body.advance?.column,
-    ...Object.values(scopeKeys(resource)),
+    ...scopeKeys(resource.spec),
     ...body.dedupKey.map(({ column }) => column),
     ...writtenLinks(write, [name]).flatMap(({ columns }) => columns),
   ];
@@ -112,6 +113,6 @@ function columnTerms(write: Write, change: ChangeSet, name: string): ColumnTerms
     unit: field?.unit,
     visibility: visibilityOf(write, name),
     derived: change.reversal || patch?.value.from === "increment",
-    amount: ["integer", "decimal", "float"].includes(type) && !identifiers.includes(name),
+    amount: isNumeric(type) && !identifiers.includes(name),
   };
 }

@@ -25,19 +25,6 @@ export function settableColumns(write: Write): string[] {
   ];
 }
 
-/** The columns that say whose row it is. An insert takes them from the scope. */
-export function scopeKeys({ spec }: Resource): { tenant?: string; principal?: string } {
-  return {
-    tenant: spec.tenant.mode === "key" ? spec.tenant.column : undefined,
-    principal: spec.principal?.mode === "key" ? spec.principal.column : undefined,
-  };
-}
-
-/** Reverting an insert deletes too. */
-export function mayDelete({ body }: Write): boolean {
-  return body.operation === "delete" || (body.operation === "insert" && body.reversible);
-}
-
 export function versionColumn({ body }: Write): string | undefined {
   return body.guard?.kind === "column" ? body.guard.column : undefined;
 }

@@ -4,9 +4,8 @@ import type { BudgetOverrides } from "../audit/override.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Revocations } from "../auth/token.ts";
 import type { Outcome } from "../base/errors.ts";
-import type { Lock } from "../contract/lock.ts";
+import type { Drift, Lock } from "../contract/lock.ts";
 import type { Contract } from "../contract/schema.ts";
-import type { Drift } from "../source/drift.ts";
 import type { ProposalAnswer } from "../tools/proposal.ts";
 
 /** All that the MCP Worker needs from the ledger in order to serve reads. */

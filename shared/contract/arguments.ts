@@ -1,6 +1,7 @@
 import Big from "big.js";
 import { refuse } from "../base/errors.ts";
 import { parseExactJson } from "../base/json.ts";
+import { isStorable } from "../base/value.ts";
 import { choices, plural, quote } from "../base/words.ts";
 import type { Arg, CapabilitySpec, Literal, RowsArg, ScalarArg } from "./schema.ts";
 
@@ -17,11 +18,12 @@ export interface ArgumentsSchema {
   additionalProperties: false;
 }
 
+/** Every tool takes the first, and every proposal the second. */
+export const BUILT_IN_ARGS = ["trace", "idempotency_key"];
 /** The limit on text whose argument has no `MAX LENGTH`. */
 export const DEFAULT_MAX_LENGTH = 10_000;
 
 const NUMBER = /^[+-]?(\d{1,100}(\.\d{0,100})?|\.\d{1,100})(e[+-]?\d{1,2})?$/i;
-const UNSTORABLE = /[\0\p{Cs}]/u;
 const EXACT_DIGITS = 15;
 
 /** The JSON Schema of a capability's own arguments. */
@@ -121,7 +123,7 @@ function parseScalar(arg: ScalarArg, raw: unknown, name: string): Literal {
 const READERS: Record<ScalarArg["type"], (raw: unknown) => Literal | undefined> = {
   string(raw) {
     if (typeof raw === "number") return new Big(raw).toFixed();
-    return typeof raw === "string" && !UNSTORABLE.test(raw) ? raw : undefined;
+    return typeof raw === "string" && isStorable(raw) ? raw : undefined;
   },
   number(raw) {
     const text = typeof raw === "string" || typeof raw === "number" ? String(raw).trim() : "";

@@ -1,5 +1,13 @@
 import Big from "big.js";
-import { type Contract, type Expression, FieldUse, type ResourceSpec } from "./schema.ts";
+import {
+  type Contract,
+  type Expression,
+  FieldUse,
+  type MeasureSpec,
+  type Metric,
+  type ProposalBody,
+  type ResourceSpec,
+} from "./schema.ts";
 
 /* What a contract grants, where that follows from several of its parts. */
 
@@ -40,4 +48,19 @@ export function namesIn(expression: Expression): string[] {
 /** Whether a band's edges rise, so that each number falls in one band. */
 export function ascends(edges: string[]): boolean {
   return edges.slice(1).every((edge, index) => new Big(edge).gt(edges[index] ?? edge));
+}
+
+/** The columns that hold the tenant or the principal itself. */
+export function scopeKeys({ tenant, principal }: ResourceSpec): string[] {
+  return [tenant, principal].flatMap((rule) => (rule?.mode === "key" ? rule.column : []));
+}
+
+/** A metric's measure, and the one that it is divided by, if any. */
+export function sidesOf({ measure, dividedBy }: Metric): MeasureSpec[] {
+  return dividedBy ? [measure, dividedBy] : [measure];
+}
+
+/** Reverting an insert deletes too. */
+export function mayDelete({ operation, reversible }: ProposalBody): boolean {
+  return operation === "delete" || (operation === "insert" && reversible);
 }

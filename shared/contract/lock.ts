@@ -95,7 +95,29 @@ export const Lock = z.object({
 });
 export type Lock = z.infer<typeof Lock>;
 
-export function findTable(source: SourceLock, wanted: TableName): Table | undefined {
+/** One way in which a database has moved from the lock. Without a column, it concerns the table. */
+export const Drift = z.object({
+  source: z.string(),
+  schema: z.string(),
+  table: z.string(),
+  column: z.string().optional(),
+  /** Completes a sentence about the table or column: "is gone". */
+  change: z.string(),
+  /** Reads are as safe as they were. */
+  writesOnly: z.boolean().optional(),
+});
+export type Drift = z.infer<typeof Drift>;
+
+/** A table of a lock or of a catalog. */
+export function findTable<T extends Table>(
+  source: { defaultSchema: string; tables: T[] },
+  wanted: TableName,
+): T | undefined {
   const schema = wanted.schema ?? source.defaultSchema;
   return source.tables.find((table) => table.name === wanted.name && table.schema === schema);
+}
+
+/** Any set of columns that holds a unique key is unique too. */
+export function isWithin(key: string[], columns: string[]): boolean {
+  return key.every((column) => columns.includes(column));
 }

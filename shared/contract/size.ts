@@ -11,6 +11,9 @@ export const MAX_TOKENS = 500_000;
 /** A file with more syntax errors than this is not a contract, and is read no further. */
 export const MAX_SYNTAX_ERRORS = 500;
 
+export const MAX_CHANGED_ROWS = 100;
+export const MAX_ENUM_VALUES = 64;
+
 export function tooMany(what: string, span: Span, most = MAX_ITEMS): Diagnostic {
   const message = `There can be at most ${most} ${what}.`;
   return diagnostic("FILE_TOO_LARGE", span, message, "Grant only what agents need.");

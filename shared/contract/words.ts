@@ -1,6 +1,7 @@
 import { plural } from "../base/words.ts";
 import { OPERATORS as PLAN_OPERATORS } from "../plan/words.ts";
 import { wanted } from "./arguments.ts";
+import { sidesOf } from "./grants.ts";
 import type {
   Arg,
   AutoApproval,
@@ -11,15 +12,13 @@ import type {
   MeasureSpec,
   Metric,
   ProposalBody,
+  ProposalPart,
   Relationship,
   ResourceSpec,
   TableName,
 } from "./schema.ts";
 
 /* The parts of a contract in words, as `explain` and `diff` both say them. */
-
-type Part<K extends "patches" | "dedupKey" | "transitions" | "references" | "maxTotals"> =
-  ProposalBody[K][number];
 
 const OPERATORS = { ...PLAN_OPERATORS, is_null: "is NULL", not_null: "is not NULL" };
 
@@ -86,8 +85,8 @@ export function expressionInWords(expression: Expression): string {
   return fn === "days_between" ? `days from ${a} to ${b}` : `${a} ${ARITHMETIC[fn]} ${b}`;
 }
 
-export function formulaInWords({ measure, dividedBy }: Metric): string {
-  return [measure, dividedBy ?? []].flat().map(measureInWords).join(", divided by ");
+export function formulaInWords(metric: Metric): string {
+  return sidesOf(metric).map(measureInWords).join(", divided by ");
 }
 
 function measureInWords({ fn, field = "rows", where }: MeasureSpec): string {
@@ -100,7 +99,7 @@ export function argInWords(arg: Arg): string {
   return `${arg.name} (${arg.required ? "" : "optional, "}${wanted(arg)}${fields})`;
 }
 
-export function writtenInWords({ column, value }: Part<"patches" | "dedupKey">): string {
+export function writtenInWords({ column, value }: ProposalPart<"patches" | "dedupKey">): string {
   switch (value.from) {
     case "arg":
       return `${column} to the argument ${value.arg}`;
@@ -125,18 +124,18 @@ export function rangeInWords({ min, max }: { min?: string; max?: string }): stri
 }
 
 /** Each move that a transition allows. */
-export function movesInWords({ allow }: Part<"transitions">): string[] {
+export function movesInWords({ allow }: ProposalPart<"transitions">): string[] {
   return allow.flatMap(({ from, to }) =>
     to.map((state) => `from ${literalInWords(from)} to ${literalInWords(state)}`),
   );
 }
 
-export function referenceInWords({ column, target }: Part<"references">): string {
+export function referenceInWords({ column, target }: ProposalPart<"references">): string {
   if (!target) return `${column} may name any tenant's row`;
   return `${column} must name a row of ${target.boundary}.${target.resource} in the caller's scope`;
 }
 
-export function totalInWords({ column, of }: Part<"maxTotals">): string {
+export function totalInWords({ column, of }: ProposalPart<"maxTotals">): string {
   return `the total of ${column} ${TOTALS[of]}`;
 }
 

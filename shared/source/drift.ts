@@ -1,20 +1,15 @@
 import { canonicalJson } from "../base/digest.ts";
-import type { Column, Lock, SourceLock, Table } from "../contract/lock.ts";
-import { type CatalogTable, catalogTable, readCatalog } from "./catalog/catalog.ts";
-import { isWithin } from "./lock/lock-source.ts";
+import {
+  type Column,
+  type Drift,
+  findTable,
+  isWithin,
+  type Lock,
+  type SourceLock,
+  type Table,
+} from "../contract/lock.ts";
+import { type CatalogTable, readCatalog } from "./catalog/catalog.ts";
 import type { Source } from "./source.ts";
-
-/** One way in which a database has moved from the lock. Without a column, it concerns the table. */
-export interface Drift {
-  source: string;
-  schema: string;
-  table: string;
-  column?: string;
-  /** Completes a sentence about the table or column: "is gone". */
-  change: string;
-  /** Reads are as safe as they were. */
-  writesOnly?: boolean;
-}
 
 const WIDENS_DELETE = "would now widen a delete";
 
@@ -41,7 +36,7 @@ async function sourceDrift(locked: SourceLock, source: Source): Promise<Drift[]>
   return locked.tables.flatMap((table) => {
     const changes = unusable
       ? [{ change: `is in a source that cannot be used. ${unusable.replace(/\.$/, "")}` }]
-      : [...tableChanges(table, catalogTable(catalog, table))];
+      : [...tableChanges(table, findTable(catalog, table))];
     const place = { source: locked.name, schema: table.schema, table: table.name };
     return changes.map((change) => ({ ...place, ...change }));
   });

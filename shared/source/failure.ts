@@ -1,5 +1,5 @@
-import { type ErrorCode, type Refusal, refusal } from "../base/errors.ts";
-import type { SourceError, SourceFailure } from "./source.ts";
+import { type ErrorCode, type Refusal, Refused, refusal } from "../base/errors.ts";
+import { SourceError, type SourceFailure } from "./source.ts";
 
 const RETRY_AFTER_MS = 1000;
 
@@ -64,4 +64,9 @@ export function refusalFor({ failure, code }: SourceError): Refusal {
     source_queried: failure !== "unreachable",
     ...(PASSING.includes(failure) && { retry_after_ms: RETRY_AFTER_MS }),
   });
+}
+
+/** For `catch`: throws a source's failure as its refusal, and any other error as it is. */
+export function asRefusal(error: unknown): never {
+  throw error instanceof SourceError ? new Refused(refusalFor(error)) : error;
 }

@@ -1,6 +1,6 @@
 import { refuse } from "../base/errors.ts";
+import type { Drift } from "../contract/lock.ts";
 import type { TableUse } from "../plan/query.ts";
-import type { Drift } from "../source/drift.ts";
 
 /** Stops a call that depends on something which has changed. It names nothing: that may be kept out. */
 export function refuseDrifted(drift: Drift[], uses: TableUse[]): void {

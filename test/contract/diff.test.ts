@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { contractOf } from "../../shared/contract/compile.ts";
-import { diffContracts } from "../../shared/contract/diff.ts";
+import { diffContracts } from "../../shared/contract/diff/diff.ts";
 import { explainContract } from "../../shared/contract/explain.ts";
 import { Contract } from "../../shared/contract/schema.ts";
 import { EVERYTHING, edited } from "./samples.ts";

@@ -1,6 +1,7 @@
 import { sql } from "drizzle-orm";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { type Catalog, catalogTable, readCatalog } from "../../shared/source/catalog/catalog.ts";
+import { findTable } from "../../shared/contract/lock.ts";
+import { type Catalog, readCatalog } from "../../shared/source/catalog/catalog.ts";
 import { createDatabase, type TestDatabase } from "../support/databases.ts";
 
 const SCHEMAS = {
@@ -38,7 +39,7 @@ const SCHEMAS = {
 describe.each(["postgres", "mysql"] as const)("a SELECT-only role's catalog on %s", (engine) => {
   let db: TestDatabase;
   let catalog: Catalog;
-  const table = (name: string) => catalogTable(catalog, { name });
+  const table = (name: string) => findTable(catalog, { name });
   const column = (name: string) => table("kinds")?.columns.find((each) => each.name === name);
 
   beforeAll(async () => {

@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { catalogTable, readCatalog } from "../../shared/source/catalog/catalog.ts";
+import { findTable } from "../../shared/contract/lock.ts";
+import { readCatalog } from "../../shared/source/catalog/catalog.ts";
 import { refusalFor } from "../../shared/source/failure.ts";
 import { openSource } from "../../shared/source/open.ts";
 import type { Source } from "../../shared/source/source.ts";
@@ -52,7 +53,7 @@ describe.each([
   const stored = sql.identifier("stored");
 
   async function storedValues(...names: string[]) {
-    const { columns = [] } = catalogTable(await readCatalog(reader), { name: "stored" }) ?? {};
+    const { columns = [] } = findTable(await readCatalog(reader), { name: "stored" }) ?? {};
     const wanted = names.flatMap((name) => columns.filter((column) => column.name === name));
     const rows = await rowsOf(sql`select ${sql.raw(names.join())} from ${stored}`);
     await writer.transact([sql`delete from ${stored}`], options);

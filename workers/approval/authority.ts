@@ -1,12 +1,11 @@
 import { desc, eq } from "drizzle-orm";
 import { present } from "../../shared/base/assert.ts";
 import { refuse } from "../../shared/base/errors.ts";
-import { Lock } from "../../shared/contract/lock.ts";
+import { type Drift, Lock } from "../../shared/contract/lock.ts";
 import { buildModel, type Model } from "../../shared/contract/model.ts";
 import { Contract } from "../../shared/contract/schema.ts";
 import type { Ledger } from "../../shared/ledger/ledger.ts";
 import { activations, contracts } from "../../shared/ledger/tables/contracts.ts";
-import type { Drift } from "../../shared/source/drift.ts";
 
 /** The active contract with its lock: all that decides what an agent may do. */
 export interface Authority {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isStorable } from "../../base/value.ts";
 import { Budget } from "../../contract/schema.ts";
 import type { Operations } from "../operation.ts";
 
@@ -6,7 +7,7 @@ const Tenant = z
   .string()
   .min(1)
   .max(512)
-  .refine((text) => !/[\0\p{Surrogate}]/u.test(text), "Expected well-formed text without NUL");
+  .refine(isStorable, "Expected well-formed text without NUL");
 
 export const Usage = z.object({
   calls: z.int(),

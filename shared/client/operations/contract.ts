@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Lock } from "../../contract/lock.ts";
+import { Drift, Lock } from "../../contract/lock.ts";
 import { Contract } from "../../contract/schema.ts";
 import type { Operations } from "../operation.ts";
 
@@ -11,18 +11,11 @@ const ContractVersion = z.object({
   pushed_at: z.string(),
   active: z.boolean(),
 });
+export type ContractVersion = z.infer<typeof ContractVersion>;
 
 /** An activation without a digest disabled the contract. */
 const Activation = z.object({ digest: Digest.nullable(), by: z.string(), at: z.string() });
-
-const DriftReport = z.object({
-  source: z.string(),
-  schema: z.string(),
-  table: z.string(),
-  column: z.string().optional(),
-  change: z.string(),
-  writesOnly: z.boolean().optional(),
-});
+export type Activation = z.infer<typeof Activation>;
 
 const ActiveContract = z.object({
   digest: Digest,
@@ -30,9 +23,10 @@ const ActiveContract = z.object({
   lock: Lock,
   activated_by: z.string(),
   activated_at: z.string(),
-  drift: z.array(DriftReport),
+  drift: z.array(Drift),
   drift_checked_at: z.string(),
 });
+export type ActiveContract = z.infer<typeof ActiveContract>;
 
 /** How the sources' catalogs stand against a contract. */
 export const Scan = z.object({
@@ -45,7 +39,7 @@ export const Scan = z.object({
   /** Kept-out columns that no longer exist, as `table.column`. */
   gone_kept_out: z.array(z.string()),
   /** What has moved since the active contract was locked, or null with nothing to compare. */
-  drift: z.array(DriftReport).nullable(),
+  drift: z.array(Drift).nullable(),
   /** Why an activation would refuse the contract. */
   misfit: z.string().optional(),
 });

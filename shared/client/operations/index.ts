@@ -1,6 +1,8 @@
 import { activityOperations } from "./activity.ts";
 import { budgetOperations } from "./budget.ts";
+import { connectionOperations } from "./connections.ts";
 import { contractOperations } from "./contract.ts";
+import { keyOperations } from "./keys.ts";
 import { peopleOperations } from "./people.ts";
 import { playgroundOperations } from "./playground.ts";
 import { proposalOperations } from "./proposal.ts";
@@ -11,5 +13,7 @@ export const operations = {
   ...activityOperations,
   ...budgetOperations,
   ...peopleOperations,
+  ...keyOperations,
+  ...connectionOperations,
   ...playgroundOperations,
 };

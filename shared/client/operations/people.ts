@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Id, SCOPES } from "../../auth/caller.ts";
+import { Id } from "../../auth/caller.ts";
 import type { Operations } from "../operation.ts";
 
 export const Email = z
@@ -9,11 +9,9 @@ export const Email = z
   .max(254)
   .regex(/^[^\s@\p{C}]+@[^\s@\p{C}]+$/u, "Expected an email address");
 
-const Name = z.string().trim().max(100).pipe(Id);
+export const Name = z.string().trim().max(100).pipe(Id);
 const Role = z.object({ tenant: Id, role: Id });
 const OfPerson = z.strictObject({ person: Id.describe("An email address or a person's id") });
-const OfKey = z.strictObject({ id: Id });
-const Days = z.int().min(1).max(3650).optional();
 
 export const PersonView = z.object({
   id: z.string(),
@@ -28,33 +26,6 @@ export const PersonView = z.object({
   created_at: z.string(),
 });
 export type PersonView = z.infer<typeof PersonView>;
-
-export const KeyView = z.object({
-  id: z.string(),
-  name: z.string(),
-  kind: z.enum(["agent", "pipeline"]),
-  tenant: z.string().nullable(),
-  principal: z.string().nullable(),
-  scopes: z.array(z.string()),
-  claims: z.record(z.string(), z.string()),
-  owner: z.string(),
-  state: z.enum(["active", "paused", "revoked", "expired"]),
-  created_at: z.string(),
-  expires_at: z.string().nullable(),
-});
-export type KeyView = z.infer<typeof KeyView>;
-
-const NewKey = KeyView.extend({ secret: z.string().describe("Shown this once") });
-
-const Connection = z.object({
-  id: z.string(),
-  client: z.string(),
-  person: z.string(),
-  tenant: z.string(),
-  scopes: z.array(z.string()),
-  created_at: z.string(),
-  expires_at: z.string(),
-});
 
 export const peopleOperations = {
   whoAmI: {
@@ -156,86 +127,5 @@ export const peopleOperations = {
     confirm: true,
     input: OfPerson,
     output: z.object({ url: z.string(), expires_at: z.string() }),
-  },
-  listKeys: {
-    method: "GET",
-    path: "/keys",
-    summary: "Every key, newest first, without its secret.",
-    access: "admin",
-    input: z.object({}),
-    output: z.object({ keys: z.array(KeyView) }),
-  },
-  createKey: {
-    method: "POST",
-    path: "/keys",
-    summary: "Make an API key for an agent, fixed to one tenant, principal and set of scopes.",
-    access: "admin",
-    confirm: true,
-    input: z.strictObject({
-      tenant: Id,
-      principal: Id,
-      name: Name.optional(),
-      scopes: z
-        .array(z.enum(SCOPES))
-        .min(1)
-        .max(SCOPES.length)
-        .default([...SCOPES]),
-      claims: z
-        .record(Id, Id)
-        .default({})
-        .describe("Further claims, for a context that binds them"),
-      owner: Id.optional().describe("By default the principal's person, or else the key's maker"),
-      expires_in_days: Days,
-    }),
-    output: NewKey,
-  },
-  createPipelineKey: {
-    method: "POST",
-    path: "/keys/pipeline",
-    summary: "Make a key that may only push and activate contracts. Only the console can.",
-    access: "admin",
-    input: z.strictObject({ name: Name, expires_in_days: Days }),
-    output: NewKey,
-  },
-  pauseKey: {
-    method: "POST",
-    path: "/keys/:id/pause",
-    summary: "Stop a key until it is resumed.",
-    access: "admin",
-    input: OfKey,
-    output: KeyView,
-  },
-  resumeKey: {
-    method: "POST",
-    path: "/keys/:id/resume",
-    summary: "Let a paused key work again.",
-    access: "admin",
-    confirm: true,
-    input: OfKey,
-    output: KeyView,
-  },
-  revokeKey: {
-    method: "POST",
-    path: "/keys/:id/revoke",
-    summary: "Stop a key for good.",
-    access: "admin",
-    input: OfKey,
-    output: KeyView,
-  },
-  listConnections: {
-    method: "GET",
-    path: "/connections",
-    summary: "The OAuth clients that the caller has allowed. An administrator sees everyone's.",
-    access: "person",
-    input: z.object({}),
-    output: z.object({ connections: z.array(Connection) }),
-  },
-  revokeConnection: {
-    method: "POST",
-    path: "/connections/:id/revoke",
-    summary: "End a connection and its tokens.",
-    access: "person",
-    input: OfKey,
-    output: z.object({}),
   },
 } satisfies Operations;

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { ValueType } from "../../base/value.ts";
 import { Step } from "../../change/step.ts";
+import { WriteOperation } from "../../contract/schema.ts";
 import { ProposalAnswer, ProposalState, Values } from "../../tools/proposal.ts";
 import type { Operations } from "../operation.ts";
 
@@ -34,7 +35,7 @@ export const ProposalSummary = ProposalAnswer.pick({
   capability: z.string(),
   /** The name after `PROPOSE ACTION`. */
   action: z.string(),
-  operation: z.enum(["update", "insert", "delete"]),
+  operation: WriteOperation,
   table: z.string(),
   row_count: z.number(),
   /** The agent's subject, or the name of the person who asked for a revert. */

@@ -1,12 +1,13 @@
 import Big from "big.js";
 import { quote } from "../../base/words.ts";
+import { BUILT_IN_ARGS } from "../arguments.ts";
 import { type Arg, type CapabilitySpec, Decimal, type Literal, type ScalarArg } from "../schema.ts";
+import { MAX_ENUM_VALUES } from "../size.ts";
 import type { At, Checker } from "./checker.ts";
 import type { Placed } from "./graph.ts";
 import { unnamedScopeKeys } from "./scope.ts";
 
 const ARG_NAME = /^[A-Za-z_]\w{0,63}$/;
-const MAX_ENUM_VALUES = 64;
 
 /** Names that no argument may have, without their case and underscores, and what each would carry. */
 const RESERVED: [carries: string, names: string[]][] = [
@@ -16,9 +17,6 @@ const RESERVED: [carries: string, names: string[]][] = [
   ["a name from the schema", ["table", "tablename", "schema", "schemaname", "allowedcolumns"]],
   ["a name from the schema", ["column", "columns", "columnname", "database", "databasename"]],
 ];
-
-/** Every tool takes the first, and every proposal the second. */
-const BUILT_IN_ARGS = ["trace", "idempotency_key"];
 
 export function checkArgs(checker: Checker, capability: CapabilitySpec, target?: Placed): void {
   const reserved = reservedNames(capability, target, checker);

@@ -1,5 +1,5 @@
 import { quote } from "../../base/words.ts";
-import { selectable, usesOf } from "../grants.ts";
+import { scopeKeys, selectable, usesOf } from "../grants.ts";
 import { UNNAMED } from "../lower/lowering.ts";
 import type { CapabilitySpec, ResourceSpec } from "../schema.ts";
 import { checkArgs, findScalar } from "./args.ts";
@@ -8,7 +8,6 @@ import { checkColumnLists, checkWithheldAreRead } from "./fields.ts";
 import type { Placed } from "./graph.ts";
 import { checkPlan } from "./plan.ts";
 import { checkProposal } from "./proposal.ts";
-import { scopeKeys } from "./scope.ts";
 
 const UNOWNED: Partial<Record<ResourceSpec["tenant"]["mode"], string>> = {
   shared: "shared by every tenant",
@@ -82,7 +81,7 @@ function checkLookup(checker: Checker, capability: CapabilitySpec, target: Place
   }
   if (resource.primaryKey.includes(lookup.column)) return;
   const { column } = lookup;
-  if (scopeKeys(target).includes(column)) {
+  if (scopeKeys(resource).includes(column)) {
     const message = `${lookup.arg} would let the model choose ${column}, which scopes the rows.`;
     checker.report("RESERVED_ARGUMENT", [lookup], message, "Look the row up by its key.");
   } else if (on.kind === "resource" && !usesOf(resource, column).includes("filter")) {

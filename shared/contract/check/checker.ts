@@ -1,4 +1,5 @@
-import { Refused } from "../../base/errors.ts";
+import { attemptSync } from "../../base/errors.ts";
+import { groupBy } from "../../base/group-by.ts";
 import { quote } from "../../base/words.ts";
 import { planZone } from "../../plan/zones.ts";
 import { type Diagnostic, type DiagnosticCode, diagnostic, suggestion } from "../diagnostic.ts";
@@ -23,7 +24,7 @@ export class Checker {
   readonly graphs: Graph[];
   readonly #byOwner = new Map<object, Graph>();
   readonly #boundaries = new Map<string, Graph>();
-  readonly #byTable = new Map<string, Placed[]>();
+  readonly #byTable: Map<string, Placed[]>;
 
   constructor(
     readonly contract: Contract,
@@ -36,12 +37,11 @@ export class Checker {
       const { name, resources } = graph.boundary;
       this.#byOwner.set(resources, graph);
       if (index < contract.boundaries.length) this.#boundaries.set(name, graph);
-      for (const resource of resources) {
-        const namesakes = this.#byTable.get(resource.table.name) ?? [];
-        namesakes.push({ graph, resource });
-        this.#byTable.set(resource.table.name, namesakes);
-      }
     }
+    const placed = this.graphs.flatMap((graph) =>
+      graph.boundary.resources.map((resource) => ({ graph, resource })),
+    );
+    this.#byTable = groupBy(placed, ({ resource }) => resource.table.name);
   }
 
   report(code: DiagnosticCode, [node, key]: At, message: string, remedy: string): void {
@@ -126,13 +126,10 @@ export class Checker {
 
   /** Runs a check that belongs to another stage, and reports its refusal. */
   refusal<T>(code: DiagnosticCode, at: At, work: () => T): T | undefined {
-    try {
-      return work();
-    } catch (error) {
-      if (!(error instanceof Refused)) throw error;
-      this.report(code, at, error.refusal.message, error.refusal.next);
-      return undefined;
-    }
+    const outcome = attemptSync(work);
+    if (outcome.ok) return outcome.value;
+    this.report(code, at, outcome.message, outcome.next);
+    return undefined;
   }
 }
 

@@ -1,5 +1,5 @@
 import { quote } from "../../base/words.ts";
-import { ascends, namesIn } from "../grants.ts";
+import { ascends, namesIn, sidesOf } from "../grants.ts";
 import type { Condition, MeasureSpec, ResourceSpec } from "../schema.ts";
 import type { At, Checker } from "./checker.ts";
 import { MAX_PATH_LINKS, type PathEnd, type Placed } from "./graph.ts";
@@ -23,7 +23,7 @@ export function checkFields(checker: Checker, placed: Placed): void {
 
   checker.named(resource.metrics, "metric");
   for (const metric of resource.metrics) {
-    for (const measure of [metric.measure, metric.dividedBy ?? []].flat()) {
+    for (const measure of sidesOf(metric)) {
       checkMeasure(checker, placed, measure, [metric]);
     }
   }

@@ -1,11 +1,12 @@
 import { quote } from "../../base/words.ts";
-import type { Arg, Patch, ProposalBody, ScalarArg } from "../schema.ts";
+import { scopeKeys } from "../grants.ts";
+import type { Arg, Patch, ProposalPart, ScalarArg } from "../schema.ts";
 import { checkRange, findScalar, isInRange } from "./args.ts";
 import { type At, byName, type Checker } from "./checker.ts";
 import type { Proposal } from "./proposal.ts";
-import { scopeColumns, scopeKeys } from "./scope.ts";
+import { scopeColumns } from "./scope.ts";
 
-type Written = Patch | ProposalBody["dedupKey"][number];
+type Written = Patch | ProposalPart<"dedupKey">;
 
 /** Which columns a proposal writes, and where their values come from. */
 export function checkPatches(checker: Checker, proposal: Proposal): void {
@@ -65,7 +66,7 @@ function checkColumns(checker: Checker, proposal: Proposal): void {
 function fixedColumns(checker: Checker, proposal: Proposal): Map<string, string> {
   const { body, resource } = proposal;
   // A new row that is scoped through a link has to be given that link, which is then checked.
-  const scopes = body.operation === "insert" ? scopeKeys(proposal) : scopeColumns(proposal);
+  const scopes = body.operation === "insert" ? scopeKeys(resource) : scopeColumns(proposal);
   const roles: [string, string[]][] = [
     ["a link to rows that are scoped by reference", unscopedLinks(checker, proposal)],
     ["the guard", body.guard?.kind === "column" ? [body.guard.column] : []],
@@ -151,7 +152,7 @@ function checkRules(checker: Checker, proposal: Proposal): void {
 function checkReference(
   checker: Checker,
   { graph }: Proposal,
-  reference: ProposalBody["references"][number],
+  reference: ProposalPart<"references">,
 ): void {
   const at: At = [reference];
   const target = reference.target && checker.findResource(reference.target, at);
@@ -184,7 +185,7 @@ function checkDedupKey(checker: Checker, proposal: Proposal): void {
 
   checker.unique(dedupKey, "column", ({ column }) => column);
   const args = byName(capability.args);
-  const fixed = new Set([...scopeKeys(proposal), ...unscopedLinks(checker, proposal)]);
+  const fixed = new Set([...scopeKeys(resource), ...unscopedLinks(checker, proposal)]);
   const patches = new Map(body.patches.map(({ column, value }) => [column, JSON.stringify(value)]));
   for (const part of dedupKey) {
     const { column, value } = part;

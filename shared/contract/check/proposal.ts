@@ -1,5 +1,6 @@
 import Big from "big.js";
 import type { CapabilitySpec, ProposalBody } from "../schema.ts";
+import { MAX_CHANGED_ROWS } from "../size.ts";
 import { checkApproval } from "./approval.ts";
 import { findScalar } from "./args.ts";
 import { type At, byName, type Checker } from "./checker.ts";
@@ -12,8 +13,6 @@ export interface Proposal extends Placed {
   capability: CapabilitySpec;
   body: ProposalBody;
 }
-
-const MAX_SET_ROWS = 100;
 
 /** The clauses that only some operations take. */
 const CLAUSES: [key: keyof ProposalBody, keywords: string, operations: string[]][] = [
@@ -80,9 +79,9 @@ function checkSet(checker: Checker, { capability, body }: Proposal): void {
     return;
   }
   if (capability.maxRows === undefined) {
-    lacks([body, "action"], "a limit on its rows", `MAX ROWS n, at most ${MAX_SET_ROWS}`);
-  } else if (capability.maxRows > MAX_SET_ROWS) {
-    const message = `A set has at most ${MAX_SET_ROWS} rows.`;
+    lacks([body, "action"], "a limit on its rows", `MAX ROWS n, at most ${MAX_CHANGED_ROWS}`);
+  } else if (capability.maxRows > MAX_CHANGED_ROWS) {
+    const message = `A set has at most ${MAX_CHANGED_ROWS} rows.`;
     checker.report("UNBOUNDED_SET", [capability, "maxRows"], message, "Lower MAX ROWS.");
   }
   if (body.maxTotals.length === 0) {
@@ -123,7 +122,7 @@ function checkBatch(checker: Checker, { capability, body }: Proposal): void {
     checker.report("ARGUMENT_TYPE", at, `${arg.name} is not a list of rows.`, remedy);
     return;
   }
-  const maxRows = Math.max(1, capability.maxRows ?? MAX_SET_ROWS);
+  const maxRows = Math.max(1, capability.maxRows ?? MAX_CHANGED_ROWS);
   checker.within(arg.maxRows, [1, maxRows], `Under MAX ROWS, the MAX of ${arg.name}`, [arg]);
 }
 

@@ -1,4 +1,5 @@
 import { plural } from "../../base/words.ts";
+import { scopeKeys } from "../grants.ts";
 import { UNNAMED } from "../lower/lowering.ts";
 import type { Relationship, ResourceSpec } from "../schema.ts";
 import type { At, Checker } from "./checker.ts";
@@ -36,16 +37,9 @@ export function scopeColumns({ graph, resource }: Placed): string[] {
   });
 }
 
-/** The columns that hold the tenant or the principal itself. */
-export function scopeKeys({ resource }: Placed): string[] {
-  return [resource.tenant, resource.principal].flatMap((scope) =>
-    scope?.mode === "key" ? [scope.column] : [],
-  );
-}
-
-/** Those that no argument may fill. Where a row is the tenant itself, its key is the way to name it. */
-export function unnamedScopeKeys(placed: Placed): string[] {
-  return scopeKeys(placed).filter((column) => !placed.resource.primaryKey.includes(column));
+/** The scope keys that no argument may fill. Where a row is the tenant itself, its key names it. */
+export function unnamedScopeKeys({ resource }: Placed): string[] {
+  return scopeKeys(resource).filter((column) => !resource.primaryKey.includes(column));
 }
 
 function checkMode(checker: Checker, { graph, resource }: Placed): void {

@@ -1,4 +1,4 @@
-import type { AutoApproval, ProposalBody } from "../schema.ts";
+import type { AutoApproval, ProposalBody, ProposalPart } from "../schema.ts";
 import * as words from "../words.ts";
 import {
   both,
@@ -20,8 +20,6 @@ import {
   widens,
 } from "./rules.ts";
 
-type Part<K extends "bounds" | "transitions" | "references"> = ProposalBody[K][number];
-
 const columnOf = ({ column }: { column: string }): string => column;
 
 const policyRule = members<AutoApproval>({
@@ -40,18 +38,18 @@ const autoApprovalRule: Rule<AutoApproval | undefined> = (before, after) => {
   return [widens(`Policy now approves it, with no person, ${words.policyInWords(after)}.`)];
 };
 
-const boundsRule = keyedRequirements<Part<"bounds">>(
+const boundsRule = keyedRequirements<ProposalPart<"bounds">>(
   columnOf,
   (bound) => `that ${bound.column} ends ${words.rangeInWords(bound)}`,
   ({ column }) =>
-    members<Part<"bounds">>({
+    members<ProposalPart<"bounds">>({
       column: ELSEWHERE,
       min: floor(`The least ${column}`),
       max: ceiling(`The greatest ${column}`),
     }),
 );
 
-const transitionsRule = keyedRequirements<Part<"transitions">>(
+const transitionsRule = keyedRequirements<ProposalPart<"transitions">>(
   columnOf,
   (each) => `that ${each.column} goes ${words.movesInWords(each).join(", or ")}`,
   ({ column }) =>
@@ -68,7 +66,7 @@ const transitionsRule = keyedRequirements<Part<"transitions">>(
 );
 
 /** A `REFERENCE` takes the place of a foreign key's check, so even a new one may check less. */
-const referencesRule = keyed<Part<"references">>({
+const referencesRule = keyed<ProposalPart<"references">>({
   key: columnOf,
   added: (reference) => [widens(`Now ${words.referenceInWords(reference)}.`)],
   removed: (reference) =>

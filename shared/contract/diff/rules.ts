@@ -72,26 +72,40 @@ function limit(label: string, wider: 1 | -1): Rule<Amount | undefined> {
   };
 }
 
+/** What it means that something comes or goes. `what` completes the sentence. */
+interface Sense {
+  added(what: string): Finding;
+  removed(what: string): Finding;
+}
+
+const GRANT: Sense = {
+  added: (what) => widens(`Now allows ${what}.`),
+  removed: (what) => narrows(`No longer allows ${what}.`),
+};
+const REQUIREMENT: Sense = {
+  added: (what) => narrows(`Now requires ${what}.`),
+  removed: (what) => widens(`No longer requires ${what}.`),
+};
+
 /** `what` completes "Now allows". */
 export function permission(what: string): Rule<boolean> {
-  return (_, after) => [
-    after ? widens(`Now allows ${what}.`) : narrows(`No longer allows ${what}.`),
-  ];
+  return (_, after) => [after ? GRANT.added(what) : GRANT.removed(what)];
 }
 
 /** A list of what is allowed. `what` completes "Now allows". */
 export function grants<T>(what: Show<T>): Rule<T[]> {
-  return (before, after) => [
-    ...missingFrom(before, after).map((item) => widens(`Now allows ${what(item)}.`)),
-    ...missingFrom(after, before).map((item) => narrows(`No longer allows ${what(item)}.`)),
-  ];
+  return listOf(GRANT, what);
 }
 
 /** A list of what must all hold. `what` completes "Now requires". */
 export function requirements<T>(what: Show<T>): Rule<T[]> {
+  return listOf(REQUIREMENT, what);
+}
+
+function listOf<T>({ added, removed }: Sense, what: Show<T>): Rule<T[]> {
   return (before, after) => [
-    ...missingFrom(after, before).map((item) => widens(`No longer requires ${what(item)}.`)),
-    ...missingFrom(before, after).map((item) => narrows(`Now requires ${what(item)}.`)),
+    ...missingFrom(before, after).map((item) => added(what(item))),
+    ...missingFrom(after, before).map((item) => removed(what(item))),
   ];
 }
 
@@ -126,30 +140,23 @@ export function keyed<T>({ key, added, removed, changed }: Keyed<T>): Rule<T[]> 
     });
 }
 
-/** Keyed items that each allow something. `what` completes "Now allows". */
-export function keyedGrants<T>(
-  key: Show<T>,
-  what: Show<T>,
-  changed: Keyed<T>["changed"],
-): Rule<T[]> {
-  return keyed({
-    key,
-    added: (item) => [widens(`Now allows ${what(item)}.`)],
-    removed: (item) => [narrows(`No longer allows ${what(item)}.`)],
-    changed,
-  });
+type KeyedList<T> = [key: Show<T>, what: Show<T>, changed: Keyed<T>["changed"]];
+
+/** Like `grants`, for items that can change and keep their key. */
+export function keyedGrants<T>(...list: KeyedList<T>): Rule<T[]> {
+  return keyedListOf(GRANT, list);
 }
 
-/** Keyed items that each restrict something. `what` completes "Now requires". */
-export function keyedRequirements<T>(
-  key: Show<T>,
-  what: Show<T>,
-  changed: Keyed<T>["changed"],
-): Rule<T[]> {
+/** Like `requirements`, for items that can change and keep their key. */
+export function keyedRequirements<T>(...list: KeyedList<T>): Rule<T[]> {
+  return keyedListOf(REQUIREMENT, list);
+}
+
+function keyedListOf<T>(sense: Sense, [key, what, changed]: KeyedList<T>): Rule<T[]> {
   return keyed({
     key,
-    added: (item) => [narrows(`Now requires ${what(item)}.`)],
-    removed: (item) => [widens(`No longer requires ${what(item)}.`)],
+    added: (item) => [sense.added(what(item))],
+    removed: (item) => [sense.removed(what(item))],
     changed,
   });
 }

@@ -39,10 +39,13 @@ export const AutoApproval = z.strictObject({
 });
 export type AutoApproval = z.infer<typeof AutoApproval>;
 
+export const WriteOperation = z.enum(["update", "insert", "delete"]);
+export type WriteOperation = z.infer<typeof WriteOperation>;
+
 export const ProposalBody = z.strictObject({
   kind: z.literal("proposal"),
   action: Name,
-  operation: z.enum(["update", "insert", "delete"]),
+  operation: WriteOperation,
   set: z.boolean(),
   guard: z
     .discriminatedUnion("kind", [
@@ -93,3 +96,9 @@ export const ProposalBody = z.strictObject({
   reversible: z.boolean(),
 });
 export type ProposalBody = z.infer<typeof ProposalBody>;
+
+/** One item of a proposal's list, such as a bound or a transition. */
+export type ProposalPart<List extends keyof ProposalBody> = Extract<
+  ProposalBody[List],
+  unknown[]
+>[number];

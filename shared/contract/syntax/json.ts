@@ -1,4 +1,5 @@
 import Big from "big.js";
+import { isStorable } from "../../base/value.ts";
 import { quote } from "../../base/words.ts";
 import { type DiagnosticCode, diagnostic, type Span, START, Unreadable } from "../diagnostic.ts";
 import type { Key, Places } from "../places.ts";
@@ -9,7 +10,6 @@ export type Json = string | number | boolean | null | Json[] | { [key: string]: 
 const MAX_DEPTH = 64;
 const SPACE = /[ \t\n]*/y;
 const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d{1,3})?|true|false|null/y;
-const UNSTORABLE = /[\0\p{Cs}]/u;
 
 /**
  * Reads JSON and remembers where each value stood. Unlike `JSON.parse`, it refuses what would be
@@ -89,7 +89,7 @@ class JsonReader {
     } catch {
       this.#expected("a string that ends on its line, with valid escapes");
     }
-    if (UNSTORABLE.test(value)) this.#expected("a string without NUL or half a surrogate pair");
+    if (!isStorable(value)) this.#expected("a string without NUL or half a surrogate pair");
     this.#offset = end + 1;
     return value;
   }

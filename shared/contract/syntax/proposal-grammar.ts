@@ -1,8 +1,6 @@
-import type { AutoApproval, Literal, Patch, ProposalBody } from "../schema.ts";
+import type { AutoApproval, Literal, Patch, ProposalBody, ProposalPart } from "../schema.ts";
 import { COLUMNS, FLAG, LABEL, many, once } from "./block.ts";
 import type { Reader } from "./reader.ts";
-
-type Part<K extends "bounds" | "transitions" | "dedupKey" | "maxTotals"> = ProposalBody[K][number];
 
 const OPERATIONS = { UPDATE: "update", INSERT: "insert", DELETE: "delete" } as const;
 
@@ -88,7 +86,7 @@ function readNullable(reader: Reader): Literal | null {
   return reader.accept("NULL") ? null : reader.literal();
 }
 
-function readBound(reader: Reader): Part<"bounds"> {
+function readBound(reader: Reader): ProposalPart<"bounds"> {
   const column = reader.column();
   const min = reader.seesNumber() ? reader.decimal() : undefined;
   reader.expect("..");
@@ -96,7 +94,7 @@ function readBound(reader: Reader): Part<"bounds"> {
   return { column, min, max: isOpenAbove ? undefined : reader.decimal() };
 }
 
-function readTransition(reader: Reader): Part<"transitions"> {
+function readTransition(reader: Reader): ProposalPart<"transitions"> {
   const column = reader.column();
   const fromColumn = reader.accept("FROM") ? reader.column() : column;
   reader.expect("ALLOW");
@@ -108,7 +106,7 @@ function readTransition(reader: Reader): Part<"transitions"> {
   return { column, fromColumn, allow };
 }
 
-function readDedupPart(reader: Reader): Part<"dedupKey"> {
+function readDedupPart(reader: Reader): ProposalPart<"dedupKey"> {
   const column = reader.column();
   reader.expect("=");
   const from = reader.oneOf({
@@ -122,7 +120,7 @@ function readDedupPart(reader: Reader): Part<"dedupKey"> {
   return { column, value: { from } };
 }
 
-function readMaxTotal(reader: Reader): Part<"maxTotals"> {
+function readMaxTotal(reader: Reader): ProposalPart<"maxTotals"> {
   return {
     column: reader.column(),
     of: reader.oneOf({ BEFORE: "before", AFTER: "after", "ABSOLUTE DELTA": "absolute_delta" }),

@@ -1,7 +1,6 @@
 import { bigserial, json, text, timestamp } from "drizzle-orm/pg-core";
-import type { Lock } from "../../contract/lock.ts";
+import type { Drift, Lock } from "../../contract/lock.ts";
 import type { Contract } from "../../contract/schema.ts";
-import type { Drift } from "../../source/drift.ts";
 import { ledgerSchema } from "./schema.ts";
 
 export const contracts = ledgerSchema.table("contracts", {

@@ -1,5 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import { present } from "../../base/assert.ts";
+import { groupBy } from "../../base/group-by.ts";
 import type { Column, ForeignKey } from "../../contract/lock.ts";
 import type { TableName } from "../../contract/schema.ts";
 import type { Source } from "../source.ts";
@@ -234,14 +235,4 @@ async function select<Key extends string>(
 function byTable<T extends { table: string }>(rows: T[]): (table: string) => T[] {
   const groups = groupBy(rows, ({ table }) => table);
   return (table) => groups.get(table) ?? [];
-}
-
-function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item)) ?? [];
-    group.push(item);
-    groups.set(keyOf(item), group);
-  }
-  return groups;
 }

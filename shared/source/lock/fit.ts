@@ -1,6 +1,7 @@
-import { Refused } from "../../base/errors.ts";
+import { attemptSync } from "../../base/errors.ts";
 import type { ValueType } from "../../base/value.ts";
-import type { Column } from "../../contract/lock.ts";
+import { scopeKeys, sidesOf } from "../../contract/grants.ts";
+import { type Column, isWithin } from "../../contract/lock.ts";
 import {
   type Capability,
   columnOf,
@@ -12,8 +13,6 @@ import type { Condition, Expression, MeasureSpec } from "../../contract/schema.t
 import { resolveConditions } from "../../plan/comparison.ts";
 import { literalFor } from "../../plan/literal.ts";
 import { isNumeric, isTime } from "../../plan/query.ts";
-import { isWithin } from "./lock-source.ts";
-import { scopeColumns } from "./needs.ts";
 
 const COUNTING: MeasureSpec["fn"][] = ["count", "null_count", "completion_rate"];
 const COMPARING: MeasureSpec["fn"][] = ["count_distinct", "min", "max"];
@@ -50,7 +49,7 @@ export function canScope({ type, maxLength }: Column): boolean {
 }
 
 function* keyMisfits(resource: Resource): Generator<string> {
-  for (const name of scopeColumns(resource.spec)) {
+  for (const name of scopeKeys(resource.spec)) {
     const column = columnOf(resource, name);
     if (!canScope(column)) {
       yield `the scope key ${name} is ${column.native}, but must be a whole number, text or a UUID.`;
@@ -116,12 +115,12 @@ function* fieldMisfits(resource: Resource): Generator<string> {
   for (const { name, column } of bands) {
     yield* typeMisfits(resource, `BAND ${name}`, column, isNumeric, "a number");
   }
-  for (const { name, measure, dividedBy } of metrics) {
-    for (const { fn, field, where } of dividedBy ? [measure, dividedBy] : [measure]) {
-      const clause = `METRIC ${name}`;
+  for (const metric of metrics) {
+    const clause = `METRIC ${metric.name}`;
+    for (const { fn, field, where } of sidesOf(metric)) {
       yield* conditionMisfits(resource, clause, where);
       if (field === undefined || COUNTING.includes(fn)) continue;
-      const takesAny = fn === "count_distinct" || (COMPARING.includes(fn) && !dividedBy);
+      const takesAny = fn === "count_distinct" || (COMPARING.includes(fn) && !metric.dividedBy);
       yield* takesAny
         ? typeMisfits(resource, clause, field, hasEquality, "a value that can be compared")
         : typeMisfits(resource, clause, field, isNumeric, "a number");
@@ -149,7 +148,7 @@ function* expressionMisfits(
 function* capabilityMisfits({ spec, resource }: Capability): Generator<string> {
   const lookup = spec.lookup?.column;
   if (lookup) {
-    const known = [lookup, ...scopeColumns(resource.spec)];
+    const known = [lookup, ...scopeKeys(resource.spec)];
     const keys = [resource.spec.primaryKey, ...resource.table.uniqueKeys];
     if (!keys.some((key) => isWithin(key, known))) {
       yield `LOOKUP BY ${lookup} could find several rows. Use the primary key, or add a unique index on (${known.join(", ")}).`;
@@ -196,12 +195,8 @@ function columnAt(
 }
 
 function* refusalOf(clause: string, check: () => unknown): Generator<string> {
-  try {
-    check();
-  } catch (error) {
-    if (!(error instanceof Refused)) throw error;
-    yield `in ${clause}, ${error.refusal.message} ${error.refusal.next}`;
-  }
+  const outcome = attemptSync(check);
+  if (!outcome.ok) yield `in ${clause}, ${outcome.message} ${outcome.next}`;
 }
 
 function hasEquality(type: ValueType): boolean {

@@ -1,6 +1,7 @@
 import { byLikeness } from "../../base/words.ts";
-import type { SourceLock, Table } from "../../contract/lock.ts";
-import { type Catalog, type CatalogTable, catalogTable, readCatalog } from "../catalog/catalog.ts";
+import { mayDelete } from "../../contract/grants.ts";
+import { findTable, isWithin, type SourceLock, type Table } from "../../contract/lock.ts";
+import { type Catalog, type CatalogTable, readCatalog } from "../catalog/catalog.ts";
 import type { Source } from "../source.ts";
 import type { Need } from "./needs.ts";
 
@@ -23,13 +24,13 @@ export async function lockSource(
     return { lock, problems: unsupported.map((reason) => `Source ${name}: ${reason}`) };
   }
 
-  const lacksTable = needs.some(({ table }) => !catalogTable(catalog, table));
+  const lacksTable = needs.some(({ table }) => !findTable(catalog, table));
   const others = lacksTable ? (await readCatalog(source)).tables : [];
   const otherNames = others.map((table) =>
     table.schema === catalog.defaultSchema ? table.name : `${table.schema}.${table.name}`,
   );
   const problems = needs.flatMap((need) => {
-    const table = catalogTable(catalog, need.table);
+    const table = findTable(catalog, need.table);
     if (table) return columnProblems(need, table);
     const wanted = `${need.table.schema ?? catalog.defaultSchema}.${need.table.name}`;
     const hint = likely(otherNames, need.table.name);
@@ -60,13 +61,13 @@ function likely(names: string[], wanted: string): string {
 /** What is left out of the lock can change freely: it is never drift. */
 function lockTable(catalog: Catalog, table: CatalogTable, all: Need[]): Table {
   const { unreadable, indexed, comment, columnComments, allowedValues, ...facts } = table;
-  const needs = all.filter((need) => isOn(catalog, need, table));
+  const needs = all.filter((need) => findTable(catalog, need.table) === table);
   const writes = needs.flatMap(({ write }) => write ?? []);
   const foreignKeys = writes.length > 0 ? table.foreignKeys : [];
   // A write checks the row that each foreign key points to, by the columns that the key names.
   const pointedTo = all
     .filter(({ write }) => write)
-    .flatMap((need) => catalogTable(catalog, need.table)?.foreignKeys ?? [])
+    .flatMap((need) => findTable(catalog, need.table)?.foreignKeys ?? [])
     .filter(({ table: { schema, name } }) => schema === table.schema && name === table.name);
   const relied = new Set([
     ...needs.flatMap(({ columns }) => columns),
@@ -77,24 +78,12 @@ function lockTable(catalog: Catalog, table: CatalogTable, all: Need[]): Table {
   const usesWholeRows = writes.some(
     ({ operation, guard }) => operation !== "update" || guard?.kind === "row_hash",
   );
-  // Undoing an insert deletes its rows.
-  const deletes = writes.some(
-    ({ operation, reversible }) => operation === "delete" || (operation === "insert" && reversible),
-  );
+
   return {
     ...facts,
     columns: table.columns.filter(({ name }) => usesWholeRows || relied.has(name)),
     uniqueKeys: table.uniqueKeys.filter((unique) => keys.some((key) => isWithin(unique, key))),
     foreignKeys,
-    ...(writes.length > 0 && { written: deletes ? "deleted_from" : "changed" }),
+    ...(writes.length > 0 && { written: writes.some(mayDelete) ? "deleted_from" : "changed" }),
   };
-}
-
-function isOn({ defaultSchema }: Catalog, need: Need, { schema, name }: Table): boolean {
-  return need.table.name === name && (need.table.schema ?? defaultSchema) === schema;
-}
-
-/** Any set of columns that holds a unique key is unique too. */
-export function isWithin(key: string[], columns: string[]): boolean {
-  return key.every((column) => columns.includes(column));
 }

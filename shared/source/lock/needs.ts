@@ -1,5 +1,5 @@
 import { present } from "../../base/assert.ts";
-import { namesIn } from "../../contract/grants.ts";
+import { namesIn, scopeKeys, sidesOf } from "../../contract/grants.ts";
 import { allBoundaries } from "../../contract/model.ts";
 import type {
   BoundarySpec,
@@ -36,14 +36,10 @@ export function needsOf(contract: Contract): Need[] {
   ];
 }
 
-/** Every statement compares these with the caller's ids, so a key need be unique only beside them. */
-export function scopeColumns({ tenant, principal }: ResourceSpec): string[] {
-  return [tenant, principal].flatMap((rule) => (rule?.mode === "key" ? rule.column : []));
-}
-
 function resourceNeeds(boundary: BoundarySpec, resource: ResourceSpec, by: string): Need[] {
   const { source } = boundary;
-  const key = [...resource.primaryKey, ...scopeColumns(resource)];
+  // Every statement compares the scope keys, so a key need be unique only beside them.
+  const key = [...resource.primaryKey, ...scopeKeys(resource)];
   const columns = [
     ...key,
     ...resource.read,
@@ -51,9 +47,7 @@ function resourceNeeds(boundary: BoundarySpec, resource: ResourceSpec, by: strin
     ...resource.relationships.flatMap((relationship) => relationship.columns),
     ...resource.fields.map(({ column }) => column),
   ];
-  const measures = resource.metrics.flatMap(({ measure, dividedBy }) =>
-    [measure, dividedBy ?? []].flat(),
-  );
+  const measures = resource.metrics.flatMap(sidesOf);
   const { entity, groups = [], measures: measured = [] } = resource.protection ?? {};
   const paths = [
     ...resource.derived.flatMap(({ expression }) => namesIn(expression)),
@@ -80,14 +74,14 @@ function capabilityNeed(contract: Contract, capability: CapabilitySpec): Need {
   const lookup = capability.lookup?.column;
   if (lookup) {
     need.columns.push(lookup);
-    need.keys.push([lookup, ...scopeColumns(resource)]);
+    need.keys.push([lookup, ...scopeKeys(resource)]);
   }
   if (body.kind === "lookup") {
     if (body.guard) need.columns.push(body.guard);
     return need;
   }
   need.columns.push(...proposalColumns(body));
-  need.keys.push([...body.dedupKey.map(({ column }) => column), ...scopeColumns(resource)]);
+  need.keys.push([...body.dedupKey.map(({ column }) => column), ...scopeKeys(resource)]);
   return { ...need, write: body };
 }
 

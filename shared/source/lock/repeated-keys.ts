@@ -1,6 +1,8 @@
 import { type SQL, sql } from "drizzle-orm";
 import { canonicalJson } from "../../base/digest.ts";
 import { Refused } from "../../base/errors.ts";
+import { scopeKeys } from "../../contract/grants.ts";
+import { isWithin } from "../../contract/lock.ts";
 import { columnOf, type Model, type Resource } from "../../contract/model.ts";
 import { commas } from "../../sql/dialects/dialect.ts";
 import { dialectOf } from "../../sql/dialects/index.ts";
@@ -10,8 +12,6 @@ import { refusalFor } from "../failure.ts";
 import { type Source, SourceError } from "../source.ts";
 import { decodeValue } from "../values.ts";
 import { namedResources } from "./fit.ts";
-import { isWithin } from "./lock-source.ts";
-import { scopeColumns } from "./needs.ts";
 
 const KEYS_PER_QUERY = 20;
 const TIMEOUT_MS = 20_000;
@@ -41,11 +41,11 @@ function checksOf(model: Model, source: string): Check[] {
   const checks = new Map<string, Check>();
   for (const [name, resource] of namedResources(model)) {
     const { table, spec, boundary } = resource;
-    const key = [...spec.primaryKey, ...scopeColumns(spec)];
+    const key = [...spec.primaryKey, ...scopeKeys(spec)];
     // A unique index lets NULL repeat.
     const neverNull = spec.primaryKey.filter((column) => !columnOf(resource, column).nullable);
     const isShown = table.uniqueKeys.some((unique) =>
-      isWithin(unique, [...neverNull, ...scopeColumns(spec)]),
+      isWithin(unique, [...neverNull, ...scopeKeys(spec)]),
     );
     const identity = canonicalJson([table.schema, table.name, key, spec.always]);
     if (boundary.source.name === source && !isShown && !checks.has(identity)) {
@@ -89,7 +89,7 @@ function about({ name, resource }: Check): string {
 /** The only statement that spans tenants. It answers yes or no, to the operator who activates. */
 function repeatsSql(resource: Resource): SQL {
   const { table, spec } = resource;
-  const scope = scopeColumns(spec);
+  const scope = scopeKeys(spec);
   const key = [...new Set([...spec.primaryKey, ...scope])].map((name) => {
     const { looseEquality } = columnOf(resource, name);
     const column = columnSql("t", name);

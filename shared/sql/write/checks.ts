@@ -17,6 +17,7 @@ import { scopeLinks } from "../../plan/uses.ts";
 import { commas } from "../dialects/dialect.ts";
 import { allOf } from "../expression.ts";
 import { conditionsSql, scopedTable } from "../scope.ts";
+import type { Selection } from "./dialect.ts";
 import { anyOf, holdsSql, ROW } from "./rows.ts";
 
 /** A change set, with all that is needed to write SQL for it. */
@@ -24,12 +25,6 @@ export interface ScopedChange {
   write: Write;
   scope: Scope;
   change: ChangeSet;
-}
-
-/** Some of a table's rows in the caller's scope. */
-export interface Selection {
-  table: SQL;
-  where: SQL;
 }
 
 /** Something that must be true of the source for the change to go ahead. */

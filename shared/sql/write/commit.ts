@@ -2,6 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import { canonicalJson } from "../../base/digest.ts";
 import { type RowChange, valueIn, writtenColumns } from "../../change/change-set.ts";
 import { receiptColumns, type Write } from "../../change/write.ts";
+import { isWithin } from "../../contract/lock.ts";
 import { columnOf, type Resource } from "../../contract/model.ts";
 import { trustedOperand } from "../../plan/operand.ts";
 import { commas, numberSql } from "../dialects/dialect.ts";
@@ -85,7 +86,7 @@ function isContested({ body, resource }: Write): boolean {
   return (
     body.operation === "insert" &&
     !body.dedupKey.some(({ value }) => value.from === "proposal_id") &&
-    !resource.table.uniqueKeys.some((unique) => unique.every((column) => key.includes(column)))
+    !resource.table.uniqueKeys.some((unique) => isWithin(unique, key))
   );
 }
 

@@ -5,10 +5,14 @@ import type { Resource } from "../../contract/model.ts";
 import { mysqlWrites } from "./mysql.ts";
 import { postgresWrites } from "./postgres.ts";
 
-/** A table and a condition, which must hold of exactly `count` rows. */
-export interface GuardedRows {
+/** Some of a table's rows in the caller's scope. */
+export interface Selection {
   table: SQL;
   where: SQL;
+}
+
+/** A selection that must hold exactly `count` rows. */
+export interface GuardedRows extends Selection {
   count: number;
 }
 

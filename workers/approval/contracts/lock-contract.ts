@@ -1,4 +1,4 @@
-import { Refused, refuse } from "../../../shared/base/errors.ts";
+import { attemptSync, refuse } from "../../../shared/base/errors.ts";
 import { checkWrites } from "../../../shared/change/check.ts";
 import type { Lock } from "../../../shared/contract/lock.ts";
 import { buildModel, type Capability } from "../../../shared/contract/model.ts";
@@ -22,13 +22,11 @@ export async function lockContract(
 
 function checkSavedPlan(capability: Capability, now: Date): void {
   const { spec, resource } = capability;
-  if (spec.body.kind !== "plan") return;
-  try {
-    const plan = samplePlan(spec.body, spec.args);
-    resolveQuestion({ plan, resource, capability }, { now, offset: 0, shuffleKey: "" });
-  } catch (error) {
-    if (!(error instanceof Refused)) throw error;
-    const { code, message, next } = error.refusal;
-    refuse(code, `The plan of ${spec.name} cannot run. ${message}`, next);
-  }
+  const { name, body, args } = spec;
+  if (body.kind !== "plan") return;
+  const tried = attemptSync(() => {
+    const plan = samplePlan(body, args);
+    return resolveQuestion({ plan, resource, capability }, { now, offset: 0, shuffleKey: "" });
+  });
+  if (!tried.ok) refuse(tried.code, `The plan of ${name} cannot run. ${tried.message}`, tried.next);
 }

@@ -1,8 +1,8 @@
 import { attempt } from "../../../shared/base/errors.ts";
 import type { Scan } from "../../../shared/client/operations/contract.ts";
-import type { Lock } from "../../../shared/contract/lock.ts";
+import { findTable, type Lock } from "../../../shared/contract/lock.ts";
 import type { Contract, ResourceSpec } from "../../../shared/contract/schema.ts";
-import { type Catalog, catalogTable, readCatalog } from "../../../shared/source/catalog/catalog.ts";
+import { type Catalog, readCatalog } from "../../../shared/source/catalog/catalog.ts";
 import { findDrift } from "../../../shared/source/drift.ts";
 import { type Need, needsOf } from "../../../shared/source/lock/needs.ts";
 import type { Services } from "../services.ts";
@@ -34,7 +34,7 @@ export async function scanContract(
 
     for (const keeper of keepersOf(contract).filter((each) => each.source === source)) {
       const { boundary, name, resource, keptOut } = keeper;
-      const table = catalogTable(catalog, resource.table);
+      const table = findTable(catalog, resource.table);
       if (!table) continue;
       const existing = table.columns.map((column) => column.name);
       // A column that any part of the contract uses is a decision already, and stays as it is.
@@ -58,7 +58,7 @@ export async function scanContract(
 function usedColumns(catalog: Catalog, needs: Need[]): Map<object | undefined, string[]> {
   const used = new Map<object | undefined, string[]>();
   for (const need of needs) {
-    const table = catalogTable(catalog, need.table);
+    const table = findTable(catalog, need.table);
     used.set(table, [...(used.get(table) ?? []), ...need.columns]);
   }
   return used;

@@ -1,9 +1,11 @@
 import { refuse } from "../../../shared/base/errors.ts";
 import { capabilityDigest } from "../../../shared/change/capability-digest.ts";
 import { tablesOf } from "../../../shared/change/tables.ts";
-import { findWrite, mayDelete, type Write } from "../../../shared/change/write.ts";
+import { findWrite, type Write } from "../../../shared/change/write.ts";
+import { mayDelete } from "../../../shared/contract/grants.ts";
+import type { Drift } from "../../../shared/contract/lock.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import { concernsOnlyDeletes, type Drift } from "../../../shared/source/drift.ts";
+import { concernsOnlyDeletes } from "../../../shared/source/drift.ts";
 import { refuseDrifted } from "../../../shared/tools/drifted.ts";
 import { type Authority, activeAuthority } from "../authority.ts";
 import type { Services } from "../services.ts";
@@ -30,7 +32,7 @@ export function refuseDriftOf(write: Write, drift: Drift[]): void {
   const { name } = write.resource.table;
   const matters = (found: Drift): boolean => {
     if (!found.writesOnly) return true;
-    return found.table === name && (mayDelete(write) || !concernsOnlyDeletes(found));
+    return found.table === name && (mayDelete(write.body) || !concernsOnlyDeletes(found));
   };
   if (drift.length > 0) refuseDrifted(drift.filter(matters), tablesOf(write));
 }

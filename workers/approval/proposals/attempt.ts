@@ -6,6 +6,7 @@ import type { Write } from "../../../shared/change/write.ts";
 import { findAccount } from "../../../shared/ledger/people.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { findDrift } from "../../../shared/source/drift.ts";
+import { asRefusal } from "../../../shared/source/failure.ts";
 import type { Authority } from "../authority.ts";
 import type { Services } from "../services.ts";
 import { CAPABILITY_CHANGED, refuseDriftOf, unchangedWrite } from "./active-write.ts";
@@ -15,7 +16,6 @@ import type { Ending } from "./ending.ts";
 import { probeChange } from "./freshness.ts";
 import { approvalsOf, stepsOf } from "./lifecycle.ts";
 import { ensureReceiptTable, findReceipt, receiptsMode } from "./receipts.ts";
-import { asRefusal } from "./rows.ts";
 
 /** A commit is not begun with less than this left of its lease. */
 const COMMIT_TIME_MS = 30_000;

@@ -2,6 +2,7 @@ import { sql } from "drizzle-orm";
 import { refuse } from "../../../shared/base/errors.ts";
 import { quote } from "../../../shared/base/words.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import { asRefusal } from "../../../shared/source/failure.ts";
 import { type ResultSet, type Source, SourceError } from "../../../shared/source/source.ts";
 import { decodeValue } from "../../../shared/source/values.ts";
 import { WRITE_DIALECTS } from "../../../shared/sql/write/dialect.ts";
@@ -9,7 +10,7 @@ import { selectReceiptSql } from "../../../shared/sql/write/receipts.ts";
 import type { Receipt, Values } from "../../../shared/tools/proposal.ts";
 import type { Env } from "../env.ts";
 import type { Services } from "../services.ts";
-import { asRefusal, decodeRows } from "./rows.ts";
+import { decodeRows } from "./rows.ts";
 
 const MODES = ["precreated", "auto", "ledger"] as const;
 const OPTIONS = { timeoutMs: 5000 };

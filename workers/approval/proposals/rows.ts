@@ -2,7 +2,7 @@ import type { SQL } from "drizzle-orm";
 import { z } from "zod";
 import type { Scope } from "../../../shared/auth/scope.ts";
 import { present } from "../../../shared/base/assert.ts";
-import { Refused, refuse } from "../../../shared/base/errors.ts";
+import { refuse } from "../../../shared/base/errors.ts";
 import { checkRowCount, maxRowsOf } from "../../../shared/change/bounds.ts";
 import { columnsToRead } from "../../../shared/change/build.ts";
 import {
@@ -18,8 +18,7 @@ import { type Capability, exposing } from "../../../shared/contract/model.ts";
 import type { Condition } from "../../../shared/contract/schema.ts";
 import { resolvePlan } from "../../../shared/plan/resolve.ts";
 import { runQuery } from "../../../shared/read/run.ts";
-import { refusalFor } from "../../../shared/source/failure.ts";
-import { SourceError } from "../../../shared/source/source.ts";
+import { asRefusal } from "../../../shared/source/failure.ts";
 import { decodeValue } from "../../../shared/source/values.ts";
 import type { ScopedChange } from "../../../shared/sql/write/checks.ts";
 import type { Values } from "../../../shared/tools/proposal.ts";
@@ -93,10 +92,6 @@ export async function ask(
   const options = { timeoutMs: limits.timeoutMs, settings: new Map(scope.settings) };
   const { rows } = await services.readSource(source).read(statement, options).catch(asRefusal);
   return present(rows[0], "one row");
-}
-
-export function asRefusal(error: unknown): never {
-  throw error instanceof SourceError ? new Refused(refusalFor(error)) : error;
 }
 
 /** Reads what `rowsJsonSql` selects. */

@@ -1,5 +1,6 @@
 import type { Person } from "../../../shared/auth/person.ts";
-import { reviewerSight, shownValues, totalsOf } from "../../../shared/change/shown.ts";
+import { reviewerSight, shownValues } from "../../../shared/change/shown.ts";
+import { totalsOf } from "../../../shared/change/totals.ts";
 import type { ProposalSummary, ProposalView } from "../../../shared/client/operations/proposal.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Call } from "../api/handler.ts";

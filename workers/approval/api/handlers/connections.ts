@@ -1,14 +1,12 @@
 import { and, desc, eq, gt, isNull, type SQL } from "drizzle-orm";
 import { refuse } from "../../../../shared/base/errors.ts";
-import type { peopleOperations } from "../../../../shared/client/operations/people.ts";
+import type { connectionOperations } from "../../../../shared/client/operations/connections.ts";
 import { oauthGrants, people } from "../../../../shared/ledger/tables/people.ts";
 import { recordAct } from "../../auth/record.ts";
 import { revokeGrants } from "../../auth/sessions.ts";
 import type { Call, Handlers } from "../handler.ts";
 
-type ConnectionOperation = "listConnections" | "revokeConnection";
-
-export const connectionHandlers: Pick<Handlers<typeof peopleOperations>, ConnectionOperation> = {
+export const connectionHandlers: Handlers<typeof connectionOperations> = {
   async listConnections(_, call) {
     const rows = await call.services.ledger
       .select({ grant: oauthGrants, person: people.name })

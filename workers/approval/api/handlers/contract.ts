@@ -3,7 +3,11 @@ import { newEvent, personActor } from "../../../../shared/audit/event.ts";
 import { digest as digestOf } from "../../../../shared/base/digest.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { newId } from "../../../../shared/base/ids.ts";
-import type { contractOperations } from "../../../../shared/client/operations/contract.ts";
+import type {
+  Activation,
+  ContractVersion,
+  contractOperations,
+} from "../../../../shared/client/operations/contract.ts";
 import { contractOf } from "../../../../shared/contract/compile.ts";
 import type { Lock } from "../../../../shared/contract/lock.ts";
 import { Contract } from "../../../../shared/contract/schema.ts";
@@ -16,19 +20,6 @@ import { scanContract } from "../../contracts/scan-contract.ts";
 import type { Call, Handlers } from "../handler.ts";
 
 const MAX_LISTED = 100;
-
-interface Version {
-  digest: string;
-  pushed_by: string;
-  pushed_at: string;
-  active: boolean;
-}
-
-interface Activation {
-  digest: string | null;
-  by: string;
-  at: string;
-}
 
 const versionColumns = {
   digest: contracts.digest,
@@ -130,7 +121,7 @@ async function activate(
 async function storedVersion(
   ledger: Ledger,
   digest: string,
-): Promise<{ version: Version; text: string; contract: Contract }> {
+): Promise<{ version: ContractVersion; text: string; contract: Contract }> {
   const [row] = await ledger
     .select({ ...versionColumns, text: contracts.text, contract: contracts.contract })
     .from(contracts)
@@ -144,7 +135,7 @@ function versionOf(row: {
   pushedBy: string;
   pushedAt: Date;
   active: boolean;
-}): Version {
+}): ContractVersion {
   const { digest, pushedBy, pushedAt, active } = row;
   return { digest, pushed_by: pushedBy, pushed_at: pushedAt.toISOString(), active };
 }

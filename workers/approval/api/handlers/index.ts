@@ -2,7 +2,9 @@ import type { operations } from "../../../../shared/client/operations/index.ts";
 import type { Handlers } from "../handler.ts";
 import { activityHandlers } from "./activity.ts";
 import { budgetHandlers } from "./budget.ts";
+import { connectionHandlers } from "./connections.ts";
 import { contractHandlers } from "./contract.ts";
+import { keyHandlers } from "./keys.ts";
 import { peopleHandlers } from "./people.ts";
 import { playgroundHandlers } from "./playground.ts";
 import { proposalHandlers } from "./proposal.ts";
@@ -13,5 +15,7 @@ export const handlers: Handlers<typeof operations> = {
   ...activityHandlers,
   ...budgetHandlers,
   ...peopleHandlers,
+  ...keyHandlers,
+  ...connectionHandlers,
   ...playgroundHandlers,
 };

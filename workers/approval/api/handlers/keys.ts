@@ -4,7 +4,7 @@ import { hashKey, newSecret } from "../../../../shared/auth/keys.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { newId } from "../../../../shared/base/ids.ts";
 import { quote } from "../../../../shared/base/words.ts";
-import type { KeyView, peopleOperations } from "../../../../shared/client/operations/people.ts";
+import type { KeyView, keyOperations } from "../../../../shared/client/operations/keys.ts";
 import { eventSteps } from "../../../../shared/ledger/events.ts";
 import { findAccount } from "../../../../shared/ledger/people.ts";
 import { apiKeys, people } from "../../../../shared/ledger/tables/people.ts";
@@ -15,12 +15,11 @@ import { DAY_MS, fromNow } from "../../auth/time.ts";
 import type { Services } from "../../services.ts";
 import type { Call, Handlers } from "../handler.ts";
 
-type KeyOperation = Extract<keyof typeof peopleOperations, `${string}Key${string}`>;
 type KeyTerms = Omit<Key, "id" | "hash" | "state" | "createdAt" | "expiresAt">;
 
 const EVENT_KINDS = { active: "key.resumed", paused: "key.paused", revoked: "key.revoked" };
 
-export const keyHandlers: Pick<Handlers<typeof peopleOperations>, KeyOperation> = {
+export const keyHandlers: Handlers<typeof keyOperations> = {
   async listKeys(_, { services }) {
     return { keys: await viewsOf(services) };
   },

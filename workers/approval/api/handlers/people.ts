@@ -15,13 +15,8 @@ import { endSession, revokeGrants, signOutEverywhere } from "../../auth/sessions
 import { makeSetupLink } from "../../auth/setup-links.ts";
 import type { Env } from "../../env.ts";
 import type { Call, Handlers } from "../handler.ts";
-import { connectionHandlers } from "./connections.ts";
-import { keyHandlers } from "./keys.ts";
 
 export const peopleHandlers: Handlers<typeof peopleOperations> = {
-  ...keyHandlers,
-  ...connectionHandlers,
-
   async whoAmI(_, { person }) {
     return person;
   },

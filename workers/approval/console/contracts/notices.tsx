@@ -1,13 +1,11 @@
-import type { OutputOf } from "../../../../shared/client/client.ts";
+import type { Drift } from "../../../../shared/contract/lock.ts";
 import { Card } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Empty, Notice } from "../components/notice.tsx";
 
 const MAX_LISTED = 20;
 
-export type ActiveContract = NonNullable<OutputOf<"getModel">["active"]>;
-
-export function DriftNotice({ drift = [] }: { drift?: ActiveContract["drift"] }): Markup | null {
+export function DriftNotice({ drift = [] }: { drift?: Drift[] }): Markup | null {
   if (drift.length === 0) return null;
   return (
     <Notice tone="warn" title="The database has drifted from the contract's lock">

@@ -1,7 +1,7 @@
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { Refusal } from "../../../../shared/base/errors.ts";
 import type { OutputOf } from "../../../../shared/client/client.ts";
-import { type Change, diffContracts } from "../../../../shared/contract/diff.ts";
+import { type Change, diffContracts } from "../../../../shared/contract/diff/diff.ts";
 import { Card } from "../components/card.tsx";
 import { ShortDigest } from "../components/digest.tsx";
 import { Button, Form } from "../components/form.tsx";

@@ -1,3 +1,4 @@
+import { sidesOf } from "../../../../shared/contract/grants.ts";
 import type { Link, Resource } from "../../../../shared/contract/model.ts";
 import type { Metric } from "../../../../shared/contract/schema.ts";
 import { describeFields, type FieldDescription } from "../../../../shared/describe/fields.ts";
@@ -179,8 +180,8 @@ function Metrics({ metrics }: { metrics: Metric[] }): Markup {
 }
 
 /** An administrator may see every column of a formula, though the model may not. */
-function formulaOf({ measure, dividedBy }: Metric): string {
-  const sides = dividedBy ? [measure, dividedBy] : [measure];
+function formulaOf(metric: Metric): string {
+  const sides = sidesOf(metric);
   const used = sides.flatMap((side) => [side, ...side.where]).flatMap(({ field }) => field ?? []);
   return sides.map((side) => measureInWords(side, new Set(used))).join(" / ");
 }

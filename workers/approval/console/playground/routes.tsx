@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { refuse } from "../../../../shared/base/errors.ts";
+import type { ActiveContract } from "../../../../shared/client/operations/contract.ts";
 import { buildModel } from "../../../../shared/contract/model.ts";
 import { examplePlan } from "../../../../shared/describe/example-plan.ts";
 import { describeFields } from "../../../../shared/describe/fields.ts";
@@ -14,7 +15,7 @@ import type { Markup } from "../components/markup.ts";
 import { Notice, RefusalNotice } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
-import { type ActiveContract, NoContract } from "../contracts/notices.tsx";
+import { NoContract } from "../contracts/notices.tsx";
 import { Heading, Page } from "../layout.tsx";
 import { eventPath } from "../paths.ts";
 import { dispatch, type Fields, formOf, queryOf, render } from "../request.ts";

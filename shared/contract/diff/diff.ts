@@ -1,38 +1,20 @@
-import { canonicalJson } from "../base/digest.ts";
-import { capabilityRule, limitsRule, scopeRule, type WrittenColumns } from "./diff/capability.ts";
-import { resourceRule } from "./diff/resource.ts";
+import { canonicalJson } from "../../base/digest.ts";
+import * as explain from "../explain.ts";
+import { approvalRoles } from "../grants.ts";
 import {
-  both,
-  ceiling,
-  compare,
-  type Effect,
-  ELSEWHERE,
-  fixed,
-  grants,
-  members,
-  pairs,
-  permission,
-  prose,
-  type Rule,
-  type Rules,
-  requirements,
-} from "./diff/rules.ts";
-import * as explain from "./explain.ts";
-import { approvalRoles } from "./grants.ts";
-import {
-  type Allowance,
-  type Binding,
   type BoundarySpec,
   BUDGET_DEFAULTS,
-  type Budget,
   type CapabilitySpec,
   CONTRACT_FORMAT,
   type Context,
   type Contract,
   type ResourceSpec,
   type Workflow,
-} from "./schema.ts";
-import { bindingInWords } from "./words.ts";
+} from "../schema.ts";
+import { boundaryRule, budgetRule, contextRule, workflowRule } from "./blocks.ts";
+import { capabilityRule, type WrittenColumns } from "./capability.ts";
+import { resourceRule } from "./resource.ts";
+import { both, compare, type Effect, members, pairs, type Rule, requirements } from "./rules.ts";
 
 export interface Change {
   effect: Effect;
@@ -167,63 +149,4 @@ function writtenColumns({ boundaries, capabilities }: Contract): WrittenColumns 
 const termsRule = members<Pick<Approved, "roles" | "compared">>({
   roles: requirements((role) => `an approver to hold the role ${role}`),
   compared: requirements((column) => `that ${column} is unchanged since the review`),
-});
-
-const contextRule = members<Context>({
-  name: ELSEWHERE,
-  bindings: (before, after) =>
-    pairs(before, after, ({ name }) => name).flatMap(([old, current]) =>
-      compare(fixed<Binding | undefined>("A binding", bindingInWords), old, current),
-    ),
-  tenantBinding: fixed("The tenant's binding"),
-  principalBinding: fixed("The principal's binding"),
-  // A policy may show more rows with a setting, or without it.
-  rowSecurity: fixed(
-    "Row security",
-    (settings) =>
-      settings.map(({ setting, binding }) => `${setting} from ${binding}`).join(", ") || "none",
-  ),
-});
-
-const boundaryRule = members<BoundarySpec>({
-  name: ELSEWHERE,
-  description: prose("The description"),
-  context: fixed("The context"),
-  source: fixed("The source"),
-  timeZone: fixed("The time zone"),
-  weekStarts: fixed("The first day of the week"),
-  fiscalYearStarts: fixed("The first month of the fiscal year"),
-  organization: fixed("The single organization"),
-  requireScope: scopeRule,
-  terms: prose("The glossary"),
-  notes: prose("The text of the notes"),
-  allowSql: permission("questions in SQL"),
-  explorable: permission("agents to explore it freely"),
-  limits: limitsRule,
-  resources: ELSEWHERE,
-});
-
-const workflowRule = members<Workflow>({
-  name: ELSEWHERE,
-  context: fixed("The context"),
-  capabilities: grants((capability) => `${capability} at its endpoint`),
-  // Its effect shows on each capability's roles.
-  approvalRole: prose("The role"),
-});
-
-function allowanceRules(owner: string): Rules<Allowance> {
-  return {
-    queries: ceiling(`${owner} number of queries a day`),
-    cells: ceiling(`${owner} number of cells a day`),
-    proposals: ceiling(`${owner} number of proposals a day`),
-    ratePerMinute: ceiling(`${owner} number of calls a minute`),
-  };
-}
-
-const budgetRule = members<Budget>({
-  principal: members(allowanceRules("A principal's")),
-  tenant: members({
-    ...allowanceRules("A tenant's"),
-    differencing: ceiling("A tenant's number of protected questions a day"),
-  }),
 });
