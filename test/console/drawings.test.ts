@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { AnswerCharts } from "../../workers/approval/console/charts/answer-charts.tsx";
 import { layOut } from "../../workers/approval/console/charts/layers.ts";
 import { scaleOf } from "../../workers/approval/console/charts/scale.ts";
-import { AnswerCharts } from "../../workers/approval/console/components/answer.tsx";
 import { BoundaryView } from "../../workers/approval/console/model/boundary-view.tsx";
 import { MAX_BOXES } from "../../workers/approval/console/model/diagram.tsx";
 import { ResourceView } from "../../workers/approval/console/model/resource-view.tsx";

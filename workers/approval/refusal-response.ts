@@ -1,7 +1,7 @@
 import { ERRORS, type Refusal } from "../../shared/base/errors.ts";
 import { API_PATH } from "../../shared/client/client.ts";
-import type { AppContext } from "./auth/context.ts";
 import { ErrorPage } from "./console/components/error-page.tsx";
+import type { AppContext } from "./context.ts";
 
 /** A refusal as JSON under `/api/v1`, and as a page anywhere else. */
 export function refusalResponse(c: AppContext, refusal: Refusal): Response | Promise<Response> {

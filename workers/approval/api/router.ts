@@ -7,9 +7,10 @@ import { openApiDocument } from "../../../shared/client/openapi.ts";
 import type { Operation } from "../../../shared/client/operation.ts";
 import { operations } from "../../../shared/client/operations/index.ts";
 import { askConfirmation, type Intent, spendConfirmation } from "../auth/confirmations.ts";
-import type { AppContext, AppEnv } from "../auth/context.ts";
 import { checkPipelineKey } from "../auth/keys.ts";
 import { findSession } from "../auth/sessions.ts";
+import type { AppContext, AppEnv } from "../context.ts";
+import { consoleUrl } from "../paths.ts";
 import type { Call } from "./handler.ts";
 import { admit, perform } from "./perform.ts";
 
@@ -69,7 +70,7 @@ async function awaitConfirmation(c: AppContext, intent: Intent): Promise<Respons
   if (offered && (await spendConfirmation(services, offered, intent))) return undefined;
 
   const id = offered || (await askConfirmation(services, intent));
-  const url = new URL(`/confirm/${id}`, c.env.AMBIT_CONSOLE_URL).href;
+  const url = consoleUrl(c.env, `/confirm/${id}`);
   const answer = refusal("NOT_ALLOWED", "This needs a confirmation in the browser.", `Open ${url}`);
   return c.json({ ...answer, confirmation: { id, url } }, 428);
 }

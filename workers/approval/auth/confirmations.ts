@@ -4,8 +4,8 @@ import { refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";
 import { confirmations } from "../../../shared/ledger/tables/people.ts";
 import type { Services } from "../services.ts";
+import { fromNow, MINUTE_MS } from "../time.ts";
 import type { Session } from "./sessions.ts";
-import { fromNow, MINUTE_MS } from "./time.ts";
 
 const CONFIRMATION_MS = 5 * MINUTE_MS;
 

@@ -1,5 +1,5 @@
 import { getCookie, setCookie } from "hono/cookie";
-import type { AppContext } from "./context.ts";
+import type { AppContext } from "../context.ts";
 
 type Purpose = "session" | "oidc";
 

@@ -1,5 +1,5 @@
 import { refuse } from "../../../shared/base/errors.ts";
-import type { AppContext } from "./context.ts";
+import type { AppContext } from "../context.ts";
 
 const MAX_BODY_LENGTH = 16 * 1024;
 

@@ -1,7 +1,7 @@
 import type { MiddlewareHandler } from "hono";
 import { refuse } from "../../../shared/base/errors.ts";
 import { API_PATH } from "../../../shared/client/client.ts";
-import type { AppEnv } from "./context.ts";
+import type { AppEnv } from "../context.ts";
 
 const POLICY =
   "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'";

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Person } from "../../../shared/auth/person.ts";
 import { newId } from "../../../shared/base/ids.ts";
+import { consoleUrl } from "../paths.ts";
 import type { Services } from "../services.ts";
 import { findPerson } from "./people.ts";
 import { sealAs, unsealAs } from "./sealed.ts";
@@ -41,7 +42,7 @@ export async function makePersonalLink(
 ): Promise<{ id: string; url: string }> {
   const id = newId("lnk");
   const token = await sealAs(services, PERSONAL_LINK, { id, ...bound }, expiresAt);
-  return { id, url: new URL(`/l/${token}`, services.env.AMBIT_CONSOLE_URL).href };
+  return { id, url: consoleUrl(services.env, `/l/${token}`) };
 }
 
 /**

@@ -4,11 +4,12 @@ import { isLoopback } from "../../../shared/auth/urls.ts";
 import { Refused, refuse } from "../../../shared/base/errors.ts";
 import { logFault } from "../../../shared/base/log.ts";
 import { quote } from "../../../shared/base/words.ts";
-import type { AppContext } from "./context.ts";
+import type { AppContext } from "../context.ts";
+import { consoleUrl } from "../paths.ts";
+import { fromNow, MINUTE_MS } from "../time.ts";
 import { clearCookie, readCookie, writeCookie } from "./cookies.ts";
 import type { Provider } from "./provider.ts";
 import { sealAs, unsealAs } from "./sealed.ts";
-import { fromNow, MINUTE_MS } from "./time.ts";
 
 export const CALLBACK_PATH = "/sign-in/callback";
 
@@ -44,7 +45,7 @@ export async function beginOidc(c: AppContext, provider: Provider, next: string)
   const parameters = {
     response_type: "code",
     client_id: provider.client_id,
-    redirect_uri: callbackUrl(c),
+    redirect_uri: consoleUrl(c.env, CALLBACK_PATH),
     scope: provider.scope,
     state: attempt.state,
     nonce: attempt.nonce,
@@ -78,7 +79,7 @@ async function redeem(c: AppContext, provider: Provider, attempt: Attempt): Prom
     client,
     clientAuth(provider, c.env.AMBIT_OIDC_SECRET?.trim()),
     oauth.validateAuthResponse(server, client, new URL(c.req.url), attempt.state),
-    callbackUrl(c),
+    consoleUrl(c.env, CALLBACK_PATH),
     attempt.verifier,
     options,
   );
@@ -113,10 +114,6 @@ function requestOptions({
     signal: AbortSignal.timeout(PROVIDER_TIMEOUT_MS),
     [oauth.allowInsecureRequests]: isLoopback(new URL(issuer)),
   };
-}
-
-function callbackUrl(c: AppContext): string {
-  return new URL(CALLBACK_PATH, c.env.AMBIT_CONSOLE_URL).href;
 }
 
 async function askProvider<T>(work: () => Promise<T>): Promise<T> {

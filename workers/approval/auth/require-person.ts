@@ -1,5 +1,6 @@
 import type { MiddlewareHandler } from "hono";
-import type { AppContext, AppEnv } from "./context.ts";
+import type { AppContext, AppEnv } from "../context.ts";
+import { pathWith } from "../paths.ts";
 import { readCookie } from "./cookies.ts";
 import { findSession, type Session } from "./sessions.ts";
 
@@ -13,7 +14,7 @@ export async function browserSession(c: AppContext): Promise<Session | undefined
 /** Sets `c.var.person`, or sends the visitor to sign in and then back to this page. */
 export const requirePerson: MiddlewareHandler<AppEnv> = async (c, next) => {
   const session = await browserSession(c);
-  if (!session) return c.redirect(`/sign-in?${new URLSearchParams({ next: pageOf(c) })}`, 303);
+  if (!session) return c.redirect(pathWith("/sign-in", { next: pageOf(c) }), 303);
   c.set("session", session);
   c.set("person", session.person);
   return next();

@@ -2,8 +2,8 @@ import { eq, gt } from "drizzle-orm";
 import type { Revocations } from "../../../shared/auth/token.ts";
 import { oauthGrants, people } from "../../../shared/ledger/tables/people.ts";
 import type { Services } from "../services.ts";
+import { fromNow, HOUR_MS } from "../time.ts";
 import { identitiesOf } from "./people.ts";
-import { fromNow, HOUR_MS } from "./time.ts";
 
 /** Well past the life of a grant's last access token. */
 export const REVOKED_GRANT_LISTED_MS = HOUR_MS;

@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import type { AppEnv } from "./context.ts";
+import type { AppEnv } from "../context.ts";
 import { confirmRoutes } from "./pages/confirm.tsx";
 import { loginRoutes } from "./pages/login.tsx";
 import { setupRoutes } from "./pages/setup.tsx";

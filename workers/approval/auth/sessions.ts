@@ -1,4 +1,4 @@
-import { and, eq, gt, isNull, type SQL } from "drizzle-orm";
+import { and, eq, gt, isNull, type SQL, type SQLWrapper } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
 import { hashKey } from "../../../shared/auth/keys.ts";
 import type { Person } from "../../../shared/auth/person.ts";
@@ -41,9 +41,13 @@ export function signOutEverywhere(
   ];
 }
 
-export function revokeGrants(services: Services, which: SQL | undefined): BatchItem<"pg"> {
+export function revokeGrants(
+  services: Services,
+  which: SQL | undefined,
+): BatchItem<"pg"> & SQLWrapper {
   return services.ledger
     .update(oauthGrants)
     .set({ revokedAt: services.now() })
-    .where(and(which, isNull(oauthGrants.revokedAt)));
+    .where(and(which, isNull(oauthGrants.revokedAt)))
+    .returning({ id: oauthGrants.id });
 }

@@ -6,12 +6,13 @@ import { newId } from "../../../shared/base/ids.ts";
 import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
 import { people } from "../../../shared/ledger/tables/people.ts";
 import type { Call } from "../api/handler.ts";
+import { consoleUrl } from "../paths.ts";
+import { recordAct } from "../record.ts";
 import type { Services } from "../services.ts";
+import { DAY_MS, fromNow } from "../time.ts";
 import { providerOf } from "./provider.ts";
-import { recordAct } from "./record.ts";
 import { sealAs, unsealAs } from "./sealed.ts";
 import { signOutEverywhere } from "./sessions.ts";
-import { DAY_MS, fromNow } from "./time.ts";
 
 const SETUP_LINK_MS = 3 * DAY_MS;
 
@@ -29,7 +30,7 @@ export async function makeSetupLink(
     recordAct(call, { kind: "setup_link.created", subject: account.id }),
   ]);
   const token = await sealAs(services, SETUP_LINK, { setupId }, expiresAt);
-  return { url: new URL(`/setup/${token}`, services.env.AMBIT_CONSOLE_URL).href, expiresAt };
+  return { url: consoleUrl(services.env, `/setup/${token}`), expiresAt };
 }
 
 /** Whose link this is. It changes nothing, since mail scanners open links. */

@@ -7,14 +7,14 @@ import { Email } from "../../../shared/client/operations/people.ts";
 import { recordEvent } from "../../../shared/ledger/events.ts";
 import { type Account, ensureAccount, findAccounts } from "../../../shared/ledger/people.ts";
 import { type Claimed, people, sessions } from "../../../shared/ledger/tables/people.ts";
+import type { AppContext } from "../context.ts";
+import { recordAct } from "../record.ts";
 import type { Services } from "../services.ts";
-import type { AppContext } from "./context.ts";
+import { fromNow, HOUR_MS } from "../time.ts";
 import { writeCookie } from "./cookies.ts";
 import { isPinned, pinnedEmail } from "./people.ts";
 import { providerOf } from "./provider.ts";
-import { recordAct } from "./record.ts";
 import { addressOf, refund, throttle } from "./throttle.ts";
-import { fromNow, HOUR_MS } from "./time.ts";
 
 const SESSION_MS = 12 * HOUR_MS;
 

@@ -3,9 +3,9 @@ import { digest } from "../../../shared/base/digest.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import { plural } from "../../../shared/base/words.ts";
 import { throttles } from "../../../shared/ledger/tables/people.ts";
+import type { AppContext } from "../context.ts";
 import type { Services } from "../services.ts";
-import type { AppContext } from "./context.ts";
-import { fromNow, MINUTE_MS } from "./time.ts";
+import { fromNow, MINUTE_MS } from "../time.ts";
 
 const WINDOW_MS = 15 * MINUTE_MS;
 

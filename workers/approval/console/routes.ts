@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import type { AppEnv } from "../auth/context.ts";
+import type { AppEnv } from "../context.ts";
 import { activityRoutes } from "./activity/routes.tsx";
 import { assetRoutes } from "./assets.ts";
 import { budgetRoutes } from "./budgets/routes.tsx";

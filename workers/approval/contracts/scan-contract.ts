@@ -1,10 +1,11 @@
 import { attempt } from "../../../shared/base/errors.ts";
+import { groupBy } from "../../../shared/base/group-by.ts";
 import type { Scan } from "../../../shared/client/operations/contract.ts";
 import { findTable, type Lock } from "../../../shared/contract/lock.ts";
 import type { Contract, ResourceSpec } from "../../../shared/contract/schema.ts";
-import { type Catalog, readCatalog } from "../../../shared/source/catalog/catalog.ts";
+import { readCatalog } from "../../../shared/source/catalog/catalog.ts";
 import { findDrift } from "../../../shared/source/drift.ts";
-import { type Need, needsOf } from "../../../shared/source/lock/needs.ts";
+import { needsOf } from "../../../shared/source/lock/needs.ts";
 import type { Services } from "../services.ts";
 import { lockContract } from "./lock-contract.ts";
 
@@ -28,8 +29,8 @@ export async function scanContract(
   for (const source of new Set(needs.map((need) => need.source))) {
     const own = needs.filter((need) => need.source === source);
     const catalog = await readCatalog(services.readSource(source));
-    const used = usedColumns(catalog, own);
-    const others = catalog.tables.filter((table) => !used.has(table));
+    const needsByTable = groupBy(own, (need) => findTable(catalog, need.table));
+    const others = catalog.tables.filter((table) => !needsByTable.has(table));
     scan.other_tables.push(...others.map(({ schema, name }) => `${schema}.${name}`));
 
     for (const keeper of keepersOf(contract).filter((each) => each.source === source)) {
@@ -39,7 +40,8 @@ export async function scanContract(
       const existing = table.columns.map((column) => column.name);
       // A column that any part of the contract uses is a decision already, and stays as it is.
       const derived = resource.derived.map((field) => field.name);
-      const named = new Set([...(used.get(table) ?? []), ...keptOut, ...derived]);
+      const used = needsByTable.get(table)?.flatMap((need) => need.columns) ?? [];
+      const named = new Set([...used, ...keptOut, ...derived]);
       const columns = existing.filter((column) => !named.has(column));
       if (columns.length > 0) scan.new_columns.push({ boundary, name, columns });
       const gone = keptOut.filter((column) => !existing.includes(column));
@@ -53,15 +55,6 @@ export async function scanContract(
     drift: activeLock ? await findDrift(activeLock, services.readSource) : null,
     misfit: locked.ok ? undefined : locked.message,
   };
-}
-
-function usedColumns(catalog: Catalog, needs: Need[]): Map<object | undefined, string[]> {
-  const used = new Map<object | undefined, string[]>();
-  for (const need of needs) {
-    const table = findTable(catalog, need.table);
-    used.set(table, [...(used.get(table) ?? []), ...need.columns]);
-  }
-  return used;
 }
 
 function keepersOf({ boundaries, capabilities }: Contract): Keeper[] {

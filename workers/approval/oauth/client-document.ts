@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { readJson } from "../read-json.ts";
 import { ClientMetadata, type OAuthClient } from "./clients.ts";
 import { fail } from "./failure.ts";
 import { isRedirectUri } from "./redirects.ts";
@@ -59,14 +60,6 @@ async function download(url: string): Promise<unknown> {
     redirect: "manual",
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
-  if (response.status !== 200 || !response.body) return response.body?.cancel();
-
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of response.body) {
-    size += chunk.length;
-    if (size > MAX_DOCUMENT_BYTES) return undefined;
-    chunks.push(chunk);
-  }
-  return JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)));
+  if (response.status !== 200) return response.body?.cancel();
+  return readJson(response, MAX_DOCUMENT_BYTES);
 }

@@ -3,8 +3,8 @@ import { z } from "zod";
 import { hashKey, newSecret } from "../../../shared/auth/keys.ts";
 import { newId } from "../../../shared/base/ids.ts";
 import { oauthClients } from "../../../shared/ledger/tables/people.ts";
-import { DAY_MS, fromNow } from "../auth/time.ts";
 import type { Services } from "../services.ts";
+import { DAY_MS, fromNow } from "../time.ts";
 import { fail } from "./failure.ts";
 import { isRedirectUri } from "./redirects.ts";
 

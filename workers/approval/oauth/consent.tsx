@@ -1,7 +1,6 @@
 import { Hono } from "hono";
 import { PROPOSE_SCOPE, READ_SCOPE } from "../../../shared/auth/caller.ts";
 import type { Person } from "../../../shared/auth/person.ts";
-import type { AppContext, AppEnv } from "../auth/context.ts";
 import { readForm } from "../auth/form.ts";
 import { requirePerson } from "../auth/require-person.ts";
 import { Fact, Facts } from "../console/components/card.tsx";
@@ -9,6 +8,8 @@ import { Button, Checkbox, Form, Select } from "../console/components/form.tsx";
 import type { Markup } from "../console/components/markup.ts";
 import { Notice } from "../console/components/notice.tsx";
 import { CardPage } from "../console/layout.tsx";
+import type { AppContext, AppEnv } from "../context.ts";
+import { personPath } from "../paths.ts";
 import {
   type AuthorizationRequest,
   findRequester,
@@ -88,7 +89,7 @@ function ConsentPage({ action, request, person, tenants }: ConsentProps): Markup
           <Notice tone="bad" title="You do not belong to a tenant yet.">
             {person.admin ? (
               <>
-                <a href={`/people/${person.id}`}>Give yourself a role</a> in one
+                <a href={personPath(person.id)}>Give yourself a role</a> in one
               </>
             ) : (
               "Ask an administrator for a role in one"

@@ -1,16 +1,17 @@
 import { createHash } from "node:crypto";
 import { and, eq, gt, isNull } from "drizzle-orm";
-import { newEvent, systemActor } from "../../../shared/audit/event.ts";
+import { systemActor } from "../../../shared/audit/event.ts";
 import { trustedIssuers } from "../../../shared/auth/issuers.ts";
 import { hashKey } from "../../../shared/auth/keys.ts";
 import { exactText } from "../../../shared/auth/scope.ts";
 import { parseSigningKeys, signAgentToken } from "../../../shared/auth/sign.ts";
 import { isDenial, verifyToken } from "../../../shared/auth/token.ts";
 import { keyedDigest } from "../../../shared/base/digest.ts";
-import { eventSteps } from "../../../shared/ledger/events.ts";
 import { oauthGrants, oauthTokens, people } from "../../../shared/ledger/tables/people.ts";
-import { DAY_MS, fromNow, MINUTE_MS } from "../auth/time.ts";
+import { revokeGrants } from "../auth/sessions.ts";
+import { changeAndRecord } from "../record.ts";
 import type { Services } from "../services.ts";
+import { DAY_MS, fromNow, MINUTE_MS } from "../time.ts";
 import { fail } from "./failure.ts";
 import { checkResource, optional, required } from "./parameters.ts";
 
@@ -170,26 +171,15 @@ async function tokensFor(
   };
 }
 
-async function endGrant(services: Services, grant: Grant, cause: string): Promise<void> {
-  const { ledger } = services;
-  const event = newEvent(services, {
+function endGrant(services: Services, { id, tenant }: Grant, cause: string): Promise<void> {
+  const revoke = revokeGrants(services, eq(oauthGrants.id, id));
+  return changeAndRecord(services, revoke, {
     kind: "connection.revoked",
-    tenant: grant.tenant,
+    tenant,
     actor: systemActor("oauth"),
-    subject: grant.id,
+    subject: id,
     details: { cause },
   });
-  const ended = ledger.$with("ended").as(
-    ledger
-      .update(oauthGrants)
-      .set({ revokedAt: services.now() })
-      .where(and(eq(oauthGrants.id, grant.id), isNull(oauthGrants.revokedAt)))
-      .returning({ id: oauthGrants.id }),
-  );
-  await ledger
-    .with(ended, ...eventSteps(ledger, event, ended))
-    .select()
-    .from(ended);
 }
 
 function failGrant(): never {

@@ -3,7 +3,14 @@ import { type Refusal, Refused, refusal, refuse } from "../../../shared/base/err
 import { ProposalAction } from "../../../shared/client/operations/proposal.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../services.ts";
-import { asOf, isWaiting, needsReconciling, type Standing, stepsOf } from "./lifecycle.ts";
+import {
+  asOf,
+  canRetry,
+  isWaiting,
+  needsReconciling,
+  type Standing,
+  stepsOf,
+} from "./lifecycle.ts";
 import { findProposal } from "./store.ts";
 
 /** A personal link that carries a decision, with the administrator who made it. */
@@ -69,8 +76,7 @@ export function hindranceTo(
     case "reject":
       return needs(terms.roles) ?? spent(proposal, link) ?? pending;
     case "apply": {
-      const canRetry = state === "unknown" && proposal.proof !== "ledger";
-      const isReady = state === "approved" || canRetry;
+      const isReady = state === "approved" || canRetry(proposal);
       return needs(appliers) ?? writesNothing(proposal) ?? only(isReady, "one that is approved");
     }
     case "cancel":

@@ -3,6 +3,7 @@ import { agentSight, type Sight, shownChange, shownReceipt } from "../../../shar
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
 import type { Env } from "../env.ts";
+import { consoleUrl, proposalPath } from "../paths.ts";
 import { approvalsOf, isInDoubt, reasonOf } from "./lifecycle.ts";
 
 /** A proposal as its agent sees it, or with another `sight` as a reviewer does. */
@@ -27,5 +28,5 @@ export function answerOf(
 }
 
 export function reviewUrl(env: Env, id: string): string {
-  return new URL(`/r/${id}`, env.AMBIT_CONSOLE_URL).href;
+  return consoleUrl(env, proposalPath(id));
 }

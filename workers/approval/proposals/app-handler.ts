@@ -1,3 +1,4 @@
+import { isSecureUrl } from "../../../shared/auth/urls.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import {
   HANDLER_FORMAT,
@@ -9,6 +10,7 @@ import {
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { ScopedChange } from "../../../shared/sql/write/checks.ts";
 import type { Env } from "../env.ts";
+import { readJson } from "../read-json.ts";
 import type { Services } from "../services.ts";
 import type { Ending } from "./ending.ts";
 import { stepsOf } from "./lifecycle.ts";
@@ -17,7 +19,6 @@ import { receiptOf } from "./receipts.ts";
 const TIMEOUT_MS = 20_000;
 const MAX_REPLY_BYTES = 64 * 1024;
 const MAX_REASON_LENGTH = 500;
-const LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"];
 
 type Send = (init: RequestInit) => Promise<Response>;
 
@@ -73,25 +74,17 @@ function requestOf({ write, scope, change }: ScopedChange, proposal: Proposal): 
 }
 
 /** A server error may come from a proxy, or from halfway through the work, so it proves nothing. */
-async function replyIn({ status, ok, body }: Response): Promise<HandlerReply | undefined> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of body ?? []) {
-    bytes += chunk.length;
-    if (bytes > MAX_REPLY_BYTES) return undefined;
-    chunks.push(chunk);
-  }
-  const reply = HandlerReply.parse(JSON.parse(Buffer.concat(chunks).toString()));
-  const isRefusal = status >= 400 && status < 500 && reply.status !== "applied";
+async function replyIn(response: Response): Promise<HandlerReply | undefined> {
+  const { ok, status } = response;
+  const reply = HandlerReply.safeParse(await readJson(response, MAX_REPLY_BYTES)).data;
+  const isRefusal = status >= 400 && status < 500 && reply?.status !== "applied";
   return ok || isRefusal ? reply : undefined;
 }
 
 function senderOf(env: Env, variable: string): Send {
   const target = env[variable];
   if (isBinding(target)) return (init) => target.fetch("https://handler.invalid/", init);
-  const url = typeof target === "string" && URL.canParse(target) ? new URL(target) : undefined;
-  const isLoopback = url?.protocol === "http:" && LOOPBACK_HOSTS.includes(url.hostname);
-  if (url && (url.protocol === "https:" || isLoopback)) return (init) => fetch(url, init);
+  if (typeof target === "string" && isSecureUrl(target)) return (init) => fetch(target, init);
   return refuse(
     "UNAVAILABLE",
     `${variable} is not an https URL or a service binding.`,

@@ -3,16 +3,17 @@ import { attempt } from "../../../shared/base/errors.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { activeAuthority } from "../authority.ts";
 import type { Services } from "../services.ts";
+import { HOUR_MS } from "../time.ts";
 import { permit, visibleProposal } from "./access.ts";
 import { runAttempt } from "./attempt.ts";
 import type { Ending } from "./ending.ts";
-import { appliesItself, asOf, canMove, isInDoubt, isLeased } from "./lifecycle.ts";
+import { appliesItself, asOf, canMove, canRetry, isInDoubt, isLeased } from "./lifecycle.ts";
 import { findReceipt, proofFor } from "./receipts.ts";
 import { type Move, move, reload, tryMove } from "./store.ts";
 
 /** No attempt is still running so long after it began: see `runAttempt` and the commit's timeout. */
 export const LEASE_MS = 60_000;
-const BACKOFF_MS = { first: 5000, longest: 60 * 60 * 1000 };
+const BACKOFF_MS = { first: 5000, longest: HOUR_MS };
 
 /** Applies at a person's word. Saying it again is safe, and returns the first receipt. */
 export async function applyProposal(
@@ -39,27 +40,27 @@ export async function advance(
   order: Pick<Move, "by" | "reason"> = {},
 ): Promise<Proposal> {
   const proposal = isInDoubt(from) ? await reviewDoubt(services, from) : asOf(from, services.now());
-  const canRetry = proposal.state === "unknown" && proposal.proof !== "ledger";
-  if (proposal.state !== "approved" && !canRetry) return proposal;
+  const isRetry = canRetry(proposal);
+  if (proposal.state !== "approved" && !isRetry) return proposal;
 
   const authority = await activeAuthority(services);
   const claimedAt = services.now();
   const leaseUntil = new Date(claimedAt.getTime() + LEASE_MS);
   const claimed = await tryMove(services, proposal, {
     action: "attempted",
-    state: canRetry ? "unknown" : "applying",
+    state: isRetry ? "unknown" : "applying",
     ...order,
-    dueAt: later(leaseUntil, canRetry ? retryTime(proposal, claimedAt) : null),
+    dueAt: later(leaseUntil, isRetry ? retryTime(proposal, claimedAt) : null),
     set: {
       attempts: proposal.attempts + 1,
-      proof: canRetry ? proposal.proof : proofFor(services.env, proposal),
+      proof: isRetry ? proposal.proof : proofFor(services.env, proposal),
       leaseUntil,
     },
   });
   if (!claimed) return reload(services, proposal);
 
   const ending = await runAttempt(services, authority, claimed);
-  const mayOverlap = canRetry && isLeased(proposal, claimedAt);
+  const mayOverlap = isRetry && isLeased(proposal, claimedAt);
   const record = (): Promise<Proposal> =>
     move(services, claimed, (latest) => {
       if (ending.state === "applied") {

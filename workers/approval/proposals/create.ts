@@ -1,4 +1,3 @@
-import { desc, eq } from "drizzle-orm";
 import type { Actor } from "../../../shared/audit/event.ts";
 import type { Scope } from "../../../shared/auth/scope.ts";
 import { present } from "../../../shared/base/assert.ts";
@@ -12,12 +11,10 @@ import {
 import type { Step } from "../../../shared/change/step.ts";
 import { termsOf } from "../../../shared/change/terms.ts";
 import type { Write } from "../../../shared/change/write.ts";
-import { type Proposal, proposals } from "../../../shared/ledger/tables/proposals.ts";
+import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../services.ts";
-import { asOf } from "./lifecycle.ts";
-import { insertProposal } from "./store.ts";
-
-const HOUR_MS = 60 * 60 * 1000;
+import { HOUR_MS } from "../time.ts";
+import { insertProposal, latestRepeat } from "./store.ts";
 
 type Origin = "id" | "principal" | "requester" | "repeatKey" | "callDigest" | "contractDigest";
 
@@ -76,17 +73,4 @@ export async function createProposal(services: Services, draft: Draft): Promise<
   };
   const stored = await insertProposal(services, proposal, actor);
   return stored ?? present(await latestRepeat(services, draft.repeatKey), "the parallel repeat");
-}
-
-export async function latestRepeat(
-  services: Services,
-  repeatKey: string,
-): Promise<Proposal | undefined> {
-  const [latest] = await services.ledger
-    .select()
-    .from(proposals)
-    .where(eq(proposals.repeatKey, repeatKey))
-    .orderBy(desc(proposals.repeatNumber))
-    .limit(1);
-  return latest && asOf(latest, services.now());
 }

@@ -5,7 +5,7 @@ import type { ChangeSet } from "../../../shared/change/change-set.ts";
 import type { Write } from "../../../shared/change/write.ts";
 import type { Arguments } from "../../../shared/contract/arguments.ts";
 import { refuseBrokenLinks } from "./freshness.ts";
-import { type Reader, readDependencies, readTargets } from "./rows.ts";
+import { type Reader, readDependencies, readTargets } from "./read-rows.ts";
 
 /** Reads what the call is about, and fixes what it would do. */
 export async function freezeChange(

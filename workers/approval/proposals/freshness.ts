@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { present } from "../../../shared/base/assert.ts";
 import { attempt, refuse } from "../../../shared/base/errors.ts";
 import { plural } from "../../../shared/base/words.ts";
@@ -6,6 +6,7 @@ import { columnsIn } from "../../../shared/change/change-set.ts";
 import { reviewerSight, shownValues } from "../../../shared/change/shown.ts";
 import type { ProposalView } from "../../../shared/client/operations/proposal.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import { asRefusal } from "../../../shared/source/failure.ts";
 import {
   type Check,
   checksOf,
@@ -22,7 +23,8 @@ import {
   unchangedWrite,
 } from "./active-write.ts";
 import { isWaiting } from "./lifecycle.ts";
-import { ask, decodeRows, type Reader } from "./rows.ts";
+import type { Reader } from "./read-rows.ts";
+import { decodeRows } from "./receipts.ts";
 
 /** Why a change can no longer be made as it was proposed. `rows` index the change's rows. */
 export interface Staleness {
@@ -121,4 +123,16 @@ function reasonFor({ change }: ScopedChange, check: Check, staleRows: number): s
   const which =
     change.rows.length === 1 ? "The row" : `${staleRows} of the ${change.rows.length} rows`;
   return `${which} changed after this was proposed.`;
+}
+
+/** Runs a statement of the write path that only asks, under the read credential. */
+async function ask(
+  services: Reader,
+  { write, scope }: ScopedChange,
+  statement: SQL,
+): Promise<(string | null)[]> {
+  const { source, limits } = write.resource.boundary.spec;
+  const options = { timeoutMs: limits.timeoutMs, settings: new Map(scope.settings) };
+  const { rows } = await services.readSource(source).read(statement, options).catch(asRefusal);
+  return present(rows[0], "one row");
 }

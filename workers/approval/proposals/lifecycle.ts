@@ -52,6 +52,11 @@ export function isLeased({ leaseUntil }: Standing, now: Date): boolean {
   return leaseUntil !== null && leaseUntil > now;
 }
 
+/** Its outcome is unknown, and a receipt or an idempotency key makes another attempt safe. */
+export function canRetry({ state, proof }: Standing): boolean {
+  return state === "unknown" && proof !== "ledger";
+}
+
 /** Ambit has no way left to learn what happened, so a person must. */
 export function needsReconciling({ state, dueAt }: Standing): boolean {
   return state === "unknown" && dueAt === null;

@@ -3,10 +3,11 @@ import { quote } from "../../../shared/base/words.ts";
 import type { Call } from "../api/handler.ts";
 import { makePersonalLink } from "../auth/links.ts";
 import { findPerson } from "../auth/people.ts";
-import { recordAct } from "../auth/record.ts";
+import { recordAct } from "../record.ts";
+import { DAY_MS } from "../time.ts";
 import { hindranceTo, permit, visibleProposal } from "./access.ts";
 
-const LINK_LIFE_MS = 24 * 60 * 60 * 1000;
+const LINK_LIFE_MS = DAY_MS;
 
 /** Makes a personal link, unless it is plain already that its approval would not count. */
 export async function linkProposal(

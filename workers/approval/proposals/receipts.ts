@@ -1,6 +1,8 @@
 import { sql } from "drizzle-orm";
+import { z } from "zod";
 import { refuse } from "../../../shared/base/errors.ts";
 import { quote } from "../../../shared/base/words.ts";
+import type { Terms } from "../../../shared/change/terms.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { asRefusal } from "../../../shared/source/failure.ts";
 import { type ResultSet, type Source, SourceError } from "../../../shared/source/source.ts";
@@ -10,10 +12,10 @@ import { selectReceiptSql } from "../../../shared/sql/write/receipts.ts";
 import type { Receipt, Values } from "../../../shared/tools/proposal.ts";
 import type { Env } from "../env.ts";
 import type { Services } from "../services.ts";
-import { decodeRows } from "./rows.ts";
 
 const MODES = ["precreated", "auto", "ledger"] as const;
 const OPTIONS = { timeoutMs: 5000 };
+const RowTexts = z.array(z.record(z.string(), z.string().nullable()).nullable());
 
 export function receiptsMode(env: Env): (typeof MODES)[number] {
   const wanted = env.AMBIT_RECEIPTS?.trim().toLowerCase() || "precreated";
@@ -83,4 +85,13 @@ export async function ensureReceiptTable(source: Source): Promise<void> {
       if (!(error instanceof SourceError && (await has(part)))) throw error;
     }
   }
+}
+
+/** Reads what `rowsJsonSql` selects. */
+export function decodeRows({ columns }: Terms, json: string): (Values | null)[] {
+  return RowTexts.parse(JSON.parse(json)).map((texts) => {
+    if (!texts) return null;
+    const held = columns.filter(({ name }) => Object.hasOwn(texts, name));
+    return Object.fromEntries(held.map((c) => [c.name, decodeValue(texts[c.name] ?? null, c)]));
+  });
 }

@@ -6,13 +6,14 @@ import {
   proposals,
 } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../services.ts";
+import { DAY_MS, fromNow } from "../time.ts";
 import { advance } from "./apply.ts";
 import { appliesItself, isInDoubt, isOverdue } from "./lifecycle.ts";
 import { findProposal, tryMove } from "./store.ts";
 
 /** A run stays within 1,000 requests, of which a commit can take 25. The next takes what is left. */
 const MAX_PER_RUN = { commits: 25, expiries: 100 };
-const SPENDING_KEPT_MS = 7 * 24 * 60 * 60 * 1000;
+const SPENDING_KEPT_MS = 7 * DAY_MS;
 
 /** The cron handler's work: expire what is overdue, and finish what a request left undone. */
 export async function recoverProposals(services: Services): Promise<void> {
@@ -37,7 +38,7 @@ export async function recoverProposals(services: Services): Promise<void> {
     }
   }
 
-  const oldest = new Date(services.now().getTime() - SPENDING_KEPT_MS).toISOString().slice(0, 10);
+  const oldest = fromNow(services, -SPENDING_KEPT_MS).toISOString().slice(0, 10);
   await ledger.delete(policySpending).where(lt(policySpending.day, oldest));
 }
 

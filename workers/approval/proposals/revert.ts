@@ -15,9 +15,10 @@ import {
   requireAuthority,
   unchangedWrite,
 } from "./active-write.ts";
-import { createProposal, latestRepeat } from "./create.ts";
+import { createProposal } from "./create.ts";
 import { probeChange } from "./freshness.ts";
 import { isOpen } from "./lifecycle.ts";
+import { latestRepeat } from "./store.ts";
 
 const ROWS_CHANGED = "The rows have changed since this proposal was applied.";
 const INSTEAD = "Make the opposite change as a new proposal.";

@@ -1,4 +1,4 @@
-import { and, eq, type WithSubquery } from "drizzle-orm";
+import { and, desc, eq, type WithSubquery } from "drizzle-orm";
 import {
   type Actor,
   type AuditEvent,
@@ -12,7 +12,7 @@ import type { Step } from "../../../shared/change/step.ts";
 import { eventSteps } from "../../../shared/ledger/events.ts";
 import { type Proposal, proposals } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../services.ts";
-import { canMove } from "./lifecycle.ts";
+import { asOf, canMove } from "./lifecycle.ts";
 
 /** Each lost race is another request's step, and a proposal has few of those at a time. */
 const MAX_RACES = 25;
@@ -131,4 +131,17 @@ function eventOf(
       reverts: proposal.reverts ?? undefined,
     },
   });
+}
+
+export async function latestRepeat(
+  services: Services,
+  repeatKey: string,
+): Promise<Proposal | undefined> {
+  const [latest] = await services.ledger
+    .select()
+    .from(proposals)
+    .where(eq(proposals.repeatKey, repeatKey))
+    .orderBy(desc(proposals.repeatNumber))
+    .limit(1);
+  return latest && asOf(latest, services.now());
 }

@@ -1,4 +1,4 @@
-import { agentActor, type Trace } from "../../../shared/audit/event.ts";
+import { agentActor } from "../../../shared/audit/event.ts";
 import { aliasesOf, type Caller } from "../../../shared/auth/caller.ts";
 import { scopeOf } from "../../../shared/auth/scope.ts";
 import { digest } from "../../../shared/base/digest.ts";
@@ -7,45 +7,40 @@ import { newId } from "../../../shared/base/ids.ts";
 import { quote } from "../../../shared/base/words.ts";
 import { capabilityDigest } from "../../../shared/change/capability-digest.ts";
 import { findWrite } from "../../../shared/change/write.ts";
+import type { ProposalRequest } from "../../../shared/client/approval-calls.ts";
 import { parseArguments } from "../../../shared/contract/arguments.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { capabilityDenial } from "../../../shared/tools/access.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
 import type { Services } from "../services.ts";
+import { MINUTE_MS } from "../time.ts";
 import { refuseDriftOf, requireAuthority } from "./active-write.ts";
 import { answerOf } from "./answer.ts";
-import { createProposal, latestRepeat } from "./create.ts";
+import { createProposal } from "./create.ts";
 import { freezeChange } from "./freeze.ts";
 import { isOpen } from "./lifecycle.ts";
 import { consultPolicy } from "./policy.ts";
+import { latestRepeat } from "./store.ts";
 
 /** For so long after it was applied, the same call is taken for a retry and not for a new wish. */
-const REPEAT_WINDOW_MS = 10 * 60 * 1000;
+const REPEAT_WINDOW_MS = 10 * MINUTE_MS;
 const MAX_QUESTION_LENGTH = 2000;
-
-export interface Submission {
-  capability: string;
-  arguments: unknown;
-  idempotencyKey?: string;
-  trace?: Trace;
-  evidenceId: string;
-}
 
 /** Turns an agent's call into a proposal, or finds the one that the same call made before. */
 export async function submitProposal(
   services: Services,
   caller: Caller,
-  submission: Submission,
+  request: ProposalRequest,
 ): Promise<ProposalAnswer> {
   const authority = await requireAuthority(services);
-  const write = findWrite(authority.model, submission.capability) ?? refuseUnknown(submission);
+  const write = findWrite(authority.model, request.capability) ?? refuseUnknown(request);
   // The MCP Worker has checked this too, but this Worker does not take its word.
   const denial = capabilityDenial(caller, write, services.env);
   if (denial) refuse("NOT_ALLOWED", denial.reason, "Use a token that may call this tool.");
   const scope = scopeOf(caller, write.resource.boundary, services.env);
-  const args = parseArguments(write.spec, submission.arguments);
+  const args = parseArguments(write.spec, request.arguments);
 
-  const { idempotencyKey } = submission;
+  const { idempotencyKey } = request;
   const callDigest = digest([write.spec.name, scope, args]);
   const sameCall = idempotencyKey ?? [callDigest, capabilityDigest(write)];
   const repeatKey = digest([caller.tenant, caller.principal.id, sameCall]);
@@ -59,7 +54,7 @@ export async function submitProposal(
     const change = await attempt(() => freezeChange(services, write, { id, scope, args }));
     if (change.ok) {
       const { subject: name, owner } = caller.principal;
-      const question = submission.trace?.question?.slice(0, MAX_QUESTION_LENGTH);
+      const question = request.trace?.question?.slice(0, MAX_QUESTION_LENGTH);
       proposal = await createProposal(services, {
         id,
         write,
@@ -70,7 +65,7 @@ export async function submitProposal(
         principal: caller.principal.id,
         requester: { name, owner, aliases: aliasesOf(caller), question },
         actor: agentActor(caller.principal),
-        evidenceId: submission.evidenceId,
+        evidenceId: request.evidenceId,
         contractDigest: authority.digest,
         follows: proposal,
       });
@@ -89,7 +84,7 @@ function hasJustEnded({ state, steps }: Proposal, now: Date): boolean {
   return ["applied", "approved"].includes(state) && now.getTime() - endedAt < REPEAT_WINDOW_MS;
 }
 
-function refuseUnknown({ capability }: Submission): never {
+function refuseUnknown({ capability }: ProposalRequest): never {
   return refuse(
     "NOT_ALLOWED",
     `The active contract has no proposing capability ${quote(capability)}.`,

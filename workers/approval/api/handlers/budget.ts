@@ -16,14 +16,15 @@ import {
 } from "../../../../shared/ledger/usage.ts";
 import { activeAuthority } from "../../authority.ts";
 import type { Services } from "../../services.ts";
+import { DAY_MS, fromNow, HOUR_MS } from "../../time.ts";
 import type { Handlers } from "../handler.ts";
 
 const MAX_TENANTS = 500;
 const MAX_PRINCIPALS = 100;
 
 const STEPS = {
-  hour: { ms: 3_600_000, characters: "2026-03-31T09".length },
-  day: { ms: 86_400_000, characters: "2026-03-31".length },
+  hour: { ms: HOUR_MS, characters: "2026-03-31T09".length },
+  day: { ms: DAY_MS, characters: "2026-03-31".length },
 };
 
 const UNUSED: Usage = {
@@ -122,12 +123,12 @@ async function seriesOf(
 ): Promise<(Usage & { at: string })[]> {
   const first = (Math.floor(daysAgo(services, days).getTime() / ms) + 1) * ms;
   const usage = await usageByTime(services.ledger, { tenant, since: new Date(first) }, characters);
-  return Array.from({ length: (days * STEPS.day.ms) / ms }, (_, index) => {
+  return Array.from({ length: (days * DAY_MS) / ms }, (_, index) => {
     const at = new Date(first + index * ms).toISOString();
     return { at, ...(usage.get(at.slice(0, characters)) ?? UNUSED) };
   });
 }
 
 function daysAgo(services: Services, days: number): Date {
-  return new Date(services.now().getTime() - days * STEPS.day.ms);
+  return fromNow(services, -days * DAY_MS);
 }

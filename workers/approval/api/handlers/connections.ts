@@ -2,8 +2,8 @@ import { and, desc, eq, gt, isNull, type SQL } from "drizzle-orm";
 import { refuse } from "../../../../shared/base/errors.ts";
 import type { connectionOperations } from "../../../../shared/client/operations/connections.ts";
 import { oauthGrants, people } from "../../../../shared/ledger/tables/people.ts";
-import { recordAct } from "../../auth/record.ts";
 import { revokeGrants } from "../../auth/sessions.ts";
+import { recordAct } from "../../record.ts";
 import type { Call, Handlers } from "../handler.ts";
 
 export const connectionHandlers: Handlers<typeof connectionOperations> = {

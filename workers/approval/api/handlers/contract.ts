@@ -1,5 +1,5 @@
 import { desc, eq, sql } from "drizzle-orm";
-import { newEvent, personActor } from "../../../../shared/audit/event.ts";
+import { personActor } from "../../../../shared/audit/event.ts";
 import { digest as digestOf } from "../../../../shared/base/digest.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { newId } from "../../../../shared/base/ids.ts";
@@ -11,12 +11,12 @@ import type {
 import { contractOf } from "../../../../shared/contract/compile.ts";
 import type { Lock } from "../../../../shared/contract/lock.ts";
 import { Contract } from "../../../../shared/contract/schema.ts";
-import { eventSteps, recordEvent } from "../../../../shared/ledger/events.ts";
 import type { Ledger } from "../../../../shared/ledger/ledger.ts";
 import { activations, contracts } from "../../../../shared/ledger/tables/contracts.ts";
 import { activeAuthority } from "../../authority.ts";
 import { lockContract } from "../../contracts/lock-contract.ts";
 import { scanContract } from "../../contracts/scan-contract.ts";
+import { changeAndRecord, recordAct } from "../../record.ts";
 import type { Call, Handlers } from "../handler.ts";
 
 const MAX_LISTED = 100;
@@ -35,14 +35,9 @@ export const contractHandlers: Handlers<typeof contractOperations> = {
     const contract = contractOf(text);
     const digest = digestOf(contract);
     const row = { digest, contract, text, pushedBy: person.name, pushedAt: services.now() };
-    const added = ledger
-      .$with("added")
-      .as(ledger.insert(contracts).values(row).onConflictDoNothing().returning(onlyDigest));
+    const add = ledger.insert(contracts).values(row).onConflictDoNothing();
     const facts = { kind: "contract.pushed", actor: personActor(person), subject: digest };
-    await ledger
-      .with(added, ...eventSteps(ledger, newEvent(services, facts), added))
-      .select()
-      .from(added);
+    await changeAndRecord(services, add.returning({ digest: contracts.digest }), facts);
     return (await storedVersion(ledger, digest)).version;
   },
 
@@ -96,8 +91,6 @@ export const contractHandlers: Handlers<typeof contractOperations> = {
   },
 };
 
-const onlyDigest = { digest: contracts.digest };
-
 async function activate(
   { services, person }: Call,
   digest: string | null,
@@ -105,15 +98,11 @@ async function activate(
 ): Promise<Activation> {
   const { ledger } = services;
   const now = services.now();
-  const event = newEvent(services, {
-    kind: digest ? "contract.activated" : "contract.disabled",
-    actor: personActor(person),
-    subject: digest ?? undefined,
-  });
+  const kind = digest ? "contract.activated" : "contract.disabled";
   const row = { id: newId("act"), digest, lock, activatedBy: person.name, activatedAt: now };
   await ledger.batch([
     ledger.insert(activations).values({ ...row, drift: [], driftCheckedAt: now }),
-    recordEvent(ledger, event),
+    recordAct({ services, person }, { kind, subject: digest ?? undefined }),
   ]);
   return { digest, by: person.name, at: now.toISOString() };
 }

@@ -1,18 +1,17 @@
 import { and, desc, eq, ne, type SQL } from "drizzle-orm";
-import { newEvent, personActor } from "../../../../shared/audit/event.ts";
+import { personActor } from "../../../../shared/audit/event.ts";
 import { hashKey, newSecret } from "../../../../shared/auth/keys.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { newId } from "../../../../shared/base/ids.ts";
 import { quote } from "../../../../shared/base/words.ts";
 import type { KeyView, keyOperations } from "../../../../shared/client/operations/keys.ts";
-import { eventSteps } from "../../../../shared/ledger/events.ts";
 import { findAccount } from "../../../../shared/ledger/people.ts";
 import { apiKeys, people } from "../../../../shared/ledger/tables/people.ts";
 import type { Key } from "../../auth/keys.ts";
 import { requireAccount } from "../../auth/people.ts";
-import { recordAct } from "../../auth/record.ts";
-import { DAY_MS, fromNow } from "../../auth/time.ts";
+import { changeAndRecord, recordAct } from "../../record.ts";
 import type { Services } from "../../services.ts";
+import { DAY_MS, fromNow } from "../../time.ts";
 import type { Call, Handlers } from "../handler.ts";
 
 type KeyTerms = Omit<Key, "id" | "hash" | "state" | "createdAt" | "expiresAt">;
@@ -84,21 +83,15 @@ async function issue(
 async function move({ services, person }: Call, id: string, state: Key["state"]): Promise<KeyView> {
   const { ledger } = services;
   const { name, tenant } = await requireKey(services, id);
-  const event = newEvent(services, {
+  const movable = and(eq(apiKeys.id, id), ne(apiKeys.state, state), ne(apiKeys.state, "revoked"));
+  const update = ledger.update(apiKeys).set({ state }).where(movable).returning({ id: apiKeys.id });
+  await changeAndRecord(services, update, {
     kind: EVENT_KINDS[state],
     tenant: tenant ?? undefined,
     actor: personActor(person),
     subject: id,
     details: { name },
   });
-  const movable = and(eq(apiKeys.id, id), ne(apiKeys.state, state), ne(apiKeys.state, "revoked"));
-  const moved = ledger
-    .$with("moved")
-    .as(ledger.update(apiKeys).set({ state }).where(movable).returning({ id: apiKeys.id }));
-  await ledger
-    .with(moved, ...eventSteps(ledger, event, moved))
-    .select()
-    .from(moved);
 
   const key = await requireKey(services, id);
   if (state !== "revoked" && (key.state === "revoked" || key.state === "expired")) {

@@ -10,10 +10,10 @@ import { type Account, findAccount, findAccounts } from "../../../../shared/ledg
 import { oauthGrants, people, roles } from "../../../../shared/ledger/tables/people.ts";
 import { isPinned, requireAccount } from "../../auth/people.ts";
 import { providerOf } from "../../auth/provider.ts";
-import { recordAct } from "../../auth/record.ts";
 import { endSession, revokeGrants, signOutEverywhere } from "../../auth/sessions.ts";
 import { makeSetupLink } from "../../auth/setup-links.ts";
 import type { Env } from "../../env.ts";
+import { recordAct } from "../../record.ts";
 import type { Call, Handlers } from "../handler.ts";
 
 export const peopleHandlers: Handlers<typeof peopleOperations> = {

@@ -14,9 +14,9 @@ import {
   resolveQuestion,
 } from "../../../../shared/tools/question.ts";
 import { activeModel } from "../../authority.ts";
-import { openView } from "../../open-view.ts";
 import type { Services } from "../../services.ts";
 import type { Handlers } from "../handler.ts";
+import { openView } from "./open-view.ts";
 
 const TOKEN_LIFETIME_SECONDS = 60;
 

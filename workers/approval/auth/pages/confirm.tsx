@@ -9,7 +9,8 @@ import { Button, Form } from "../../console/components/form.tsx";
 import type { Markup } from "../../console/components/markup.ts";
 import { Exact } from "../../console/components/value.tsx";
 import { CardPage } from "../../console/layout.tsx";
-import type { AppContext, AppEnv } from "../context.ts";
+import type { AppContext, AppEnv } from "../../context.ts";
+import { contractPath, proposalPath } from "../../paths.ts";
 import { readForm } from "../form.ts";
 import { requirePerson } from "../require-person.ts";
 
@@ -92,6 +93,6 @@ function ConfirmPage({ confirmation }: { confirmation: Confirmation }): Markup {
 
 /** An id or a digest tells a person little, so the page links to the thing itself. */
 function subjectPage(path: string, { id, digest }: Confirmation["input"]): string | undefined {
-  if (path.startsWith("/proposals/:id")) return `/r/${encodeURIComponent(String(id))}`;
-  return path.startsWith("/contracts/:digest") ? `/contracts/${digest}` : undefined;
+  if (path.startsWith("/proposals/:id")) return proposalPath(String(id));
+  return path.startsWith("/contracts/:digest") ? contractPath(String(digest)) : undefined;
 }

@@ -5,11 +5,11 @@ import { Button, Field, Form } from "../../console/components/form.tsx";
 import type { Markup } from "../../console/components/markup.ts";
 import { Notice } from "../../console/components/notice.tsx";
 import { CardPage } from "../../console/layout.tsx";
-import type { AppContext, AppEnv } from "../context.ts";
+import type { AppContext, AppEnv } from "../../context.ts";
+import { recordAct } from "../../record.ts";
+import { DAY_MS, fromNow } from "../../time.ts";
 import { readForm } from "../form.ts";
-import { recordAct } from "../record.ts";
 import { requirePerson } from "../require-person.ts";
-import { DAY_MS, fromNow } from "../time.ts";
 
 const TERMINAL_SESSION_MS = 7 * DAY_MS;
 

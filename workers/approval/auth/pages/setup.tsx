@@ -5,7 +5,7 @@ import { Button, Field, Form } from "../../console/components/form.tsx";
 import type { Markup } from "../../console/components/markup.ts";
 import { Notice } from "../../console/components/notice.tsx";
 import { CardPage } from "../../console/layout.tsx";
-import type { AppEnv } from "../context.ts";
+import type { AppEnv } from "../../context.ts";
 import { readForm } from "../form.ts";
 import { completeSetup, openSetupLink } from "../setup-links.ts";
 import { signIn } from "../sign-in.ts";

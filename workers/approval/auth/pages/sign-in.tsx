@@ -4,7 +4,8 @@ import { Button, Field, Form, LinkButton } from "../../console/components/form.t
 import type { Markup } from "../../console/components/markup.ts";
 import { RefusalNotice } from "../../console/components/notice.tsx";
 import { CardPage } from "../../console/layout.tsx";
-import type { AppContext, AppEnv } from "../context.ts";
+import type { AppContext, AppEnv } from "../../context.ts";
+import { pathWith } from "../../paths.ts";
 import { clearCookie } from "../cookies.ts";
 import { ownPath, readForm } from "../form.ts";
 import { beginOidc, CALLBACK_PATH, finishOidc } from "../oidc.ts";
@@ -55,7 +56,7 @@ signInRoutes.post("/sign-out", async (c) => {
   if (session) await endSession(c.var.services, session.hash);
   clearCookie(c, "session");
   const next = (await readForm(c)).get("next");
-  return c.redirect(next ? `/sign-in?${new URLSearchParams({ next })}` : "/sign-in", 303);
+  return c.redirect(next ? pathWith("/sign-in", { next }) : "/sign-in", 303);
 });
 
 /** A faulty OAuth request is answered by a redirect to its client, straight after the sign-in. */
@@ -74,7 +75,7 @@ function requireProvider(c: AppContext): Provider {
 function ProviderPage({ provider, next }: { provider: Provider; next: string }): Markup {
   return (
     <CardPage title="Sign in" lead="Use the account that you already have.">
-      <LinkButton kind="primary" href={`/sign-in/provider?${new URLSearchParams({ next })}`}>
+      <LinkButton kind="primary" href={pathWith("/sign-in/provider", { next })}>
         Continue with {provider.name}
       </LinkButton>
     </CardPage>

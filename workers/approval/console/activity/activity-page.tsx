@@ -1,13 +1,13 @@
 import type { Person } from "../../../../shared/auth/person.ts";
 import { ERRORS, type Outcome } from "../../../../shared/base/errors.ts";
 import type { OutputOf } from "../../../../shared/client/client.ts";
+import { pathWith } from "../../paths.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Field, Form, LinkButton, Select } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Empty, RefusalNotice } from "../components/notice.tsx";
 import { Tabs } from "../components/tabs.tsx";
 import { Heading, Page } from "../layout.tsx";
-import { pathWith } from "../paths.ts";
 import type { Fields } from "../request.ts";
 import { Feed } from "./feed.tsx";
 

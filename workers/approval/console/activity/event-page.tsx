@@ -1,12 +1,12 @@
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { ChainedEvent } from "../../../../shared/client/operations/activity.ts";
+import { proposalPath } from "../../paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import { LinkButton } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Time } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
-import { proposalPath } from "../paths.ts";
 import { nameOf, OutcomeBadge } from "./feed.tsx";
 
 export function EventPage({ person, chained }: { person: Person; chained: ChainedEvent }): Markup {

@@ -1,4 +1,6 @@
 import type { AuditEvent } from "../../../../shared/audit/event.ts";
+import { present } from "../../../../shared/base/assert.ts";
+import { groupBy } from "../../../../shared/base/group-by.ts";
 
 interface Turn {
   question?: string;
@@ -17,16 +19,9 @@ export interface Conversation {
  * calls only within one tenant and principal. An event without ids stands alone.
  */
 export function foldActivity(events: AuditEvent[]): Conversation[] {
-  const conversations = new Map<string, { latest: AuditEvent; events: AuditEvent[] }>();
-  for (const event of events) {
-    const key = conversationKey(event);
-    const conversation = conversations.get(key) ?? { latest: event, events: [] };
-    conversation.events.unshift(event);
-    conversations.set(key, conversation);
-  }
-  return [...conversations.values()].map(({ latest, events }) => ({
-    latest,
-    turns: turnsOf(events),
+  return [...groupBy(events, conversationKey).values()].map((newestFirst) => ({
+    latest: present(newestFirst[0], "an event in each conversation"),
+    turns: turnsOf(newestFirst.toReversed()),
   }));
 }
 
@@ -37,14 +32,9 @@ function conversationKey({ id, tenant, actor, call }: AuditEvent): string {
 }
 
 function turnsOf(events: AuditEvent[]): Turn[] {
-  const turns = new Map<string | AuditEvent, Turn>();
-  for (const event of events) {
-    const { turn_id, question } = event.call?.trace ?? {};
-    const key = turn_id || event;
-    const turn = turns.get(key) ?? { events: [] };
-    turn.question ||= question;
-    turn.events.push(event);
-    turns.set(key, turn);
-  }
-  return [...turns.values()];
+  const turns = groupBy(events, (event) => event.call?.trace?.turn_id || event);
+  return [...turns.values()].map((events) => ({
+    question: events.map(({ call }) => call?.trace?.question).find(Boolean),
+    events,
+  }));
 }

@@ -1,6 +1,7 @@
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { OutputOf } from "../../../../shared/client/client.ts";
 import type { TenantUsage } from "../../../../shared/client/operations/budget.ts";
+import { tenantPath } from "../../paths.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Field, Form } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
@@ -9,7 +10,6 @@ import { Table } from "../components/table.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
-import { tenantPath } from "../paths.ts";
 import { Alerts, countText, Meter, UNITS } from "./meters.tsx";
 
 export function BudgetsPage(props: OutputOf<"listBudgets"> & { person: Person }): Markup {

@@ -1,9 +1,9 @@
 import type { BudgetAlert, Usage } from "../../../../shared/client/operations/budget.ts";
+import { tenantPath } from "../../paths.ts";
 import { percent } from "../charts/scale.ts";
 import type { Markup, Tone } from "../components/markup.ts";
 import { Notice } from "../components/notice.tsx";
 import { Exact, Prose } from "../components/value.tsx";
-import { tenantPath } from "../paths.ts";
 
 const NEAR_LIMIT = 0.8;
 

@@ -1,9 +1,9 @@
 import { Hono } from "hono";
 import { attempt } from "../../../../shared/base/errors.ts";
 import { perform } from "../../api/perform.ts";
-import type { AppContext, AppEnv } from "../../auth/context.ts";
 import { requirePerson } from "../../auth/require-person.ts";
-import { tenantPath } from "../paths.ts";
+import type { AppContext, AppEnv } from "../../context.ts";
+import { tenantPath } from "../../paths.ts";
 import { countOf, type Fields, formOf, queryOf, type Retry, render } from "../request.ts";
 import { BudgetsPage } from "./budgets-page.tsx";
 import { FIGURES, RANGES, TenantPage } from "./tenant-page.tsx";

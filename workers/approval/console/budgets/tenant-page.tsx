@@ -1,6 +1,7 @@
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { OutputOf } from "../../../../shared/client/client.ts";
 import type { Usage } from "../../../../shared/client/operations/budget.ts";
+import { pathWith, tenantPath } from "../../paths.ts";
 import { LineChart, type Point } from "../charts/line-chart.tsx";
 import { Card } from "../components/card.tsx";
 import { Button, Field, Form, LinkButton } from "../components/form.tsx";
@@ -11,7 +12,6 @@ import { Tabs } from "../components/tabs.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
-import { pathWith, tenantPath } from "../paths.ts";
 import type { Fields, Retry } from "../request.ts";
 import { Alerts, countText, Meter, UNITS } from "./meters.tsx";
 

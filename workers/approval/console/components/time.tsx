@@ -1,10 +1,7 @@
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../time.ts";
 import type { Markup } from "./markup.ts";
 
 const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "always" });
-
-const MINUTE_MS = 60_000;
-const HOUR_MS = 60 * MINUTE_MS;
-const DAY_MS = 24 * HOUR_MS;
 
 /** An instant, in UTC: a page without a script cannot know its reader's zone. */
 export function Time({ at }: { at: string }): Markup {

@@ -2,6 +2,7 @@ import type { Person } from "../../../../shared/auth/person.ts";
 import { plural } from "../../../../shared/base/words.ts";
 import type { OutputOf } from "../../../../shared/client/client.ts";
 import type { ActiveContract } from "../../../../shared/client/operations/contract.ts";
+import { contractPath } from "../../paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import { ShortDigest } from "../components/digest.tsx";
 import { Button, Form, TextArea } from "../components/form.tsx";
@@ -10,7 +11,6 @@ import { Badge, Empty, RefusalNotice } from "../components/notice.tsx";
 import { RelativeTime, Time } from "../components/time.tsx";
 import { Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
-import { contractPath } from "../paths.ts";
 import type { Retry } from "../request.ts";
 import { DriftNotice, NoContract } from "./notices.tsx";
 

@@ -2,12 +2,12 @@ import { plural } from "../../../../shared/base/words.ts";
 import type { Boundary, Model, Resource } from "../../../../shared/contract/model.ts";
 import { type CapabilitySpec, toolName } from "../../../../shared/contract/schema.ts";
 import { fieldNames, isProtected } from "../../../../shared/describe/names.ts";
+import { pathWith, resourcePath } from "../../paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import { Markdown } from "../components/markdown.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Badge, Empty } from "../components/notice.tsx";
 import { Tabs } from "../components/tabs.tsx";
-import { pathWith, resourcePath } from "../paths.ts";
 import { Diagram, MAX_BOXES } from "./diagram.tsx";
 import { areasOf } from "./model-index.tsx";
 

@@ -1,22 +1,15 @@
+import { groupBy } from "../../../../shared/base/group-by.ts";
 import type { Boundary, Model, Resource } from "../../../../shared/contract/model.ts";
+import { pathWith, resourcePath } from "../../paths.ts";
 import { Button, Field, Form } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
-import { pathWith, resourcePath } from "../paths.ts";
 
 /** Up to this many resources, every subject area starts unfolded. */
 const MAX_UNFOLDED = 40;
 const NO_AREA = "Other";
 
-function areaOf(resource: Resource): string {
-  return resource.spec.area ?? NO_AREA;
-}
-
 export function areasOf(boundary: Boundary): Map<string, Resource[]> {
-  const areas = new Map<string, Resource[]>();
-  for (const resource of boundary.resources.values()) {
-    areas.set(areaOf(resource), [...(areas.get(areaOf(resource)) ?? []), resource]);
-  }
-  return areas;
+  return groupBy(boundary.resources.values(), ({ spec }) => spec.area ?? NO_AREA);
 }
 
 /** Source and boundary, then subject area, then resource. */

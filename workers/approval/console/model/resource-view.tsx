@@ -4,12 +4,12 @@ import type { Metric } from "../../../../shared/contract/schema.ts";
 import { describeFields, type FieldDescription } from "../../../../shared/describe/fields.ts";
 import { conditionInWords, measureInWords } from "../../../../shared/describe/formula.ts";
 import { isProtected } from "../../../../shared/describe/names.ts";
+import { pathWith, resourcePath } from "../../paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Badge, Notice } from "../components/notice.tsx";
 import { Table } from "../components/table.tsx";
 import { Exact } from "../components/value.tsx";
-import { pathWith, resourcePath } from "../paths.ts";
 import { Relationships } from "./boundary-view.tsx";
 
 type Props = { resource: Resource };

@@ -7,7 +7,7 @@ import { Empty } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
-import { PeopleFrame } from "./parts.tsx";
+import { PeopleFrame } from "./frame.tsx";
 
 type Connections = OutputOf<"listConnections">;
 

@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { SCOPES } from "../../../../shared/auth/caller.ts";
 import { perform } from "../../api/perform.ts";
-import type { AppContext, AppEnv } from "../../auth/context.ts";
 import { requirePerson } from "../../auth/require-person.ts";
+import type { AppContext, AppEnv } from "../../context.ts";
 import { Secret } from "../components/secret.tsx";
 import { countOf, dispatch, formOf, type Retry, render } from "../request.ts";
 import { ConnectionsPage } from "./connections-page.tsx";

@@ -9,7 +9,7 @@ import { Badge, Empty } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import type { Fields, Retry } from "../request.ts";
-import { PeopleFrame } from "./parts.tsx";
+import { PeopleFrame } from "./frame.tsx";
 
 const STATES: Record<KeyView["state"], [name: string, tone: Tone]> = {
   active: ["Active", "good"],

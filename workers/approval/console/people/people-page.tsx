@@ -1,13 +1,13 @@
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { OutputOf } from "../../../../shared/client/client.ts";
+import { personPath } from "../../paths.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Checkbox, Field, Form } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Badge } from "../components/notice.tsx";
 import { Exact, Prose } from "../components/value.tsx";
-import { personPath } from "../paths.ts";
 import type { Retry } from "../request.ts";
-import { PeopleFrame, PersonBadges } from "./parts.tsx";
+import { PeopleFrame, PersonBadges } from "./frame.tsx";
 
 const MAX_LISTED_ROLES = 3;
 

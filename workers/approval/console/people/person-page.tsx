@@ -1,6 +1,7 @@
 import type { PropsWithChildren } from "hono/jsx";
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { PersonView } from "../../../../shared/client/operations/people.ts";
+import { personPath } from "../../paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import { Button, Field, Form } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
@@ -8,9 +9,8 @@ import { Empty, RefusalNotice } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
-import { personPath } from "../paths.ts";
 import type { Fields, Retry } from "../request.ts";
-import { PersonBadges } from "./parts.tsx";
+import { PersonBadges } from "./frame.tsx";
 
 const SIGN_IN = {
   password: "With a password",

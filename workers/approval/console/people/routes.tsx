@@ -1,12 +1,12 @@
 import { Hono } from "hono";
 import { attempt, refuse } from "../../../../shared/base/errors.ts";
 import { perform } from "../../api/perform.ts";
-import type { AppContext, AppEnv } from "../../auth/context.ts";
 import { requirePerson } from "../../auth/require-person.ts";
+import type { AppContext, AppEnv } from "../../context.ts";
+import { personPath } from "../../paths.ts";
 import type { Markup } from "../components/markup.ts";
 import { Secret } from "../components/secret.tsx";
 import { RelativeTime } from "../components/time.tsx";
-import { personPath } from "../paths.ts";
 import { dispatch, formOf, type Retry, render } from "../request.ts";
 import { PeoplePage } from "./people-page.tsx";
 import { PersonPage } from "./person-page.tsx";

@@ -6,10 +6,13 @@ import { examplePlan } from "../../../../shared/describe/example-plan.ts";
 import { describeFields } from "../../../../shared/describe/fields.ts";
 import { planName } from "../../../../shared/describe/names.ts";
 import { parsePlan } from "../../../../shared/plan/schema.ts";
+import { explorableBoundaries } from "../../../../shared/tools/question.ts";
 import { perform, requireAdmin } from "../../api/perform.ts";
-import type { AppContext, AppEnv } from "../../auth/context.ts";
 import { requirePerson } from "../../auth/require-person.ts";
-import { AnswerCharts, AnswerTable } from "../components/answer.tsx";
+import type { AppContext, AppEnv } from "../../context.ts";
+import { eventPath } from "../../paths.ts";
+import { AnswerCharts } from "../charts/answer-charts.tsx";
+import { AnswerTable } from "../components/answer-table.tsx";
 import { Card } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Notice, RefusalNotice } from "../components/notice.tsx";
@@ -17,7 +20,6 @@ import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { NoContract } from "../contracts/notices.tsx";
 import { Heading, Page } from "../layout.tsx";
-import { eventPath } from "../paths.ts";
 import { dispatch, type Fields, formOf, queryOf, render } from "../request.ts";
 import { readPlan, writePlan } from "./plan-text.ts";
 import { PlaygroundPage } from "./playground-page.tsx";
@@ -114,9 +116,7 @@ async function protect(c: AppContext, { plan, name, description }: Fields): Show
 
 /** The example that `describe_data` gives for the chosen resource, or for one with metrics. */
 function exampleFor({ contract, lock }: ActiveContract, query: Fields): string | undefined {
-  const boundaries = [...buildModel(contract, lock).boundaries.values()].filter(
-    ({ spec }) => spec.explorable,
-  );
+  const boundaries = explorableBoundaries(buildModel(contract, lock));
   const starts = boundaries
     .flatMap(({ resources }) => [...resources.values()])
     .filter(({ spec }) => spec.tenant.mode !== "by_reference");

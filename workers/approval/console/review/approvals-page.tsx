@@ -2,6 +2,7 @@ import type { Person } from "../../../../shared/auth/person.ts";
 import type { OutputOf } from "../../../../shared/client/client.ts";
 import type { ProposalSummary } from "../../../../shared/client/operations/proposal.ts";
 import { ProposalState } from "../../../../shared/tools/proposal.ts";
+import { pathWith, proposalPath } from "../../paths.ts";
 import { Card } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Badge, Empty } from "../components/notice.tsx";
@@ -9,7 +10,6 @@ import { Tabs } from "../components/tabs.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
-import { pathWith, proposalPath } from "../paths.ts";
 import type { Fields } from "../request.ts";
 import { effectOf, STATES, StateBadge, titleOf } from "./state.tsx";
 

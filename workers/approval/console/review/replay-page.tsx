@@ -1,10 +1,10 @@
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { ProposalReplay } from "../../../../shared/client/operations/proposal.ts";
+import { contractPath, eventPath, proposalPath } from "../../paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import { LinkButton } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Heading, Page } from "../layout.tsx";
-import { contractPath, eventPath, proposalPath } from "../paths.ts";
 import { Changes } from "./changes.tsx";
 import { RequestCard } from "./review-page.tsx";
 import { StateBadge, titleOf } from "./state.tsx";

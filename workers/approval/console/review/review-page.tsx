@@ -1,6 +1,7 @@
 import type { PropsWithChildren } from "hono/jsx";
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { ProposalView } from "../../../../shared/client/operations/proposal.ts";
+import { proposalPath } from "../../paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import { ShortDigest } from "../components/digest.tsx";
 import type { Markup } from "../components/markup.ts";
@@ -8,7 +9,6 @@ import { Notice } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
-import { proposalPath } from "../paths.ts";
 import { Changes, PresentRows } from "./changes.tsx";
 import { Decision, type DecisionProps } from "./decision.tsx";
 import { StateBadge, StateNotice, titleOf } from "./state.tsx";

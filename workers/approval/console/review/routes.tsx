@@ -1,12 +1,12 @@
 import { Hono } from "hono";
 import { perform } from "../../api/perform.ts";
-import type { AppContext, AppEnv } from "../../auth/context.ts";
 import { requirePerson } from "../../auth/require-person.ts";
+import type { AppContext, AppEnv } from "../../context.ts";
+import { proposalPath } from "../../paths.ts";
 import type { Markup } from "../components/markup.ts";
 import { RefusalNotice } from "../components/notice.tsx";
 import { Secret } from "../components/secret.tsx";
 import { RelativeTime } from "../components/time.tsx";
-import { proposalPath } from "../paths.ts";
 import { dispatch, type Fields, formOf, queryOf, type Retry, render } from "../request.ts";
 import { ApprovalsPage } from "./approvals-page.tsx";
 import { ReplayPage } from "./replay-page.tsx";

@@ -1,4 +1,4 @@
-import type { Services } from "../services.ts";
+import type { Services } from "./services.ts";
 
 export const MINUTE_MS = 60_000;
 export const HOUR_MS = 60 * MINUTE_MS;

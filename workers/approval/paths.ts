@@ -1,4 +1,9 @@
-import type { Resource } from "../../../shared/contract/model.ts";
+import type { Resource } from "../../shared/contract/model.ts";
+import type { Env } from "./env.ts";
+
+export function consoleUrl(env: Env, path: string): string {
+  return new URL(path, env.AMBIT_CONSOLE_URL).href;
+}
 
 /** A path with a query. An undefined value is left out. */
 export function pathWith(path: string, query: Record<string, string | undefined>): string {

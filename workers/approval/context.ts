@@ -1,8 +1,8 @@
 import type { Context } from "hono";
-import type { Person } from "../../../shared/auth/person.ts";
-import type { Env } from "../env.ts";
-import type { Services } from "../services.ts";
-import type { Session } from "./sessions.ts";
+import type { Person } from "../../shared/auth/person.ts";
+import type { Session } from "./auth/sessions.ts";
+import type { Env } from "./env.ts";
+import type { Services } from "./services.ts";
 
 /** The Hono environment of every route. `person` and `session` are set behind `requirePerson`. */
 export interface AppEnv {

@@ -1,5 +1,3 @@
-import type { SQL } from "drizzle-orm";
-import { z } from "zod";
 import type { Scope } from "../../../shared/auth/scope.ts";
 import { present } from "../../../shared/base/assert.ts";
 import { refuse } from "../../../shared/base/errors.ts";
@@ -11,21 +9,16 @@ import {
   omit,
   pick,
 } from "../../../shared/change/change-set.ts";
-import type { Terms } from "../../../shared/change/terms.ts";
 import { dependencyColumns, dependencyNamed, type Write } from "../../../shared/change/write.ts";
 import type { Arguments } from "../../../shared/contract/arguments.ts";
 import { type Capability, exposing } from "../../../shared/contract/model.ts";
 import type { Condition } from "../../../shared/contract/schema.ts";
 import { resolvePlan } from "../../../shared/plan/resolve.ts";
 import { runQuery } from "../../../shared/read/run.ts";
-import { asRefusal } from "../../../shared/source/failure.ts";
-import { decodeValue } from "../../../shared/source/values.ts";
-import type { ScopedChange } from "../../../shared/sql/write/checks.ts";
 import type { Values } from "../../../shared/tools/proposal.ts";
 import type { Services } from "../services.ts";
 
 const QUERIED = { source_queried: true };
-const RowTexts = z.array(z.record(z.string(), z.string().nullable()).nullable());
 
 /** All that it takes to work out a change: no ledger, and no write credential. */
 export type Reader = Pick<Services, "readSource" | "now">;
@@ -80,27 +73,6 @@ export async function readDependencies(
     return { capability, key: pick(row, primaryKey), guard: omit(row, primaryKey) };
   });
   return Promise.all(reads);
-}
-
-/** Runs a statement of the write path that only asks, under the read credential. */
-export async function ask(
-  services: Reader,
-  { write, scope }: ScopedChange,
-  statement: SQL,
-): Promise<(string | null)[]> {
-  const { source, limits } = write.resource.boundary.spec;
-  const options = { timeoutMs: limits.timeoutMs, settings: new Map(scope.settings) };
-  const { rows } = await services.readSource(source).read(statement, options).catch(asRefusal);
-  return present(rows[0], "one row");
-}
-
-/** Reads what `rowsJsonSql` selects. */
-export function decodeRows({ columns }: Terms, json: string): (Values | null)[] {
-  return RowTexts.parse(JSON.parse(json)).map((texts) => {
-    if (!texts) return null;
-    const held = columns.filter(({ name }) => Object.hasOwn(texts, name));
-    return Object.fromEntries(held.map((c) => [c.name, decodeValue(texts[c.name] ?? null, c)]));
-  });
 }
 
 function namedBy({ spec, resource }: Capability, args: Arguments, arg: string): Condition {

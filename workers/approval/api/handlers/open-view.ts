@@ -1,21 +1,21 @@
 import type { z } from "zod";
-import { newEvent, personActor } from "../../shared/audit/event.ts";
-import { refuse } from "../../shared/base/errors.ts";
-import type { playgroundOperations } from "../../shared/client/operations/playground.ts";
-import type { Model } from "../../shared/contract/model.ts";
-import { findAttachment, recordEvent } from "../../shared/ledger/events.ts";
-import { planInWords } from "../../shared/plan/words.ts";
-import { runQuery } from "../../shared/read/run.ts";
-import { refuseDriftedRead } from "../../shared/tools/drifted.ts";
+import { refuse } from "../../../../shared/base/errors.ts";
+import type { playgroundOperations } from "../../../../shared/client/operations/playground.ts";
+import type { Model } from "../../../../shared/contract/model.ts";
+import { findAttachment } from "../../../../shared/ledger/events.ts";
+import { planInWords } from "../../../../shared/plan/words.ts";
+import { runQuery } from "../../../../shared/read/run.ts";
+import { refuseDriftedRead } from "../../../../shared/tools/drifted.ts";
 import {
   exploringQuestion,
   namedQuestion,
   type Question,
   resolveQuestion,
-} from "../../shared/tools/question.ts";
-import { parseViewId, unsealView, type View } from "../../shared/tools/view.ts";
-import type { Call } from "./api/handler.ts";
-import { activeAuthority } from "./authority.ts";
+} from "../../../../shared/tools/question.ts";
+import { parseViewId, unsealView, type View } from "../../../../shared/tools/view.ts";
+import { activeAuthority } from "../../authority.ts";
+import { recordAct } from "../../record.ts";
+import type { Call } from "../handler.ts";
 
 type OpenedView = z.input<typeof playgroundOperations.openView.output>;
 
@@ -39,8 +39,7 @@ export async function openView({ services, person }: Call, text: string): Promis
   refuseDriftedRead(authority.drift, query.uses);
 
   const { tenant } = view.scope;
-  const facts = { kind: "view.opened", tenant, actor: personActor(person), subject: id.evidenceId };
-  await recordEvent(ledger, newEvent(services, facts));
+  await recordAct({ services, person }, { kind: "view.opened", tenant, subject: id.evidenceId });
   const source = services.readSource(question.resource.boundary.spec.source);
   const { rows, more, notes } = await runQuery(query, view.scope, source);
   const { columns } = query;
