@@ -8,7 +8,10 @@ import { failureOf } from "./mcp/failure.ts";
 const MAX_PAGES = 500;
 
 /** Loose, because a list that breaks the protocol's rules is still worth auditing. */
-const Page = z.looseObject({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
+export const ToolsPage = z.looseObject({
+  tools: z.array(z.unknown()),
+  nextCursor: z.string().nullish(),
+});
 
 export interface Agent {
   /** What the server tells a model about itself. */
@@ -40,7 +43,7 @@ export async function agentOn(transport: Transport, server: string): Promise<Age
     const pages: unknown[][] = [];
     let params: { cursor?: string } = {};
     while (pages.length < MAX_PAGES) {
-      const page = await client.request({ method: "tools/list", params }, Page).catch(fail);
+      const page = await client.request({ method: "tools/list", params }, ToolsPage).catch(fail);
       pages.push(page.tools);
       if (!page.nextCursor) return pages.flat();
       params = { cursor: page.nextCursor };

@@ -1,7 +1,8 @@
-import { Command, Option } from "commander";
+import type { Command } from "commander";
 import { refuse } from "../shared/base/errors.ts";
 import { type Client, createClient } from "../shared/client/client.ts";
-import { collect, examples, note, WrongUsage } from "./output.ts";
+import { collect } from "./command.ts";
+import { note, WrongUsage } from "./output.ts";
 import type { LocalPeople } from "./stack/people.ts";
 import { runningStack } from "./stack/running.ts";
 import { readState, type State } from "./state.ts";
@@ -14,19 +15,6 @@ export interface ConnectOptions {
 export interface ReviewerOptions extends ConnectOptions {
   as?: string;
   role?: string[];
-}
-
-export function stateOption(): Option {
-  return new Option("--state <dir>", "the folder of a local stack or a login").default(".ambit");
-}
-
-/** A command with `--state`, `--json`, and examples in its help. */
-export function operatorCommand(name: string, description: string, ...shown: string[]): Command {
-  return new Command(name)
-    .description(description)
-    .addOption(stateOption())
-    .option("--json", "print JSON")
-    .addHelpText("after", examples(...shown));
 }
 
 /** Adds the options that `connectReviewer` reads. */

@@ -1,11 +1,11 @@
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { statSync } from "node:fs";
 import { refuse } from "../shared/base/errors.ts";
 import { type CompileOptions, compileContract } from "../shared/contract/compile.ts";
 import { normalizeText, renderDiagnostics } from "../shared/contract/diagnostic.ts";
 import { isJsonContract } from "../shared/contract/json-contract.ts";
 import type { Contract } from "../shared/contract/schema.ts";
 import { MAX_CONTRACT_BYTES, TOO_LARGE } from "../shared/contract/size.ts";
-import { encodingOf, readText } from "./text-file.ts";
+import { readText, rewriteText } from "./text-file.ts";
 
 export interface ContractFile {
   text: string;
@@ -58,11 +58,6 @@ export function editContract(path: string, change: (text: string) => string): Co
       "Correct the option or the line that this points to, and run this again.",
     );
   }
-  const bytes = readFileSync(path);
-  const encoding = encodingOf(bytes);
-  const mark = encoding !== "utf-8" || bytes.toString("hex", 0, 3) === "efbbbf" ? "\uFEFF" : "";
-  const text = mark + (before.includes("\r\n") ? after.replaceAll("\n", "\r\n") : after);
-  const encoded = Buffer.from(text, encoding === "utf-8" ? "utf8" : "utf16le");
-  writeFileSync(path, encoding === "utf-16be" ? encoded.swap16() : encoded);
+  rewriteText(path, after);
   return contract;
 }

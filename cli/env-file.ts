@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { readContractText } from "./contract-file.ts";
+import { readText } from "./text-file.ts";
 
 const FILES = [".env.local", ".env", ".dev.vars"];
 
@@ -13,7 +13,7 @@ export function findVariable(name: string): { value: string; from: string } | un
   for (const path of FILES) {
     // A Python project's `.env` is often a folder.
     const isFile = statSync(path, { throwIfNoEntry: false })?.isFile();
-    const value = isFile && parseEnvFile(readContractText(path)).get(name);
+    const value = isFile && parseEnvFile(readText(path)).get(name);
     if (value) return { value, from: path };
   }
   return undefined;

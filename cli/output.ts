@@ -55,17 +55,6 @@ export function printFields(fields: Record<string, unknown>): void {
   for (const [label, value] of shown) print(`${label.padEnd(width)}  ${cellText(value)}`);
 }
 
-/** The end of a command's help: `command.addHelpText("after", examples("ambit dev"))`. */
-export function examples(...lines: string[]): string {
-  const title = lines.length === 1 ? "Example" : "Examples";
-  return `\n${title}:\n${lines.map((line) => `  ${line}`).join("\n")}`;
-}
-
-/** Gathers an option that may be repeated. */
-export function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
-
 /** Says why a command ended, and returns its exit code. */
 export function reportFailure(error: unknown, asJson: boolean): number {
   if (error instanceof WrongUsage) {

@@ -4,12 +4,13 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
-  renameSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { refuse } from "../shared/base/errors.ts";
+import { parseJson } from "../shared/base/json.ts";
+import { replaceFile } from "./text-file.ts";
 
 const VERSION = 1;
 
@@ -72,13 +73,9 @@ export function readState<File extends StateFile>(
   file: File,
 ): State<File> | undefined {
   const path = statePath(folder, file);
-  let stored: unknown;
-  try {
-    stored = JSON.parse(readFileSync(path, "utf8"));
-  } catch (error) {
-    if (Reflect.get(Object(error), "code") === "ENOENT") return undefined;
-    if (!(error instanceof SyntaxError)) throw error;
-  }
+  const text = readIfPresent(path);
+  if (text === undefined) return undefined;
+  const stored = parseJson(text);
 
   const version = z.object({ version: z.number() }).safeParse(stored).data?.version;
   if (version !== undefined && version > VERSION) {
@@ -91,16 +88,21 @@ export function readState<File extends StateFile>(
   return parsed.data as State<File>;
 }
 
-/** Replaces a file in one step, so that a crash leaves the old one or the new. */
 export function writeState<File extends StateFile>(
   folder: string,
   file: File,
   state: State<File>,
 ): void {
   makeStateFolder(folder);
-  const path = statePath(folder, file);
-  const draft = `${path}.${process.pid}`;
   const text = JSON.stringify({ version: VERSION, ...state }, null, 2);
-  writeFileSync(draft, `${text}\n`, { mode: 0o600, flush: true });
-  renameSync(draft, path);
+  replaceFile(statePath(folder, file), `${text}\n`);
+}
+
+function readIfPresent(path: string): string | undefined {
+  try {
+    return readFileSync(path, "utf8");
+  } catch (error) {
+    if (Object(error).code === "ENOENT") return undefined;
+    throw error;
+  }
 }

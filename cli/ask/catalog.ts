@@ -1,4 +1,4 @@
-import { Refusal, Refused } from "../../shared/base/errors.ts";
+import { unlessRefused } from "../../shared/base/errors.ts";
 import type { Agent } from "../agent.ts";
 import { print, printFields, safeText } from "../output.ts";
 import type { Chat } from "./chat.ts";
@@ -24,9 +24,7 @@ export async function showCatalog(agent: Agent, chat: Chat, resource?: string): 
 }
 
 async function describe(agent: Agent, resource?: string, cursor?: unknown): Promise<Entry[]> {
-  const page = Object(await agent.call("describe_data", { resource, cursor }));
-  const refused = Refusal.safeParse(page).data;
-  if (refused) throw new Refused(refused);
+  const page = Object(unlessRefused(await agent.call("describe_data", { resource, cursor })));
   return page.cursor ? [page, ...(await describe(agent, resource, page.cursor))] : [page];
 }
 

@@ -1,5 +1,5 @@
 import { isSecureUrl } from "../../shared/auth/urls.ts";
-import { Refused, refusal, refuse } from "../../shared/base/errors.ts";
+import { refuse } from "../../shared/base/errors.ts";
 import { choices } from "../../shared/base/words.ts";
 import { findVariable } from "../env-file.ts";
 import { checkedToken } from "../mcp/endpoint.ts";
@@ -66,26 +66,26 @@ export function chooseModel(options: ProviderOptions): ChosenModel {
   const { origin } = new URL(baseUrl);
 
   /** Both SDKs' errors have a status when the provider answered, and a cause when it did not. */
-  function explain(error: unknown): Refused {
+  function fail(error: unknown): never {
     const { status, error: body, message, constructor: kind } = Object(error);
     if (typeof status !== "number") {
       const isUnreachable = /^APIConnection/.test(kind.name);
       const what = isUnreachable ? "did not answer" : `did not answer as ${options.provider} does`;
       const next = "Check the connection, --base-url and --provider.";
-      return new Refused(refusal("UNAVAILABLE", `${origin} ${what}.`, next));
+      refuse("UNAVAILABLE", `${origin} ${what}.`, next);
     }
     const said = String(body?.error?.message ?? body?.message ?? message);
     const shown = oneLine(apiKey ? said.replaceAll(apiKey, "…") : said);
     const text = `${origin} answered HTTP ${status}: ${shown}`;
     if (status === 401 || status === 403) {
-      return new Refused(refusal("NOT_ALLOWED", text, `Check ${keyVariable}.`));
+      refuse("NOT_ALLOWED", text, `Check ${keyVariable}.`);
     }
     if (status === 429) {
-      return new Refused(refusal("RATE_LIMITED", text, "Wait, or check the account's quota."));
+      refuse("RATE_LIMITED", text, "Wait, or check the account's quota.");
     }
-    if (status >= 500) return new Refused(refusal("UNAVAILABLE", text, "Ask again in a while."));
+    if (status >= 500) refuse("UNAVAILABLE", text, "Ask again in a while.");
     const next = "Check --model and --base-url. If the chat has grown too long, type /new.";
-    return new Refused(refusal("INVALID_ARGUMENTS", text, next));
+    refuse("INVALID_ARGUMENTS", text, next);
   }
 
   return {
@@ -93,9 +93,6 @@ export function chooseModel(options: ProviderOptions): ChosenModel {
     origin,
     async open(offer) {
       const opened = (await load())({ ...offer, baseUrl, apiKey, model });
-      const fail = (error: unknown): never => {
-        throw explain(error);
-      };
       return { ...opened, reply: (...request) => opened.reply(...request).catch(fail) };
     },
   };

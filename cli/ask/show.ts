@@ -3,9 +3,9 @@ import { parsePlan } from "../../shared/plan/schema.ts";
 import { planInWords } from "../../shared/plan/words.ts";
 import { Answer } from "../../shared/tools/answer.ts";
 import { ProposalAnswer } from "../../shared/tools/proposal.ts";
-import { printAnswer } from "../answer.ts";
 import { note, print, printFields, safeText } from "../output.ts";
-import { printChanges } from "../proposal.ts";
+import { printAnswer } from "../print-answer.ts";
+import { printChanges } from "../print-proposal.ts";
 import type { Step, Turn } from "./chat.ts";
 
 const MARGIN = "model │ ";

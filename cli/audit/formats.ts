@@ -1,4 +1,6 @@
 import { pathToFileURL } from "node:url";
+import { present } from "../../shared/base/assert.ts";
+import { groupBy } from "../../shared/base/group-by.ts";
 import { plural } from "../../shared/base/words.ts";
 import { safeText } from "../output.ts";
 import type { Finding, Report } from "./report.ts";
@@ -61,14 +63,11 @@ export function asSarif({ target, findings }: Report): object {
 
 /** Findings of one rule and severity share their explanation. */
 function groupsOf({ findings }: Report): (Finding & { findings: Finding[] })[] {
-  const groups = new Map<string, Finding & { findings: Finding[] }>();
-  for (const finding of findings) {
-    const key = `${finding.severity} ${finding.rule}`;
-    const group = groups.get(key) ?? { ...finding, findings: [] };
-    group.findings.push(finding);
-    groups.set(key, group);
-  }
-  return [...groups.values()];
+  const groups = groupBy(findings, ({ severity, rule }) => `${severity} ${rule}`);
+  return [...groups.values()].map((alike) => ({
+    ...present(alike[0], "a finding"),
+    findings: alike,
+  }));
 }
 
 function summaryOf({ tools, counts: { high, medium, low } }: Report): string {

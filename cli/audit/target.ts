@@ -1,10 +1,9 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
-import { z } from "zod";
 import { isSecureUrl } from "../../shared/auth/urls.ts";
 import { Refused, refuse } from "../../shared/base/errors.ts";
 import { parseJson } from "../../shared/base/json.ts";
-import { type Agent, agentOn, connectAgent } from "../agent.ts";
+import { type Agent, agentOn, connectAgent, ToolsPage } from "../agent.ts";
 import { checkedToken } from "../mcp/endpoint.ts";
 import { note, safeText, WrongUsage } from "../output.ts";
 import { readText } from "../text-file.ts";
@@ -12,8 +11,6 @@ import { readText } from "../text-file.ts";
 const MAX_FILE_BYTES = 20_000_000;
 const KEPT_STDERR_LENGTH = 2000;
 const TARGETS = "Name a JSON file with the result of tools/list, a URL, or stdio:COMMAND.";
-
-const Page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 
 export interface ToolList {
   /** The target, without the parts that may hold a secret. */
@@ -37,7 +34,7 @@ export function readToolFile(path: string): unknown[] {
   if (json === undefined) refuse("INVALID_ARGUMENTS", `${path} is not JSON.`, TARGETS);
   if (Array.isArray(json)) return json;
   const page =
-    Page.safeParse(Object(json).result ?? json).data ??
+    ToolsPage.safeParse(Object(json).result ?? json).data ??
     refuse("INVALID_ARGUMENTS", `${path} holds no list of tools.`, TARGETS);
   if (page.nextCursor) note(`${path} has a nextCursor, so the server has more tools than these.`);
   return page.tools;

@@ -1,10 +1,11 @@
 import { once } from "node:events";
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { Command, Option } from "commander";
+import { existsSync } from "node:fs";
+import { type Command, Option } from "commander";
 import { z } from "zod";
 import { refuse } from "../../shared/base/errors.ts";
+import { parseJson } from "../../shared/base/json.ts";
 import { plural } from "../../shared/base/words.ts";
-import type { Client } from "../../shared/client/client.ts";
+import type { Client, OutputOf } from "../../shared/client/client.ts";
 import {
   type ActivityFilter,
   Anchor,
@@ -12,9 +13,10 @@ import {
   type ChainFault,
   MAX_ANCHORS,
 } from "../../shared/client/operations/activity.ts";
-import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
-import { EXIT, examples, note, print, printData, printFields, printTable } from "../output.ts";
-import { wholeNumber } from "../whole-number.ts";
+import { commandGroup, operatorCommand, wholeNumber } from "../command.ts";
+import { type ConnectOptions, connect } from "../connect.ts";
+import { EXIT, note, print, printData, printFields, printTable } from "../output.ts";
+import { readText, replaceFile } from "../text-file.ts";
 
 type FilterOptions = ConnectOptions & ActivityFilter;
 
@@ -102,14 +104,14 @@ const prune = operatorCommand(
     printData(options, { events }, () => print(`Pruned ${plural(events, "event")}.`));
   });
 
-export const activityCommand: Command = new Command("activity")
-  .description("read, export, verify and prune the audit trail")
-  .addHelpText("after", examples("ambit activity list --tenant acme", "ambit activity verify"))
-  .addCommand(list)
-  .addCommand(show)
-  .addCommand(exportEvents)
-  .addCommand(verify)
-  .addCommand(prune);
+export const activityCommand: Command = commandGroup(
+  {
+    name: "activity",
+    description: "read, export, verify and prune the audit trail",
+    examples: ["ambit activity list --tenant acme", "ambit activity verify"],
+  },
+  [list, show, exportEvents, verify, prune],
+);
 
 function withFilters(command: Command): Command {
   return command
@@ -141,7 +143,7 @@ async function verifyAll(
 ): Promise<{ events: number; faults: ChainFault[]; anchors: Anchor[] }> {
   const faults: ChainFault[] = [];
   let events = 0;
-  let part: Awaited<ReturnType<Client["verifyActivity"]>> | undefined;
+  let part: OutputOf<"verifyActivity"> | undefined;
   do {
     part = await client.verifyActivity({ cursor: part?.cursor });
     events += part.events;
@@ -161,21 +163,16 @@ function readAnchors(file: string): Anchor[] {
     note(`${file} does not exist yet, so there are no anchors to check.`);
     return [];
   }
-  const text = new TextDecoder().decode(readFileSync(file));
-  try {
-    return AnchorFile.parse(JSON.parse(text)).anchors;
-  } catch {
-    return refuse(
+  return (
+    AnchorFile.safeParse(parseJson(readText(file))).data?.anchors ??
+    refuse(
       "INVALID_ARGUMENTS",
       `${file} is not a file of anchors.`,
       "Name one that `ambit activity verify --anchors` wrote, or a new file.",
-    );
-  }
+    )
+  );
 }
 
-/** By way of another name, so that a failed write cannot lose the anchors that were there. */
 function writeAnchors(file: string, anchors: Anchor[]): void {
-  const draft = `${file}.${process.pid}.tmp`;
-  writeFileSync(draft, `${JSON.stringify({ format: 1, anchors }, null, 2)}\n`);
-  renameSync(draft, file);
+  replaceFile(file, `${JSON.stringify({ format: 1, anchors }, null, 2)}\n`, 0o666);
 }

@@ -1,9 +1,9 @@
 import { Command, Option } from "commander";
 import { PROVIDERS } from "../ask/providers.ts";
 import type { AskOptions } from "../ask/session.ts";
+import { examples, wholeNumber } from "../command.ts";
 import { withEndpointOptions } from "../mcp/endpoint.ts";
-import { examples } from "../output.ts";
-import { wholeNumber } from "../whole-number.ts";
+import { CONTRACT_FILE } from "../paths.ts";
 
 const provider = new Option("--provider <name>", "whose model to use").choices(
   Object.keys(PROVIDERS),
@@ -15,7 +15,7 @@ export const askCommand: Command = withEndpointOptions(new Command("ask").addOpt
   .option("--model <name>", "the provider's name for it")
   .option("--base-url <url>", "where the provider's API is")
   .option("--max-rounds <n>", "rounds of tool calls for one question", wholeNumber, 12)
-  .option("--contract <file>", "the file that /protect appends to", "contract.ambit.sql")
+  .option("--contract <file>", "the file that /protect appends to", CONTRACT_FILE)
   .option("--yes", "agree that questions and rows go to the provider")
   .option("--json", "print one line of JSON for each question")
   .addHelpText(

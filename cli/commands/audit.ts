@@ -2,7 +2,8 @@ import { Command, Option } from "commander";
 import { asMarkdown, asSarif, asText } from "../audit/formats.ts";
 import { auditTools, type Report } from "../audit/report.ts";
 import { readTarget, readToolFile } from "../audit/target.ts";
-import { EXIT, examples, print, printJson, WrongUsage } from "../output.ts";
+import { examples } from "../command.ts";
+import { EXIT, print, printJson, WrongUsage } from "../output.ts";
 import { packagePath } from "../paths.ts";
 
 const EXAMPLE = "examples/tool-lists/risky.json";

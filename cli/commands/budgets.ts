@@ -1,9 +1,9 @@
-import { Command, Option } from "commander";
+import { type Command, Option } from "commander";
 import type { OverrideChange } from "../../shared/audit/override.ts";
 import type { BudgetAlert, TenantUsage, Usage } from "../../shared/client/operations/budget.ts";
-import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
-import { examples, note, print, printData, printTable, safeText, WrongUsage } from "../output.ts";
-import { wholeNumber } from "../whole-number.ts";
+import { commandGroup, operatorCommand, wholeNumber } from "../command.ts";
+import { type ConnectOptions, connect } from "../connect.ts";
+import { note, print, printData, printTable, safeText, WrongUsage } from "../output.ts";
 
 const FIGURES = [
   ["tenant", "queries", "--queries"],
@@ -78,11 +78,14 @@ for (const [holder, unit, flag] of FIGURES) {
   );
 }
 
-export const budgetsCommand: Command = new Command("budgets")
-  .description("show what tenants have spent, and override their limits")
-  .addHelpText("after", examples("ambit budgets show"))
-  .addCommand(show)
-  .addCommand(set);
+export const budgetsCommand: Command = commandGroup(
+  {
+    name: "budgets",
+    description: "show what tenants have spent, and override their limits",
+    examples: ["ambit budgets show"],
+  },
+  [show, set],
+);
 
 function changeOf(options: SetOptions): OverrideChange {
   const change: Record<string, Record<string, number | null>> = {};

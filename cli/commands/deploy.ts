@@ -1,9 +1,9 @@
 import { Command } from "commander";
-import { operatorCommand } from "../connect.ts";
+import { examples, operatorCommand } from "../command.ts";
 import type { DeployOptions } from "../deploy/deploy.ts";
 import type { DoctorOptions } from "../deploy/doctor.ts";
 import { withDeployment } from "../deploy/options.ts";
-import { EXIT, examples, printData } from "../output.ts";
+import { EXIT, printData } from "../output.ts";
 import { runThenExit } from "../stack/teardown.ts";
 
 export const deployCommand: Command = withDeployment(new Command("deploy"))

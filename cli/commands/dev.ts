@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError } from "commander";
 import { DEMO } from "../../examples/billing/demo.ts";
-import { stateOption } from "../connect.ts";
-import { collect, EXIT, examples, note, printJson } from "../output.ts";
+import { collect, examples, stateOption } from "../command.ts";
+import { EXIT, note, printJson } from "../output.ts";
 import type { DevOptions } from "../stack/recipe.ts";
 import { runThenExit, type Teardown } from "../stack/teardown.ts";
 

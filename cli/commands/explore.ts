@@ -1,12 +1,13 @@
-import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
 import { z } from "zod";
 import { refuse } from "../../shared/base/errors.ts";
 import { parseExactJson } from "../../shared/base/json.ts";
-import { printAnswer } from "../answer.ts";
-import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
+import { operatorCommand } from "../command.ts";
+import { type ConnectOptions, connect } from "../connect.ts";
 import { print, printData, safeText, WrongUsage } from "../output.ts";
+import { printAnswer } from "../print-answer.ts";
+import { decodeText, readText } from "../text-file.ts";
 
 interface Options extends ConnectOptions {
   tenant?: string;
@@ -38,9 +39,7 @@ export const exploreCommand: Command = operatorCommand(
   });
 
 async function readPlan(given: string): Promise<Record<string, unknown>> {
-  const text = /^\s*[[{]/.test(given)
-    ? given
-    : new TextDecoder().decode(await (given === "-" ? buffer(process.stdin) : readFile(given)));
+  const text = await planText(given);
   return (
     z.record(z.string(), z.unknown()).safeParse(parseExactJson(text)).data ??
     refuse(
@@ -49,4 +48,9 @@ async function readPlan(given: string): Promise<Record<string, unknown>> {
       `Write it like {"from": "invoices", "measures": [{"fn": "count"}]}, in single quotes.`,
     )
   );
+}
+
+async function planText(given: string): Promise<string> {
+  if (/^\s*[[{]/.test(given)) return given;
+  return given === "-" ? decodeText(await buffer(process.stdin), "The input") : readText(given);
 }

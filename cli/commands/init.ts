@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
-import { stateOption } from "../connect.ts";
+import { collect, examples, stateOption } from "../command.ts";
 import type { InitOptions } from "../init/init.ts";
-import { collect, examples } from "../output.ts";
+import { CONTRACT_FILE } from "../paths.ts";
 
 export const initCommand: Command = new Command("init")
   .description("Draft a contract from a database's catalog. It reads no rows")
@@ -17,7 +17,7 @@ export const initCommand: Command = new Command("init")
   .option("--action <name>", "add a proposal of this name to the contract")
   .option("--on <resource>", "the resource that the proposal changes")
   .option("--set <column>", "a column that the proposal changes; repeatable", collect)
-  .option("--contract <file>", "the file to write", "contract.ambit.sql")
+  .option("--contract <file>", "the file to write", CONTRACT_FILE)
   .addOption(stateOption())
   .addHelpText(
     "after",

@@ -1,11 +1,20 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { Command, Option } from "commander";
 import { SCOPES } from "../../shared/auth/caller.ts";
 import { isApiKey, isPipelineKey } from "../../shared/auth/keys.ts";
 import { generateSigningKeys, parseSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import type { KeyView } from "../../shared/client/operations/keys.ts";
-import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
-import { collect, examples, note, print, printData, printTable, WrongUsage } from "../output.ts";
+import {
+  collect,
+  commandGroup,
+  examples,
+  operatorCommand,
+  parseClaim,
+  wholeNumber,
+} from "../command.ts";
+import { type ConnectOptions, connect } from "../connect.ts";
+import { note, print, printData, printTable, WrongUsage } from "../output.ts";
+import { replaceFile } from "../text-file.ts";
 
 interface CreateOptions extends ConnectOptions {
   pipeline?: boolean;
@@ -30,7 +39,7 @@ const create = operatorCommand(
   .option("--scope <scope>", `${SCOPES.join(" or ")}; repeatable (default: both)`, collect)
   .option("--claim <key=value>", "a further claim that a context binds; repeatable", collect)
   .option("--owner <person>", "who answers for it, and so cannot approve its proposals")
-  .option("--days <n>", "let it expire after this many days", Number)
+  .option("--days <n>", "let it expire after this many days", wholeNumber)
   .addOption(
     new Option("--pipeline", "may only push and activate (local stack only)").conflicts([
       "tenant",
@@ -67,28 +76,30 @@ const rotate = new Command("rotate")
       ? old.slice(0, 1)
       : [...parseSigningKeys(await generateSigningKeys()), ...old];
     const text = JSON.stringify({ keys });
-    const draft = `${file}.${process.pid}`;
-    writeFileSync(draft, `${text}\n`, { mode: 0o600, flush: true });
-    renameSync(draft, file);
+    replaceFile(file, `${text}\n`);
     print(publicKeysOf(text));
     note(`Set that as the MCP Worker's AMBIT_PUBLIC_KEYS, then ${file} as AMBIT_SIGNING_KEYS.`);
   });
 
-export const keysCommand: Command = new Command("keys")
-  .description("Make and stop API keys, and rotate the signing keys.")
-  .addHelpText("after", examples("ambit keys create --tenant 7 --principal nightly-report"))
-  .addCommand(create)
-  .addCommand(list)
-  .addCommand(moveCommand("pause", "Stop a key until it is resumed."))
-  .addCommand(moveCommand("resume", "Let a paused key work again."))
-  .addCommand(moveCommand("revoke", "Stop a key for good."))
-  .addCommand(rotate);
+export const keysCommand: Command = commandGroup(
+  {
+    name: "keys",
+    description: "Make and stop API keys, and rotate the signing keys.",
+    examples: ["ambit keys create --tenant 7 --principal nightly-report"],
+  },
+  [
+    create,
+    list,
+    moveCommand("pause", "Stop a key until it is resumed."),
+    moveCommand("resume", "Let a paused key work again."),
+    moveCommand("revoke", "Stop a key for good."),
+    rotate,
+  ],
+);
 
 async function makeKey(options: CreateOptions): Promise<KeyView & { secret: string }> {
   const { name, tenant, principal, owner, days: expires_in_days } = options;
-  if (expires_in_days !== undefined && !Number.isInteger(expires_in_days)) {
-    throw new WrongUsage("--days takes a whole number.");
-  }
+
   if (options.pipeline) {
     const client = await connect(options);
     return client.createPipelineKey({ name: name ?? "pipeline", expires_in_days });
@@ -104,12 +115,6 @@ function parseScope(text: string): (typeof SCOPES)[number] {
   const scope = SCOPES.find((known) => known === text);
   if (!scope) throw new WrongUsage(`A scope is ${SCOPES.join(" or ")}.`);
   return scope;
-}
-
-function parseClaim(text: string): [string, string] {
-  const at = text.indexOf("=");
-  if (at < 1) throw new WrongUsage("A claim is written KEY=VALUE.");
-  return [text.slice(0, at), text.slice(at + 1)];
 }
 
 function moveCommand(name: "pause" | "resume" | "revoke", description: string): Command {

@@ -3,12 +3,13 @@ import { resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { Argument, Command, Option } from "commander";
 import { refuse } from "../../shared/base/errors.ts";
+import { commandGroup, examples } from "../command.ts";
 import { runBridge } from "../mcp/bridge.ts";
 import { CLIENTS, type ClientName, type McpClient } from "../mcp/clients.ts";
 import { ConfigFile } from "../mcp/config-file.ts";
 import { type EndpointOptions, findEndpoint, withEndpointOptions } from "../mcp/endpoint.ts";
 import { type EntryOptions, entryFor, OwnEntry } from "../mcp/entry.ts";
-import { examples, note, print, printData, printFields, WrongUsage } from "../output.ts";
+import { note, print, printData, printFields, WrongUsage } from "../output.ts";
 
 interface Options {
   name: string;
@@ -114,13 +115,14 @@ const stdio = withEndpointOptions(new Command("stdio"))
     await runBridge(() => findEndpoint(options));
   });
 
-export const mcpCommand: Command = new Command("mcp")
-  .description("Connect MCP clients to Ambit.")
-  .addHelpText("after", examples("ambit mcp install claude-code --tenant acme"))
-  .addCommand(install)
-  .addCommand(status)
-  .addCommand(uninstall)
-  .addCommand(stdio);
+export const mcpCommand: Command = commandGroup(
+  {
+    name: "mcp",
+    description: "Connect MCP clients to Ambit.",
+    examples: ["ambit mcp install claude-code --tenant acme"],
+  },
+  [install, status, uninstall, stdio],
+);
 
 function clientCommand(name: string, description: string, ...shown: string[]): Command {
   return new Command(name)

@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Command, Option } from "commander";
+import { type Command, Option } from "commander";
 import type { Client, InputOf } from "../../shared/client/client.ts";
 import type { ProposalView } from "../../shared/client/operations/proposal.ts";
 import { ProposalState } from "../../shared/tools/proposal.ts";
+import { commandGroup, operatorCommand } from "../command.ts";
 import {
   type ConnectOptions,
   connect,
   connectReviewer,
-  operatorCommand,
   type ReviewerOptions,
   withReviewer,
 } from "../connect.ts";
-import { EXIT, examples, note, print, printData } from "../output.ts";
-import { printProposal, printProposals, printReplay } from "../proposal.ts";
+import { EXIT, note, print, printData } from "../output.ts";
+import { printProposal, printProposals, printReplay } from "../print-proposal.ts";
 
 interface ActOptions extends ReviewerOptions {
   reason?: string;
@@ -149,27 +149,14 @@ const link = operatorCommand(
     });
   });
 
-export const proposalsCommand: Command = new Command("proposals")
-  .description("Review, apply and undo the changes that agents propose")
-  .addHelpText(
-    "after",
-    examples("ambit proposals list", `ambit proposals approve ${ID} ${AS_DANA}`),
-  );
-
-for (const command of [
-  list,
-  show,
-  approve,
-  reject,
-  apply,
-  revert,
-  cancel,
-  reconcile,
-  replay,
-  link,
-]) {
-  proposalsCommand.addCommand(command);
-}
+export const proposalsCommand: Command = commandGroup(
+  {
+    name: "proposals",
+    description: "Review, apply and undo the changes that agents propose",
+    examples: ["ambit proposals list", `ambit proposals approve ${ID} ${AS_DANA}`],
+  },
+  [list, show, approve, reject, apply, revert, cancel, reconcile, replay, link],
+);
 
 function aboutOne(name: string, description: string, exampleOptions = ""): Command {
   const example = `ambit proposals ${name} ${ID} ${exampleOptions}`.trim();

@@ -6,9 +6,11 @@ import { buildModel } from "../../shared/contract/model.ts";
 import { Fields } from "../../shared/plan/fields.ts";
 import { isNumeric } from "../../shared/plan/query.ts";
 import { findResource } from "../../shared/plan/resolve.ts";
-import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
+import { collect, operatorCommand } from "../command.ts";
+import { type ConnectOptions, connect } from "../connect.ts";
 import { protect, redactedTemplate, type Slot } from "../contract/protect.ts";
-import { collect, print, printData, WrongUsage } from "../output.ts";
+import { print, printData, WrongUsage } from "../output.ts";
+import { CONTRACT_FILE } from "../paths.ts";
 
 interface Options extends ConnectOptions {
   name: string;
@@ -29,7 +31,7 @@ export const protectCommand: Command = operatorCommand(
   .option("--description <text>", "for the model (default: the plan in words)")
   .option("--value <label=value>", "a value that stays fixed; repeatable", collect)
   .option("--arg <label[:name]=example>", "a value that becomes an argument; repeatable", collect)
-  .option("--contract <file>", "the file to append to", "contract.ambit.sql")
+  .option("--contract <file>", "the file to append to", CONTRACT_FILE)
   .action(async (id: string, options: Options) => {
     const client = await connect(options);
     const { call, tenant, actor, outcome } = (await client.getActivity({ id })).event;

@@ -1,5 +1,6 @@
 import { Command } from "commander";
-import { EXIT, examples } from "../output.ts";
+import { examples } from "../command.ts";
+import { EXIT } from "../output.ts";
 import { runThenExit } from "../stack/teardown.ts";
 
 export const proveCommand: Command = new Command("prove")

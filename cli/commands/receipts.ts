@@ -1,7 +1,8 @@
 import { Command, Option } from "commander";
 import { Engine } from "../../shared/contract/lock.ts";
 import { receiptsScript } from "../../shared/sql/write/receipts.ts";
-import { examples, print, printData } from "../output.ts";
+import { commandGroup, examples } from "../command.ts";
+import { print, printData } from "../output.ts";
 
 interface SqlOptions {
   engine: Engine;
@@ -24,7 +25,11 @@ const sqlCommand = new Command("sql")
     printData(options, { engine: options.engine, sql }, () => print(sql.trimEnd()));
   });
 
-export const receiptsCommand: Command = new Command("receipts")
-  .description("The table in your database that proves each commit")
-  .addHelpText("after", examples("ambit receipts sql --engine mysql"))
-  .addCommand(sqlCommand);
+export const receiptsCommand: Command = commandGroup(
+  {
+    name: "receipts",
+    description: "The table in your database that proves each commit",
+    examples: ["ambit receipts sql --engine mysql"],
+  },
+  [sqlCommand],
+);

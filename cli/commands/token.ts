@@ -1,7 +1,6 @@
 import { Command } from "commander";
-import { quote } from "../../shared/base/words.ts";
-import { stateOption } from "../connect.ts";
-import { collect, examples, print, WrongUsage } from "../output.ts";
+import { collect, examples, parseClaim, stateOption } from "../command.ts";
+import { print, WrongUsage } from "../output.ts";
 import { runningStack } from "../stack/running.ts";
 
 /** Claims that the token gets from the other options, or from the stack. */
@@ -29,25 +28,15 @@ async function printToken({ tenant, principal, claim, scope, state }: Options): 
   requireId("--tenant", tenant);
   requireId("--principal", principal);
   const claims = Object.fromEntries((claim ?? []).map(parseClaim));
+  const own = Object.keys(claims).find((key) => OWN_CLAIMS.includes(key));
+  if (own) throw new WrongUsage(`--claim cannot set ${own}. Use --tenant, --principal or --scope.`);
   const running = await runningStack(state);
 
-  const { LocalPeople } = await import("../stack/people.ts");
-  const { localToken } = await import("../stack/token.ts");
-  // So that someone can sign in and decide what this agent proposes.
-  await new LocalPeople(running).admitReviewer(tenant);
-  print(await localToken(running, { tenant, principal, claims, scopes: scope }));
+  const { admitAgent } = await import("../stack/token.ts");
+  print(await admitAgent(running, { tenant, principal, claims, scopes: scope }));
 }
 
 function requireId(flag: string, id: string): void {
   if (/^\P{Cc}{1,256}$/u.test(id)) return;
   throw new WrongUsage(`${flag} takes 1 to 256 characters, and no control character.`);
-}
-
-function parseClaim(pair: string): [string, string] {
-  const [, key, value = ""] = pair.match(/^([^=]+)=(.*)$/s) ?? [];
-  if (key === undefined) throw new WrongUsage(`--claim takes KEY=VALUE, not ${quote(pair)}.`);
-  if (OWN_CLAIMS.includes(key)) {
-    throw new WrongUsage(`--claim cannot set ${key}. Use --tenant, --principal or --scope.`);
-  }
-  return [key, value];
 }

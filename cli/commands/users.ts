@@ -1,17 +1,9 @@
-import { Command } from "commander";
+import type { Command } from "commander";
 import type { Client } from "../../shared/client/client.ts";
 import type { PersonView } from "../../shared/client/operations/people.ts";
-import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
-import {
-  collect,
-  examples,
-  note,
-  print,
-  printData,
-  printFields,
-  printTable,
-  WrongUsage,
-} from "../output.ts";
+import { collect, commandGroup, operatorCommand } from "../command.ts";
+import { type ConnectOptions, connect } from "../connect.ts";
+import { note, print, printData, printFields, printTable, WrongUsage } from "../output.ts";
 
 interface RoleOptions extends ConnectOptions {
   tenant: string;
@@ -103,37 +95,40 @@ const disconnect = operatorCommand(
     printData(options, ended, () => print("Disconnected."));
   });
 
-export const usersCommand: Command = new Command("users")
-  .description("Add people, give them roles, and stop them.")
-  .addHelpText("after", examples("ambit users add dana@example.com --tenant 7 --role manager"));
-
-for (const command of [
-  list,
-  add,
-  link,
-  roleCommand("grant", "Give a person a role in a tenant.", "grantRole"),
-  roleCommand("revoke", "Take a role away.", "revokeRole"),
-  personCommand("promote", "Make a person an administrator.", (client, person) =>
-    client.setAdmin({ person, admin: true }),
-  ),
-  personCommand("demote", "Make a person no longer an administrator.", (client, person) =>
-    client.setAdmin({ person, admin: false }),
-  ),
-  personCommand("disable", "Stop a person's sessions, tokens, keys and links.", (client, person) =>
-    client.disablePerson({ person }),
-  ),
-  personCommand("enable", "Let a disabled person back in.", (client, person) =>
-    client.enablePerson({ person }),
-  ),
-  personCommand("reset", "Forget how a person signs in, and sign them out.", (client, person) =>
-    client.resetSignIn({ person }),
-  ),
-  whoami,
-  connections,
-  disconnect,
-]) {
-  usersCommand.addCommand(command);
-}
+export const usersCommand: Command = commandGroup(
+  {
+    name: "users",
+    description: "Add people, give them roles, and stop them.",
+    examples: ["ambit users add dana@example.com --tenant 7 --role manager"],
+  },
+  [
+    list,
+    add,
+    link,
+    roleCommand("grant", "Give a person a role in a tenant.", "grantRole"),
+    roleCommand("revoke", "Take a role away.", "revokeRole"),
+    personCommand("promote", "Make a person an administrator.", (client, person) =>
+      client.setAdmin({ person, admin: true }),
+    ),
+    personCommand("demote", "Make a person no longer an administrator.", (client, person) =>
+      client.setAdmin({ person, admin: false }),
+    ),
+    personCommand(
+      "disable",
+      "Stop a person's sessions, tokens, keys and links.",
+      (client, person) => client.disablePerson({ person }),
+    ),
+    personCommand("enable", "Let a disabled person back in.", (client, person) =>
+      client.enablePerson({ person }),
+    ),
+    personCommand("reset", "Forget how a person signs in, and sign them out.", (client, person) =>
+      client.resetSignIn({ person }),
+    ),
+    whoami,
+    connections,
+    disconnect,
+  ],
+);
 
 function personCommand(
   name: string,

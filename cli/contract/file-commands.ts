@@ -9,18 +9,10 @@ import { diffContracts } from "../../shared/contract/diff/diff.ts";
 import { explainContract } from "../../shared/contract/explain.ts";
 import { formatContract } from "../../shared/contract/format.ts";
 import { contractJsonSchema } from "../../shared/contract/json-contract.ts";
-import { type ConnectOptions, connect, stateOption } from "../connect.ts";
+import { collect, examples, stateOption } from "../command.ts";
+import { type ConnectOptions, connect } from "../connect.ts";
 import { type ContractFile, readContractText } from "../contract-file.ts";
-import {
-  collect,
-  EXIT,
-  examples,
-  note,
-  print,
-  printJson,
-  safeText,
-  WrongUsage,
-} from "../output.ts";
+import { EXIT, note, print, printJson, safeText, WrongUsage } from "../output.ts";
 import { changesInWords } from "./changes.ts";
 import type { TestOptions } from "./test-contract.ts";
 

@@ -2,7 +2,8 @@ import type { Command } from "commander";
 import { refuse } from "../../shared/base/errors.ts";
 import { quote } from "../../shared/base/words.ts";
 import type { Client } from "../../shared/client/client.ts";
-import { type ConnectOptions, connect, operatorCommand } from "../connect.ts";
+import { operatorCommand } from "../command.ts";
+import { type ConnectOptions, connect } from "../connect.ts";
 import { note, print, printData, printTable, WrongUsage } from "../output.ts";
 import { compileFile } from "./file-commands.ts";
 

@@ -5,9 +5,11 @@ import type { Scan } from "../../shared/client/operations/contract.ts";
 import { normalizeText } from "../../shared/contract/diagnostic.ts";
 import { isJsonContract } from "../../shared/contract/json-contract.ts";
 import { keepOut, undecided } from "../../shared/contract/keep-out.ts";
-import { type ConnectOptions, connect, deploymentOf, operatorCommand } from "../connect.ts";
+import { collect, operatorCommand } from "../command.ts";
+import { type ConnectOptions, connect, deploymentOf } from "../connect.ts";
 import { type ContractFile, editContract } from "../contract-file.ts";
-import { collect, EXIT, print, printData, safeText } from "../output.ts";
+import { EXIT, print, printData, safeText } from "../output.ts";
+import { CONTRACT_FILE } from "../paths.ts";
 import { runningStack } from "../stack/running.ts";
 import { compileFile } from "./file-commands.ts";
 import type { SourceOptions } from "./sources.ts";
@@ -20,7 +22,7 @@ export const rescan: Command = operatorCommand(
   "ambit contract rescan",
   "ambit contract rescan --dry-run --source main=postgres://reader:secret@localhost/app",
 )
-  .argument("[file]", "the contract", "contract.ambit.sql")
+  .argument("[file]", "the contract", CONTRACT_FILE)
   .option("--source <name=url>", "read this catalog, not the running Ambit's; repeatable", collect)
   .option("--dry-run", "leave the file as it is")
   .action(async (path: string, options: Options) => {

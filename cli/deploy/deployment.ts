@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import { refuse } from "../../shared/base/errors.ts";
 import type { Contract } from "../../shared/contract/schema.ts";
-import { readContract, readContractText } from "../contract-file.ts";
+import { readContract } from "../contract-file.ts";
 import { parseEnvFile, tidyUrl } from "../env-file.ts";
+import { CONTRACT_FILE } from "../paths.ts";
 import { WRANGLER_FILES } from "../project.ts";
 import { boundVariables, divide, only, type Variables } from "../stack/variables.ts";
 import type { WorkerName } from "../stack/workers.ts";
-import { CONTRACT_FILE, type DeploymentOptions, SETTINGS_FILE } from "./options.ts";
+import { readText } from "../text-file.ts";
+import { type DeploymentOptions, SETTINGS_FILE } from "./options.ts";
 
 export interface DeployedWorker {
   name: string;
@@ -71,7 +73,7 @@ export async function readDeployment(options: DeploymentOptions): Promise<Deploy
 function readSettings(path: string, isRequired: boolean): Variables {
   const hasFile = existsSync(path);
   if (!hasFile && isRequired) refuse("NOT_FOUND", `There is no file ${path}.`, "Check --settings.");
-  const entries = hasFile ? [...parseEnvFile(readContractText(path))] : Object.entries(process.env);
+  const entries = hasFile ? [...parseEnvFile(readText(path))] : Object.entries(process.env);
   return Object.fromEntries(
     entries.flatMap(([name, value]) => {
       if (!value) return [];

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { attempt, refuse } from "../../shared/base/errors.ts";
 import { readContract } from "../contract-file.ts";
 import { note } from "../output.ts";
+import { CONTRACT_FILE } from "../paths.ts";
 import { recipeFor } from "../stack/recipe.ts";
 import { runningStack } from "../stack/running.ts";
 import type { Teardown } from "../stack/teardown.ts";
@@ -11,7 +12,7 @@ import { checkPresence, checkValues, type Held } from "./check-settings.ts";
 import { checkWorkers } from "./check-workers.ts";
 import { type Deployment, readDeployment } from "./deployment.ts";
 import { Findings } from "./findings.ts";
-import { CONTRACT_FILE, type DeploymentOptions, SETTINGS_FILE } from "./options.ts";
+import { type DeploymentOptions, SETTINGS_FILE } from "./options.ts";
 import { secretsOf } from "./wrangler.ts";
 
 export type DoctorOptions = DeploymentOptions & { state: string };

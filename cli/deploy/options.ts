@@ -1,8 +1,8 @@
 import type { Command } from "commander";
+import { CONTRACT_FILE } from "../paths.ts";
 import { WRANGLER_FILES } from "../project.ts";
 
 export const SETTINGS_FILE = ".env.ambit";
-export const CONTRACT_FILE = "contract.ambit.sql";
 
 export interface DeploymentOptions {
   settings?: string;

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { refuse } from "../../shared/base/errors.ts";
+import { groupBy } from "../../shared/base/group-by.ts";
 import { choices, plural } from "../../shared/base/words.ts";
 import type { TableName } from "../../shared/contract/schema.ts";
 import { parseAddress } from "../../shared/source/address.ts";
@@ -10,10 +11,12 @@ import { editContract, readContract } from "../contract-file.ts";
 import { findVariable, tidyUrl } from "../env-file.ts";
 import { startGateway } from "../gateway/gateway.ts";
 import { print, WrongUsage } from "../output.ts";
+import { CONTRACT_FILE, STATE_FOLDER } from "../paths.ts";
 import { WRANGLER_FILES, writeProject } from "../project.ts";
 import { readState, writeState } from "../state.ts";
 import { actionTarget, printAction, settableColumns } from "./action.ts";
-import { type Draft, isProtected, printDraft, reasonToWait } from "./print-draft.ts";
+import { type Draft, isProtected, reasonToWait } from "./draft.ts";
+import { printDraft } from "./print-draft.ts";
 import { askColumns, askTenancy, askToReplace, askUrl, review } from "./review.ts";
 import { type Drafted, draftTables } from "./tables.ts";
 import {
@@ -91,10 +94,10 @@ async function draftContract(options: InitOptions): Promise<void> {
   for (const file of Object.values(WRANGLER_FILES)) {
     print(written.includes(file) ? `Wrote ${file}, for deploying.` : `Left ${file} as it is.`);
   }
-  finish(options, draft, catalog);
+  printSummary(options, draft, catalog);
 }
 
-function finish({ contract, state }: InitOptions, draft: Draft, { posture }: Catalog): void {
+function printSummary({ contract, state }: InitOptions, draft: Draft, { posture }: Catalog): void {
   const { tenancy, placements } = draft;
   const ready = [...readyTables(placements)];
   const guarded = ready.filter((each) => isProtected(each, placements.get(each)?.scope));
@@ -108,20 +111,18 @@ function finish({ contract, state }: InitOptions, draft: Draft, { posture }: Cat
     print(`Totals over 5 or more rows only: ${choices(guarded.map(({ name }) => name))}.`);
   }
 
-  const waiting = new Map<string, string[]>();
-  for (const each of [...placements.keys()].filter((table) => !ready.includes(table))) {
-    const reason = reasonToWait(each, placements);
-    waiting.set(reason, [...(waiting.get(reason) ?? []), each.name]);
+  const waiting = [...placements.keys()].filter((each) => !ready.includes(each));
+  if (waiting.length > 0) print("\nCommented out until you decide:");
+  for (const [reason, tables] of groupBy(waiting, (each) => reasonToWait(each, placements))) {
+    print(`- ${choices(tables.map(({ name }) => name))}\n  ${reason}`);
   }
-  if (waiting.size > 0) print("\nCommented out until you decide:");
-  for (const [reason, names] of waiting) print(`- ${choices(names)}\n  ${reason}`);
 
   if (Object.values(posture).some(Boolean)) {
     print("\nThis database user can do more than read. Deploy with one that has only SELECT.");
   }
   const flag =
-    (contract === "contract.ambit.sql" ? "" : ` --contract ${contract}`) +
-    (state === ".ambit" ? "" : ` --state ${state}`);
+    (contract === CONTRACT_FILE ? "" : ` --contract ${contract}`) +
+    (state === STATE_FOLDER ? "" : ` --state ${state}`);
   const step =
     ready.length > 0 ? "read the contract" : "uncomment a table, since none is served yet";
   print(`\nNext: ${step}, then run \`npx ambit dev${flag}\`.`);

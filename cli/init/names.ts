@@ -1,4 +1,8 @@
+import type { Column } from "../../shared/contract/lock.ts";
+import { printName } from "../../shared/contract/print.ts";
+
 const MAX_NAME_LENGTH = 63;
+const DELETED = /^(is_)?(soft_)?(deleted?|discarded|removed|trashed)(_at|_on|_date|_time)?$/;
 
 /** `createdBy_userID` as `created_by_user_id`, so that one rule serves every naming style. */
 export function snakeCase(name: string): string {
@@ -38,4 +42,12 @@ export function claimName(taken: Set<string>, ...wanted: string[]): string {
   }
   taken.add(name);
   return name;
+}
+
+export function printedNames(columns: Column[]): string[] {
+  return columns.map(({ name }) => printName(name));
+}
+
+export function marksDeletion(column: string): boolean {
+  return DELETED.test(snakeCase(column));
 }

@@ -1,22 +1,16 @@
 import { formatContract } from "../../shared/contract/format.ts";
 import type { Column } from "../../shared/contract/lock.ts";
 import { isPrintable, printComment, printLine, printName } from "../../shared/contract/print.ts";
-import { isNumeric, isTime } from "../../shared/plan/query.ts";
-import { claimName, referentOf, snakeCase } from "./names.ts";
-import { isCategory } from "./sensitive.ts";
-import { type Drafted, type DraftedLink, isView, readableOf } from "./tables.ts";
-import { isOptional, type Placement, readyTables, type Scope, type Tenancy } from "./tenancy.ts";
-
-export interface Draft {
-  tenancy: Tenancy;
-  placements: Map<Drafted, Placement>;
-  defaultSchema: string;
-}
+import { isTime } from "../../shared/plan/query.ts";
+import { type Aggregated, aggregated } from "./aggregates.ts";
+import { type Draft, isProtected, likelyScope, reasonToWait } from "./draft.ts";
+import { claimName, marksDeletion, printedNames, snakeCase } from "./names.ts";
+import { type Drafted, type DraftedLink, readableOf } from "./tables.ts";
+import { isOptional, readyTables, type Scope, type Tenancy } from "./tenancy.ts";
 
 const MIN_GROUP_SIZE = 5;
 const LINE_WIDTH = 96;
 const MAX_DESCRIPTION_LENGTH = 500;
-const DELETED = /^(is_)?(soft_)?(deleted?|discarded|removed|trashed)(_at|_on|_date|_time)?$/;
 
 /** The contract. A table that waits for a person is there in full, commented out under the reason. */
 export function printDraft(draft: Draft): string {
@@ -44,33 +38,7 @@ export function printDraft(draft: Draft): string {
   return formatContract(text).text ?? text;
 }
 
-export function reasonToWait(each: Drafted, placements: Draft["placements"]): string {
-  const { scope, options = [], rival } = placements.get(each) ?? {};
-  const [first] = options;
-  const isUnowned = !scope && (first?.mode === "shared" || first?.mode === "by_reference");
-  if (isUnowned && isView(each)) return "a view with no tenant key may hold every tenant's rows.";
-  const doubts = [!each.keyIsSure && "its key is a guess"];
-  if (scope?.mode === "through" && !readyTables(placements).has(scope.link.to)) {
-    doubts.push(`it takes its tenant from ${scope.link.to.name}, which is waiting too`);
-  } else if (rival) {
-    doubts.push(
-      `its foreign key to ${rival.name} leads to a tenant, but no RELATIONSHIP can follow it`,
-    );
-  } else if (isUnowned) {
-    doubts.push("no link leads to a tenant, so a person must say whether it is shared");
-  } else if (!scope && options.length > 1) {
-    doubts.push(`${options.length} paths lead to a tenant, and they may disagree`);
-  } else if (!scope) {
-    doubts.push(
-      first?.mode === "key"
-        ? `its ${first.column} is unlike the others`
-        : "its path to a tenant is a guess",
-    );
-  }
-  return `${doubts.filter(Boolean).join("; ")}.`;
-}
-
-export function scopeClause(scope: Scope): string | undefined {
+function scopeClause(scope: Scope): string | undefined {
   if (scope.mode === "key") return `TENANT KEY ${printName(scope.column)}`;
   if (scope.mode === "through") return `TENANT THROUGH ${scope.link.name}`;
   return {
@@ -78,10 +46,6 @@ export function scopeClause(scope: Scope): string | undefined {
     by_reference: "SCOPED BY REFERENCE",
     organization: undefined,
   }[scope.mode];
-}
-
-export function isProtected({ rows }: Drafted, scope: Scope | undefined): boolean {
-  return !rows && scope?.mode !== "shared" && scope?.mode !== "by_reference";
 }
 
 interface Printer extends Draft {
@@ -116,7 +80,7 @@ function resourceLines(each: Drafted, printer: Printer): string[] {
   const { table, name, key } = each;
   const schema = table.schema === printer.defaultSchema ? "" : `${printName(table.schema)}.`;
   const guarded = isProtected(each, likelyScope(each, printer));
-  const shown = guarded ? aggregated(each, printer) : undefined;
+  const shown = guarded ? aggregated(each, printer, printer.ready) : undefined;
   const readable = readableOf(each);
   const clauses = [
     ...(table.comment.trim() ? [`DESCRIPTION ${description(table.comment)}`] : []),
@@ -125,18 +89,13 @@ function resourceLines(each: Drafted, printer: Printer): string[] {
     ...scopeLines(each, printer),
     ...softDeleteLines(each),
     ...each.links.flatMap((link) => linkLines(each, link, printer)),
-    ...(shown ? protectionLines(each, shown) : listLines("ALLOW READ", namesOf(readable))),
+    ...(shown ? protectionLines(each, shown) : listLines("ALLOW READ", printedNames(readable))),
     ...keptOutLines(each),
     ...(shown ? [...shown.groups, ...shown.measures] : readable).flatMap((c) =>
       fieldLines(each, c),
     ),
   ];
   return [`CREATE RESOURCE ${name} IN app`, ...clauses.map((line) => `  ${line}`), "END"];
-}
-
-function likelyScope(each: Drafted, { placements }: Draft): Scope | undefined {
-  const placement = placements.get(each);
-  return placement?.scope ?? placement?.options[0];
 }
 
 /** Uncommenting a block never chooses between scopes: its choices stay comments. */
@@ -166,7 +125,7 @@ function scopeLines(each: Drafted, { placements, ready }: Printer): string[] {
 function softDeleteLines({ columns }: Drafted): string[] {
   const unclear: string[] = [];
   const conditions = columns
-    .filter(({ name }) => DELETED.test(snakeCase(name)))
+    .filter(({ name }) => marksDeletion(name))
     .flatMap(({ name, type, native, nullable }) => {
       if (nullable && isTime(type)) return `${printName(name)} IS NULL`;
       // A wide integer named `removed` may be a count.
@@ -220,49 +179,13 @@ function reverseNames(tables: Drafted[]): Map<DraftedLink, string> {
   return new Map(entries);
 }
 
-interface Aggregated {
-  groups: Column[];
-  measures: Column[];
-  /** Labels of the shared tables that it links to. */
-  paths: string[];
-}
-
-function aggregated(each: Drafted, printer: Printer): Aggregated {
-  const isId = (from: Drafted, { name }: Column): boolean =>
-    [...from.key, ...from.links.flatMap(({ columns }) => columns)].includes(name) ||
-    referentOf(name) !== undefined;
-  // A dot would be read as a path.
-  const isGroupable = ({ name }: Column): boolean => !name.includes(".");
-  const isLabel = (column: Column): boolean =>
-    column.type !== "array" &&
-    column.type !== "json" &&
-    (isCategory(column) ||
-      column.native === "tinyint(1)" ||
-      each.table.allowedValues.has(column.name));
-  const own = readableOf(each).filter(
-    (column) => !isId(each, column) && isGroupable(column) && !DELETED.test(snakeCase(column.name)),
-  );
-  const groups = own.filter((column) => isTime(column.type) || isLabel(column));
-  const measures = own.filter(
-    (c) => isNumeric(c.type) && !groups.includes(c) && !/version$/i.test(c.name),
-  );
-  const paths = each.links
-    .filter(({ to }) => printer.ready.has(to) && likelyScope(to, printer)?.mode === "shared")
-    .flatMap(({ name, to }) =>
-      namesOf(
-        readableOf(to).filter((c) => c.type === "text" && isGroupable(c) && !isId(to, c)),
-      ).map((c) => `${name}.${c}`),
-    );
-  return { groups, measures, paths };
-}
-
 function protectionLines(each: Drafted, { groups, measures, paths }: Aggregated): string[] {
   return [
     `MIN GROUP SIZE ${MIN_GROUP_SIZE}`,
-    ...listLines("ALLOW GROUP", [...namesOf(groups), ...paths]),
-    ...listLines("ALLOW MEASURE", namesOf(measures)),
+    ...listLines("ALLOW GROUP", [...printedNames(groups), ...paths]),
+    ...listLines("ALLOW MEASURE", printedNames(measures)),
     "-- To allow rows, put this in place of MIN GROUP SIZE, ALLOW GROUP and ALLOW MEASURE:",
-    ...listLines("ALLOW READ", namesOf(readableOf(each))).map((line) => `-- ${line}`),
+    ...listLines("ALLOW READ", printedNames(readableOf(each))).map((line) => `-- ${line}`),
   ];
 }
 
@@ -292,10 +215,6 @@ function fieldLines({ table }: Drafted, { name, members, textKind }: Column): st
 
 function description(comment: string): string {
   return printLine(comment.trim().replace(/\s+/g, " ").slice(0, MAX_DESCRIPTION_LENGTH));
-}
-
-function namesOf(columns: Column[]): string[] {
-  return columns.map(({ name }) => printName(name));
 }
 
 /** A clause and its list, broken after a comma where it is long. An empty list has no clause. */

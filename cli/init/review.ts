@@ -2,7 +2,7 @@ import * as prompts from "@clack/prompts";
 import { refuse } from "../../shared/base/errors.ts";
 import { plural } from "../../shared/base/words.ts";
 import type { Column } from "../../shared/contract/lock.ts";
-import { type Draft, isProtected } from "./print-draft.ts";
+import { type Draft, isProtected } from "./draft.ts";
 import { type Drafted, isView, readableOf } from "./tables.ts";
 import { isOptional, readyTables, type Scope, type Tenancy, tenantCandidates } from "./tenancy.ts";
 

@@ -1,3 +1,4 @@
+import { groupBy } from "../../shared/base/group-by.ts";
 import type { Column } from "../../shared/contract/lock.ts";
 import { isPrintable } from "../../shared/contract/print.ts";
 import type { Catalog, CatalogTable } from "../../shared/source/catalog/catalog.ts";
@@ -58,11 +59,7 @@ export function draftTables(catalog: Catalog, rows: boolean): Drafted[] {
     })
     .filter(({ columns }) => columns.length > 0);
 
-  const byStem = new Map<string, Drafted[]>();
-  for (const each of tables) {
-    const stem = stemOf(each.table.name);
-    byStem.set(stem, [...(byStem.get(stem) ?? []), each]);
-  }
+  const byStem = groupBy(tables, ({ table }) => stemOf(table.name));
   const natives = tables.flatMap(({ columns }) => columns.map(({ native }) => native));
   const countOf = (kind: RegExp): number => natives.filter((native) => kind.test(native)).length;
   const textIsLong = countOf(/^(character varying|varchar)/) > countOf(/^text$/);
@@ -133,12 +130,8 @@ function addLinks(from: Drafted, tables: Drafted[], byStem: Map<string, Drafted[
     const own = to.key.filter(
       (key) => snakeCase(key) === "id" || key === name || !columnIn(from, key),
     );
-    if (own.length === 1)
-      add(
-        to,
-        to.key.map((key) => (own.includes(key) ? name : key)),
-        true,
-      );
+    const names = to.key.map((key) => (own.includes(key) ? name : key));
+    if (own.length === 1) add(to, names, true);
   }
 }
 

@@ -1,3 +1,4 @@
+import { groupBy } from "../../shared/base/group-by.ts";
 import type { Column } from "../../shared/contract/lock.ts";
 import { canJoin, canScope } from "../../shared/source/lock/fit.ts";
 import { referentOf, snakeCase, stemOf } from "./names.ts";
@@ -166,10 +167,8 @@ function kindOf({ type, textKind }: Column): string {
 }
 
 function commonest<T>(items: T[], keyOf: (item: T) => string): T | undefined {
-  const counts = new Map<string, number>();
-  for (const key of items.map(keyOf)) counts.set(key, (counts.get(key) ?? 0) + 1);
-  const most = Math.max(...counts.values());
-  return items.find((item) => counts.get(keyOf(item)) === most);
+  const groups = [...groupBy(items, keyOf).values()];
+  return groups.sort((a, b) => b.length - a.length)[0]?.[0];
 }
 
 function reaches(from: Drafted, keyed: Map<Drafted, string>, seen: Set<Drafted>): boolean {

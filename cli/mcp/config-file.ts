@@ -5,9 +5,8 @@ import { getNodeValue, type Node, type ParseError, parseTree } from "jsonc-parse
 import { assert } from "../../shared/base/assert.ts";
 import { refuse } from "../../shared/base/errors.ts";
 import { quote } from "../../shared/base/words.ts";
+import { BOM, replaceFile } from "../text-file.ts";
 import { withoutProperty, withProperty, withValue } from "./jsonc.ts";
-
-const BOM = "\uFEFF";
 
 /** One named server in a client's configuration file, which is JSON with comments. */
 export class ConfigFile {
@@ -84,10 +83,9 @@ export class ConfigFile {
     }
     const path = fs.realpathSync(this.path);
     fs.accessSync(path, fs.constants.W_OK);
-    const draft = `${path}.${process.pid}`;
-    fs.writeFileSync(draft, text, { mode: 0o600, flush: true });
-    fs.chmodSync(draft, fs.statSync(path).mode);
-    fs.renameSync(draft, path);
+    const { mode } = fs.statSync(path);
+    replaceFile(path, text);
+    fs.chmodSync(path, mode);
   }
 
   private refuse(fault: string, next: string): never {

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { isSecureUrl } from "../../shared/auth/urls.ts";
 import { refuse } from "../../shared/base/errors.ts";
-import { stateOption } from "../connect.ts";
+import { stateOption } from "../command.ts";
 import { WrongUsage } from "../output.ts";
 import { runningStack } from "../stack/running.ts";
 import { readText } from "../text-file.ts";
@@ -36,12 +36,11 @@ export async function findEndpoint(options: EndpointOptions): Promise<Endpoint> 
   if (tenant === undefined) return remoteEndpoint(options);
 
   const running = await runningStack(state);
-  const { ADMIN_EMAIL, LocalPeople } = await import("../stack/people.ts");
-  const { localToken } = await import("../stack/token.ts");
-  // So that someone can sign in and decide what this agent proposes.
-  await new LocalPeople(running).admitReviewer(tenant);
+  const { ADMIN_EMAIL } = await import("../stack/people.ts");
+  const { admitAgent } = await import("../stack/token.ts");
+
   const caller = { tenant, principal: principal ?? ADMIN_EMAIL };
-  return { url: running.stack.local_mcp_url, token: await localToken(running, caller), caller };
+  return { url: running.stack.local_mcp_url, token: await admitAgent(running, caller), caller };
 }
 
 function remoteEndpoint({ principal }: EndpointOptions): Endpoint {

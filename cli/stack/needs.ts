@@ -1,20 +1,21 @@
-import type { BoundarySpec, Contract, ResourceSpec } from "../../shared/contract/schema.ts";
+import { allBoundaries } from "../../shared/contract/model.ts";
+import type { Contract, ResourceSpec } from "../../shared/contract/schema.ts";
 
 /* What a contract asks of the stack that serves it. */
 
-type Ground = Pick<BoundarySpec, "source" | "resources">;
-
 export function sourcesOf(contract: Contract): string[] {
-  return [...new Set(groundsOf(contract).map(({ source }) => source))];
+  return [...new Set(allBoundaries(contract).map(({ source }) => source))];
 }
 
 export function tablesOf(contract: Contract): string[] {
-  return groundsOf(contract).flatMap(({ resources }) => resources.map(({ table }) => table.name));
+  return allBoundaries(contract).flatMap(({ resources }) =>
+    resources.map(({ table }) => table.name),
+  );
 }
 
 export function resourcesOf(contract: Contract, source: string): ResourceSpec[] {
-  return groundsOf(contract).flatMap((ground) =>
-    ground.source === source ? ground.resources : [],
+  return allBoundaries(contract).flatMap((boundary) =>
+    boundary.source === source ? boundary.resources : [],
   );
 }
 
@@ -36,8 +37,4 @@ export function rolesOf({ capabilities, workflows }: Contract): string[] {
     ...workflows.map(({ approvalRole }) => approvalRole),
   ];
   return [...new Set(named.filter((role) => role !== undefined))];
-}
-
-function groundsOf({ boundaries, capabilities }: Contract): Ground[] {
-  return [...boundaries, ...capabilities.flatMap(({ on }) => (on.kind === "table" ? on : []))];
 }

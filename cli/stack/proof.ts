@@ -1,13 +1,13 @@
 import { DEMO } from "../../examples/billing/demo.ts";
 import { present } from "../../shared/base/assert.ts";
-import { attempt, type ErrorCode, Refusal, Refused } from "../../shared/base/errors.ts";
+import { attempt, type ErrorCode, Refusal, unlessRefused } from "../../shared/base/errors.ts";
 import type { Client } from "../../shared/client/client.ts";
 import type { ProposalView } from "../../shared/client/operations/proposal.ts";
 import { Answer } from "../../shared/tools/answer.ts";
 import { ProposalAnswer } from "../../shared/tools/proposal.ts";
 import type { Agent } from "../agent.ts";
-import { printAnswer } from "../answer.ts";
 import { print, printTable } from "../output.ts";
+import { printAnswer } from "../print-answer.ts";
 
 const WAIVER = "billing_propose_late_fee_waiver";
 const INVOICE = "INV-1001";
@@ -144,10 +144,4 @@ export class Proof {
 async function approve(person: Client, { proposal_id: id }: ProposalAnswer): Promise<ProposalView> {
   const { digest } = await person.getProposal({ id });
   return person.approveProposal({ id, digest });
-}
-
-function unlessRefused(result: unknown): unknown {
-  const refusal = Refusal.safeParse(result).data;
-  if (refusal) throw new Refused(refusal);
-  return result;
 }

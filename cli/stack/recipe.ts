@@ -9,11 +9,11 @@ import { sourceVariable } from "../../shared/source/open.ts";
 import { readContract } from "../contract-file.ts";
 import { tidyUrl } from "../env-file.ts";
 import { WrongUsage } from "../output.ts";
+import { CONTRACT_FILE } from "../paths.ts";
 import { readState } from "../state.ts";
 import { sourcesOf, tablesOf, writtenSourcesOf } from "./needs.ts";
 import { boundVariables, type Environment } from "./variables.ts";
 
-const CONTRACT_HERE = "contract.ambit.sql";
 const FLAGS = { read: "--source", write: "--write-source" };
 
 export interface DevOptions {
@@ -48,10 +48,10 @@ export function recipeFor(options: DevOptions, processEnv: Environment): Recipe 
   const shell = { ...readState(options.state, "sources")?.urls, ...processEnv };
   const publicOrigins = parseOrigins(options.publicUrl ?? []);
   const given = { read: parseSources("read", options), write: parseSources("write", options) };
-  const path = options.contract ?? (existsSync(CONTRACT_HERE) ? CONTRACT_HERE : undefined);
+  const path = options.contract ?? (existsSync(CONTRACT_FILE) ? CONTRACT_FILE : undefined);
   const hasFlags = given.read.size + given.write.size > 0;
   if (path === undefined && hasFlags) {
-    throw new WrongUsage(`A source needs a contract: add --contract, or ./${CONTRACT_HERE}.`);
+    throw new WrongUsage(`A source needs a contract: add --contract, or ./${CONTRACT_FILE}.`);
   }
   if (options.ledger !== undefined && engineOf("--ledger", options.ledger) !== "postgres") {
     throw new WrongUsage("--ledger must be a postgres:// URL.");

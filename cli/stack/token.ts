@@ -1,5 +1,6 @@
 import { PROPOSE_SCOPE, READ_SCOPE } from "../../shared/auth/caller.ts";
 import { signAgentToken } from "../../shared/auth/sign.ts";
+import { LocalPeople } from "./people.ts";
 import type { RunningStack } from "./running.ts";
 
 /** Long, because it is pasted into a client by hand and only this stack accepts it. */
@@ -20,4 +21,10 @@ export function localToken({ stack, secrets }: RunningStack, agent: LocalAgent):
     audience: stack.mcp_url,
     lifetimeSeconds: LIFETIME_SECONDS,
   });
+}
+
+/** A token for an agent whose proposals the local reviewer can sign in and decide. */
+export async function admitAgent(running: RunningStack, agent: LocalAgent): Promise<string> {
+  await new LocalPeople(running).admitReviewer(agent.tenant);
+  return localToken(running, agent);
 }

@@ -1,8 +1,9 @@
 import { DEMO } from "../../examples/billing/demo.ts";
 import { attempt, refusalText } from "../../shared/base/errors.ts";
 import { explore } from "../../shared/client/explore.ts";
-import { printAnswer } from "../answer.ts";
 import { print, printFields } from "../output.ts";
+import { STATE_FOLDER } from "../paths.ts";
+import { printAnswer } from "../print-answer.ts";
 import { ADMIN_EMAIL, REVIEWER_EMAIL } from "./people.ts";
 import type { Recipe } from "./recipe.ts";
 import type { RunningStack } from "./running.ts";
@@ -11,7 +12,7 @@ import { localToken } from "./token.ts";
 /** Tells a person where the stack is and how to get in. These credentials open nothing else. */
 export async function printWelcome(running: RunningStack, recipe: Recipe): Promise<void> {
   const { stack, secrets } = running;
-  const state = recipe.state === ".ambit" ? "" : ` --state ${recipe.state}`;
+  const state = recipe.state === STATE_FOLDER ? "" : ` --state ${recipe.state}`;
   // The administrator owns this principal, and so may open the withheld values of its answers.
   const token = recipe.isDemo
     ? await localToken(running, { tenant: DEMO.tenant, principal: ADMIN_EMAIL })

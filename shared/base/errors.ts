@@ -87,6 +87,13 @@ export function attemptSync<T>(work: () => T): Outcome<T> {
   }
 }
 
+/** Throws a reply that is a refusal, and returns any other as it is. */
+export function unlessRefused(reply: unknown): unknown {
+  const found = Refusal.safeParse(reply).data;
+  if (found) throw new Refused(found);
+  return reply;
+}
+
 export function unwrap<T>(outcome: Outcome<T>): T {
   if (!outcome.ok) throw new Refused(outcome);
   return outcome.value;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Refusal, Refused, refuse } from "../base/errors.ts";
+import { Refusal, refuse, unlessRefused } from "../base/errors.ts";
 import type { Operation } from "./operation.ts";
 import { operations } from "./operations/index.ts";
 
@@ -101,8 +101,7 @@ async function send(request: Request, options: ClientOptions): Promise<Response>
 }
 
 function refuseAs(body: unknown, status: number, url: string): never {
-  const refusal = Refusal.safeParse(body).data;
-  if (refusal) throw new Refused(refusal);
+  unlessRefused(body);
   return refuse(
     "UNAVAILABLE",
     `${url} answered HTTP ${status}, and not as Ambit's API does.`,

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { type Draft, printDraft } from "../../cli/init/print-draft.ts";
+import type { Draft } from "../../cli/init/draft.ts";
+import { printDraft } from "../../cli/init/print-draft.ts";
 import { draftTables } from "../../cli/init/tables.ts";
 import { evidentTenantKey, placeTables, tenantCandidates } from "../../cli/init/tenancy.ts";
 import { recipeFor } from "../../cli/stack/recipe.ts";

@@ -1,0 +1,43 @@
+import type { Column } from "../../shared/contract/lock.ts";
+import { isNumeric, isTime } from "../../shared/plan/query.ts";
+import { type Draft, likelyScope } from "./draft.ts";
+import { marksDeletion, printedNames, referentOf } from "./names.ts";
+import { isCategory } from "./sensitive.ts";
+import { type Drafted, readableOf } from "./tables.ts";
+
+export interface Aggregated {
+  groups: Column[];
+  measures: Column[];
+  /** Labels of the shared tables that it links to. */
+  paths: string[];
+}
+
+/** What a protected table may be grouped by and measured on. */
+export function aggregated(each: Drafted, draft: Draft, ready: Set<Drafted>): Aggregated {
+  const isId = (from: Drafted, { name }: Column): boolean =>
+    [...from.key, ...from.links.flatMap(({ columns }) => columns)].includes(name) ||
+    referentOf(name) !== undefined;
+  // A dot would be read as a path.
+  const isGroupable = ({ name }: Column): boolean => !name.includes(".");
+  const isLabel = (column: Column): boolean =>
+    column.type !== "array" &&
+    column.type !== "json" &&
+    (isCategory(column) ||
+      column.native === "tinyint(1)" ||
+      each.table.allowedValues.has(column.name));
+  const own = readableOf(each).filter(
+    (column) => !isId(each, column) && isGroupable(column) && !marksDeletion(column.name),
+  );
+  const groups = own.filter((column) => isTime(column.type) || isLabel(column));
+  const measures = own.filter(
+    (c) => isNumeric(c.type) && !groups.includes(c) && !/version$/i.test(c.name),
+  );
+  const paths = each.links
+    .filter(({ to }) => ready.has(to) && likelyScope(to, draft)?.mode === "shared")
+    .flatMap(({ name, to }) =>
+      printedNames(
+        readableOf(to).filter((c) => c.type === "text" && isGroupable(c) && !isId(to, c)),
+      ).map((c) => `${name}.${c}`),
+    );
+  return { groups, measures, paths };
+}
