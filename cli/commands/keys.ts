@@ -121,8 +121,9 @@ function moveCommand(name: "pause" | "resume" | "revoke", description: string): 
   return operatorCommand(name, description, `ambit keys ${name} key_5f1c…`)
     .argument("<id>", "from `ambit keys list`")
     .action(async (id: string, options: ConnectOptions) => {
-      if (isApiKey(id) || isPipelineKey(id))
+      if (isApiKey(id) || isPipelineKey(id)) {
         throw new WrongUsage("Give the key's id, not the key.");
+      }
       const client = await connect(options);
       printData(options, await client[`${name}Key`]({ id }), (key) => show([key]));
     });

@@ -67,12 +67,13 @@ function printScan(path: string, scan: Scan, written: boolean): void {
   if (scan.other_tables.length > 0) {
     print(safeText(`Tables that the contract does not use: ${choices(scan.other_tables)}.`));
   }
-  if (!drift)
+  if (!drift) {
     print("Types were checked for fit. Only an active contract knows their earlier ones.");
+  }
   if (misfit) print(`${misfit.trimEnd()}\nNext: Correct those lines, then push and activate.`);
-  else if (written || drift?.length)
+  else if (written || drift?.length) {
     print(`Next: Run \`ambit contract push ${path}\`, and activate it.`);
-  else print(`${path} fits the database.`);
+  } else print(`${path} fits the database.`);
 }
 
 function printList(heading: string, items: string[]): void {

@@ -52,8 +52,9 @@ export async function checkValues(deployment: Deployment, report: Report): Promi
 
   for (const { config, vars } of Object.values(workers)) {
     const exposed = Object.keys(vars).filter((name) => SECRET.test(name) && !/PUBLIC/.test(name));
-    for (const name of exposed)
+    for (const name of exposed) {
       report.fail(`${config} holds ${name}.`, `Move it to ${settingsPath}.`);
+    }
   }
   // Exit 1 means "not ignored". Outside a repository, or without git, there is nothing to leak to.
   const asked = existsSync(settingsPath) && spawnSync("git", ["check-ignore", "-q", settingsPath]);

@@ -72,10 +72,12 @@ async function rehearse(deployment: Deployment, options: DeployOptions): Promise
     print(
       "\nBoth Workers build. A deploy would migrate the ledger, make any missing keys, and set:",
     );
-    for (const { name, variables } of plan)
+    for (const { name, variables } of plan) {
       print(`  ${name}: ${variables.join(", ") || "nothing"}`);
-    if (unset.length > 0)
+    }
+    if (unset.length > 0) {
       print(`A first deploy also needs, in ${settingsPath}: ${unset.join(", ")}`);
+    }
   });
   return EXIT.ok;
 }

@@ -17,8 +17,9 @@ export async function withKeys(
     held.approval.includes("AMBIT_SIGNING_KEYS") &&
     (held.mcp.includes("AMBIT_PUBLIC_KEYS") || "AMBIT_PUBLIC_KEYS" in settings);
   if (!hasPair) approval.AMBIT_SIGNING_KEYS ??= await generateSigningKeys();
-  if (approval.AMBIT_SIGNING_KEYS)
+  if (approval.AMBIT_SIGNING_KEYS) {
     mcp.AMBIT_PUBLIC_KEYS = publicKeysOf(approval.AMBIT_SIGNING_KEYS);
+  }
   if (!held.mcp.includes("AMBIT_DATA_KEY")) mcp.AMBIT_DATA_KEY ??= randomBytes(32).toString("hex");
   return { approval, mcp };
 }

@@ -138,8 +138,9 @@ function lookupKey(resource: ResourceSpec, table: CatalogTable): Column {
 
 function argumentType(column: Column, resource: ResourceSpec): string {
   if (column.type === "boolean") return "BOOLEAN";
-  if (isNumeric(column.type))
+  if (isNumeric(column.type)) {
     return `NUMBER MIN 0 MAX ${Math.min(MAX_NUMBER, Number(column.range?.[1] ?? MAX_NUMBER))}`;
+  }
   const values =
     resource.fields.find((field) => field.column === column.name)?.values ?? column.members;
   if (values && values.length <= MAX_ENUM_VALUES) {
@@ -159,8 +160,9 @@ function guardOf({ columns }: CatalogTable): Column | undefined {
 
 function guardLines(table: CatalogTable): string[] {
   const guard = guardOf(table);
-  if (!guard)
+  if (!guard) {
     return ["CONFLICT GUARD WEAK ROW HASH ACKNOWLEDGED -- the table has no version column"];
+  }
   const name = printName(guard.name);
   const advance =
     guard.type === "integer" ? [`ADVANCE VERSION ${name} USING INTEGER INCREMENT`] : [];

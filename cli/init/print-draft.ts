@@ -131,8 +131,9 @@ function softDeleteLines({ columns }: Drafted): string[] {
       // A wide integer named `removed` may be a count.
       const isFlag =
         type === "integer" && (snakeCase(name).includes("_") || /^(tiny|small|bit)/.test(native));
-      if (!nullable && (isFlag || type === "boolean"))
+      if (!nullable && (isFlag || type === "boolean")) {
         return `${printName(name)} = ${isFlag ? 0 : "FALSE"}`;
+      }
       unclear.push(
         `-- If ${printName(name)} marks deleted rows, they are counted until an ALWAYS WHERE leaves them out.`,
       );

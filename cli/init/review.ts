@@ -111,8 +111,9 @@ async function placeUnowned(draft: Draft): Promise<void> {
   const links = [...draft.placements.keys()].flatMap((each) => each.links);
   const targets = unowned().filter((each) => links.some(({ to }) => to === each));
   const linked = "Which may a tenant read only where one of its own rows points to them?";
-  for (const each of await pickTables(linked, targets))
+  for (const each of await pickTables(linked, targets)) {
     settle(draft, each, { mode: "by_reference" });
+  }
 }
 
 async function confirmKeys({ placements }: Draft): Promise<void> {
@@ -120,8 +121,9 @@ async function confirmKeys({ placements }: Draft): Promise<void> {
     .filter(([each, { scope }]) => scope && !each.keyIsSure)
     .map(([each]) => each);
   const message = "These have no key in the catalog. Which are unique by these columns?";
-  for (const each of await pickTables(message, unsure, ({ key }) => key.join(", ")))
+  for (const each of await pickTables(message, unsure, ({ key }) => key.join(", "))) {
     each.keyIsSure = true;
+  }
 }
 
 async function allowRows({ placements }: Draft): Promise<void> {

@@ -101,18 +101,21 @@ export function reasonToKeepOut(column: Column, around: Surroundings): Reason | 
   const { type, elementType = type, textKind, native, maxLength } = column;
   const [name, table] = [snakeCase(column.name), snakeCase(around.table)];
   if (MARKED.test(around.comment) || INTIMATE.test(name)) return "personal";
-  if (elementType === "json" || (elementType === "binary" && maxLength !== 16))
+  if (elementType === "json" || (elementType === "binary" && maxLength !== 16)) {
     return "unstructured";
-  if (/card_exp/.test(name) || (INSTRUMENTS.test(table) && ON_A_CARD.test(name)))
+  }
+  if (/card_exp/.test(name) || (INSTRUMENTS.test(table) && ON_A_CARD.test(name))) {
     return "card or bank";
+  }
   if (type === "date" || type === "timestamp") {
     return /birth|(^|_)(dob|born)(_|$)/.test(name) ? "personal" : undefined;
   }
   if (type === "boolean" || native === "tinyint(1)") return undefined;
   // In a sign-in flow, a `state` is a secret, and so is a `code` of digits.
   const isSignIn = CREDENTIALS.test(table) || /^(session|o?auth|oidc|csrf)_/.test(name);
-  if (isSignIn && /(^|_)(state|code)$/.test(name) && !/country/.test(name) && textKind !== "enum")
+  if (isSignIn && /(^|_)(state|code)$/.test(name) && !/country/.test(name) && textKind !== "enum") {
     return "secret";
+  }
   if (CATEGORY.test(name) && !/health|secret/.test(name)) return undefined;
   if (["integer", "decimal", "float"].includes(type)) return matching(DIGITS, name);
 

@@ -118,15 +118,17 @@ function addLinks(from: Drafted, tables: Drafted[], byStem: Map<string, Drafted[
     if (!to) continue;
     const names = to.key.map((key) => columns[targetColumns.indexOf(key)]);
     add(to, names, false);
-    if (!from.links.some((link) => link.to === to && `${link.columns}` === `${names}`))
+    if (!from.links.some((link) => link.to === to && `${link.columns}` === `${names}`)) {
       from.unlinked.push(to);
+    }
   }
   const constrained = foreignKeys.flatMap(({ columns }) => columns);
   for (const { name } of from.columns.filter((column) => !constrained.includes(column.name))) {
     const to = likelyTarget(from, name, byStem);
     // In `connectors`, a bare `connector_id` is some other id of the row itself.
-    if (!to || (to === from && stemOf(referentOf(name) ?? "") === stemOf(from.table.name)))
+    if (!to || (to === from && stemOf(referentOf(name) ?? "") === stemOf(from.table.name))) {
       continue;
+    }
     const own = to.key.filter(
       (key) => snakeCase(key) === "id" || key === name || !columnIn(from, key),
     );
@@ -145,8 +147,9 @@ function likelyTarget(
   if (referent === undefined) return undefined;
   // Beside `owner_type`, `owner_id` points to a different table in each row.
   if (from.columns.some(({ name }) => snakeCase(name) === `${referent}_type`)) return undefined;
-  if (/^(stripe|external|remote|legacy|provider|github|google|slack)_/.test(referent))
+  if (/^(stripe|external|remote|legacy|provider|github|google|slack)_/.test(referent)) {
     return undefined;
+  }
   if (referent === "parent") return byStem.get("parent")?.[0] ?? from;
   const parts = referent.split("_");
   const stems = parts.map((_, start) => stemOf(parts.slice(start).join("_")));

@@ -85,8 +85,9 @@ export function placeTables(tables: Drafted[], tenancy: Tenancy): Map<Drafted, P
         ...(unlike ? [{ mode: "key" as const, column: unlike.name }] : []),
       ];
       const [only] = paths;
-      if (only && options.length === 1 && !rival && !isDoubtful(each, only.link))
+      if (only && options.length === 1 && !rival && !isDoubtful(each, only.link)) {
         return [each, settled(only)];
+      }
       // Its rows are tenants' rows, so it is never offered as shared.
       if (options.length > 0 || owned.has(each)) return [each, { options, rival }];
       return [each, { options: unownedOptions(each) }];

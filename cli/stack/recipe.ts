@@ -96,8 +96,9 @@ function findSources(
       // A source named by a flag is never paired with a credential that the shell happens to hold.
       const url = given[use].get(name) ?? (given.read.has(name) ? undefined : shell[variable]);
       if (url) urls[variable] = tidyUrl(url);
-      if (url && !given[use].has(name))
+      if (url && !given[use].has(name)) {
         remarks.push(`Using ${variable} from the environment, or as init saved it.`);
+      }
       if (!url && use === "read") refuseWithout(name);
       if (!url && writtenSourcesOf(contract).includes(name)) {
         remarks.push(`Without --write-source ${name}=URL, an approved change cannot be applied.`);

@@ -108,8 +108,9 @@ function storedTimestamp(instant: string, column: Column): Value {
 function storedText(text: string, resource: Resource, column: Column): Value {
   const kept = column.textKind === "padded" ? text.replace(/(?<! ) +$/, "") : text;
   const { decimalsKept, keepsText, measuresBytes } = writeDialectOf(resource);
-  if (!keepsText(text, column))
+  if (!keepsText(text, column)) {
     unfit(column, "cannot hold one of those characters", "plainer text");
+  }
   const decimals = decimalsKept(column);
   if (decimals !== undefined && new RegExp(`\\.\\d{${decimals}}0*[1-9]`).test(text)) {
     unfit(column, "would round that value", `${plural(decimals, "decimal")} at most`);

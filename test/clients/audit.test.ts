@@ -1,5 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { marked } from "marked";
 import { describe, expect, test } from "vitest";
 import { asMarkdown, asSarif, asText } from "../../cli/audit/formats.ts";
@@ -7,7 +6,7 @@ import { auditTools } from "../../cli/audit/report.ts";
 import { RULES } from "../../cli/audit/rules.ts";
 import { readTarget } from "../../cli/audit/target.ts";
 import { packagePath } from "../../cli/paths.ts";
-import { runCli, scratchFolder } from "../support/cli.ts";
+import { runCli, scratchFile } from "../support/cli.ts";
 
 const text = { type: "string" };
 const READ_ONLY = { annotations: { readOnlyHint: true } };
@@ -113,12 +112,6 @@ test("every rule is in the docs", () => {
 });
 
 describe("a target", () => {
-  function saved(name: string, content: string | Buffer) {
-    const path = join(scratchFolder(), name);
-    writeFileSync(path, content);
-    return path;
-  }
-
   /** A server that logs each method, and whose pages never end if it is given an argument. */
   const SERVER = `
     const [, self, endless] = process.argv;
@@ -134,7 +127,7 @@ describe("a target", () => {
     });`;
 
   test("may be a command, whose pages are followed and whose tools are never called", async () => {
-    const path = saved("my server.cjs", SERVER);
+    const path = scratchFile("my server.cjs", SERVER);
     const target = `stdio:"${process.execPath}" '${path}'`;
     const { name, tools } = await readTarget(target);
     expect([name, tools]).toEqual(["stdio:node", [{ name: "first" }, { name: "second" }]]);
@@ -148,17 +141,17 @@ describe("a target", () => {
   test("may be a file as Windows saves it", async () => {
     const json = '\uFEFF{"jsonrpc": "2.0",\r\n"result": {"tools": [{"name": "a"}]}}\r\n';
     for (const encoding of ["utf8", "utf16le"] as const) {
-      const { tools } = await readTarget(saved("tools.json", Buffer.from(json, encoding)));
+      const { tools } = await readTarget(scratchFile("tools.json", Buffer.from(json, encoding)));
       expect(tools).toEqual([{ name: "a" }]);
     }
-    await expect(readTarget(saved("a.json", "{"))).rejects.toThrow("is not JSON");
-    await expect(readTarget(saved("a.json", "{}"))).rejects.toThrow("no list of tools");
+    await expect(readTarget(scratchFile("a.json", "{"))).rejects.toThrow("is not JSON");
+    await expect(readTarget(scratchFile("a.json", "{}"))).rejects.toThrow("no list of tools");
   });
 
   test("exits 1 on a high finding alone", async () => {
     const [example, mild, none] = await Promise.all([
       runCli(["audit", "--example", "--json"]),
-      runCli(["audit", saved("a.json", '[{"name": "get_time"}]')]),
+      runCli(["audit", scratchFile("a.json", '[{"name": "get_time"}]')]),
       runCli(["audit"]),
     ]);
     expect([example.status, mild.status, none.status]).toEqual([1, 0, 2]);

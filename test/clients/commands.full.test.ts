@@ -7,7 +7,7 @@ import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { agentOn } from "../../cli/agent.ts";
 import { packagePath } from "../../cli/paths.ts";
 import { contractOf } from "../../shared/contract/compile.ts";
-import { runCli, scratchFolder } from "../support/cli.ts";
+import { runCli, scratchFile, scratchFolder } from "../support/cli.ts";
 import { DEMO_CONTRACT, startStack } from "../support/stack.ts";
 import { type Move, PROVIDER_KEY, startProvider } from "./provider.ts";
 
@@ -43,8 +43,7 @@ describe("the stdio bridge", () => {
   });
 
   test("serves a client of the 2026 protocol, with a key from a file", async () => {
-    const keyFile = join(scratchFolder(), "key");
-    writeFileSync(keyFile, `\uFEFF${secret}\r\n`);
+    const keyFile = scratchFile("key", `\uFEFF${secret}\r\n`);
     const env = { AMBIT_URL: stack.mcpUrl, AMBIT_API_KEY_FILE: keyFile };
     const args = [packagePath("bin/ambit.js"), "mcp", "stdio"];
     const versionNegotiation = { mode: { pin: "2026-07-28" } };

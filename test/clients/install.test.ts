@@ -3,14 +3,13 @@ import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import { describe, expect, test } from "vitest";
 import { ConfigFile } from "../../cli/mcp/config-file.ts";
-import { runCli, scratchFolder } from "../support/cli.ts";
+import { runCli, scratchFile, scratchFolder } from "../support/cli.ts";
 
 const ENDPOINT = "https://ambit.example/mcp";
 const ENTRY = { url: ENDPOINT };
 
 function saved(content: string | Buffer) {
-  const path = join(scratchFolder(), "mcp.json");
-  fs.writeFileSync(path, content);
+  const path = scratchFile("mcp.json", content);
   return { path, file: new ConfigFile(path, "servers", "ambit"), text: () => read(path) };
 }
 

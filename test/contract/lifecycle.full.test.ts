@@ -1,9 +1,8 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { afterAll, expect, test, vi } from "vitest";
 import { DEMO } from "../../examples/billing/demo.ts";
 import { compileContract } from "../../shared/contract/compile.ts";
-import { runCli, scratchFolder } from "../support/cli.ts";
+import { runCli, scratchFile } from "../support/cli.ts";
 import { startStack } from "../support/stack.ts";
 
 const stack = await startStack({ engine: "postgres" });
@@ -17,8 +16,7 @@ const activeDigest = async () => (await (await stack.admin()).getModel({})).acti
 
 test("a pushed version grants nothing until it is activated, and an older one rolls back", async () => {
   const [first = "", second = ""] = [original, wider].map((text) => compileContract(text).digest);
-  const path = join(scratchFolder(), "contract.ambit.sql");
-  writeFileSync(path, wider);
+  const path = scratchFile("contract.ambit.sql", wider);
 
   expect((await contract("diff", path)).stdout).toContain(
     "Now allows the band size, of seats at 5",
@@ -46,8 +44,10 @@ test("the demo's cases pass with a read credential, and fail on a contract that 
     stdout: expect.stringContaining("8 passed, 0 failed"),
   });
 
-  const path = join(scratchFolder(), "contract.ambit.sql");
-  writeFileSync(path, original.replace("  MODEL WITHHELD billing_email\n", ""));
+  const path = scratchFile(
+    "contract.ambit.sql",
+    original.replace("  MODEL WITHHELD billing_email\n", ""),
+  );
   const cases = ["--cases", DEMO.contractPath.replace(".ambit.sql", ".tests.json")];
   const failing = await runCli(["contract", "test", path, ...cases, ...source]);
   expect(failing).toMatchObject({
@@ -57,8 +57,7 @@ test("the demo's cases pass with a read credential, and fail on a contract that 
 });
 
 test("an answer becomes a tool, which is served only once it is activated", async () => {
-  const path = join(scratchFolder(), "contract.ambit.sql");
-  writeFileSync(path, original);
+  const path = scratchFile("contract.ambit.sql", original);
   const agent = await stack.agent("acme");
   const where = [
     { field: "status", op: "eq", value: "overdue" },
@@ -96,8 +95,7 @@ test("an answer becomes a tool, which is served only once it is activated", asyn
 });
 
 test("a rescan keeps new columns out, and reports what is retyped or gone", async () => {
-  const path = join(scratchFolder(), "contract.ambit.sql");
-  writeFileSync(path, original);
+  const path = scratchFile("contract.ambit.sql", original);
   await stack.sql(`alter table customers add "tax id" text;
     alter table plans alter seat_price type numeric(14, 4)`);
   const { status, stdout } = await contract("rescan", path);

@@ -8,16 +8,14 @@ import { lockFolder } from "../../cli/stack/lock.ts";
 import { freePortPair, holdPort } from "../../cli/stack/ports.ts";
 import { type DevOptions, recipeFor } from "../../cli/stack/recipe.ts";
 import { readState } from "../../cli/state.ts";
-import { runCli, scratchFolder } from "../support/cli.ts";
+import { runCli, scratchFile, scratchFolder } from "../support/cli.ts";
 import { DEMO_CONTRACT } from "../support/stack.ts";
 
 const OWN_CONTRACT = DEMO_CONTRACT.replace("ON tickets", "ON cases");
 const READER = "main=postgres://reader:hunter2@127.0.0.1/app";
 
 function contractFile(content: string | Buffer) {
-  const path = join(scratchFolder(), "contract.ambit.sql");
-  writeFileSync(path, content);
-  return path;
+  return scratchFile("contract.ambit.sql", content);
 }
 
 function recipe(options: Partial<DevOptions>, shell = {}) {
@@ -136,10 +134,20 @@ describe("every command", () => {
     [["token", ...who], 1],
     [["token", ...who, "--claim", "tenant_id=globex"], 2],
     [["token"], 2],
+    [["keys", "create", ...who, "--days", "0x10"], 2],
     [["dev", "--port", "65535"], 2],
     [["nonsense"], 2],
   ])("exits by the rule: %j gives %i", async (words, status) => {
     expect((await runCli(words, { cwd: scratchFolder() })).status).toBe(status);
+  });
+
+  test("refuses a plan that is not UTF-8, which would filter by other text", async () => {
+    const plan = { from: "customers", where: [{ field: "name", op: "eq", value: "Müller" }] };
+    const file = scratchFile("plan.json", Buffer.from(JSON.stringify(plan), "latin1"));
+    const { status, stderr } = await runCli(["explore", file, "--tenant", "acme"], {
+      cwd: scratchFolder(),
+    });
+    expect([status, stderr]).toEqual([1, expect.stringContaining("is not UTF-8 text")]);
   });
 
   test("has a description, an example and a line in the docs", async () => {

@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
@@ -45,4 +45,11 @@ export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), "ambit-test-"));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   return folder;
+}
+
+/** A file with this content, alone in a scratch folder. */
+export function scratchFile(name: string, content: string | Buffer) {
+  const path = join(scratchFolder(), name);
+  writeFileSync(path, content);
+  return path;
 }

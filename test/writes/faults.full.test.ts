@@ -2,6 +2,7 @@ import { afterAll, describe, expect, test, vi } from "vitest";
 import { attempt } from "../../shared/base/errors.ts";
 import { events } from "../../shared/ledger/tables/events.ts";
 import { type Proposal, proposals } from "../../shared/ledger/tables/proposals.ts";
+import { seeded } from "../support/random.ts";
 import { capability } from "./billing.ts";
 import { ADMIN, agent, CONTEXT, type Desk, openDesk, person } from "./desk.ts";
 
@@ -48,14 +49,7 @@ interface Wish {
   approvedBy: Set<string>;
 }
 
-function dice(seed: number) {
-  let state = seed;
-  const next = () => {
-    state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0;
-    return state / 2 ** 32;
-  };
-  return { next, of: <T>(...options: T[]) => options[Math.floor(next() * options.length)] as T };
-}
+type Random = ReturnType<typeof seeded>;
 
 describe.each(["postgres", "mysql"] as const)("%s under faults", async (engine) => {
   const desk = await openDesk(engine, SCHEMA);
@@ -70,7 +64,7 @@ describe.each(["postgres", "mysql"] as const)("%s under faults", async (engine) 
     desk.env.AMBIT_AUTO_APPLY = await desk.activate(CONTEXT + contract.join(""));
 
     const wishes: Wish[] = [];
-    const losses = loseMessages(desk, dice(SEED));
+    const losses = loseMessages(desk, seeded(SEED));
     for (let wave = 0; (await desk.ledger.$count(proposals).catch(() => 0)) < PROPOSALS; wave++) {
       desk.env.AMBIT_RECEIPTS = wave % 4 === 3 ? "ledger" : "auto";
       wishes.push(...(await runWave(desk, wave)));
@@ -94,13 +88,13 @@ describe.each(["postgres", "mysql"] as const)("%s under faults", async (engine) 
   });
 });
 
-function loseMessages(desk: Desk, { next }: ReturnType<typeof dice>) {
+function loseMessages(desk: Desk, { chance }: Random) {
   const losses = { requests: 0, replies: 0 };
   desk.traffic.intercept = async ({ database, statements }, run) => {
     const text = statements.join("\n");
     const isCommit = desk.engine === "mysql" ? text === "commit" : /(update|insert) /.test(text);
-    if (next() >= (database === "write" && isCommit ? LOSS.commit : LOSS.other)) return run();
-    const isDelivered = next() < 0.5;
+    if (!chance(database === "write" && isCommit ? LOSS.commit : LOSS.other)) return run();
+    const isDelivered = chance(0.5);
     losses[isDelivered ? "replies" : "requests"]++;
     if (isDelivered) await run();
     if (database === "write" && /^(begin|commit|rollback)$/.test(text)) await desk.endAbandoned();
@@ -110,24 +104,32 @@ function loseMessages(desk: Desk, { next }: ReturnType<typeof dice>) {
 }
 
 async function runWave(desk: Desk, wave: number) {
-  const { next, of } = dice(SEED * 1_000_003 + wave * 7919);
+  const { below, chance, pick } = seeded(SEED * 1_000_003 + wave * 7919);
   const first = wave * 100;
   const contested = [first, first + 1, first + 2];
   const wishes = Array.from({ length: WAVE }, (_, n): Wish => {
-    const kind = of<Wish["kind"]>("plain", "plain", "quorum", "policy", "policy", "set", "insert");
-    const isAlone = kind === "insert" || (kind !== "set" && next() < 0.4);
+    const kind = pick<Wish["kind"]>([
+      "plain",
+      "plain",
+      "quorum",
+      "policy",
+      "policy",
+      "set",
+      "insert",
+    ]);
+    const isAlone = kind === "insert" || (kind !== "set" && chance(0.4));
     return {
       kind,
       isAlone,
-      account: isAlone ? first + 10 + n : of(...contested),
-      amount: Math.floor(1 + next() * 900_000) * 10_000 + ((wave * WAVE + n) % 10_000),
-      reviewers: of(
+      account: isAlone ? first + 10 + n : pick(contested),
+      amount: (1 + below(900_000)) * 10_000 + ((wave * WAVE + n) % 10_000),
+      reviewers: pick([
         ["ann", "bo", "cy"],
         ["ann", "bo", "cy"],
         ["ann", "ann", "bo"],
         ["ann", "ann"],
         [],
-      ),
+      ]),
       told: new Set(),
       approvedBy: new Set(),
     };
@@ -146,34 +148,34 @@ async function runWave(desk: Desk, wave: number) {
   };
   const rival = () => {
     const deposit = "balance = balance + 7, from_rivals = from_rivals + 7";
-    const change = of(
+    const change = pick([
       ...Array(4).fill(`${deposit}, version = version + 1`),
       ...Array(4).fill(deposit),
       "left_with = balance, tenant_id = 'globex'",
-    );
+    ]);
     return desk.sql(
-      `update accounts set ${change} where id = ${of(...contested)} and tenant_id = 'acme'`,
+      `update accounts set ${change} where id = ${pick(contested)} and tenant_id = 'acme'`,
     );
   };
   const others = [background(rival, 400), background(desk.cron, 300)];
-  await Promise.all(wishes.map((wish) => pursue(desk, wish, dice(wish.amount))));
+  await Promise.all(wishes.map((wish) => pursue(desk, wish, seeded(wish.amount))));
   isBusy = false;
   await Promise.all(others);
   return wishes;
 }
 
-async function pursue(desk: Desk, wish: Wish, { next }: ReturnType<typeof dice>) {
+async function pursue(desk: Desk, wish: Wish, { below, chance }: Random) {
   /** Calls across the gap between the Workers, or from a browser, and tries again if unheard. */
   async function call<T>(send: () => Promise<T>) {
     for (let tries = 0; tries < 5; tries++) {
-      const fate = next();
-      const outcome = fate < 0.1 ? undefined : await attempt(send);
-      if (outcome?.ok && fate >= 0.2) return outcome.value;
+      const fate = below(10);
+      const outcome = fate < 1 ? undefined : await attempt(send);
+      if (outcome?.ok && fate >= 2) return outcome.value;
     }
   }
   const { kind, account: id, amount } = wish;
   const args = kind === "set" || kind === "insert" ? { amount } : { id, amount };
-  const key = next() < 0.5 ? `key ${amount}` : undefined;
+  const key = chance(0.5) ? `key ${amount}` : undefined;
   const submit = () => call(() => desk.propose(`b.${kind}`, args, agent(), key));
   const answers = (await Promise.all([submit(), submit()])).filter(
     (answer) => answer !== undefined,
@@ -194,7 +196,7 @@ async function pursue(desk: Desk, wish: Wish, { next }: ReturnType<typeof dice>)
     Promise.any(approvals.concat(Promise.resolve())).then(() =>
       attempt(() => desk.as(person("ann"), "applyProposal", input)),
     ),
-    next() < 0.1 && attempt(() => desk.as(ADMIN, "cancelProposal", input)),
+    chance(0.1) && attempt(() => desk.as(ADMIN, "cancelProposal", input)),
   ]);
   await Promise.all([1, 2].map(() => attempt(() => desk.as(person("bo"), "applyProposal", input))));
 }

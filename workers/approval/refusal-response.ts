@@ -6,8 +6,9 @@ import type { AppContext } from "./context.ts";
 /** A refusal as JSON under `/api/v1`, and as a page anywhere else. */
 export function refusalResponse(c: AppContext, refusal: Refusal): Response | Promise<Response> {
   const { status } = ERRORS[refusal.code];
-  if (refusal.retry_after_ms)
+  if (refusal.retry_after_ms) {
     c.header("Retry-After", `${Math.ceil(refusal.retry_after_ms / 1000)}`);
+  }
   if (c.req.path.startsWith(`${API_PATH}/`)) return c.json(refusal, status);
 
   // Without an id, the page for a hidden thing is byte for byte the page for a missing one.

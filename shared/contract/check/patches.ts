@@ -140,8 +140,9 @@ function checkRules(checker: Checker, proposal: Proposal): void {
   for (const bound of bounds) {
     checkRange(checker, bound, [bound]);
     const patch = written.get(bound.column);
-    if (patch?.from !== "literal" || patch.value === null || isInRange(patch.value, bound))
+    if (patch?.from !== "literal" || patch.value === null || isInRange(patch.value, bound)) {
       continue;
+    }
     const message = `${bound.column} is always set to ${patch.value}, which is outside this bound.`;
     checker.report("INVALID_VALUE", [bound], message, "Change the bound or the patch.");
   }

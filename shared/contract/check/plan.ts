@@ -136,8 +136,9 @@ class FieldNames {
       if (!subject) continue;
       this.#field(subject, field);
       this.#filters(subject, where);
-      if (metric !== undefined)
+      if (metric !== undefined) {
         this.checker.find(byName(subject.metrics), "metric", metric, this.at);
+      }
     }
   }
 

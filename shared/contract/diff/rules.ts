@@ -133,8 +133,9 @@ export interface Keyed<T> {
 export function keyed<T>({ key, added, removed, changed }: Keyed<T>): Rule<T[]> {
   return (before, after) =>
     pairs(before, after, key).flatMap(([old, current]) => {
-      if (old !== undefined && current !== undefined)
+      if (old !== undefined && current !== undefined) {
         return compare(changed(current), old, current);
+      }
       if (current !== undefined) return added(current);
       return old === undefined ? [] : removed(old);
     });

@@ -69,13 +69,15 @@ export function lowerCapability(block: CapabilityBlock, lowering: Lowering): Cap
 
   if (bodyClause === "PROPOSE ACTION") capability.body = lowerProposal(block, borrowed, lowering);
   if (bodyClause === "PLAN") capability.body = lowerSavedPlan(block, savedPlan, lowering);
-  if (bodyClause === "AGGREGATE READ")
+  if (bodyClause === "AGGREGATE READ") {
     capability.body = lowerAggregate(block, capability, lowering);
+  }
   if (bodyClause === "PROTECTED READ") {
     capability.body = lowerProtectedRead(block, capability, lowering);
   }
-  if (maxRows)
+  if (maxRows) {
     lowering.places.mark(capability, block.span, { maxRows: lowering.places.of(maxRows) });
+  }
   return lowering.place(capability, block, {
     context: "USING CONTEXT",
     requireScope: "REQUIRE SCOPE",
@@ -113,8 +115,9 @@ function reportStrayClauses(
     lowering.needs(block, Object.keys(grammar) as CapabilityClause[], needed);
   if (!block.has("PROPOSE ACTION")) needs(PROPOSAL, "PROPOSE ACTION");
   if (!block.has("PROTECTED READ")) needs(PROTECTED_READ, "PROTECTED READ");
-  if (!block.has("PROTECTED READ") && !block.has("PLAN"))
+  if (!block.has("PROTECTED READ") && !block.has("PLAN")) {
     needs(PLAN_TERMS, "PROTECTED READ or PLAN");
+  }
   if (body !== "PROPOSE ACTION" && body !== "AGGREGATE READ") {
     lowering.needs(block, ["SELECT WHERE"], "AGGREGATE READ or PROPOSE ACTION");
   }

@@ -36,8 +36,9 @@ export const mysqlWrites: WriteDialect = {
   value,
 
   same(stored, held, column) {
-    if (isSingle(column))
+    if (isSingle(column)) {
       return sql`concat(${stored}) + 0e0 = ${numberSql(Number(held).toExponential())}`;
+    }
     if (isOddDate(held, column)) return sql`concat(${stored}) = ${String(held)}`;
     const given = value(held, column);
     if (column.type !== "text" || (column.textKind !== "other" && !column.looseEquality)) {

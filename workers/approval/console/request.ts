@@ -37,8 +37,9 @@ type Actions<Result> = Record<string, (sent: Fields) => Promise<Result>>;
 export function dispatch<Result>(sent: Fields, actions: Actions<Result>): Promise<Outcome<Result>> {
   return attempt(() => {
     const action = new Map(Object.entries(actions)).get(sent.action ?? "");
-    if (!action)
+    if (!action) {
       refuse("INVALID_ARGUMENTS", "The form names no action.", "Use a button of the page.");
+    }
     return action(sent);
   });
 }

@@ -84,8 +84,9 @@ export async function sourceView(
   }
   if (!isWaiting(proposal)) return {};
   const found = await attempt(() => findStaleness(services, proposal));
-  if (!found.ok)
+  if (!found.ok) {
     return { freshness: { status: "unchecked", reason: found.message, stale_rows: [] } };
+  }
   const { reason, rows = [] } = found.value ?? {};
   return { freshness: { status: reason ? "stale" : "fresh", reason, stale_rows: rows } };
 }

@@ -30,8 +30,9 @@ export const connectionHandlers: Handlers<typeof connectionOperations> = {
     const { services } = call;
     const named = and(eq(oauthGrants.id, id), isVisibleTo(call));
     const [grant] = await services.ledger.select().from(oauthGrants).where(named);
-    if (!grant)
+    if (!grant) {
       refuse("NOT_FOUND", "No such connection is open.", "See `ambit users connections`.");
+    }
     await services.ledger.batch([
       revokeGrants(services, named),
       recordAct(call, { kind: "connection.revoked", tenant: grant.tenant, subject: id }),

@@ -138,8 +138,9 @@ export function NamedTools({ model }: { model: Model }): Markup | null {
 }
 
 function Kind({ body }: Pick<CapabilitySpec, "body">): Markup {
-  if (body.kind !== "proposal")
+  if (body.kind !== "proposal") {
     return <Badge>{body.kind === "plan" ? "Saved plan" : "Lookup"}</Badge>;
+  }
   return (
     <Badge tone="warn">
       Proposes to {body.operation} · {body.approval.role}
