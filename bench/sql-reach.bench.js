@@ -8,6 +8,8 @@ import { agrees, askSql } from "../test/query-sql/support.ts";
 import { createDatabase } from "../test/support/databases.ts";
 import { KEYS } from "./defog-keys.js";
 
+const OWN = "analyst-queries.sql";
+
 const TABLES = `
   select t.relnamespace::regnamespace, t.relname,
     (select string_agg(attname, ',' order by attnum) from pg_attribute where attrelid = t.oid and attnum > 0),
@@ -37,6 +39,14 @@ function firstVariant(query) {
   const [sql] = query.split(";");
   const [, columns] = /\{([^}]+)\}/.exec(sql) ?? [];
   return sql.replace(/\{[^}]*\}/g, () => columns).trim();
+}
+
+function ownQuestions() {
+  const [, ...parts] = readFileSync(new URL(OWN, import.meta.url), "utf8").split(/^-- (\w+)\n/m);
+  return parts.flatMap((name, index) => {
+    const queries = index % 2 === 0 ? parts[index + 1].split(";\n") : [];
+    return queries.filter((sql) => sql.trim()).map((sql) => ({ file: OWN, name, sql }));
+  });
 }
 
 /** A resource needs a key, so a table whose rows repeat gets an unlisted serial number. */
@@ -86,13 +96,15 @@ async function outcomeOf(sql, reader, database) {
 test("reach of query_sql", async () => {
   const folder = process.env.DEFOG ?? expect.fail("Run: node bench/sql-reach.js FOLDER");
   const files = readdirSync(folder).filter((file) => file.endsWith(".csv"));
-  const questions = files.flatMap((file) =>
+  const published = files.flatMap((file) =>
     readCsv(join(folder, file)).map((row) => ({
       file,
       name: row.db_name,
       sql: firstVariant(row.query),
     })),
   );
+  const own = ownQuestions();
+  const questions = [...published, ...own];
   for (const name of new Set(questions.map((question) => question.name))) {
     const database = await createDatabase(
       "postgres",
@@ -118,12 +130,10 @@ test("reach of query_sql", async () => {
   };
   const tally = (list) => ({ same: 0, refused: 0, different: 0, ...count(list, "verdict") });
   const sets = files.map((file) => [file, tally(questions.filter((each) => each.file === file))]);
-  console.table(Object.fromEntries([...sets, ["all", tally(questions)]]));
-  console.table(
-    count(
-      questions.filter(({ construct }) => construct),
-      "construct",
-    ),
-  );
+  console.table(Object.fromEntries([...sets, ["all public", tally(published)], [OWN, tally(own)]]));
+  for (const list of [published, own]) {
+    const refused = list.filter(({ construct }) => construct);
+    console.table(count(refused, "construct"));
+  }
   expect(questions.filter(({ verdict }) => verdict === "different")).toEqual([]);
 });

@@ -29,6 +29,7 @@ const commandLine = {
     "commander",
     "cli-table3",
     "jsonc-parser",
+    "libpg-query",
     "miniflare",
     "mysql2",
     "pg",

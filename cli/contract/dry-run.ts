@@ -7,12 +7,14 @@ import type { Value } from "../../shared/base/value.ts";
 import { choices, quote } from "../../shared/base/words.ts";
 import { findWrite, patchedColumns, type Write } from "../../shared/change/write.ts";
 import { parseArguments } from "../../shared/contract/arguments.ts";
-import type { Capability, Model } from "../../shared/contract/model.ts";
+import type { Boundary, Capability, Model } from "../../shared/contract/model.ts";
 import { toolName } from "../../shared/contract/schema.ts";
+import { type Parser, SqlArguments, sqlQuestion } from "../../shared/query-sql/translate.ts";
 import { runQuery } from "../../shared/read/run.ts";
 import type { Source } from "../../shared/source/source.ts";
 import { checkScope } from "../../shared/sql/scope.ts";
 import { capabilityDenial, explorerDenial, openBoundaries } from "../../shared/tools/access.ts";
+import { parseInput } from "../../shared/tools/input.ts";
 import {
   explorableBoundaries,
   exploringQuestion,
@@ -25,6 +27,7 @@ import type { TestCaller } from "./cases.ts";
 
 const ISSUER = "urn:ambit:contract-test";
 const EXPLORE = ["explore_data", "app.explore_data"];
+const QUERY_SQL = ["query_sql", "app.query_sql"];
 
 export interface Bench {
   model: Model;
@@ -57,15 +60,24 @@ export class DryRun {
       const all = explorableBoundaries(model);
       if (all.length === 0)
         refuse("NOT_ALLOWED", "No boundary is explorable.", "Use a capability.");
-      obey(explorerDenial(this.#caller, all, this.#variables));
-      return this.#read(
-        exploringQuestion(openBoundaries(this.#caller, all, this.#variables), args),
-      );
+      return this.#read(exploringQuestion(this.#open(all), args));
+    }
+    if (QUERY_SQL.includes(tool)) {
+      const all = explorableBoundaries(model).filter(({ spec }) => spec.allowSql);
+      if (all.length === 0) refuse("NOT_ALLOWED", "No boundary says ALLOW SQL.", "Use a plan.");
+      const open = this.#open(all);
+      const { sql } = parseInput(SqlArguments, args);
+      return this.#read(sqlQuestion(sql, open, await sqlParser()));
     }
     const capability = findCapability(model, tool) ?? refuseUnknown(model, tool);
     obey(capabilityDenial(this.#caller, capability, this.#variables));
     const write = findWrite(model, capability.spec.name);
     return write ? this.#propose(write, args) : this.#read(namedQuestion(capability, args));
+  }
+
+  #open(boundaries: Boundary[]): Boundary[] {
+    obey(explorerDenial(this.#caller, boundaries, this.#variables));
+    return openBoundaries(this.#caller, boundaries, this.#variables);
   }
 
   async #read(question: Question): Promise<Result> {
@@ -100,7 +112,7 @@ export class DryRun {
 }
 
 export function isKnownTool(model: Model, tool: string): boolean {
-  return EXPLORE.includes(tool) || findCapability(model, tool) !== undefined;
+  return [...EXPLORE, ...QUERY_SQL].includes(tool) || findCapability(model, tool) !== undefined;
 }
 
 function findCapability({ capabilities }: Model, tool: string): Capability | undefined {
@@ -110,8 +122,15 @@ function findCapability({ capabilities }: Model, tool: string): Capability | und
 }
 
 function refuseUnknown({ capabilities }: Model, tool: string): never {
-  const names = choices(["explore_data", ...capabilities.keys()], tool);
+  const names = choices(["explore_data", "query_sql", ...capabilities.keys()], tool);
   refuse("NOT_FOUND", `The contract has no tool ${quote(tool)}.`, `Use one of ${names}.`);
+}
+
+/** The parser is large, so only a case with SQL loads it. */
+async function sqlParser(): Promise<Parser> {
+  const parser = await import("libpg-query");
+  await parser.loadModule();
+  return parser;
 }
 
 function obey(denial: Denial | undefined): void {

@@ -34,6 +34,8 @@ export const PLAN_LIMITS = {
   /** The objects and lists of all the steps, and how deep they nest. */
   stepParts: 6000,
   stepDepth: 100,
+  /** From the first value of a series to its last. */
+  seriesSteps: 10_000,
   /** How many stored or given texts one computed text may be as long as. */
   textGrowth: 100,
   zoneConversions: 1000,

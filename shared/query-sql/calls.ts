@@ -9,9 +9,10 @@ import { as, builtInName, integerOf, textOf } from "./syntax.ts";
 const FUNCTIONS = new Map(
   `count sum avg min max stddev stddev_samp:stddev stddev_pop variance var_samp:variance
   var_pop:variance_pop row_number rank dense_rank percent_rank cume_dist ntile lag lead first_value
-  last_value abs round trunc floor ceil ceiling:ceil sign mod sqrt ln exp power pow:power lower upper
+  last_value abs round trunc floor ceil ceiling:ceil sign mod sqrt ln log log10:log exp power pow:power lower upper
   initcap btrim ltrim rtrim length char_length:length character_length:length strpos position:strpos
-  left right substring substr:substring split_part replace concat now age make_date to_timestamp`
+  left right substring substr:substring split_part replace regexp_replace lpad rpad concat concat_ws
+  now age make_date`
     .split(/\s+/)
     .map((entry) => [entry.replace(/:.*/, ""), entry.replace(/.*:/, "")]),
 );
@@ -24,6 +25,7 @@ const WORDED = new Map<string, [string, number]>([
   ["timezone", ["at_time_zone", 0]],
   ["to_char", ["to_char", 1]],
   ["to_date", ["to_date", 1]],
+  ["to_timestamp", ["to_timestamp", 1]],
 ]);
 
 /** Bits of a window's `frameOptions`. */
@@ -61,6 +63,7 @@ export function callOf(call: FuncCall, translator: Translator): Formula {
 function plainCallOf(name: string, call: FuncCall, translator: Translator): Formula {
   const { args = [], agg_order = [], agg_within_group } = call;
   const of = (): Formula[] => args.map(translator.formula);
+  if (name === "to_timestamp" && args.length === 1) return apply(name, ...of());
   const [fn, place] = WORDED.get(name) ?? [];
   if (fn && place !== undefined && agg_order.length === 0) {
     const option = args.length === 2 ? textOf(args[place]) : undefined;
@@ -76,6 +79,18 @@ function plainCallOf(name: string, call: FuncCall, translator: Translator): Form
   }
   if (name === "date" && args.length === 1) return castTo("date", translator.formula(args[0]));
   if (name === "age" && args.length === 1) return apply("age", apply("today"), ...of());
+  if (name === "starts_with" && args.length === 2) {
+    const [text = {}, start = {}] = of();
+    return apply("eq", apply("left", text, apply("length", start)), start);
+  }
+  const named = as("NamedArgExpr", args[0]);
+  if (name === "make_interval" && named && args.length === 1) {
+    const unit: Formula = { value: `1 ${named.name}`, type: "interval" };
+    return apply("multiply", translator.formula(named.arg), unit);
+  }
+  if (name === "generate_series") {
+    unsupported("generate_series here", "Put it in FROM, or select it alone in a WITH query.");
+  }
   if (name === "substring" && args.slice(1).some((arg) => textOf(arg) !== undefined)) {
     unsupported("substring with a pattern", "Give its start and length as numbers.");
   }

@@ -1,4 +1,4 @@
-import type { A_Const, A_Expr, CaseExpr, Node, SubLink, TypeCast, WindowDef } from "libpg-query";
+import type { A_Const, A_Expr, CaseExpr, Node, TypeCast, WindowDef } from "libpg-query";
 import { quote } from "../base/words.ts";
 import { unsupported } from "../plan/steps/nodes.ts";
 import type { Formula, Step } from "../plan/steps/schema.ts";
@@ -8,6 +8,8 @@ import { as, builtInName, integerOf, names, refuseNode, textOf } from "./syntax.
 export interface Translator {
   formula(node: Node | undefined): Formula;
   subquery(node: Node | undefined): Step;
+  /** Makes a subquery an earlier step, and returns that step's name. */
+  earlier(node: Node | undefined): string;
   windows: WindowDef[];
 }
 
@@ -15,13 +17,14 @@ const OPERATORS = new Map(
   Object.entries({
     ...{ "=": "eq", "<>": "neq", "<": "lt", "<=": "lte", ">": "gt", ">=": "gte" },
     ...{ "+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "mod", "^": "power" },
-    ...{ "||": "append", "~~": "like", "~~*": "ilike" },
+    ...{ "||": "append", "~~": "like", "~~*": "ilike", "~": "matches", "~*": "imatches" },
   }),
 );
 
 const TYPES = new Map(
   Object.entries({
     ...{ int2: "int", int4: "int", int8: "bigint", numeric: "decimal", float8: "float" },
+    ...{ float4: "real", time: "time", uuid: "uuid" },
     ...{ bool: "boolean", text: "text", varchar: "text", date: "date" },
     ...{ timestamp: "timestamp", timestamptz: "instant", interval: "interval" },
   }),
@@ -45,7 +48,7 @@ export function castTo(option: string, value: Formula): Formula {
   return { fn: "cast", of: [value], option };
 }
 
-/** Every kind of expression but a call of a function. */
+/** Every kind of expression but a call of a function and a subquery. */
 export function formulaOf(node: Node | undefined, translator: Translator): Formula {
   const all = (nodes: Node[] = []): Formula[] => nodes.map(translator.formula);
   if (!node) return refuseNode(node);
@@ -53,7 +56,6 @@ export function formulaOf(node: Node | undefined, translator: Translator): Formu
   if ("A_Expr" in node) return operationOf(node.A_Expr, translator);
   if ("TypeCast" in node) return castOf(node.TypeCast, translator);
   if ("CaseExpr" in node) return caseOf(node.CaseExpr, translator);
-  if ("SubLink" in node) return subqueryOf(node.SubLink, translator);
   if ("CoalesceExpr" in node) return apply("coalesce", ...all(node.CoalesceExpr.args));
   if ("ColumnRef" in node) {
     const { fields = [] } = node.ColumnRef;
@@ -87,7 +89,7 @@ export function formulaOf(node: Node | undefined, translator: Translator): Formu
   return refuseNode(node);
 }
 
-function negatedIf(isNegated: boolean, formula: Formula): Formula {
+export function negatedIf(isNegated: boolean, formula: Formula): Formula {
   return isNegated ? apply("not", formula) : formula;
 }
 
@@ -102,10 +104,7 @@ function constantOf({ isnull, ival, fval, boolval, sval }: A_Const): Formula {
 
 function operationOf({ kind, name, lexpr, rexpr }: A_Expr, translator: Translator): Formula {
   const sign = names(name).join(".");
-  const list = (): Formula[] =>
-    (as("List", rexpr)?.items ?? as("A_ArrayExpr", rexpr)?.elements ?? refuseNode(rexpr)).map(
-      translator.formula,
-    );
+  const list = (): Formula[] => listOf(rexpr, translator);
   if (!lexpr && sign === "-") return apply("negate", translator.formula(rexpr));
   if (!lexpr) return unsupported(`The prefix ${quote(sign)}`, "Leave it out, or use a function.");
   const left = translator.formula(lexpr);
@@ -137,8 +136,18 @@ function operationOf({ kind, name, lexpr, rexpr }: A_Expr, translator: Translato
   }
 }
 
-function binary(sign: string, left: Formula, right: Formula): Formula {
-  const isNegated = sign.startsWith("!~~");
+/** A list in brackets, an ARRAY, or an array's text if none of its items needs quotes. */
+function listOf(node: Node | undefined, translator: Translator): Formula[] {
+  const items = as("List", node)?.items ?? as("A_ArrayExpr", node)?.elements;
+  if (items) return items.map(translator.formula);
+  const words = /^\{([\w .,-]+)\}$/.exec(textOf(node) ?? "")?.[1]?.split(",") ?? [""];
+  const values = words.map((word) => word.trim());
+  if (values.some((value) => /^(null)?$/i.test(value))) unsupported("That array", "Use IN (…).");
+  return values.map((value) => ({ value }));
+}
+
+export function binary(sign: string, left: Formula, right: Formula): Formula {
+  const isNegated = sign.startsWith("!~");
   const fn =
     OPERATORS.get(isNegated ? sign.slice(1) : sign) ??
     unsupported(`The operator ${quote(sign)}`, "Use a comparison, arithmetic, ||, LIKE or ILIKE.");
@@ -158,6 +167,10 @@ function castOf({ arg, typeName }: TypeCast, translator: Translator): Formula {
   const text = textOf(arg);
   const value = translator.formula(arg);
   if (modifiers.length === 0) {
+    const [count, unit] = value.fn === "append" ? (value.of ?? []) : [];
+    if (type === "interval" && count && /^ ?[a-z]+$/i.test(String(unit?.value ?? ""))) {
+      return apply("multiply", count, { value: `1 ${unit?.value}`, type });
+    }
     const isLiteral = type === "date" || type === "timestamp" || type === "interval";
     return isLiteral && text !== undefined ? { value: text, type } : castTo(type, value);
   }
@@ -178,16 +191,4 @@ function caseOf({ arg, args = [], defresult }: CaseExpr, translator: Translator)
     return [subject ? apply("eq", subject, test) : test, translator.formula(result)];
   });
   return apply("case", ...branches, ...(defresult ? [translator.formula(defresult)] : []));
-}
-
-function subqueryOf(link: SubLink, translator: Translator): Formula {
-  const step = translator.subquery(link.subselect);
-  const test = `${link.subLinkType} ${names(link.operName).join(".") || "="}`;
-  if (link.subLinkType === "EXPR_SUBLINK") return { fn: "scalar", step };
-  if (link.subLinkType === "EXISTS_SUBLINK") return { fn: "exists", step };
-  if (test !== "ANY_SUBLINK =" && test !== "ALL_SUBLINK <>") {
-    unsupported("ANY, ALL or ARRAY of a subquery", "Use IN, EXISTS, or its min or max.");
-  }
-  const among = { fn: "in", of: [translator.formula(link.testexpr)], step };
-  return negatedIf(link.subLinkType === "ALL_SUBLINK", among);
 }

@@ -1,10 +1,12 @@
-import type { JoinExpr, Node, RangeVar, SelectStmt, WithClause } from "libpg-query";
+import type { JoinExpr, Node, RangeFunction, RangeVar, SelectStmt, WithClause } from "libpg-query";
 import type { Boundary, Resource } from "../contract/model.ts";
 import { findResource } from "../plan/resolve.ts";
+import { requireFewSteps } from "../plan/steps/block.ts";
 import { unsupported } from "../plan/steps/nodes.ts";
 import type { Formula, Step, StepTable } from "../plan/steps/schema.ts";
 import { callOf, orderingsOf } from "./calls.ts";
 import { formulaOf, type Translator } from "./formulas.ts";
+import { seriesCall, subqueryOf, whereOf, withSeriesInFrom } from "./subqueries.ts";
 import { as, integerOf, names, refuseNode, refuseStatement } from "./syntax.ts";
 
 /** The WITH queries in sight: each one's step, and the names that it gives its columns. */
@@ -31,15 +33,18 @@ export class Selects {
 
   constructor(private readonly boundaries: Boundary[]) {}
 
-  stepOf(select: SelectStmt | undefined, outer: Withs): Step {
-    if (!select || select.intoClause || select.lockingClause) refuseStatement();
+  stepOf(given: SelectStmt | undefined, outer: Withs): Step {
+    if (!given || given.intoClause || given.lockingClause) refuseStatement();
+    const select = withSeriesInFrom(given);
     if (select.valuesLists) unsupported("VALUES", "Use SELECT … UNION ALL SELECT ….");
     const withs = this.withsOf(select.withClause, outer);
     const translator: Translator = {
-      formula: (node) =>
-        node && "FuncCall" in node
-          ? callOf(node.FuncCall, translator)
-          : formulaOf(node, translator),
+      formula(node) {
+        if (node && "FuncCall" in node) return callOf(node.FuncCall, translator);
+        if (node && "SubLink" in node) return subqueryOf(node.SubLink, translator);
+        return formulaOf(node, translator);
+      },
+      earlier: (node) => this.add(translator.subquery(node)),
       subquery: (node) => this.stepOf(as("SelectStmt", node), withs),
       windows: (select.windowClause ?? []).flatMap((each) => as("WindowDef", each) ?? []),
     };
@@ -54,7 +59,7 @@ export class Selects {
     }
     return {
       ...(select.larg ? this.combined(select, withs) : this.source(select, withs, translator)),
-      where: whereClause && translator.formula(whereClause),
+      where: whereClause && whereOf(whereClause, translator),
       group_by: groupClause?.map(key),
       having: havingClause && translator.formula(havingClause),
       distinct: distinctClause && !isDistinctOn ? true : undefined,
@@ -101,6 +106,8 @@ export class Selects {
 
   /** No resource has such a name. */
   private add(step: Step): string {
+    // The ends of a series each repeat its FROM, which nesting would multiply.
+    requireFewSteps(this.steps.length + 1);
     const name = `step ${this.steps.length + 1}`;
     this.steps.push({ as: name, ...step });
     return name;
@@ -108,19 +115,23 @@ export class Selects {
 
   private tablesOf(node: Node | undefined, withs: Withs, translator: Translator): StepTable[] {
     const join = as("JoinExpr", node);
-    if (!join) return [this.tableOf(node, withs)];
+    if (!join) return [this.tableOf(node, withs, translator)];
     const earlier = this.tablesOf(join.larg, withs, translator);
-    return [...earlier, { ...this.tableOf(join.rarg, withs), ...joinOf(join, translator) }];
+    return [
+      ...earlier,
+      { ...this.tableOf(join.rarg, withs, translator), ...joinOf(join, translator) },
+    ];
   }
 
-  private tableOf(node: Node | undefined, withs: Withs): StepTable {
+  private tableOf(node: Node | undefined, withs: Withs, translator: Translator): StepTable {
+    if (node && "RangeFunction" in node) return this.seriesOf(node.RangeFunction, translator);
     const [range, subquery] = [as("RangeVar", node), as("RangeSubselect", node)];
     const { aliasname, colnames } = (range ?? subquery ?? refuseNode(node)).alias ?? {};
     if (subquery?.lateral)
       unsupported("LATERAL", "Use a subquery in SELECT, or a window function.");
     const table: StepTable = range
       ? this.named(range, withs)
-      : { name: this.add(this.stepOf(as("SelectStmt", subquery?.subquery), withs)) };
+      : { name: translator.earlier(subquery?.subquery) };
     const columns = [...names(colnames), ...(table.columns?.slice(colnames?.length) ?? [])];
     const alias = aliasname ?? range?.relname;
     return {
@@ -128,6 +139,17 @@ export class Selects {
       as: alias === table.name ? undefined : alias,
       columns: columns.length > 0 ? columns : undefined,
     };
+  }
+
+  /** Its one column is named after its alias, unless that names the column too. */
+  private seriesOf(range: RangeFunction, translator: Translator): StepTable {
+    const { functions = [], ordinality, coldeflist, alias } = range;
+    const call = seriesCall(as("List", functions[0])?.items?.[0]);
+    if (!call || functions.length > 1 || ordinality || coldeflist)
+      refuseNode({ RangeFunction: range });
+    const { aliasname = "generate_series", colnames } = alias ?? {};
+    const name = this.add({ series: (call.args ?? []).map(translator.formula) });
+    return { name, as: aliasname, columns: colnames ? names(colnames) : [aliasname] };
   }
 
   /** A resource goes by its name, bare or after that of its boundary or of its table's schema. */

@@ -1,10 +1,13 @@
 import type { hasSqlDetails, ParseResult, parseSync } from "libpg-query";
+import { z } from "zod";
 import { refuse } from "../base/errors.ts";
 import { plural } from "../base/words.ts";
 import type { Boundary } from "../contract/model.ts";
+import { object } from "../plan/forgiving.ts";
 import { isProtected } from "../plan/protected.ts";
 import { parsePlan } from "../plan/schema.ts";
 import { fitsWithin } from "../plan/steps/schema.ts";
+import { text } from "../tools/input.ts";
 import type { Question } from "../tools/question.ts";
 import { protectedPlan } from "./protected.ts";
 import { Selects } from "./select.ts";
@@ -14,6 +17,11 @@ const MAX_LENGTH = 20_000;
 /** Of the parse tree, in which one level of SQL takes two or three. */
 const MAX_DEPTH = 150;
 const MAX_REASON_LENGTH = 120;
+
+export const SqlArguments = object({
+  sql: z.string("must be text"),
+  cursor: text(4000).optional(),
+});
 
 /** Postgres's own parser, loaded. */
 export interface Parser {

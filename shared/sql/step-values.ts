@@ -95,8 +95,8 @@ function literalSql({ type, value, isBare }: Kind<"literal">, dialect: Dialect):
     const text = value === null ? sql`null` : sql`${value}`;
     return operationSql(isBare ? "bare_text" : "given_text", [text], dialect);
   }
-  if (type === "float" && isBare && value !== null && dialect.operations.bare_float) {
-    return operationSql("bare_float", [], dialect, String(value));
+  if (type === "float" && isBare && dialect.operations.bare_float) {
+    return value === null ? sql`null` : operationSql("bare_float", [], dialect, String(value));
   }
   const spelled = dialect.literal(value ?? sample ?? "", { name: "", type: valueType });
   // Without a cast, a decimal that has no point would be divided and rounded as an integer.

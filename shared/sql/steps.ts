@@ -5,7 +5,14 @@ import { refuse } from "../base/errors.ts";
 import type { Resource } from "../contract/model.ts";
 import type { Query } from "../plan/query.ts";
 import { canFail, canFailEarly, subqueriesIn } from "../plan/steps/failure.ts";
-import { type Block, isResource, type Node, type Table, windowsIn } from "../plan/steps/tree.ts";
+import {
+  type Block,
+  isResource,
+  keepsOwnRows,
+  type Node,
+  type Table,
+  windowsIn,
+} from "../plan/steps/tree.ts";
 import { commas, type Dialect, numberSql } from "./dialects/dialect.ts";
 import { dialectOf } from "./dialects/index.ts";
 import { allOf, columnSql, termSql } from "./expression.ts";
@@ -50,7 +57,8 @@ export function stepsSql(query: Query, scope: Scope, probes: SQL[]): SQL {
 
 function subquerySql(block: Block, scope: Scope, place: Place): SQL {
   const rows = blockSql(block, scope, place);
-  const isPlain = block.order.length === 0 && block.terms.length === block.names.length;
+  const isCut = block.limit !== undefined || block.offset !== undefined;
+  const isPlain = !isCut && block.terms.length === block.names.length;
   return isPlain ? rows : sql`select ${termSql(0)} from (${rows}) as q`;
 }
 
@@ -110,7 +118,7 @@ function tableSql(
   if (!isResource(source)) return { rows: sql`${sql.identifier(source.alias)} as ${name}` };
   const { table: rows, inScope } = scopedTable(source, scope, alias);
   // These joins keep a row that fails their ON, so the scope cannot stand there.
-  const keepsUnmatched = block.tables.some(({ join }) => join === "right" || join === "full");
+  const keepsUnmatched = block.tables.some(keepsOwnRows);
   if (!keepsUnmatched && !place.isFenced) return { rows, inScope };
 
   const filters = keepsUnmatched ? [] : ownFilters(table, block).map((n) => valueSql(n, place));
@@ -210,7 +218,7 @@ function reducedSql(node: Aggregate, index: number, dialect: Dialect): SQL {
 }
 
 function orderSql({ order, terms, tables }: Block, alias: string, dialect: Dialect): SQL {
-  const isWhole = tables.every(({ join }) => join === "inner" || join === "left");
+  const isWhole = !tables.some(keepsOwnRows);
   const keys = order.map((sort) => {
     const node = terms[sort.by];
     // Without a test for NULL in the way, an index can give the order.

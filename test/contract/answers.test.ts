@@ -176,6 +176,23 @@ test("a contract's cases pass when it does as they say, and write nothing", asyn
   expect(database.traffic.requests.filter(({ database }) => database === "write")).toEqual([]);
 });
 
+test("a case may be SQL, where the boundary allows it", async () => {
+  const asking = (sql: string) => ({ tool: "query_sql", arguments: { sql } });
+  const total = asking("select sum(total) as total from orders");
+  expect(
+    await reasons(
+      { ...total, expect: "allow", columns: ["total"], rows: [["137.00"]] },
+      { ...total, expect: "allow", rows: [["999.00"]], caller: { tenant: "globex" } },
+      { ...asking("select email from customers"), expect: "allow", withheld: ["email"] },
+      { ...asking("select org_id from orders"), expect: "deny", code: "UNKNOWN_FIELD" },
+      { ...asking("delete from orders"), expect: "deny" },
+      { ...total, expect: "deny" },
+    ),
+  ).toEqual([...Array(5).fill(undefined), "It was allowed."]);
+  const without = await benchOf(edited("ALLOW SQL", ""));
+  await expect(call(total.tool, total.arguments, without)).rejects.toThrow("ALLOW SQL");
+});
+
 test("a case fails when the contract does otherwise, or was never asked", async () => {
   expect(
     await reasons(

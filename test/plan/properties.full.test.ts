@@ -21,4 +21,14 @@ describe.each(["postgres", "mysql"] as const)("generated plans on %s", async (ki
   }, async () => {
     expect(await properties.ignoresOtherTenants(100)).toBeGreaterThan(25);
   });
+
+  test("with steps agree with an interpreter", { timeout: LONG_MS }, async () => {
+    const tally = await properties.agreesWithInterpreter(100, "steps");
+    if (process.env.AMBIT_TEST_PLANS) console.log(kind, JSON.stringify(tally));
+    expect(tally.withRows).toBeGreaterThan(tally.plans / 3);
+  });
+
+  test("with steps take no notice of other tenants' rows", { timeout: LONG_MS }, async () => {
+    expect(await properties.ignoresOtherTenants(50, "steps")).toBeGreaterThan(15);
+  });
 });

@@ -77,8 +77,8 @@ export function generateSelect(random: Random) {
         () => `round(${decimal(d)} / nullif(${integer(d)}, 0), ${int(0, 3)})`,
         () => `${pick(["abs", "floor", "ceil", "round", "trunc"])}(${decimal(d)})`,
         () =>
-          `extract(${pick(["year", "month", "day", "dow", "isodow", "week", "quarter", "doy", "hour"])} from ${time(d)})`,
-        () => `extract(${pick(["epoch", "day", "hour"])} from ${time(d)} - ${time(d)})`,
+          `extract(${pick(["year", "month", "day", "dow", "isodow", "week", "quarter", "doy", "hour", "second"])} from ${time(d)})`,
+        () => `extract(${pick(["epoch", "day", "hour", "second"])} from ${time(d)} - ${time(d)})`,
         () => `extract(year from age(${date(d)}, date '2020-02-29'))`,
         ...choice(decimal, d),
       ],
@@ -102,6 +102,8 @@ export function generateSelect(random: Random) {
         () => `substring(${text(d)} from ${int(-1, 3)}${chance(0.6) ? ` for ${int(0, 3)}` : ""})`,
         () => `${pick(["left", "right"])}(${text(d)}, ${int(-2, 3)})`,
         () => `replace(${text(d)}, 'sh', 'X')`,
+        () => `${pick(["lpad", "rpad"])}(${text(d)}, ${int(0, 7)}${pick(["", ", 'xy'"])})`,
+        () => `concat_ws('-', ${text(d)}, ${integer(d)})`,
         () => `to_char(${time(d)}, 'YYYY-MM-DD HH24')`,
         ...choice(text, d),
       ],
@@ -158,6 +160,7 @@ export function generateSelect(random: Random) {
             () => time(d),
             () => date(d),
           )} ${pick(RELATIONS)} ${one(day, () => date(0))}`,
+        () => `starts_with(${text(d)}, ${text(0)})`,
         () => `${time(d)} between '2024-01-01' and ${day()}`,
         () => `${tier()} ${pick(RELATIONS)} '${pick(TIERS)}'`,
         () => `${integer(d)} ${pick(["in", "not in"])} (1, 2${chance(0.3) ? ", null" : ""})`,
@@ -216,6 +219,9 @@ export function generateSelect(random: Random) {
         () => `${pick(["exists", "not exists"])} ${correlated(() => "1")}`,
         () =>
           `${make.integer(0)} ${pick(["in", "not in"])} (select quantity from orders where id < ${int(1, 9)})`,
+        () =>
+          `(${make.integer(0)} ${pick(["<", "<=", ">", ">="])} ${pick(["any", "all"])} (select quantity from orders where id < ${int(1, 9)})) is ${pick(["true", "false", "null"])}`,
+        () => `(${make.integer(0)}, ${make.integer(0)}) in (select quantity, kind_id from orders)`,
         () => `${make.number(0)} < ${correlated((inner) => `max(${inner.number(0)})`)}`,
       );
     const where = chance(0.6) ? ` where ${filter()}` : "";
@@ -242,6 +248,8 @@ export function generateSelect(random: Random) {
       `select v0, ${pick(["lag(v1)", "lead(v1, 2, 0)", "row_number()", "ntile(3)", "sum(v2)", "first_value(v1)"])} over (order by v0${direction()} rows between 1 preceding and current row) from (${perKey()}) w`,
     () =>
       `select k.id, w.v1, w.v2 from kinds k ${pick(["join", "left join"])} (${perKey()}) w on w.v0 = k.weight`,
+    () =>
+      `select v0, w.v2, n from (${perKey()}) w ${pick(["left", "right", "full"])} join (select weight as v0, count(*) as n from kinds group by 1) k using (v0)`,
     () =>
       `select * from (select distinct on (v2) v2, v0 from (${perKey()}) w order by v2, v0${direction()}) d`,
     () =>

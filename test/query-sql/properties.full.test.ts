@@ -4,6 +4,7 @@ import { seeded } from "../plan/oracle/random.ts";
 import { CONTRACT, randomData, rowsSql, schemaSql, visibleData } from "../plan/oracle/world.ts";
 import { createReader } from "../plan/support/reader.ts";
 import { createDatabase } from "../support/databases.ts";
+import { decorated, MARKER, spoiled } from "./disguises.ts";
 import { generateSelect } from "./generate.ts";
 import { agrees, askSql } from "./support.ts";
 
@@ -67,5 +68,35 @@ test.for(["postgres", "mysql"] as const)(
     await annotate(JSON.stringify(tally));
     expect(faults).toEqual([]);
     expect(tally.same).toBeGreaterThan(COUNT * 0.6);
+  },
+);
+
+test.for(["postgres", "mysql"] as const)(
+  "none of the text reaches %s",
+  async (kind, { onTestFinished }) => {
+    const database = await createDatabase(kind, schemaSql(kind));
+    onTestFinished(database.close);
+    const reader = await createReader(database, CONTRACT);
+    reader.model.boundaries.delete("local");
+    const now = new Date();
+    const sent = async (sql: string) => {
+      database.traffic.requests = [];
+      await attempt(() => askSql(reader, sql, { now }));
+      return database.traffic.requests.map(({ statements }) => statements);
+    };
+
+    let answered = 0;
+    for (let seed = SEED; seed < SEED + COUNT; seed++) {
+      const random = seeded(seed);
+      const sql = generateSelect(random);
+      const bad = spoiled(sql, random);
+      expect(await sent(bad), bad).toEqual([]);
+      if (seed % 8 > 0) continue;
+      const [plain, disguised] = [await sent(sql), await sent(decorated(sql, random))];
+      expect(disguised, sql).toEqual(plain);
+      expect(JSON.stringify(disguised)).not.toContain(MARKER);
+      answered += Number(/select/.test(JSON.stringify(plain)));
+    }
+    expect(answered).toBeGreaterThan(COUNT / 16);
   },
 );

@@ -136,7 +136,8 @@ function windowResult(fn: string, measuring: Measuring): [Node[], Facts] {
   if (value.type === "opaque") refuseType(value, `does not fit ${fn}`);
   const args = [value, ...of.slice(1, 2).map((node) => fixedCount(fn, node, 0)), ...otherwise];
   const { name, members, unit } = value;
-  const facts = { name, members, unit, quotient, growth, type: widest(values) };
+  const isDifference = values.every((each) => each.isDifference);
+  const facts = { name, members, unit, quotient, growth, isDifference, type: widest(values) };
   return [args, { ...facts, uses }];
 }
 

@@ -12,9 +12,11 @@ import {
 } from "./formula.ts";
 import { resolveFrom } from "./from.ts";
 import { Grouping } from "./grouping.ts";
+import { shownInterval } from "./kept-interval.ts";
 import { requirePlain, tieBreakers, uniqueNodes, unsupported } from "./nodes.ts";
 import { Repeats } from "./repeats.ts";
 import type { Formula, Step } from "./schema.ts";
+import { resolveSeries } from "./series.ts";
 import { allLeaves, type Names, placeOf, rowKeys } from "./tables.ts";
 import { type Block, isResource, type Node, type Sort, type Table, windowsIn } from "./tree.ts";
 import { typed } from "./types.ts";
@@ -27,11 +29,10 @@ interface Output {
 /** Resolves one SELECT, in the order in which its clauses run. */
 export function resolveBlock(step: Step, names: Names): Block {
   const { reading, tables } = names;
-  if (++reading.blockCount > PLAN_LIMITS.steps) {
-    refuse("TOO_LARGE", `There are more than ${PLAN_LIMITS.steps} steps.`, "Ask less at once.");
-  }
+  requireFewSteps(++reading.blockCount);
   if (step.combine) unsupported("combine inside a formula", "Make it a step of its own.");
   const alias = `s${reading.blockCount}`;
+  if (step.series) return resolveSeries(step, step.series, names, alias);
   const where = resolveFrom(step, names);
   const outputs = outputsOf(step, names);
 
@@ -52,7 +53,9 @@ export function resolveBlock(step: Step, names: Names): Block {
     admit(outputFor(formula, outputs, setting) ?? resolveFormula(formula, setting));
 
   const having = step.having ? [admit(resolveCondition(step.having, { names, block: alias }))] : [];
-  let shown = outputs.map(({ resolve }) => admit(requirePlain(typed(resolve(setting)))));
+  const asShown = (node: Node): Node =>
+    names.isAnswer && !step.distinct ? shownInterval(node) : node;
+  let shown = outputs.map(({ resolve }) => admit(requirePlain(asShown(typed(resolve(setting))))));
   const sorted = (step.order_by ?? []).map((each) => ({ each, node: outputOr(each.by) }));
   const asked = sorted.map(({ each, node }) => sortOf(node, each));
   if (step.distinct) {
@@ -112,6 +115,11 @@ export function resolveBlock(step: Step, names: Names): Block {
     isSummary: isSummary || tables.every(({ source }) => !isResource(source) && source.isSummary),
     isUniqueBy: remembering(isUniqueBy),
   };
+}
+
+export function requireFewSteps(count: number): void {
+  if (count <= PLAN_LIMITS.steps) return;
+  refuse("TOO_LARGE", `There are more than ${PLAN_LIMITS.steps} steps.`, "Ask less at once.");
 }
 
 function outputsOf({ select = [] }: Step, names: Names): Output[] {

@@ -2,6 +2,7 @@ import { refuse } from "../../base/errors.ts";
 import { EVERY_USE, requireUse, requireVisible } from "../operand.ts";
 import { aggregate, isAggregate, type Measuring, windowed } from "./aggregates.ts";
 import { requireCount, resolveFunction } from "./functions.ts";
+import { withoutAge, withoutMonths } from "./interval.ts";
 import {
   factsOf,
   inOrder,
@@ -14,7 +15,7 @@ import {
 import type { Formula, Step, StepOrdering } from "./schema.ts";
 import { findField, type Names } from "./tables.ts";
 import type { Facts, Node, Sort } from "./tree.ts";
-import { asBoolean, literalOf, typed, widest } from "./types.ts";
+import { alike, asBoolean, literalOf, typed } from "./types.ts";
 
 /** Where a formula stands, which decides what it may hold. */
 export interface Setting {
@@ -31,7 +32,11 @@ export function resolveFormula(formula: Formula, setting: Setting): Node {
   if ([field, value, fn].filter((key) => key !== undefined).length !== 1 || position) {
     refuse("INVALID_ARGUMENTS", "A formula has one of field, value and fn.", "Give exactly one.");
   }
-  if (field !== undefined) return findField(field, names);
+  if (field !== undefined) {
+    const leaves = findField(field, names);
+    const only = leaves.length === 1 ? leaves[0] : undefined;
+    return only ?? resolveFunction("coalesce", leaves, "", names.reading.now);
+  }
   if (fn === undefined) return literalOf(formula);
 
   if (over) {
@@ -72,7 +77,8 @@ export function groupKey(node: Node): Node {
 
 /** As in Postgres, NULL is larger than every value. */
 export function sortOf(node: Node, { dir, nulls }: StepOrdering): Sort {
-  const by = inOrder(requireVisible(requireUse(requirePlain(typed(node)), "sort"), "sorted by"));
+  const value = requirePlain(withoutAge(typed(node)));
+  const by = inOrder(requireVisible(requireUse(value, "sort"), "sorted by"));
   const descending = dir === "desc";
   return { by, descending, nullsFirst: nulls ? nulls === "first" : descending };
 }
@@ -107,9 +113,9 @@ function subquery(fn: string, of: Node[], step: Step, outer: Names): Node {
   let parts = of;
   if (fn === "scalar") facts = { ...factsOf(output), isRepeated: false };
   if (fn === "in") {
-    parts = of.map((node) => typed(node, widest([output]), output));
-    const sides = [...parts, output].map((side) => requireVisible(side, "compared"));
-    facts.uses = resolveFunction("eq", sides, "", outer.reading.now).uses;
+    parts = alike([...of, output].map((side) => requireVisible(side, "compared"))).slice(0, 1);
+    facts.uses = resolveFunction("eq", [...parts, output], "", outer.reading.now).uses;
+    parts = parts.map((part) => requirePlain(withoutMonths(part)));
   }
   const all = [...parts, ...uniqueNodes(names.borrowed)];
   return makeNode({ kind: "subquery", fn, block }, facts, all, block.alias);

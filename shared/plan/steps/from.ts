@@ -5,18 +5,14 @@ import { resolveCondition } from "./formula.ts";
 import { checkJoins, conjuncts, keyNames, linkVia, splitLinks } from "./joins.ts";
 import { unsupported } from "./nodes.ts";
 import type { Formula, Step, StepTable } from "./schema.ts";
-import { addTable, type Names, placeOf } from "./tables.ts";
-import type { Node, Table } from "./tree.ts";
+import { addTable, mergedPlaces, type Names, placeOf } from "./tables.ts";
+import { keepsOwnRows, type Node, type Table } from "./tree.ts";
 
 /** Adds a step's tables to `names`, each with its join, and returns its WHERE. */
 export function resolveFrom({ from = [], where }: Step, names: Names): Node[] {
-  const hasMerged = from.some(({ using }) => using);
   for (const [index, wanted] of from.entries()) {
     if (index === 0 && (wanted.join || wanted.on || wanted.via || wanted.using)) {
       refuse("INVALID_ARGUMENTS", "The first table is joined to nothing.", "Give only its name.");
-    }
-    if (hasMerged && (wanted.join === "right" || wanted.join === "full")) {
-      unsupported("USING beside a RIGHT or FULL join", "Use ON.");
     }
     const table = addTable(wanted, names);
     const conditions = [...usingConditions(wanted, table, names), ...conjuncts(wanted.on)];
@@ -35,12 +31,18 @@ function usingConditions({ using = [] }: StepTable, table: Table, names: Names):
   const earlier = { ...names, tables: names.tables.slice(0, -1), outer: undefined };
   return using.map((column) => {
     const left = placeOf(column, earlier) ?? placeOf(column, earlier, keyNames);
+    const isListed = placeOf(column, earlier) && nameAmong(table.names, column);
+    if (column.includes(".") || (keepsOwnRows(table) && !isListed)) {
+      unsupported(`USING ${quote(column)} here`, "Use ON.");
+    }
     // An unlisted column gets no further unless it is a link's, and then the words are the same.
-    const fields = [left?.table ?? earlier.tables[0], table].map(
-      (each) => `${each?.name}.${column}`,
-    );
-    if (column.includes(".")) unsupported(`USING ${quote(column)}`, "Use ON.");
+    const owners = left ? mergedPlaces(column, left, earlier).map((place) => place.table) : [];
+    const fieldOf = (owner?: Table): Formula => ({ field: `${owner?.name}.${column}` });
+    const before =
+      owners.length > 1
+        ? { fn: "coalesce", of: owners.map(fieldOf) }
+        : fieldOf(owners[0] ?? earlier.tables[0]);
     table.merged.push(nameAmong(keyNames(table), column) ?? column);
-    return { fn: "eq", of: fields.map((field) => ({ field })) };
+    return { fn: "eq", of: [before, fieldOf(table)] };
   });
 }

@@ -2,9 +2,18 @@ import { refuse } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
 import { member } from "../comparison.ts";
 import { fieldOperand, requireUse, requireVisible } from "../operand.ts";
-import { withoutMonths } from "./interval.ts";
+import { withoutAge, withoutMonths } from "./interval.ts";
 import { call, inOrder, literal, refuseType, trustedCall, unsupported } from "./nodes.ts";
-import { atTimeZone, dateTrunc, extract, timeArithmetic, timeFormat } from "./time.ts";
+import { concatenate, pad, replace, textFunction, texts, trim } from "./text.ts";
+import {
+  atTimeZone,
+  dateTrunc,
+  extract,
+  timeArithmetic,
+  timeFormat,
+  timestampOf,
+  toChar,
+} from "./time.ts";
 import type { Facts, Node, StepType } from "./tree.ts";
 import {
   alike,
@@ -41,7 +50,7 @@ const DEFINITIONS: Definition[] = [
   ["is_null", 1, 1, ({ of: [node] }) => isNull(node)],
   ["eq neq lt lte gt gte same", 2, 2, compare],
   ["in", 2, MANY, compare],
-  ["like ilike", 2, 2, ({ fn, of }) => call(fn, "boolean", texts(of))],
+  ["like ilike matches imatches", 2, 2, ({ fn, of }) => call(fn, "boolean", texts(of))],
   ["case", 2, MANY, choose],
   ["coalesce", 1, MANY, ({ fn, of }) => oneOf(fn, unified(of))],
   // An engine may have to spell all of the arguments once for each.
@@ -50,27 +59,41 @@ const DEFINITIONS: Definition[] = [
   ["cast", 1, 1, ({ of: [node], option }) => cast(node, option)],
 
   ["add subtract multiply divide mod", 2, 2, arithmetic],
-  ["negate", 1, 1, (c) => arithmetic({ ...c, fn: "multiply", of: [c.of[0], literal("int", -1)] })],
+  ["negate", 1, 1, negate],
   ["abs", 1, 1, ({ fn, of }) => call(fn, widest(numbers(fn, of)), numbers(fn, of))],
   ["round trunc floor ceil sign", 1, 2, rounding],
-  ["sqrt ln exp", 1, 1, inexact],
+  ["sqrt ln log exp", 1, 1, inexact],
   ["power", 2, 2, inexact],
 
-  ["lower upper initcap btrim ltrim rtrim", 1, 1, ({ fn, of }) => call(fn, "text", texts(of))],
+  ["lower upper initcap", 1, 1, ({ fn, of }) => call(fn, "text", texts(of))],
+  ["btrim ltrim rtrim", 1, 2, ({ fn, of }) => trim(fn, of)],
+  ["lpad rpad", 2, 3, ({ fn, of }) => pad(fn, of[0], of[1], of[2])],
   ["length", 1, 1, ({ fn, of }) => call(fn, "int", texts(of))],
   ["strpos", 2, 2, ({ fn, of }) => call(fn, "int", texts(of))],
   ["left right", 2, 2, ({ fn, of }) => textFunction(fn, of, 1)],
   ["substring", 2, 3, ({ of }) => textFunction(of[2] ? "substring" : "substring_from", of, 1)],
   ["split_part", 3, 3, ({ fn, of }) => textFunction(fn, of, 2)],
-  ["replace", 3, 3, replace],
-  ["append concat", 1, MANY, concatenate],
+  ["replace", 3, 3, ({ fn, of }) => replace(fn, of)],
+  ["regexp_replace", 3, 4, ({ fn, of }) => replace(fn, of)],
+  ["append concat", 1, MANY, ({ fn, of }) => concatenate(fn, of)],
+  ["concat_ws", 2, MANY, ({ fn, of }) => concatenate(fn, of)],
 
   ["now", 0, 0, ({ now }) => literal("instant", now.toISOString())],
   ["today", 0, 0, ({ now }) => literal("date", now.toISOString().slice(0, 10))],
   ["extract", 1, 1, ({ of: [node], option }) => extract(node, option)],
   ["date_trunc", 1, 1, ({ of: [node], option }) => dateTrunc(node, option)],
   ["at_time_zone", 1, 1, ({ of: [node], option }) => atTimeZone(node, option)],
-  ["age", 2, 2, ({ fn, of }) => call(fn, "age", timestamps(fn, of))],
+  [
+    "age",
+    2,
+    2,
+    ({ fn, of }) =>
+      call(
+        fn,
+        "age",
+        of.map((node) => timestampOf(node, fn)),
+      ),
+  ],
   [
     "make_date",
     3,
@@ -82,9 +105,9 @@ const DEFINITIONS: Definition[] = [
         of.map((n) => requireType(n, WHOLE, fn)),
       ),
   ],
-  ["to_char", 1, 1, (c) => call(c.fn, "text", timestamps(c.fn, c.of), formatOf(c))],
+  ["to_char", 1, 1, ({ of: [node], option }) => toChar(node, option)],
   ["to_date", 1, 1, (c) => call(c.fn, "date", texts(c.of), formatOf(c))],
-  ["to_timestamp", 1, 1, fromEpoch],
+  ["to_timestamp", 1, 1, toTimestamp],
 ];
 
 const FUNCTIONS = new Map(
@@ -118,7 +141,7 @@ function compare({ fn, of }: Call): Node {
   // Before a literal is read, since its refusal would tell what a withheld enum's members are.
   for (const side of of) if (!side.testable) requireVisible(side, "compared");
   const hasBoolean = of.some(({ type }) => type === "boolean");
-  const sides = alike(hasBoolean ? of.map(asBoolean) : of).map(withoutMonths);
+  const sides = alike(of.map(hasBoolean ? asBoolean : withoutAge)).map(withoutMonths);
   const opaque = sides.find(({ type }) => type === "opaque");
   if (opaque) refuseType(opaque, "is not compared");
   const fields = sides.filter(({ kind }) => kind !== "literal");
@@ -167,7 +190,10 @@ function sharedFacts(results: Node[]): Partial<Facts> {
   const opaque = results.find(({ type }) => type === "opaque");
   if (opaque) refuseType(opaque, "is not computed with");
   const isOneUnit = results.every((each) => each.kind === "literal" || each.unit === unit);
-  return { members, unit: isOneUnit ? unit : undefined };
+  const isDifference = results.every(
+    (each) => each.isDifference || (each.kind === "literal" && each.value === null),
+  );
+  return { members, isDifference, unit: isOneUnit ? unit : undefined };
 }
 
 export function requireOwnOrder(node: Node): Node {
@@ -202,6 +228,13 @@ function arithmetic({ fn, of }: Call): Node {
   return call(fn, type === "float" ? type : "decimal", sides, { quotient: true });
 }
 
+/** A product would turn a `real` into a double, and show its error. */
+function negate(given: Call): Node {
+  const [node] = given.of;
+  if (node.type === "float") return call("negate", "float", [node]);
+  return arithmetic({ ...given, fn: "multiply", of: [node, literal("int", -1)] });
+}
+
 /** Postgres rounds an integer as a float, unless it is told how many decimals to keep. */
 function rounding({ fn, of }: Call): Node {
   const value = requireType(of[0], NUMBERS, fn);
@@ -230,39 +263,14 @@ function inexact({ fn, of }: Call): Node {
   return call(`${fn}_of_decimal`, "decimal", sides, { quotient: true });
 }
 
-function texts(of: Node[]): Node[] {
-  const known = of.map((node) => (["enum", "uuid"].includes(node.type) ? asText(node) : node));
-  return alike(known).map((node) => requireType(node, ["text"], "a function of text"));
-}
-
-function textFunction(fn: string, of: Node[], textCount: number): Node {
-  const places = of.slice(textCount).map((node) => requireType(node, ["int", "bigint"], fn));
-  return call(fn, "text", [...texts(of.slice(0, textCount)), ...places]);
-}
-
-function replace({ fn, of }: Call): Node {
-  const [text, , replacement] = of;
-  if (replacement?.kind !== "literal") unsupported("replace with a field", "Give a fixed text.");
-  const growth = (text.growth ?? 1) * Math.max(1, String(replacement.value).length);
-  return call(fn, "text", texts(of), { growth });
-}
-
-/** `append` is SQL's `||`, which is NULL if a part is. `concat` skips such a part. */
-function concatenate({ fn, of }: Call): Node {
-  const growth = of.reduce((sum, part) => sum + (part.growth ?? 1), 0);
-  return call(fn, "text", of.map(asText), { growth });
-}
-
-function timestamps(fn: string, of: Node[]): Node[] {
-  const types: StepType[] = ["timestamp", "date", "instant"];
-  return of.map((node) => cast(requireType(node, types, fn), "timestamp"));
-}
-
 function formatOf({ option }: Call): { word: string } {
   return { word: timeFormat(option) };
 }
 
-function fromEpoch({ fn, of }: Call): Node {
+/** Of text in a format, or else of a number of seconds. */
+function toTimestamp(given: Call): Node {
+  const { fn, of, option } = given;
+  if (option) return call(fn, "instant", texts(of), formatOf(given));
   const epoch = literal("instant", "1970-01-01T00:00:00Z");
   return call("add_seconds", "instant", [epoch, ...numbers(fn, of)]);
 }

@@ -5,8 +5,8 @@ import { EVERY_USE } from "../operand.ts";
 import { isProtected } from "../protected.ts";
 import { makeNode, unsupported } from "./nodes.ts";
 import type { Formula } from "./schema.ts";
-import { leafAt, linkColumns, type Names, type Place, placeOf } from "./tables.ts";
-import { isLeaf, isResource, type Node, type Table } from "./tree.ts";
+import { leafAt, linkColumns, mergedPlaces, type Names, type Place, placeOf } from "./tables.ts";
+import { isLeaf, isResource, keepsOwnRows, type Node, type Table } from "./tree.ts";
 
 /* Which tables may be joined, and by what. */
 
@@ -48,11 +48,13 @@ function linkNode(link: Link, from: Table, to: Table, names: Names): LinkNode {
  * these be unlisted or withheld, since following a relationship shows no more than a path does.
  */
 export function splitLinks(conditions: Formula[], names: Names): [LinkNode[], Formula[]] {
-  const placed = ({ field }: Formula): Place | undefined =>
-    field === undefined
-      ? undefined
-      : (placeOf(field, names) ??
-        (field.includes(".") ? placeOf(field, names, keyNames) : undefined));
+  const placed = ({ field }: Formula): Place | undefined => {
+    if (field === undefined) return undefined;
+    const place = placeOf(field, names);
+    if (!place) return field.includes(".") ? placeOf(field, names, keyNames) : undefined;
+    const [first, ...merged] = mergedPlaces(field, place, names);
+    return merged.length === 0 ? first : undefined;
+  };
   const equalities = conditions.flatMap((condition) => {
     const [a, b, extra] = condition.fn === "eq" ? (condition.of ?? []).map(placed) : [];
     if (!a || !b || extra || a.table === b.table) return [];
@@ -121,7 +123,8 @@ export function checkJoins(tables: Table[], where: Node[]): void {
   anchorTables(tables, where);
   tables.forEach(checkUnmatched);
   const equalities = equalitiesOf([...where, ...tables.flatMap(({ on }) => on)]);
-  const isSummary = ({ source }: Table): boolean => !isResource(source) && source.isSummary;
+  const isSummary = ({ source }: Table): boolean =>
+    !isResource(source) && (source.isSummary || source.isUniqueBy([]));
   const areJoined = (a: Table, b: Table): boolean => {
     const between = equalities.filter((sides) =>
       [a, b].every((table) => sides.some(({ leaves }) => leaves.some((l) => l.table === table))),
@@ -203,7 +206,7 @@ function joinsOf({ source }: Table): string[] {
 
 /** A row that is `SCOPED BY REFERENCE` must be one that an earlier, scoped row points at. */
 function anchorTables(tables: Table[], where: Node[]): void {
-  const keepsStrangers = tables.some(({ join }) => join === "right" || join === "full");
+  const keepsStrangers = tables.some(keepsOwnRows);
   const anchored = new Set<Table>();
   for (const table of tables) {
     if (!isResource(table.source)) continue;

@@ -10,7 +10,7 @@ import type { Facts, Node, Shape, Sort, StepType } from "./tree.ts";
 
 /** What a plan can do to a field that it may not filter on. Anything else could stand in for a filter. */
 const PLAIN =
-  /^(add|subtract|multiply|divide|as_\w+|part_\w+|start_of_\w+|\w+_between|coalesce|case)$/;
+  /^(add|subtract|multiply|divide|negate|as_\w+|part_\w+|start_of_\w+|\w+_between|coalesce|case)$/;
 
 export function makeNode(shape: Shape, facts: Facts, of: Node[], identity: unknown): Node {
   const size = of.reduce((sum, part) => sum + part.size, 1);
@@ -72,15 +72,15 @@ export function commonUses(parts: Pick<Facts, "uses">[]): FieldUse[] {
 /** The facts of a value that is passed on as it is. */
 export function factsOf(node: Node): Facts {
   const { name, type, uses, withheld, testable, members, origin, unit } = node;
-  const { quotient, isDifference, growth, isRepeated } = node;
-  const rest = { quotient, isDifference, growth, isRepeated };
+  const { quotient, isDifference, growth, apart, isRepeated } = node;
+  const rest = { quotient, isDifference, growth, apart, isRepeated };
   return { name, type, uses, withheld, testable, members, origin, unit, ...rest };
 }
 
 /** Refuses the two values that have no spelling of their own in a statement. */
 export function requirePlain(node: Node): Node {
   if (node.type === "age") {
-    unsupported("age() as a value", "Take a part of it: extract(year from age(a, b)).");
+    unsupported("age() here", "Take a part of it: extract(year from age(a, b)).");
   }
   if (node.kind === "literal" ? node.months : node.kind === "call" && node.operation === "months") {
     unsupported("An interval of months or years here", "Add it to a time, or give it in days.");

@@ -21,7 +21,7 @@ export class Repeats {
   }
 
   given(values: Node[], rows: Table[] = []): Known {
-    const ids = new Set(values.map(({ id }) => id));
+    const ids = new Set(values.flatMap(idsFixedBy));
     const tables = new Set(rows);
     const has = (node: Node): boolean => {
       if (ids.has(node.id)) return true;
@@ -31,7 +31,7 @@ export class Repeats {
     for (let size = -1; size < ids.size + tables.size; ) {
       size = ids.size + tables.size;
       for (const sides of this.equalities) {
-        if (sides.some(has)) for (const { id } of sides) ids.add(id);
+        if (sides.some(has)) for (const id of sides.flatMap(idsFixedBy)) ids.add(id);
       }
       for (const table of this.tables) if (isKeyed(table, ids)) tables.add(table);
     }
@@ -80,6 +80,25 @@ export class Repeats {
         (resource ? ` In explore_data, "over" measures children apart; start from ${plan}.` : ""),
     );
   }
+}
+
+/** A value, and whatever it is the one spelling of, as a date is of one time in a daily series. */
+function idsFixedBy(node: Node): string[] {
+  const [input] = node.of;
+  const isOneToOne = node.kind === "call" && input && keepsApart(node, input);
+  return [node.id, ...(isOneToOne ? idsFixedBy(input) : [])];
+}
+
+function keepsApart(
+  { operation, word = "" }: Extract<Node, { kind: "call" }>,
+  input: Node,
+): boolean {
+  const { apart } = input;
+  const spellsMonth = operation === "to_char" && /YYYY/.test(word) && /MM|Mon/.test(word);
+  const keepsDay = /^(as_date|start_of_day)$/.test(operation) || (spellsMonth && /DD/.test(word));
+  if (keepsDay) return apart !== undefined;
+  if (spellsMonth || operation === "start_of_month") return apart === "month";
+  return operation === "as_timestamp";
 }
 
 function isKeyed(table: Table, ids: Set<string>): boolean {

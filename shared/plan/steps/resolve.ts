@@ -8,7 +8,7 @@ import { requireUse } from "../operand.ts";
 import type { OutputColumn, Term } from "../query.ts";
 import { resolveBlock } from "./block.ts";
 import { resolveCombined } from "./combine.ts";
-import { unsupported } from "./nodes.ts";
+import { refuseInterval } from "./kept-interval.ts";
 import type { Step } from "./schema.ts";
 import type { Reading } from "./tables.ts";
 import { isResource, type Node, type ResolvedSteps, type StepType } from "./tree.ts";
@@ -49,11 +49,12 @@ export function resolveSteps(
     spreads: new Map(),
     notes: new Set(),
   };
-  const blocks = steps.map((step) => {
+  const blocks = steps.map((step, index) => {
     reading.spread = 0;
+    const isAnswer = index === steps.length - 1;
     const block = step.combine
       ? resolveCombined(step, reading)
-      : resolveBlock(step, { reading, tables: [], borrowed: [] });
+      : resolveBlock(step, { reading, tables: [], borrowed: [], isAnswer });
     if (step.as === undefined) return block;
     if (reading.steps.has(step.as)) {
       refuse("INVALID_ARGUMENTS", `Two steps are named ${quote(step.as)}.`, "Rename one.");
@@ -81,9 +82,7 @@ export function resolveSteps(
 
 function termOf(node: Node, term: number): Term {
   const { origin, withheld, quotient } = node;
-  if (node.type === "interval" && !node.isDifference) {
-    unsupported("Such an interval as an output", "Select extract(epoch from …), which is seconds.");
-  }
+  if (node.type === "interval" && !node.isDifference) refuseInterval();
   const stored = node.type === "opaque" ? origin : undefined;
   const type = stored?.type ?? SHOWN_AS[node.type] ?? "text";
   return { role: "key", type, withheld, quotient, value: stored ?? { kind: "term", type, term } };

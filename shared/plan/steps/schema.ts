@@ -68,6 +68,8 @@ export interface Step {
   offset?: number;
   /** Instead of all the above: how the rows of the two steps in `from` are put together. */
   combine?: "union" | "union_all" | "intersect" | "except";
+  /** Instead of all the above: the first, the last and the step of one output, named `value`. */
+  series?: Formula[];
 }
 
 const Name = z
@@ -148,6 +150,7 @@ const Step: z.ZodType<Step> = part(
     limit: Count,
     offset: Count,
     combine: word(["union", "union_all", "intersect", "except"]),
+    series: z.array(Formula),
   },
   "as",
 );

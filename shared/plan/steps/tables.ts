@@ -11,7 +11,7 @@ import { isProtected, refuseReach } from "../protected.ts";
 import { nodesOf } from "../uses.ts";
 import { factsOf } from "./nodes.ts";
 import type { Step, StepTable } from "./schema.ts";
-import { type Block, isResource, type Leaf, type Node, type Table } from "./tree.ts";
+import { type Block, isResource, keepsOwnRows, type Leaf, type Node, type Table } from "./tree.ts";
 import { typeOfField } from "./types.ts";
 
 /** What all the steps of one plan share. */
@@ -37,6 +37,8 @@ export interface Names {
   outer?: Names;
   /** The columns of outer steps that this one has named. */
   borrowed: Leaf[];
+  /** Its outputs are those of the answer. */
+  isAnswer?: boolean;
 }
 
 export function addTable(wanted: StepTable, { reading, tables }: Names): Table {
@@ -185,10 +187,25 @@ export function leafAt({ table, name }: Place, names: Names): Leaf {
   return found;
 }
 
-/** A field that the caller named. A kept-out one gets the same words as one that does not exist. */
-export function findField(field: string, names: Names): Leaf {
+/** After a RIGHT or FULL join with USING, a bare name is the first of these that is not NULL. */
+export function mergedPlaces(field: string, place: Place, names: Names | undefined): Place[] {
+  if (!names || field.startsWith(`${place.table.name}.`)) return [place];
+  if (!names.tables.includes(place.table)) return mergedPlaces(field, place, names.outer);
+  let places = [place];
+  for (const table of names.tables.filter(keepsOwnRows)) {
+    const name = nameAmong(table.merged, place.name);
+    if (name) places = [...(table.join === "full" ? places : []), { table, name }];
+  }
+  return places;
+}
+
+/**
+ * The columns behind a field that the caller named. A kept-out one gets the same words as one that
+ * does not exist.
+ */
+export function findField(field: string, names: Names): Leaf[] {
   const place = placeOf(field, names);
-  if (place) return leafAt(place, names);
+  if (place) return mergedPlaces(field, place, names).map((each) => leafAt(each, names));
   const linked = placeOf(field, names, (table) => {
     const keptOut = isResource(table.source) ? table.source.spec.keptOut : [];
     const own = table.joinedBy.flatMap(({ leaves }) => leaves).filter((l) => l.table === table);
@@ -196,7 +213,7 @@ export function findField(field: string, names: Names): Leaf {
   });
   if (linked) {
     const hidden = { withheld: true, testable: false, uses: ["filter", "measure"] } as const;
-    return { ...leafAt(linked, names), ...hidden };
+    return [{ ...leafAt(linked, names), ...hidden }];
   }
   const all = names.tables.flatMap((table) => table.names.map((name) => `${table.name}.${name}`));
   refuse(

@@ -1,6 +1,7 @@
 import { quote } from "../../base/words.ts";
 import { planZone } from "../zones.ts";
-import { DAY_SECONDS } from "./interval.ts";
+import { DAY_SECONDS, fixedSum } from "./interval.ts";
+import { keptInterval } from "./kept-interval.ts";
 import { call, literal, refuseType, unsupported } from "./nodes.ts";
 import type { Node } from "./tree.ts";
 import { cast, isInteger, NUMBERS, requireType, TIMES, typed } from "./types.ts";
@@ -9,6 +10,14 @@ import { cast, isInteger, NUMBERS, requireType, TIMES, typed } from "./types.ts"
 
 const PARTS = "year isoyear quarter month week day dow isodow doy hour minute".split(" ");
 const STARTS = "year quarter month week day hour minute".split(" ");
+/** How many seconds each has, and how many of it make the next. */
+const CLOCK_PARTS = new Map<string, [size?: number, count?: number]>([
+  ["day", [DAY_SECONDS]],
+  ["hour", [3600, 24]],
+  ["minute", [60, 60]],
+  ["second", [undefined, 60]],
+]);
+const NUMBER_FORMAT = /^(FM)?\$?[09,]{1,30}(\.[09]{1,20})?%?$/;
 const FORMAT =
   /^(FM|YYYY|IYYY|YY|MM|Month|Mon|DD|Day|Dy|D|IW|Q|HH24|HH12|MI|SS|AM|"\w"|[-/:., ])+$/;
 
@@ -23,6 +32,8 @@ export function timeArithmetic(fn: string, first: Node, second: Node): Node {
   if (left.type === "interval") {
     const fits = isShift ? right.type === "interval" : NUMBERS.includes(right.type);
     if (!fits || fn === "mod") refuseType(right, `does not fit ${fn} with an interval`);
+    const sum = isShift && fixedSum(left, right, fn === "add" ? 1 : -1);
+    if (sum) return sum;
     const isMonths = left.kind === "literal" && left.months && left.value === "0";
     if (isMonths && fn === "multiply" && isInteger(right)) {
       return call("months", "interval", [
@@ -61,28 +72,35 @@ export function extract(node: Node, option: string): Node {
   if (node.type === "age" && ["year", "month", "day"].includes(part)) {
     return call(`age_in_${part}s`, "whole", node.of);
   }
-  if (node.type === "interval") return intervalPart(node, part);
-  const time = cast(requireType(node, TIMES, `extract(${part})`), "timestamp");
+  if (node.type === "interval" || node.type === "age") return intervalPart(node, part);
+  const time = timestampOf(node, `extract(${part})`, /^(hour|minute|second)$/.test(part));
+  if (part === "second") return call("part_second", "decimal", [time]);
   if (part === "epoch") {
     return call("seconds_between", "decimal", [literal("timestamp", "1970-01-01T00:00:00Z"), time]);
   }
   if (PARTS.includes(part)) return call(`part_${part}`, "whole", [time]);
-  return unsupported(`extract(${quote(option)})`, `Use epoch, ${PARTS.join(", ")}.`);
+  return unsupported(`extract(${quote(option)})`, `Use epoch, ${PARTS.join(", ")}, second.`);
+}
+
+/** A time of day passes for a timestamp where its date is not asked for. */
+export function timestampOf(node: Node, use: string, isClockOnly = false): Node {
+  if (node.type === "time" && isClockOnly) return call("time_as_timestamp", "timestamp", [node]);
+  return cast(requireType(node, ["timestamp", "date", "instant"], use), "timestamp");
 }
 
 function intervalPart(node: Node, part: string): Node {
-  if (part === "epoch") return call("as_same", "decimal", [node]);
-  const sizes = new Map([
-    ["day", [DAY_SECONDS]],
-    ["hour", [3600, 24]],
-    ["minute", [60, 60]],
-  ]);
-  const [size, count] = sizes.get(part) ?? [];
-  if (!size || !node.isDifference) {
-    unsupported("That part of such an interval", "Use extract(epoch from …), which is seconds.");
+  if (part === "epoch" && node.type === "interval") return call("as_same", "decimal", [node]);
+  const type = part === "epoch" || part === "second" ? "decimal" : "whole";
+  if (!/^(epoch|day|hour|minute|second)$/.test(part)) {
+    unsupported(
+      `extract(${quote(part)}) of an interval`,
+      "Use epoch, day, hour, minute or second.",
+    );
   }
-  const units = call("divide_whole", "whole", [node, literal("int", size)]);
-  return count ? call("mod", "whole", [units, literal("int", count)]) : units;
+  if (!node.isDifference) return call(`interval_${part}`, type, [keptInterval(node)]);
+  const [size, count] = CLOCK_PARTS.get(part) ?? [];
+  const units = size ? call("divide_whole", type, [node, literal("int", size)]) : node;
+  return count ? call("mod", type, [units, literal("int", count)]) : units;
 }
 
 export function dateTrunc(node: Node, option: string): Node {
@@ -92,7 +110,9 @@ export function dateTrunc(node: Node, option: string): Node {
   }
   const time = requireType(node, ["timestamp", "date", "instant"], "date_trunc");
   const type = time.type === "timestamp" ? "timestamp" : "instant";
-  return call(`start_of_${unit}`, type, [cast(time, type)]);
+  const daily = unit === "week" || unit === "day" ? "day" : undefined;
+  const apart = /^(year|quarter|month)$/.test(unit) ? "month" : daily;
+  return call(`start_of_${unit}`, type, [cast(time, type)], { apart });
 }
 
 export function atTimeZone(node: Node, option: string): Node {
@@ -105,6 +125,15 @@ export function atTimeZone(node: Node, option: string): Node {
   return time.type === "instant"
     ? call("to_zone", "timestamp", [time], { word })
     : call("from_zone", "instant", [time], { word });
+}
+
+export function toChar(node: Node, option: string): Node {
+  if (NUMBERS.includes(node.type) && NUMBER_FORMAT.test(option)) {
+    return call("number_to_char", "text", [node], { word: option, quotient: false });
+  }
+  const word = timeFormat(option);
+  const isClockOnly = /^(HH24|HH12|MI|SS|AM|[:. ])+$/.test(word);
+  return call("to_char", "text", [timestampOf(node, "to_char", isClockOnly)], { word });
 }
 
 export function timeFormat(option: string): string {

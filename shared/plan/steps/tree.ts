@@ -23,7 +23,7 @@ export type StepType =
   | "instant"
   /** Held as a number of seconds. */
   | "interval"
-  /** The two arguments of `age`, of which only a part can be taken. */
+  /** The two arguments of `age`, which can be shown, compared, or taken a part of. */
   | "age"
   /** It can be shown, counted and tested for NULL. */
   | "opaque"
@@ -45,10 +45,12 @@ export interface Facts {
   unit?: string;
   /** Division made it, so it is rounded when shown. */
   quotient?: boolean;
-  /** An interval between two times, whose whole days are days and not hours. */
+  /** An interval such as that between two times, whose whole days are days and not hours. */
   isDifference?: boolean;
   /** How many times longer than a stored or given text it can be. */
   growth?: number;
+  /** No two of its values fall in the same day, or month. */
+  apart?: "day" | "month";
   /** A join repeated the row that it comes from. */
   isRepeated?: boolean;
 }
@@ -140,6 +142,11 @@ export interface ResolvedSteps {
 
 export function isResource(source: Resource | Block): source is Resource {
   return "spec" in source;
+}
+
+/** Its join keeps the rows that match none of the tables before it. */
+export function keepsOwnRows({ join }: Table): boolean {
+  return join === "right" || join === "full";
 }
 
 export function isLeaf(node: Node): node is Leaf {

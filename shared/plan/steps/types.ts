@@ -1,4 +1,5 @@
 import { refuse } from "../../base/errors.ts";
+import { quote } from "../../base/words.ts";
 import { literalFor } from "../literal.ts";
 import type { Expression } from "../query.ts";
 import { intervalOf } from "./interval.ts";
@@ -11,6 +12,9 @@ import type { Node, StepType } from "./tree.ts";
 /** Narrowest first. Where two of a family meet, the wider wins. */
 export const NUMBERS: StepType[] = ["int", "bigint", "whole", "decimal", "float"];
 export const TIMES: StepType[] = ["date", "timestamp", "instant"];
+
+/** Each stands for several of the database's own types. */
+const TAKEN_FROM_NEIGHBOUR: StepType[] = ["text", "enum", "uuid", "time", "float"];
 
 const OFFSET = /(?<=:\d\d(?:\.\d+)?)\s*(Z|[+-]\d\d(:?\d\d)?)$/i;
 const TIME_OF_DAY = /^([01]\d|2[0-3]):[0-5]\d(:[0-5]\d)?$/;
@@ -123,7 +127,7 @@ export function alike(nodes: Node[]): Node[] {
   const like = nodes.find((node) => node.type !== "unknown" && node.kind !== "literal");
   return nodes.map((node) => {
     const each = typed(node, type, like);
-    return like && node.type === "unknown" && ["text", "enum", "uuid", "time"].includes(type)
+    return like && node.type === "unknown" && TAKEN_FROM_NEIGHBOUR.includes(type)
       ? bare(each)
       : each;
   });
@@ -155,22 +159,29 @@ export function asText(node: Node): Node {
   if (isInteger(node) || ["enum", "uuid", "time", "date"].includes(node.type)) {
     return call("as_text", "text", [node]);
   }
+  // `date_part` gives a float, whose text is that of the whole number.
+  const [part] = node.kind === "call" && node.operation === "as_float" ? node.of : [];
+  if (part?.kind === "call" && part.type === "whole" && part.operation.startsWith("part_")) {
+    return asText(part);
+  }
   const isExact = ["whole", "decimal", "timestamp"].includes(node.type) && !node.quotient;
   if (isExact) return call(`as_text_from_${node.type}`, "text", [node]);
   return unsupported(`A ${node.type} as text`, "Use round(x::numeric, 2), or to_char for a time.");
 }
 
-const CASTS = new Map<string, StepType>([
-  ...(["int", "bigint", "decimal", "float", "boolean"] as const).map((t) => [t, t] as const),
-  ...(["text", "date", "timestamp", "instant", "interval"] as const).map((t) => [t, t] as const),
-]);
+const CASTS: StepType[] = [
+  ...(["int", "bigint", "decimal", "float", "boolean", "text", "uuid"] as const),
+  ...(["date", "time", "timestamp", "instant", "interval"] as const),
+];
 
 export function cast(node: Node, wanted: string): Node {
-  const type = CASTS.get(wanted);
-  if (!type) unsupported(`A cast to ${wanted}`, `Cast to one of ${[...CASTS.keys()].join(", ")}.`);
+  if (wanted === "real") return call("as_real", "float", [cast(node, "float")]);
+  const type = CASTS.find((each) => each === wanted);
+  if (!type) unsupported(`A cast to ${quote(wanted)}`, `Cast to real, ${CASTS.join(", ")}.`);
   if (node.type === "unknown") {
     const value = typed(node, type);
-    return value.kind === "literal" ? { ...value, isBare: false } : value;
+    if (type === "time") return call("as_time", type, [value]);
+    return value.kind === "literal" ? { ...value, isBare: type === "uuid" } : value;
   }
   if (type === "text") {
     return node.type === "text" ? trustedText(node) : asText(node);
@@ -184,7 +195,11 @@ export function cast(node: Node, wanted: string): Node {
     return call(isInteger(node) ? "as_same" : "as_integer", type, [node], { quotient: false });
   }
   if (TIMES.includes(node.type) && TIMES.includes(type)) {
-    return call(type === "date" ? "as_date" : "as_timestamp", type, [node]);
+    const apart = node.apart ?? (node.type === "date" ? "day" : undefined);
+    return call(type === "date" ? "as_date" : "as_timestamp", type, [node], { apart });
+  }
+  if (type === "time" && (node.type === "timestamp" || node.type === "instant")) {
+    return call("as_time", type, [node]);
   }
   if (node.type === "boolean" && type === "int") return call("as_bit", type, [node]);
   if (node.type === "text" && /^(int|bigint|decimal|float|date|timestamp)$/.test(type)) {

@@ -20,6 +20,7 @@ export function stepsInWords(steps: Step[]): string {
 function stepInWords(step: Step): string {
   const { from = [], select = [], where, group_by, having, order_by, distinct_on } = step;
   if (step.combine) return from.map(({ name }) => name).join(` ${step.combine.replace("_", " ")} `);
+  if (step.series) return `the series(${listed(step.series)})`;
   const shown = select.map(({ is, all }) => (is ? formulaInWords(is) : `all of ${all}`));
   const tables = from.length > 0 ? ` from ${from.map(tableInWords).join(" and ")}` : "";
   const clauses = [

@@ -29,6 +29,7 @@ export const MYSQL_OPERATIONS: Operations = {
   // A quotient takes its decimals from the dividend, so that is given twenty more.
   divide: "({0} * 1.00000000000000000000 / nullif({1}, 0))",
   divide_whole: "({0} div nullif({1}, 0))",
+  log: "log10({0})",
   trunc: "truncate({0}, 0)",
   round_to: "round({0}, {1})",
   trunc_to: "truncate({0}, {1})",
@@ -66,6 +67,7 @@ export const MYSQL_OPERATIONS: Operations = {
   part_doy: "dayofyear({0})",
   part_hour: "hour({0})",
   part_minute: "minute({0})",
+  part_second: "(second({0}) + microsecond({0}) * 0.000001)",
   start_of_year: startOf("%Y-01-01"),
   start_of_quarter: `(${startOf("%Y-01-01")} + interval (quarter({0}) - 1) quarter)`,
   start_of_month: startOf("%Y-%m-01"),

@@ -28,7 +28,7 @@ export function joinedBy(separator: string): Operation {
 
 export const STANDARD_OPERATIONS: Operations = {
   ...functions("coalesce nullif abs round floor ceil sign sqrt ln exp power"),
-  ...functions("lower upper ltrim rtrim replace"),
+  ...functions("lower upper ltrim rtrim lpad rpad replace concat_ws"),
   and: joinedBy("and"),
   or: joinedBy("or"),
   not: "(not {0})",
@@ -49,6 +49,7 @@ export const STANDARD_OPERATIONS: Operations = {
   add: "({0} + {1})",
   subtract: "({0} - {1})",
   multiply: "({0} * {1})",
+  negate: "(- {0})",
   mod: "mod({0}, nullif({1}, 0))",
   as_same: "{0}",
   as_integer: "round({0})",

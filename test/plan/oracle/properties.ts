@@ -6,7 +6,9 @@ import type { TestDatabase } from "../../support/databases.ts";
 import { createReader } from "../support/reader.ts";
 import { Big, Evaluator, type Item, isNumber, shapeOf } from "./evaluate.ts";
 import { randomPlan } from "./generate.ts";
+import { randomSteps } from "./generate-steps.ts";
 import { interpret } from "./interpret.ts";
+import { interpretSteps } from "./interpret-steps.ts";
 import { type Random, seeded } from "./random.ts";
 import {
   BOUNDARIES,
@@ -22,13 +24,18 @@ import {
 
 const PLANS_PER_WORLD = 50;
 const FIRST_SEED = Number(process.env.AMBIT_TEST_SEED ?? 0);
+const GENERATORS = { plans: randomPlan, steps: randomSteps };
+type Form = keyof typeof GENERATORS;
+
+/** Generated steps may join in ways that are refused before they run. */
+const REFUSED_JOIN = /count a row twice|RIGHT or FULL join beside|tenant's own rows/;
 
 /** The two properties, on a database that has none of the oracle's tables yet. */
 export async function createProperties(database: TestDatabase) {
   await database.sql(schemaSql(database.engine));
   const reader = await createReader(database, CONTRACT);
 
-  function* worlds(usual: number) {
+  function* worlds(usual: number, form: Form) {
     const plans = Number(process.env.AMBIT_TEST_PLANS ?? usual);
     for (let world = 0; world * PLANS_PER_WORLD < plans; world++) {
       const seed = FIRST_SEED + world;
@@ -36,7 +43,7 @@ export async function createProperties(database: TestDatabase) {
       const data = randomData(random);
       const cases = Array.from({ length: PLANS_PER_WORLD }, () => {
         const boundary = random.pick(BOUNDARIES);
-        const plan = randomPlan(random, boundary);
+        const plan = GENERATORS[form](random, boundary);
         const asking = { now: new Date(randomInstant(random)), offset: random.pick([0, 0, 0, 2]) };
         return {
           boundary,
@@ -50,18 +57,21 @@ export async function createProperties(database: TestDatabase) {
   }
 
   return {
-    async agreesWithInterpreter(usual: number) {
+    async agreesWithInterpreter(usual: number, form: Form = "plans") {
       const tally = { plans: 0, compared: 0, withRows: 0 };
-      for (const { data, cases } of worlds(usual)) {
+      for (const { data, cases } of worlds(usual, form)) {
         await database.sql(rowsSql(data));
         for (const { boundary, plan, asking, label } of cases) {
           tally.plans++;
           const evaluator = new Evaluator(visibleData(data), plan, boundary, +asking.now);
-          const all = unlessOutOfRange(() => interpret(evaluator));
+          const all = plan.steps
+            ? interpretSteps(evaluator.data, plan.steps)
+            : unlessOutOfRange(() => interpret(evaluator));
           if (!all) continue;
           const end = asking.offset + (plan.limit ?? 200);
           const expected = all.slice(asking.offset, end);
           const outcome = await attempt(() => reader.ask(plan, asking));
+          if (plan.steps && !outcome.ok && REFUSED_JOIN.test(outcome.message)) continue;
           const answer = outcome.ok ? outcome.value : undefined;
           const wanted = expected.map((row, i) =>
             row.map((item, j) => spelled(item, answer?.rows[i]?.[j], answer?.columns[j]?.type)),
@@ -75,9 +85,9 @@ export async function createProperties(database: TestDatabase) {
       return tally;
     },
 
-    async ignoresOtherTenants(usual: number) {
+    async ignoresOtherTenants(usual: number, form: Form = "plans") {
       let withRows = 0;
-      for (const { random, data, cases } of worlds(usual)) {
+      for (const { random, data, cases } of worlds(usual, form)) {
         const answersOn = async (rows: Data) => {
           await database.sql(rowsSql(rows));
           const answers = [];

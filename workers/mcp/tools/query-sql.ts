@@ -1,15 +1,11 @@
-import { z } from "zod";
 import type { Boundary } from "../../../shared/contract/model.ts";
-import { object } from "../../../shared/plan/forgiving.ts";
-import { sqlQuestion } from "../../../shared/query-sql/translate.ts";
+import { SqlArguments, sqlQuestion } from "../../../shared/query-sql/translate.ts";
 import { explorerDenial, openBoundaries } from "../../../shared/tools/access.ts";
-import { parseInput, text } from "../../../shared/tools/input.ts";
+import { parseInput } from "../../../shared/tools/input.ts";
 import { ANSWER_SCHEMA } from "../../../shared/tools/output-schemas.ts";
 import { read } from "./read.ts";
 import { sqlParser } from "./sql-parser.ts";
 import { inputSchemaOf, READS, type Tool } from "./tool.ts";
-
-const Arguments = object({ sql: z.string("must be text"), cursor: text(4000).optional() });
 
 export function querySql(boundaries: Boundary[]): Tool {
   return {
@@ -29,7 +25,7 @@ export function querySql(boundaries: Boundary[]): Tool {
     },
     denial: (caller, variables) => explorerDenial(caller, boundaries, variables),
     async run(sent, call) {
-      const { sql, cursor } = parseInput(Arguments, sent);
+      const { sql, cursor } = parseInput(SqlArguments, sent);
       const open = openBoundaries(call.caller, boundaries, call.env);
       const question = sqlQuestion(sql, open, await sqlParser());
       return read({ ...question, args: question.plan, cursor }, call);

@@ -1,0 +1,102 @@
+import { afterAll, describe, expect, test } from "vitest";
+import { attempt } from "../../shared/base/errors.ts";
+import { CONTEXT, createReader } from "../plan/support/reader.ts";
+import { createDatabase } from "../support/databases.ts";
+import { agrees, askSql } from "./support.ts";
+
+/* What generated SELECTs leave out: other types of column, and constructs with one spelling. */
+
+const setup = (uuid: string, time: string, real: string) => `
+create table jobs (id int primary key, org varchar(9), token ${uuid}, code char(4), title varchar(20),
+  ratio ${real}, fee decimal(8, 2), is_done boolean, day date, at time, began ${time}, ended ${time});
+insert into jobs values
+  (1, 'acme', '${"a".repeat(8)}-0000-0000-0000-${"0".repeat(12)}', 'ab', 'Éclair 12', 0.1, 1234.5, true,
+    '2024-01-31', '09:30', '2024-01-31 10:00:00.25', '2024-02-01 23:00'),
+  (2, 'acme', null, 'abcd', '', 2.5, -0.5, false, '2024-03-02', '23:59:59', '2024-03-02 01:00', '2024-03-02 21:00:01'),
+  (3, 'acme', null, null, 'x%y', null, null, null, null, null, '2023-12-31 23:59:59', null),
+  (4, 'acme', null, 'AB', 'eclair', 7, 0, true, '2024-03-02', '00:00', '2024-05-05 05:00', '2024-05-04 01:00')`;
+
+const CONTRACT = `${CONTEXT}
+CREATE BOUNDARY work
+  USING CONTEXT app
+  SOURCE main
+  ALLOW SQL
+END
+CREATE RESOURCE jobs IN work
+  ON jobs
+  PRIMARY KEY id
+  TENANT KEY org
+  ALLOW READ id, token, code, title, ratio, fee, is_done, day, at, began, ended
+END`;
+
+const TOKEN = "'AAAAAAAA-0000-0000-0000-000000000000'";
+
+const ON_BOTH = [
+  "select id from jobs where is_done or not is_done and fee < 0",
+  "select count(*) filter (where is_done is not true), bool_and(is_done) from jobs",
+  "select id from jobs where title = 'eclair' or title like 'x\\%_' or title = ' '",
+  "select id, upper(title), length(title), lpad(title, 8, '.'), starts_with(title, 'É') from jobs where id <> 1",
+  "select id from jobs where id = any ('{1, 3}') or title = any ('{eclair}')",
+  "select id, extract(second from began), extract(second from ended - began) from jobs",
+  "select id, date_part('year', day) || '-' || date_part('month', day) from jobs",
+  "select id, day + (interval '1 month' - interval '1 day'), began + interval '01:30' from jobs",
+  "select id, began + (id || ' months')::interval, began - make_interval(days => id) from jobs",
+  "select extract(epoch from avg(ended - began)), log(max(id) * 25) from jobs",
+  "select id from jobs where at < '12:00' and at in (select at from jobs where id < 4)",
+  "select count(*) from jobs where '09:30' in (select at from jobs)",
+  "select a.fee / b.id from (select fee from jobs where id = 1) a, (select id from jobs where id = 2) b",
+  "select day, n from (select day from jobs where id < 3 group by 1) a right join (select day, count(*) n from jobs group by 1) b using (day)",
+  "select j.id from jobs j where j.id in (select id from jobs order by fee desc limit 2)",
+  "select id from jobs where id in (select count(*) from jobs limit 1)",
+  "select id from jobs where exists (select count(*) from jobs where false) and id < 3",
+];
+
+const ON_POSTGRES = [
+  `select id, token from jobs where token = ${TOKEN}::uuid and ${TOKEN} in (select token from jobs)`,
+  "select id, code || '|', length(code), code = 'ab  ', code like 'ab' from jobs",
+  "select id, -ratio, case when id = 3 then null else ratio end, id::real / 3, ratio = 0.1 from jobs",
+  "select id, began::time, to_char(at, 'HH12:MI AM'), extract(hour from at) from jobs where began::time > time '04:00'",
+  "select id, title ~ '^[a-z]+$', title !~* 'CLAIR', regexp_replace(title, '\\D', '', 'g'), rtrim(title, '12 ') from jobs",
+  "select id, to_char(fee, 'FM9,990.00'), to_timestamp('2024031' || id, 'YYYYMMDD') from jobs",
+  "select sum(ended - began), avg(ended - began), avg(ended - began) filter (where id < 3) from jobs",
+  "select is_done, avg(ended - began - interval '34 minutes') * 2 as mean from jobs group by 1 order by mean",
+  "select extract(hour from sum(ended - began)), extract(day from avg(ended - began)) from jobs where id < 3",
+  "select id, coalesce(ended - began, interval '0 days'), lag(ended - began) over (order by id) from jobs",
+  "select id, age(began, '1999-12-31') as lived, extract(epoch from age(began, '1999-12-31')) from jobs order by lived",
+  "select id from jobs where age(began, '1984-03-02') >= interval '40 years'",
+  "select n, n / 2 from generate_series(7, 1, -3) n where n not in (select id from jobs)",
+  "select m, count(j.id) from generate_series(date '2023-12-31', '2024-05-01', '1 month') m left join jobs j on date_trunc('month', j.day) = date_trunc('month', m) group by 1",
+  "select to_char(m, 'YYYY-MM'), sum(j.fee) from generate_series(timestamp '2024-01-01', '2024-04-01', '1 month') s(m) left join jobs j on date_trunc('month', j.day) = m group by 1",
+  "with days as (select generate_series(min(day), max(day), '1 week')::date as day from jobs) select day, count(id) from days left join jobs using (day) group by 1",
+  "with ends as (select min(id) a, max(id) b from jobs where id > 9) select generate_series(a, b) from ends",
+];
+
+const oracle = await createDatabase(
+  "postgres",
+  `set time zone 'UTC'; ${setup("uuid", "timestamp", "real")}`,
+);
+const mysql = await createDatabase("mysql", setup("char(36)", "datetime(6)", "float"));
+afterAll(() => Promise.all([oracle.close(), mysql.close()]));
+
+describe.each([oracle, mysql])("on $engine", async (database) => {
+  const reader = await createReader(database, CONTRACT);
+
+  test.each([...ON_BOTH, ...(database === oracle ? ON_POSTGRES : [])])("%s", async (sql) => {
+    const { rows, columns } = await askSql(reader, sql);
+    expect(await agrees(rows, columns.length, sql, oracle.sql), JSON.stringify(rows)).toBe(true);
+  });
+
+  test("a series that is too long is refused, and never cut short", async () => {
+    const counted = (last: number) =>
+      attempt(() =>
+        askSql(
+          reader,
+          `select count(*) from generate_series(0, ${last}) n where n not in (select id from jobs)`,
+        ),
+      );
+    expect(await counted(10_001)).toMatchObject({ code: "INVALID_ARGUMENTS" });
+    expect(await counted(10_000)).toMatchObject(
+      database === oracle ? { value: { rows: [[9997]] } } : { source_queried: false },
+    );
+  });
+});
