@@ -46,7 +46,7 @@ export function callOf(call: FuncCall, translator: Translator): Formula {
     const funcname = [{ String: { sval: name === "bool_or" ? "max" : "min" } }];
     const { of = [], ...extreme } = callOf({ ...call, funcname }, translator);
     const bits = of.map((truth) => castTo("int", apply("and", truth)));
-    return apply("eq", { ...extreme, of: bits }, { value: 1, type: "integer" });
+    return apply("eq", { ...extreme, of: bits }, castTo("int", apply("true")));
   }
   const formula = plainCallOf(name, call, translator);
   if (call.func_variadic || (call.agg_star ? name !== "count" : name === "count" && !args[0])) {
@@ -85,8 +85,7 @@ function plainCallOf(name: string, call: FuncCall, translator: Translator): Form
   }
   const named = as("NamedArgExpr", args[0]);
   if (name === "make_interval" && named && args.length === 1) {
-    const unit: Formula = { value: `1 ${named.name}`, type: "interval" };
-    return apply("multiply", translator.formula(named.arg), unit);
+    return { fn: name, of: [translator.formula(named.arg)], option: named.name };
   }
   if (name === "generate_series") {
     unsupported("generate_series here", "Put it in FROM, or select it alone in a WITH query.");

@@ -40,6 +40,7 @@ const INTERVAL_UNITS = new Map([
   [4096, "seconds"],
 ]);
 
+/** What a translation adds holds no `value`, since `ambit protect` would ask the operator for it. */
 export function apply(fn: string, ...of: Formula[]): Formula {
   return of.length > 0 ? { fn, of } : { fn };
 }
@@ -76,7 +77,7 @@ export function formulaOf(node: Node | undefined, translator: Translator): Formu
   }
   if ("BooleanTest" in node) {
     const { arg, booltesttype: test = "" } = node.BooleanTest;
-    const value = test.endsWith("UNKNOWN") ? apply("null") : { value: test.endsWith("TRUE") };
+    const value = apply(/TRUE|FALSE/.exec(test)?.[0].toLowerCase() ?? "null");
     return negatedIf(test.includes("NOT"), apply("same", translator.formula(arg), value));
   }
   if ("SQLValueFunction" in node) {
@@ -96,7 +97,7 @@ export function negatedIf(isNegated: boolean, formula: Formula): Formula {
 function constantOf({ isnull, ival, fval, boolval, sval }: A_Const): Formula {
   if (isnull) return apply("null");
   if (ival) return { value: ival.ival ?? 0, type: "integer" };
-  if (boolval) return { value: boolval.boolval ?? false };
+  if (boolval) return { value: boolval.boolval ?? false, type: "boolean" };
   if (sval) return { value: sval.sval ?? "" };
   const digits = fval?.fval ?? unsupported("A bit string", "Write a number.");
   return { value: digits, type: /[.e]/i.test(digits) ? "decimal" : "integer" };
@@ -169,7 +170,7 @@ function castOf({ arg, typeName }: TypeCast, translator: Translator): Formula {
   if (modifiers.length === 0) {
     const [count, unit] = value.fn === "append" ? (value.of ?? []) : [];
     if (type === "interval" && count && /^ ?[a-z]+$/i.test(String(unit?.value ?? ""))) {
-      return apply("multiply", count, { value: `1 ${unit?.value}`, type });
+      return { fn: "make_interval", of: [count], option: String(unit?.value).trim() };
     }
     const isLiteral = type === "date" || type === "timestamp" || type === "interval";
     return isLiteral && text !== undefined ? { value: text, type } : castTo(type, value);

@@ -32,8 +32,8 @@ function beyondAll(value: Formula, sign: string, link: SubLink, translator: Tran
   const over = (is: Formula): Formula => ({ fn: "scalar", step: { from, select: [{ is }] } });
   const [each, rows] = [{ field: "value" }, apply("count")];
   const extreme = over(apply(sign.startsWith(">") ? "max" : "min", each));
-  const hasNoNull = over(apply("case", apply("eq", apply("count", each), rows), { value: true }));
-  const isEmpty = over(apply("eq", rows, { value: 0 }));
+  const hasNoNull = over(apply("case", apply("eq", apply("count", each), rows), apply("true")));
+  const isEmpty = apply("not", { fn: "exists", step: { from, select: [{ is: each }] } });
   return apply("or", isEmpty, apply("and", binary(sign, value, extreme), hasNoNull));
 }
 
@@ -51,7 +51,7 @@ export function whereOf(node: Node, translator: Translator): Formula {
   const pairs = values.map((value, index) =>
     apply("eq", { field: columns[index] }, translator.formula(value)),
   );
-  const select = [{ is: { value: 1 } }];
+  const select = [{ is: apply("true") }];
   return {
     fn: "exists",
     step: { from: [{ name, columns }], where: apply("and", ...pairs), select },

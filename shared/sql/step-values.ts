@@ -2,6 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import { present } from "../base/assert.ts";
 import { refuse } from "../base/errors.ts";
 import type { ValueType } from "../base/value.ts";
+import { canFail } from "../plan/steps/failure.ts";
 import type { Block, Node, Sort, StepType } from "../plan/steps/tree.ts";
 import { isInteger } from "../plan/steps/types.ts";
 import { commas, type Dialect, numberSql } from "./dialects/dialect.ts";
@@ -56,6 +57,9 @@ export function valueSql(node: Node, place: Place): SQL {
   switch (node.kind) {
     case "column": {
       const value = expressionSql(node.value, { dialect });
+      if (isInteger(node)) {
+        return operationSql("stored_integer", [value], dialect, node.origin?.column.native);
+      }
       const isText = ["text", "enum", "time"].includes(node.type);
       return isText ? operationSql("stored_text", [value], dialect) : value;
     }
@@ -83,6 +87,14 @@ export function valueSql(node: Node, place: Place): SQL {
       return sql`(${valueSql(present(node.of[0], "a value to look for"), place)} in (${rows}))`;
     }
   }
+}
+
+/** A value that the database may put aside, in a column that must have room for it. */
+export function heldSql(node: Node, value: SQL, dialect: Dialect): SQL {
+  const isWhole = isInteger(node) || node.type === "whole";
+  const isExact = isWhole || node.type === "decimal" || node.type === "interval";
+  if (!isExact || !canFail(node)) return value;
+  return operationSql(isWhole ? "held_integer" : "held_decimal", [value], dialect);
 }
 
 function pairs(sides: SQL[]): SQL[] {

@@ -18,7 +18,7 @@ import { dialectOf } from "./dialects/index.ts";
 import { allOf, columnSql, termSql } from "./expression.ts";
 import { aggregateSql, placeSql } from "./grouped.ts";
 import { linkSql, scopedTable } from "./scope.ts";
-import { inputSql, meanSql, operationSql, type Place, sortSql, valueSql } from "./step-values.ts";
+import { heldSql, inputSql, meanSql, operationSql, type Place, sortSql, valueSql } from "./step-values.ts";
 
 type Aggregate = Extract<Node, { kind: "aggregate" }>;
 
@@ -73,7 +73,7 @@ function blockSql(block: Block, scope: Scope, outer: Place): SQL {
   const { from, test, place } = block.grouping ? groupsSql(block, source, outer) : source;
   const hasWindow = block.terms.some((node) => windowsIn(node).length > 0);
   const clauses = sql`from ${hasWindow ? dialect.windowInput(from) : from} where ${test}`;
-  const terms = block.terms.map((node, i) => sql`${valueSql(node, place)} as ${termSql(i)}`);
+  const terms = block.terms.map((node, index) => sql`${heldSql(node, valueSql(node, place), dialect)} as ${termSql(index)}`);
   const rows = sql`select ${sql.raw(block.isDistinct ? "distinct " : "")}${commas(terms)} ${clauses}`;
 
   const { firstBy, limit, offset } = block;
@@ -154,13 +154,14 @@ function reachedSql({ anchor }: Table, { spec }: Resource, alias: string, scope:
 function groupsSql(block: Block, { from, test, place: inner }: Layer, outer: Place): Layer {
   const { keys, aggregates: nodes } = present(block.grouping, "a grouping");
   const aggregates = nodes.filter((node) => node.kind === "aggregate");
+  const held = (node: Node, value: SQL): SQL => heldSql(node, value, outer.dialect);
   const keyNames = keys.map((_, index) => sql.raw(`k${index}`));
   const inputs = [
     sql`1 as one`,
-    ...keys.map((key, index) => sql`${valueSql(key, inner)} as ${keyNames[index]}`),
-    ...aggregates.map(({ fn, of: [input] }, index) => {
-      const value = inputSql(fn, present(input, "an aggregate's input"), inner);
-      return sql`${value} as ${sql.raw(`a${index}`)}`;
+    ...keys.map((key, index) => sql`${held(key, valueSql(key, inner))} as ${keyNames[index]}`),
+    ...aggregates.map(({ fn, of }, index) => {
+      const input = present(of[0], "an aggregate's input");
+      return sql`${held(input, inputSql(fn, input, inner))} as ${sql.raw(`a${index}`)}`;
     }),
   ];
   let rows = sql`select ${commas(inputs)} from ${from} where ${test}`;
@@ -172,7 +173,7 @@ function groupsSql(block: Block, { from, test, place: inner }: Layer, outer: Pla
   }
 
   const results = aggregates.map(
-    (node, index) => sql`${reducedSql(node, index, outer.dialect)} as ${sql.raw(`m${index}`)}`,
+    (node, index) => sql`${held(node, reducedSql(node, index, outer.dialect))} as ${sql.raw(`m${index}`)}`,
   );
   const groupBy = keys.length > 0 ? sql` group by ${commas(keyNames)}` : sql``;
   const columns = commas([...keyNames, ...results, sql`count(*) as size`]);

@@ -6,7 +6,9 @@ import { agrees, askSql } from "./support.ts";
 
 /* What generated SELECTs leave out: other types of column, and constructs with one spelling. */
 
-const setup = (uuid: string, time: string, real: string) => `
+const setup = (uuid: string, time: string, real: string, year: string) => `
+create table sizes (id int primary key, org varchar(9), vast decimal(60, 0), made ${year});
+insert into sizes values (1, 'acme', ${"7".repeat(50)}, 2024);
 create table jobs (id int primary key, org varchar(9), token ${uuid}, code char(4), title varchar(20),
   ratio ${real}, fee decimal(8, 2), is_done boolean, day date, at time, began ${time}, ended ${time});
 insert into jobs values
@@ -27,11 +29,19 @@ CREATE RESOURCE jobs IN work
   PRIMARY KEY id
   TENANT KEY org
   ALLOW READ id, token, code, title, ratio, fee, is_done, day, at, began, ended
+END
+CREATE RESOURCE sizes IN work
+  ON sizes
+  PRIMARY KEY id
+  TENANT KEY org
+  ALLOW READ id, vast, made
 END`;
 
 const TOKEN = "'AAAAAAAA-0000-0000-0000-000000000000'";
 
 const ON_BOTH = [
+  "select round((0.285::float * 100 * id)::numeric), (ratio::numeric - 0.1) * 1e9 from jobs",
+  "select made = 24, made < 70, made from sizes",
   "select id from jobs where is_done or not is_done and fee < 0",
   "select count(*) filter (where is_done is not true), bool_and(is_done) from jobs",
   "select id from jobs where title = 'eclair' or title like 'x\\%_' or title = ' '",
@@ -73,9 +83,9 @@ const ON_POSTGRES = [
 
 const oracle = await createDatabase(
   "postgres",
-  `set time zone 'UTC'; ${setup("uuid", "timestamp", "real")}`,
+  `set time zone 'UTC'; ${setup("uuid", "timestamp", "real", "int")}`,
 );
-const mysql = await createDatabase("mysql", setup("char(36)", "datetime(6)", "float"));
+const mysql = await createDatabase("mysql", setup("char(36)", "datetime(6)", "float", "year"));
 afterAll(() => Promise.all([oracle.close(), mysql.close()]));
 
 describe.each([oracle, mysql])("on $engine", async (database) => {
@@ -84,6 +94,19 @@ describe.each([oracle, mysql])("on $engine", async (database) => {
   test.each([...ON_BOTH, ...(database === oracle ? ON_POSTGRES : [])])("%s", async (sql) => {
     const { rows, columns } = await askSql(reader, sql);
     expect(await agrees(rows, columns.length, sql, oracle.sql), JSON.stringify(rows)).toBe(true);
+  });
+
+  test.each([
+    "select x from (select vast / 3 as x from sizes) s",
+    "select vast * 1.000000000000000000001 as x from sizes group by 1",
+    "select sum(vast / 7.5) from sizes",
+    "select avg(vast) from sizes",
+    "select avg(vast) over () from sizes",
+    "select (id * 1e50::float)::numeric / 1e40 from sizes",
+  ])("a number too long for the engine is never cut down: %s", async (sql) => {
+    const answer = await attempt(() => askSql(reader, sql));
+    if (database === mysql) expect(answer).toMatchObject({ code: "INVALID_ARGUMENTS" });
+    else expect(answer.ok && (await agrees(answer.value.rows, 1, sql, oracle.sql))).toBe(true);
   });
 
   test("a series that is too long is refused, and never cut short", async () => {

@@ -162,7 +162,7 @@ export function generateSelect(random: Random) {
           )} ${pick(RELATIONS)} ${one(day, () => date(0))}`,
         () => `starts_with(${text(d)}, ${text(0)})`,
         () => `${time(d)} between '2024-01-01' and ${day()}`,
-        () => `${tier()} ${pick(RELATIONS)} '${pick(TIERS)}'`,
+        () => `${tier()} ${pick(RELATIONS)} ${chance(0.1) ? "null" : `'${pick(TIERS)}'`}`,
         () => `${integer(d)} ${pick(["in", "not in"])} (1, 2${chance(0.3) ? ", null" : ""})`,
         () => `${value(d)} is ${pick(["null", "not null"])}`,
         () => `${integer(d)} is distinct from ${integer(d)}`,

@@ -280,7 +280,8 @@ test("explore_data and a saved plan take steps too", async () => {
 
 test("the audit trail holds the plan without its values, and protect saves it", async () => {
   const { evidence_id } = await ask(
-    "select id from people where name = 'Rumpelstiltskin' or id = 987654",
+    `with named as (select id, bool_or(name = 'Rumpelstiltskin') as is_named from people group by id)
+     select id from named where is_named is true or id = 987654 and id >= all (select id from calls)`,
   );
   const events = () =>
     stack.ledger
@@ -297,6 +298,9 @@ test("the audit trail holds the plan without its values, and protect saves it", 
   writeFileSync(file, CONTRACT);
   const values = ["--arg", "name=Ann", "--value", "id=3", "--contract", file];
   await stack.cli("protect", evidence_id, "--name", "firm.either", ...values);
+  expect(JSON.parse(readFileSync(file.replace("ambit.sql", "tests.json"), "utf8"))).toMatchObject({
+    cases: [{ tool: "firm.either", arguments: { name: "Ann" }, expect: "allow" }],
+  });
   await stack.activate(readFileSync(file, "utf8"));
   expect((await agent.call("firm_either", { name: "bob" })).rows).toEqual([[2], [3]]);
 });

@@ -6,6 +6,7 @@ const NEVER_FAILS = new RegExp(
   "^(and|or|not|eq|neq|lt|lte|gt|gte|same|in|is_null|case|coalesce|nullif|lower|upper|length|" +
     "shuffle|as_(date|timestamp|text|same)|(part|start_of)_\\w+)$",
 );
+const SAFE_WHOLE_DIGITS = 30;
 const MOVES_TIME = /^(add_\w+|subtract|as_(date|timestamp)|start_of_\w+|(to|from)_zone)$/;
 
 /**
@@ -46,7 +47,7 @@ function failsItself(node: Node): boolean {
       return !NEVER_FAILS.test(node.operation) && !isSoundMatch(node.operation, node.of[1]);
     case "aggregate":
     case "window":
-      return node.type === "float" || /^(stddev|variance)/.test(node.fn);
+      return node.type === "float" || /^(stddev|variance)/.test(node.fn) || node.leaves.some(isWide);
     case "subquery": {
       const { grouping, limit } = node.block;
       const isOneRow = grouping?.keys.length === 0 || limit === 1;
@@ -63,6 +64,12 @@ function turnsIntoFloat(nodes: Node[]): boolean {
   const isDecimal = ({ kind, type }: Node): boolean =>
     kind !== "literal" && (type === "decimal" || type === "whole");
   return nodes.some(({ type }) => type === "float") && nodes.some(isDecimal);
+}
+
+/** A sum or a mean of such a column may have more digits than an engine has room for. */
+function isWide({ origin }: Node): boolean {
+  const { precision = 0, scale = 0 } = origin?.column ?? {};
+  return precision - scale > SAFE_WHOLE_DIGITS;
 }
 
 /** A pattern fails only if it ends in its escape character. */

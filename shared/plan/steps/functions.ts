@@ -2,7 +2,7 @@ import { refuse } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
 import { member } from "../comparison.ts";
 import { fieldOperand, requireUse, requireVisible } from "../operand.ts";
-import { withoutAge, withoutMonths } from "./interval.ts";
+import { intervalOf, withoutAge, withoutMonths } from "./interval.ts";
 import { call, inOrder, literal, refuseType, trustedCall, unsupported } from "./nodes.ts";
 import { concatenate, pad, replace, textFunction, texts, trim } from "./text.ts";
 import {
@@ -45,6 +45,7 @@ const WHOLE: StepType[] = ["int", "bigint", "whole"];
 
 const DEFINITIONS: Definition[] = [
   ["null", 0, 0, () => literal("unknown", null)],
+  ["true false", 0, 0, ({ fn }) => literal("boolean", fn === "true")],
   ["and or", 1, MANY, ({ fn, of }) => call(fn, "boolean", of.map(asBoolean))],
   ["not", 1, 1, ({ of }) => call("not", "boolean", of.map(asBoolean))],
   ["is_null", 1, 1, ({ of: [node] }) => isNull(node)],
@@ -105,6 +106,7 @@ const DEFINITIONS: Definition[] = [
         of.map((n) => requireType(n, WHOLE, fn)),
       ),
   ],
+  ["make_interval", 1, 1, (c) => timeArithmetic("multiply", c.of[0], intervalOf(`1 ${c.option}`))],
   ["to_char", 1, 1, ({ of: [node], option }) => toChar(node, option)],
   ["to_date", 1, 1, (c) => call(c.fn, "date", texts(c.of), formatOf(c))],
   ["to_timestamp", 1, 1, toTimestamp],
@@ -146,9 +148,10 @@ function compare({ fn, of }: Call): Node {
   if (opaque) refuseType(opaque, "is not compared");
   const fields = sides.filter(({ kind }) => kind !== "literal");
   if (["lt", "lte", "gt", "gte"].includes(fn)) {
+    const { members = [] } = fields[0] ?? {};
     const placed = (side: Node): Node =>
-      side.type === "enum" && side.kind === "literal" && side.value !== null
-        ? literal("int", fields[0]?.members?.indexOf(String(side.value)) ?? null)
+      side.type === "enum" && side.kind === "literal"
+        ? literal("int", side.value === null ? null : members.indexOf(String(side.value)))
         : inOrder(side);
     return call(fn, "boolean", sides.map(placed));
   }

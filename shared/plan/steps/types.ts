@@ -46,7 +46,7 @@ export function typeOfField(value: Expression): StepType {
 export function literalOf({ value, type }: Formula): Node {
   if (typeof value === "boolean") return literal("boolean", value);
   const text = String(value);
-  if (type === "date" || type === "timestamp" || type === "interval") return read(text, type);
+  if (type && type !== "integer" && type !== "decimal") return read(text, type);
   if (type === undefined && typeof value === "string") {
     return literal("unknown", literalFor(text, { name: "a text", type: "text" }));
   }
@@ -190,7 +190,8 @@ export function cast(node: Node, wanted: string): Node {
   const { unit } = node;
   if (NUMBERS.includes(node.type) && NUMBERS.includes(type)) {
     if (type === "float") return call("as_float", type, [node], { unit });
-    const exact = node.type === "float" ? "as_decimal" : "as_same";
+    const isReal = /^(real|float)/.test(node.origin?.column.native ?? "");
+    const exact = node.type !== "float" ? "as_same" : isReal ? "as_decimal_from_real" : "as_decimal";
     if (type === "decimal") return call(exact, type, [node], { unit });
     return call(isInteger(node) ? "as_same" : "as_integer", type, [node], { quotient: false });
   }
