@@ -30,6 +30,11 @@ export function nodesOf(node: Node): Node[] {
   return [node, ...childrenOf(node).flatMap(nodesOf)];
 }
 
+/** Whether there is arithmetic in it, which can fail or give a very long number. */
+export function computes(node: Node): boolean {
+  return nodesOf(node).some(({ kind }) => kind === "arithmetic" || kind === "elapsed");
+}
+
 function childrenOf(node: Node): Node[] {
   switch (node.kind) {
     case "column":

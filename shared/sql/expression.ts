@@ -3,6 +3,7 @@ import { present } from "../base/assert.ts";
 import { monthsOf } from "../plan/calendar.ts";
 import { isTimeOfDay, type Typed } from "../plan/literal.ts";
 import type { ColumnExpression, Expression, Predicate } from "../plan/query.ts";
+import { computes, nodesOf } from "../plan/uses.ts";
 import { commas, type Dialect, numberSql } from "./dialects/dialect.ts";
 
 /** Where an expression is being written. Only some layers of a statement can hold some kinds. */
@@ -75,6 +76,16 @@ export function expressionSql(expression: Expression, writer: Writer): SQL {
 /** A value to show, group or sort by. A column stands bare where it can, for the sake of its index. */
 export function keySql(expression: Expression, writer: Writer): SQL {
   return subjectSql(expression, writer)[0];
+}
+
+/** A value that the database may put aside, in a column that must have room for it. */
+export function heldSql(expression: Expression, value: SQL, dialect: Dialect): SQL {
+  const { type } = expression;
+  const addsDecimals = nodesOf(expression).some(
+    (node) => node.kind === "aggregate" && !/^(count|sum|min|max)/.test(node.aggregate.fn),
+  );
+  const isExact = type === "integer" || type === "decimal";
+  return isExact && (addsDecimals || computes(expression)) ? dialect.held(value, type) : value;
 }
 
 /** A number in a type wide enough to compute with. */

@@ -1,11 +1,11 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Scope } from "../auth/scope.ts";
 import { present } from "../base/assert.ts";
-import type { Branch, Query, Rows, TableRef } from "../plan/query.ts";
-import { scopeLinks } from "../plan/uses.ts";
+import type { Branch, Expression, Predicate, Query, Rows, TableRef } from "../plan/query.ts";
+import { computes, scopeLinks } from "../plan/uses.ts";
 import { numberSql } from "./dialects/dialect.ts";
 import { dialectOf } from "./dialects/index.ts";
-import { allOf, columnSql, predicateSql, type Writer } from "./expression.ts";
+import { allOf, columnSql, heldSql, keySql, predicateSql, type Writer } from "./expression.ts";
 import { linkSql, scopedTable } from "./scope.ts";
 
 /** The rows that a statement reads. */
@@ -13,6 +13,8 @@ export interface From {
   /** FROM and WHERE. */
   clauses: SQL;
   writer: Writer;
+  /** A value to show, group or sort by. */
+  key(value: Expression): SQL;
   /** What holds of the joined rows that stand for one child, or else for one of the query's own. */
   standsFor(over: Branch | undefined): SQL[];
 }
@@ -32,11 +34,15 @@ export function fromSql(query: Query, scope: Scope, lanes: (Branch | undefined)[
         childOf(branch),
         child.inScope,
         ...matched(branch.rows),
-        ...where.map((predicate) => predicateSql(predicate, writer)),
+        ...where.map((predicate) => tested(predicate, branch.rows)),
       ];
       const tables = sql`${child.table}${joinsSql(branch.rows, scope)}`;
       return sql`exists (select 1 from ${tables} where ${allOf(conditions)})`;
     },
+  };
+  const tested = (predicate: Predicate, rows: Rows): SQL => {
+    const test = predicateSql(predicate, writer);
+    return predicate.kind !== "exists" && computes(predicate) ? onOwnRows(test, rows, scope) : test;
   };
   const inLane = (over: Branch | undefined): SQL[] =>
     lanes.length > 1 ? [sql`lanes.lane = ${numberSql(lanes.indexOf(over))}`] : [];
@@ -51,10 +57,14 @@ export function fromSql(query: Query, scope: Scope, lanes: (Branch | undefined)[
     const join = leftJoinSql(branch.rows.root, [...inLane(branch), childOf(branch)], scope);
     tables.push(join, joinsSql(branch.rows, scope));
   }
-  const where = query.where.map((predicate) => predicateSql(predicate, writer));
+  const where = query.where.map((predicate) => tested(predicate, query.from));
   return {
     clauses: sql`from ${sql.join(tables)} where ${allOf([root.inScope, ...matched(query.from), ...where])}`,
     writer,
+    key(value) {
+      const key = heldSql(value, keySql(value, writer), writer.dialect);
+      return computes(value) ? onOwnRows(key, query.from, scope) : key;
+    },
     standsFor(over) {
       if (!over) return inLane(over);
       const [column] = over.link.spec.columns;
@@ -62,6 +72,20 @@ export function fromSql(query: Query, scope: Scope, lanes: (Branch | undefined)[
       return [sql`${link} is not null`, ...matched(over.rows)];
     },
   };
+}
+
+/**
+ * A database may filter or sort a row before it has tested its scope. Arithmetic can overflow, and
+ * whether it did would tell of another tenant's row, so there it is not done.
+ */
+function onOwnRows(value: SQL, { root, joins }: Rows, scope: Scope): SQL {
+  const inScope = ({ resource, alias }: TableRef): SQL =>
+    scopedTable(resource, scope, alias).inScope;
+  const reached = joins.map(({ link, from, to }) => {
+    const isReached = allOf([linkSql(link, from.alias, to.alias), inScope(to)]);
+    return sql`(${keyOf(to)} is null or ${isReached})`;
+  });
+  return sql`(case when ${allOf([inScope(root), ...reached])} then ${value} end)`;
 }
 
 function joinsSql({ joins }: Rows, scope: Scope): SQL {

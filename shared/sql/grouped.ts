@@ -6,7 +6,7 @@ import { commas, type Dialect, numberSql } from "./dialects/dialect.ts";
 import {
   allOf,
   expressionSql,
-  keySql,
+  heldSql,
   numericSql,
   predicateSql,
   quotientSql,
@@ -56,7 +56,7 @@ export function groupedSql(query: Query, scope: Scope, extras: Extra[]): SQL {
   };
   const keyInput = ([index, { value }]: [number, FetchedTerm]): SQL => {
     const name = value.kind === "auto_band" ? sql.raw(`v${index}`) : termSql(index);
-    return sql`${keySql(value, writer)} as ${name}`;
+    return sql`${from.key(value)} as ${name}`;
   };
   const bucket = extras.find((extra) => extra.bucket)?.bucket;
   const inputs = [
@@ -90,9 +90,11 @@ export function groupedSql(query: Query, scope: Scope, extras: Extra[]): SQL {
     aggregate: ({ aggregate }) =>
       aggregateSql(aggregate, named("a", aggregate), named("d", aggregate), writer.dialect),
   };
+  const reduced = (value: Expression): SQL =>
+    heldSql(value, expressionSql(value, reducer), writer.dialect);
   const results = [
     ...terms.map(([index, { role, value }]) =>
-      role === "key" ? termSql(index) : sql`${expressionSql(value, reducer)} as ${termSql(index)}`,
+      role === "key" ? termSql(index) : sql`${reduced(value)} as ${termSql(index)}`,
     ),
     ...extras.map(({ bucket, reduce }, index) => {
       const input = bucket ? sql.raw(`s${index}`) : extraSql(index);
@@ -112,7 +114,7 @@ function bucketSumSql(input: SQL, keys: SQL[]): SQL {
 function inputSql({ fn, of }: Aggregate, writer: Writer): SQL {
   if (!of) return sql`1`;
   const computes = !["count", "count_distinct", "min", "max"].includes(fn);
-  return computes ? numericSql(of, writer) : expressionSql(of, writer);
+  return heldSql(of, computes ? numericSql(of, writer) : expressionSql(of, writer), writer.dialect);
 }
 
 export function aggregateSql(

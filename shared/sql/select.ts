@@ -5,7 +5,7 @@ import { type FetchedTerm, QUOTIENT_DECIMALS, type Query, type Term } from "../p
 import { columnsRead, fetchedTerms, textTests } from "../plan/uses.ts";
 import { commas, numberSql } from "./dialects/dialect.ts";
 import { dialectOf } from "./dialects/index.ts";
-import { allOf, columnSql, keySql, predicateSql, termSql } from "./expression.ts";
+import { allOf, columnSql, predicateSql, termSql } from "./expression.ts";
 import { fromSql } from "./from.ts";
 import { type Extra, extraSql, groupedSql } from "./grouped.ts";
 import { scopedTable } from "./scope.ts";
@@ -58,9 +58,9 @@ function isRanked({ type, withheld, role }: Term): boolean {
 }
 
 function listedSql(query: Query, scope: Scope): SQL {
-  const { clauses, writer } = fromSql(query, scope, []);
+  const { clauses, key } = fromSql(query, scope, []);
   const values = fetchedTerms(query).map(
-    ([index, { value }]) => sql`${keySql(value, writer)} as ${termSql(index)}`,
+    ([index, { value }]) => sql`${key(value)} as ${termSql(index)}`,
   );
   return sql`select ${commas(values)} ${clauses}`;
 }

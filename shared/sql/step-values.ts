@@ -94,7 +94,7 @@ export function heldSql(node: Node, value: SQL, dialect: Dialect): SQL {
   const isWhole = isInteger(node) || node.type === "whole";
   const isExact = isWhole || node.type === "decimal" || node.type === "interval";
   if (!isExact || !canFail(node)) return value;
-  return operationSql(isWhole ? "held_integer" : "held_decimal", [value], dialect);
+  return dialect.held(value, isWhole ? "integer" : "decimal");
 }
 
 function pairs(sides: SQL[]): SQL[] {

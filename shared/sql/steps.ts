@@ -18,7 +18,15 @@ import { dialectOf } from "./dialects/index.ts";
 import { allOf, columnSql, termSql } from "./expression.ts";
 import { aggregateSql, placeSql } from "./grouped.ts";
 import { linkSql, scopedTable } from "./scope.ts";
-import { heldSql, inputSql, meanSql, operationSql, type Place, sortSql, valueSql } from "./step-values.ts";
+import {
+  heldSql,
+  inputSql,
+  meanSql,
+  operationSql,
+  type Place,
+  sortSql,
+  valueSql,
+} from "./step-values.ts";
 
 type Aggregate = Extract<Node, { kind: "aggregate" }>;
 
@@ -73,7 +81,9 @@ function blockSql(block: Block, scope: Scope, outer: Place): SQL {
   const { from, test, place } = block.grouping ? groupsSql(block, source, outer) : source;
   const hasWindow = block.terms.some((node) => windowsIn(node).length > 0);
   const clauses = sql`from ${hasWindow ? dialect.windowInput(from) : from} where ${test}`;
-  const terms = block.terms.map((node, index) => sql`${heldSql(node, valueSql(node, place), dialect)} as ${termSql(index)}`);
+  const terms = block.terms.map(
+    (node, index) => sql`${heldSql(node, valueSql(node, place), dialect)} as ${termSql(index)}`,
+  );
   const rows = sql`select ${sql.raw(block.isDistinct ? "distinct " : "")}${commas(terms)} ${clauses}`;
 
   const { firstBy, limit, offset } = block;
@@ -173,7 +183,8 @@ function groupsSql(block: Block, { from, test, place: inner }: Layer, outer: Pla
   }
 
   const results = aggregates.map(
-    (node, index) => sql`${held(node, reducedSql(node, index, outer.dialect))} as ${sql.raw(`m${index}`)}`,
+    (node, index) =>
+      sql`${held(node, reducedSql(node, index, outer.dialect))} as ${sql.raw(`m${index}`)}`,
   );
   const groupBy = keys.length > 0 ? sql` group by ${commas(keyNames)}` : sql``;
   const columns = commas([...keyNames, ...results, sql`count(*) as size`]);

@@ -109,6 +109,19 @@ describe.each([oracle, mysql])("on $engine", async (database) => {
     else expect(answer.ok && (await agrees(answer.value.rows, 1, sql, oracle.sql))).toBe(true);
   });
 
+  const derive = [{ as: "part", fn: "divide", of: ["vast", 7] }];
+  test.each([
+    { measures: [{ fn: "avg", field: "vast" }] },
+    { measures: [{ fn: "median", field: "vast" }] },
+    { derive, measures: [{ fn: "max", field: "part" }] },
+    { derive, group_by: ["part"] },
+    { derive, select: ["part"] },
+  ])("nor in a plan without steps: %j", async (plan) => {
+    const answer = await attempt(() => reader.rows({ from: "sizes", ...plan }));
+    if (database === mysql) expect(answer).toMatchObject({ code: "INVALID_ARGUMENTS" });
+    else expect(answer).toMatchObject({ value: [[expect.stringMatching(/^(1{50}|7{50})\b/)]] });
+  });
+
   test("a series that is too long is refused, and never cut short", async () => {
     const counted = (last: number) =>
       attempt(() =>

@@ -1,23 +1,23 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { attempt } from "../../shared/base/errors.ts";
-import { CONTEXT, createReader } from "../plan/support/reader.ts";
+import { CONTEXT, count, createReader, is } from "../plan/support/reader.ts";
 import { createDatabase } from "../support/databases.ts";
 import { askSql } from "./support.ts";
 
-/** Globex's numbers are so large that `exp` of them fails. */
+/** Globex's numbers are so large that `exp` of them, or a product, fails. */
 const SETUP = `
-create table places (id int primary key, height int);
+create table places (id int primary key, height int, area double precision);
 create table cards (id int primary key, org varchar(9), brand varchar(9));
 create table people (id int primary key, org varchar(9), name varchar(9), region varchar(9), mood MOOD,
   email varchar(9), is_ill boolean, age int, grade int, salary int, place_id int, card_id int, boss_id int);
-create table bills (id int primary key, person_id int, amount int);
+create table bills (id int primary key, person_id int, amount int, weight double precision);
 create table calls (id int primary key, person_id int, minutes int);
-insert into places values (1, 1), (2, 1000), (3, 1000);
+insert into places values (1, 1, 1), (2, 1000, 1e300), (3, 1000, 1e300);
 insert into cards values (1, 'acme', 'Visa');
 insert into people values (1, 'acme', 'Ann', 'north', 'calm', 'a@x', true, 1, 1, 10, 1, 1, null),
   (2, 'acme', 'Bob', 'south', 'glad', 'b@x', false, 2, 2, 20, null, null, 1),
   (3, 'globex', 'Eve', 'north', 'calm', 'e@x', true, 1000, 3, 30, 2, null, 1);
-insert into bills values (1, 1, 1), (2, 2, 2), (3, 3, 1000), (4, 9, 1000);
+insert into bills values (1, 1, 1, 1), (2, 2, 2, 2), (3, 3, 1000, 1e300), (4, 9, 1000, 1e300);
 insert into calls values (1, 1, 5), (2, 3, 1000)`;
 
 const CONTRACT = `${CONTEXT}
@@ -46,7 +46,7 @@ CREATE RESOURCE places IN firm
   ON places
   PRIMARY KEY id
   SCOPED BY REFERENCE
-  ALLOW READ height
+  ALLOW READ height, area
 END
 CREATE RESOURCE cards IN firm
   ON cards
@@ -59,7 +59,8 @@ CREATE RESOURCE bills IN firm
   PRIMARY KEY id
   RELATIONSHIP person ON person_id REFERENCES people REVERSE bills
   TENANT THROUGH person
-  ALLOW READ id, person_id, amount
+  ALLOW READ id, person_id, amount, weight
+  DERIVE heavy = weight * 100000000000000000000
 END
 CREATE RESOURCE calls IN firm
   ON calls
@@ -101,6 +102,21 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
   ])("only the caller's rows can make this fail: %s", async (sql) => {
     expect(await outcome(sql)).toMatchObject({ value: { rows: { length: 2 } } });
     expect(await outcome(sql, "globex")).toMatchObject({ code: "INVALID_ARGUMENTS" });
+  });
+
+  const derive = [{ as: "wide", fn: "multiply", of: ["place.area", "1e60"] }];
+  const isHeavy = is("heavy", "gt", 0);
+  test.each([
+    { from: "bills", where: [isHeavy], select: ["id"] },
+    { from: "bills", select: ["id"], order_by: ["heavy"] },
+    { from: "bills", select: ["heavy"], having: [isHeavy] },
+    { from: "bills", group_by: ["heavy"], measures: [count] },
+    { from: "people", where: [{ has: "bills", where: [isHeavy] }], select: ["id"] },
+    { from: "people", derive, where: [is("wide", "gt", 0)], select: ["id"] },
+  ])("nor a plan without steps: %j", async (plan) => {
+    expect(await reader.rows(plan)).not.toEqual([]);
+    const theirs = await reader.refusal(plan, { tenant: "globex" });
+    expect(theirs).toMatchObject({ code: "INVALID_ARGUMENTS" });
   });
 
   test.each([

@@ -47,7 +47,9 @@ function failsItself(node: Node): boolean {
       return !NEVER_FAILS.test(node.operation) && !isSoundMatch(node.operation, node.of[1]);
     case "aggregate":
     case "window":
-      return node.type === "float" || /^(stddev|variance)/.test(node.fn) || node.leaves.some(isWide);
+      return (
+        node.type === "float" || /^(stddev|variance)/.test(node.fn) || node.leaves.some(isWide)
+      );
     case "subquery": {
       const { grouping, limit } = node.block;
       const isOneRow = grouping?.keys.length === 0 || limit === 1;

@@ -4,7 +4,14 @@ import { PLAN_LIMITS } from "../limits.ts";
 
 /* The shape of a plan's `steps`. Each step is one SELECT, and means what that does in Postgres. */
 
-export const LITERAL_TYPES = ["integer", "decimal", "boolean", "date", "timestamp", "interval"] as const;
+export const LITERAL_TYPES = [
+  "integer",
+  "decimal",
+  "boolean",
+  "date",
+  "timestamp",
+  "interval",
+] as const;
 
 /** Exactly one of `field`, `value`, `fn` and `position` says what it is. */
 export interface Formula {

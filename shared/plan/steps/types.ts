@@ -191,7 +191,8 @@ export function cast(node: Node, wanted: string): Node {
   if (NUMBERS.includes(node.type) && NUMBERS.includes(type)) {
     if (type === "float") return call("as_float", type, [node], { unit });
     const isReal = /^(real|float)/.test(node.origin?.column.native ?? "");
-    const exact = node.type !== "float" ? "as_same" : isReal ? "as_decimal_from_real" : "as_decimal";
+    const exact =
+      node.type !== "float" ? "as_same" : isReal ? "as_decimal_from_real" : "as_decimal";
     if (type === "decimal") return call(exact, type, [node], { unit });
     return call(isInteger(node) ? "as_same" : "as_integer", type, [node], { quotient: false });
   }

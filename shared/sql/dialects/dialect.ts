@@ -33,6 +33,8 @@ export interface Dialect {
   objectOf(key: SQL, value: SQL): SQL;
   /** An integer as a decimal, which does not overflow. */
   decimal(value: SQL): SQL;
+  /** The same computed number, or an error if a column of a subquery has no room for it. */
+  held(value: SQL, type: "integer" | "decimal"): SQL;
   double(value: SQL): SQL;
   /** The square root of a decimal, as a decimal. */
   squareRoot(value: SQL): SQL;

@@ -20,8 +20,6 @@ export const MYSQL_OPERATIONS: Operations = {
   stored_text: EXACT,
   // Beside a bare YEAR, 24 would mean 2024.
   stored_integer: ([value], native) => (native.startsWith("year") ? sql`(${value} + 0)` : value),
-  held_integer: below("1e65", "{0}"),
-  held_decimal: below("1e35", "{0}"),
   given_text: EXACT,
   bare_text: EXACT,
   same: "({0} <=> {1})",
@@ -43,7 +41,7 @@ export const MYSQL_OPERATIONS: Operations = {
   as_float: "({0} + 0e0)",
   as_decimal: toSignificantDigits(15),
   as_decimal_from_real: toSignificantDigits(6),
-  as_integer: below("1e65", "cast(round({0}) as decimal(65, 0))"),
+  as_integer: ifItFits("integer", "cast(round({0}) as decimal(65, 0))"),
   as_timestamp: "cast({0} as datetime(6))",
   as_text: EXACT,
   as_text_from_whole: EXACT,
@@ -94,14 +92,15 @@ export const MYSQL_OPERATIONS: Operations = {
 };
 
 /** MySQL would store the largest number that fits, and only warn. `exp(1000)` is an error. */
-function below(limit: string, template: string): string {
+export function ifItFits(type: "integer" | "decimal", template: string): string {
+  const limit = type === "integer" ? "1e65" : "1e35";
   return `if(exp(1000 * (abs({0}) >= ${limit})), ${template}, null)`;
 }
 
 /** Postgres drops a float's last digits, so that 28.499999999999996 is 28.5 and rounds up. */
 function toSignificantDigits(digits: number): string {
   const decimals = `${digits - 1} - floor(log10(greatest(abs({0}), 1e-30)))`;
-  return below("1e35", `round(cast({0} as decimal(65, 30)), ${decimals})`);
+  return ifItFits("decimal", `round(cast({0} as decimal(65, 30)), ${decimals})`);
 }
 
 function startOf(format: string): string {

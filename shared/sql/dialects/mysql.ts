@@ -3,7 +3,8 @@ import { MySqlDialect } from "drizzle-orm/mysql-core";
 import { isTime } from "../../plan/query.ts";
 import { zoneHistory } from "../../plan/zones.ts";
 import { commas, type Dialect, numberSql } from "./dialect.ts";
-import { MYSQL_OPERATIONS } from "./mysql-operations.ts";
+import { ifItFits, MYSQL_OPERATIONS } from "./mysql-operations.ts";
+import { fillTemplate } from "./operations.ts";
 
 /** What `to_seconds` gives for 1970-01-01. */
 const EPOCH_SECONDS = 62_167_219_200;
@@ -60,6 +61,7 @@ export const mysql: Dialect = {
   // GROUP_CONCAT would cut its text short without an error.
   objectOf: (key, value) => sql`json_objectagg(if(${value} is null, 'none', ${key}), ${value})`,
   decimal: (value) => sql`cast(${value} as decimal(65, 0))`,
+  held: (value, type) => fillTemplate(ifItFits(type, "{0}"), [value]),
   double: (value) => sql`(${value} + 0e0)`,
 
   squareRoot(value) {

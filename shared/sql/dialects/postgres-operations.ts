@@ -17,8 +17,6 @@ export const POSTGRES_OPERATIONS: Operations = {
   ]),
   stored_text: "{0}",
   stored_integer: "{0}",
-  held_integer: "{0}",
-  held_decimal: "{0}",
   given_text: "cast({0} as text)",
   bare_text: "{0}",
   bare_float: (_, word) => sql`${word}`,

@@ -58,6 +58,7 @@ export const postgres: Dialect = {
   objectOf: (key, value) =>
     sql`json_object_agg(${key}, ${value}) filter (where ${value} is not null)`,
   decimal: (value) => sql`cast(${value} as numeric)`,
+  held: (value) => value,
   double: (value) => sql`cast(${value} as double precision)`,
   squareRoot: (value) => sql`sqrt(${value})`,
   inOuterJoin: (condition) => condition,
