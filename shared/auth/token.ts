@@ -1,5 +1,6 @@
 import { decodeJwt, errors, type JWTPayload, jwtVerify } from "jose";
 import { refuse } from "../base/errors.ts";
+import { Recent } from "../base/recent.ts";
 import { type Caller, Id, principalId } from "./caller.ts";
 import type { Issuer } from "./issuers.ts";
 import { claimAt, exactText } from "./scope.ts";
@@ -8,6 +9,12 @@ import { claimAt, exactText } from "./scope.ts";
 export const OWN_ISSUER = "ambit";
 
 const CLOCK_TOLERANCE_SECONDS = 5;
+
+/** A signature is checked again after this long, in case its issuer has withdrawn the key. */
+const RECHECK_MS = 30_000;
+
+/** Tokens that were lately found good. Revocations are no part of this: each call checks those. */
+const verified = new Recent<string, { caller: Caller; issuer: Issuer; untilMs: number }>(1000);
 
 /** What makes a token void before it expires. */
 export interface Revocations {
@@ -31,6 +38,8 @@ export function isDenial(value: object): value is Denial {
 
 /** Verifies an agent's JWT. It refuses only if an issuer's keys cannot be fetched. */
 export async function verifyToken(token: string, issuers: Issuer[]): Promise<Caller | Denial> {
+  const known = verified.get(token);
+  if (known && Date.now() < known.untilMs && issuers.includes(known.issuer)) return known.caller;
   try {
     const { iss } = decodeJwt(token);
     const issuer = issuers.find((candidate) => candidate.issuer === iss);
@@ -43,7 +52,10 @@ export async function verifyToken(token: string, issuers: Issuer[]): Promise<Cal
       requiredClaims: ["exp"],
       clockTolerance: CLOCK_TOLERANCE_SECONDS,
     });
-    return callerOf(payload, issuer);
+    const caller = callerOf(payload, issuer);
+    const untilMs = Math.min(Date.now() + RECHECK_MS, Number(payload.exp) * 1000);
+    if (!isDenial(caller)) verified.set(token, { caller, issuer, untilMs });
+    return caller;
   } catch (error) {
     return denialOf(error);
   }

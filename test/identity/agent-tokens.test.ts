@@ -116,6 +116,19 @@ describe("an outside issuer's token", () => {
     expect(await verify(await rsa.sign(), settings)).toMatchObject({ status: 401 });
   });
 
+  test("that has passed once still expires, and still needs its issuer's trust", async () => {
+    const token = await rsa.sign({ exp: nowSeconds() + 10 });
+    expect(await verify(token, { jwks })).toHaveProperty("tenant");
+    expect(await verify(token, { jwks, tenants: ["8"] })).toMatchObject({ status: 403 });
+    expect(await verify(token, { jwks })).toHaveProperty("tenant");
+
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 16_000 });
+    expect(await verify(token, { jwks })).toEqual({
+      status: 401,
+      reason: "The token has expired.",
+    });
+  });
+
   test("is not checked against keys that come in the clear", () => {
     const settings = { jwks_url: "http://login.example/keys" };
     expect(() => verify("", settings)).toThrow(/AMBIT_ISSUERS is not valid.*https/s);

@@ -1,14 +1,13 @@
 import type { Trust } from "../../shared/auth/authenticate.ts";
 import type { Caller } from "../../shared/auth/caller.ts";
+import { Recent } from "../../shared/base/recent.ts";
 import { currentRules } from "./authority.ts";
 import { issuersOf } from "./discovery.ts";
 import type { Env } from "./env.ts";
 import { type Background, LedgerCopy } from "./ledger-copy.ts";
 
-const MAX_KEPT_KEYS = 5000;
-
-/** By hash, the least recently used first. */
-const keys = new Map<string, LedgerCopy<Caller | null>>();
+/** By hash. */
+const keys = new Recent<string, LedgerCopy<Caller | null>>(5000);
 
 export function trustOf(env: Env, background: Background): Trust {
   return {
@@ -21,10 +20,8 @@ export function trustOf(env: Env, background: Background): Trust {
 async function checkKey(env: Env, hash: string, background: Background): Promise<Caller | null> {
   const copy = keys.get(hash) ?? new LedgerCopy<Caller | null>();
   const caller = await copy.get(() => env.APPROVAL.checkKey(hash), background);
-  keys.delete(hash);
   // Only good keys are kept, so that made-up ones cannot push them out.
   if (caller) keys.set(hash, copy);
-  const [oldest] = keys.keys();
-  if (oldest && keys.size > MAX_KEPT_KEYS) keys.delete(oldest);
+  else keys.delete(hash);
   return caller;
 }
