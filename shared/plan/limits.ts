@@ -41,4 +41,7 @@ export const PLAN_LIMITS = {
   zoneConversions: 1000,
   /** Rows times outputs, where all rows are worked on in a Worker's memory. */
   heldValues: 200_000,
+  /** Whatever the contract allows, so that one answer leaves most of a Worker's memory free. */
+  answerCells: 50_000,
+  answerBytes: 2 * 1024 * 1024,
 } as const;

@@ -112,7 +112,7 @@ export function resolvePlan(plan: Plan, resource: Resource, options: ResolveOpti
   const order = resolveOrder(plan, fields, outputs, groups);
 
   const columns = options.outputs?.map((name) => outputs.column(name)) ?? outputs.columns;
-  const limits = options.limits ?? resource.boundary.spec.limits;
+  const limits = limitsOf(resource, options);
   const limit = pageSize(plan, limits, columns.length);
   const parts = { from: fields.rows, where, branches: measures.branches, terms: outputs.terms };
   if (zoneConversions(parts) > PLAN_LIMITS.zoneConversions) {
@@ -149,7 +149,8 @@ function resolveStepped(
   resource: Resource,
   options: ResolveOptions,
 ): Query {
-  const { now, shuffleKey = "", offset = 0, limits = resource.boundary.spec.limits } = options;
+  const { now, shuffleKey = "", offset = 0 } = options;
+  const limits = limitsOf(resource, options);
   const other = Object.entries(plan).find(([key, value]) => value && !BESIDE_STEPS.includes(key));
   if (other)
     refuse("INVALID_ARGUMENTS", `${other[0]} does not go with steps.`, "Put it in a step.");
@@ -230,6 +231,14 @@ function checkSize(plan: Plan): void {
       );
     }
   }
+}
+
+function limitsOf(
+  { boundary }: Resource,
+  { limits = boundary.spec.limits }: ResolveOptions,
+): AnswerLimits {
+  const cells = Math.min(limits.cells, PLAN_LIMITS.answerCells);
+  return { ...limits, cells, bytes: Math.min(limits.bytes, PLAN_LIMITS.answerBytes) };
 }
 
 /** A limit above the boundary's gets a shorter page, with `more`. */

@@ -61,4 +61,4 @@ export class SourceError extends Error {
 }
 
 /** A Worker has 128 MB, and holds a reply as bytes, as text and as values at once. */
-export const MAX_REPLY_BYTES = 16 * 1024 * 1024;
+export const MAX_REPLY_BYTES = 10 * 1024 * 1024;

@@ -20,7 +20,7 @@ export async function fetchReply(url: string, init: RequestInit): Promise<Respon
       if (bytes > MAX_REPLY_BYTES) throw new SourceError("too_large");
       chunks.push(chunk);
     }
-    return new Response(Buffer.concat(chunks), { status: response.status });
+    return new Response(new Blob(chunks), { status: response.status });
   } catch (error) {
     throw error instanceof SourceError ? error : new SourceError("no_reply");
   }

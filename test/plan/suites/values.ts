@@ -206,6 +206,13 @@ export function describeValues(database: TestDatabase) {
       }
     });
 
+    test("no contract can allow an answer that would fill a Worker's memory", () => {
+      const plan = { from: "amounts", select: ["id", "order"] };
+      const limits = { ...reader.resolve(plan).limits, rows: 1e6, cells: 1e9, bytes: 1e9 };
+      const query = reader.resolve(plan, { limits });
+      expect([query.limit, query.limits.bytes]).toEqual([25_000, 2 ** 21]);
+    });
+
     test("a page that is too large to fetch is fetched shorter, and says so", async () => {
       const query = reader.resolve({ from: "amounts", select: ["id"] });
       const limits = { ...query.limits, bytes: MAX_REPLY_BYTES };
