@@ -12,7 +12,12 @@ export function embeddedBackend(opening: PGlite | Promise<PGlite>, role: string)
     async withConnection(work) {
       const pglite = await opening;
       used = pglite;
-      const query: Query = (statement) => queryAsText(pglite, statement);
+      let last: Promise<unknown> = Promise.resolve();
+      const query: Query = (statement) => {
+        const result = last.then(() => queryAsText(pglite, statement));
+        last = result.catch(() => {});
+        return result;
+      };
       const run = (sql: string) => query({ sql, params: [] });
       return pglite.runExclusive(async () => {
         await run(`set session authorization "${role.replaceAll('"', '""')}"`);

@@ -58,8 +58,8 @@ export async function startGateway<Name extends string>(
   const server = createServer((request, response) => {
     answer(request, byUser, around).then(
       ({ status, body }) => {
-        response.writeHead(status, { "content-type": "application/json" });
-        response.end(JSON.stringify(body));
+        response.statusCode = status;
+        response.setHeader("content-type", "application/json").end(JSON.stringify(body));
       },
       () => response.destroy(),
     );

@@ -1,6 +1,10 @@
 import { z } from "zod";
 import { parseUrl } from "../../shared/source/address.ts";
 import type { PostgresResult, Statement } from "../../shared/source/transports/postgres.ts";
+import {
+  inTransaction,
+  type TransactionMode,
+} from "../../shared/source/transports/postgres-pipeline.ts";
 import { MAX_BODY_BYTES, type Protocol, type Reply, type Service } from "./protocol.ts";
 
 /** A Postgres that lends one connection at a time, and takes it back with no transaction open. */
@@ -9,16 +13,17 @@ export interface PostgresBackend {
   close(): Promise<void>;
 }
 
+/** Statements run in the order of the calls, which need not wait for one another. */
 export type Query = (statement: Statement) => Promise<PostgresResult & { command: string }>;
 
 const NeonQuery = z.object({ query: z.string(), params: z.array(z.string().nullable()) });
 const NeonRequest = z.union([z.object({ queries: z.array(NeonQuery) }), NeonQuery]);
 
 const ISOLATION_LEVELS = new Map([
-  ["ReadUncommitted", "isolation level read uncommitted"],
-  ["ReadCommitted", "isolation level read committed"],
-  ["RepeatableRead", "isolation level repeatable read"],
-  ["Serializable", "isolation level serializable"],
+  ["ReadUncommitted", "read uncommitted"],
+  ["ReadCommitted", "read committed"],
+  ["RepeatableRead", "repeatable read"],
+  ["Serializable", "serializable"],
 ]);
 
 const ERROR_FIELDS = [
@@ -50,16 +55,14 @@ export function neonService(backend: PostgresBackend): Service {
       const isBatch = "queries" in request;
       const queries = isBatch ? request.queries : [request];
       // As on Neon, these headers mean nothing to a single statement.
-      const modes = [
-        ISOLATION_LEVELS.get(String(headers["neon-batch-isolation-level"])),
-        headers["neon-batch-read-only"] === "true" && "read only",
-      ];
-      const begin = `begin ${isBatch ? modes.filter(Boolean).join(", ") : ""}`;
+      const isolation = ISOLATION_LEVELS.get(String(headers["neon-batch-isolation-level"]));
+      const readOnly = headers["neon-batch-read-only"] === "true";
+      const mode = isBatch ? { isolation, readOnly } : { readOnly: false };
       return {
         statements: queries.map(({ query }) => query),
         run: () =>
           backend
-            .withConnection((query) => runBatch(query, begin, queries))
+            .withConnection((query) => runBatch(query, queries, mode))
             .then((results) => ({ status: 200, body: isBatch ? { results } : results[0] }))
             .catch(errorReply),
       };
@@ -69,24 +72,22 @@ export function neonService(backend: PostgresBackend): Service {
   };
 }
 
-async function runBatch(
+function runBatch(
   query: Query,
-  begin: string,
   queries: z.infer<typeof NeonQuery>[],
+  mode: TransactionMode,
 ): Promise<unknown[]> {
-  const results = [];
   let bytes = 0;
-  await query({ sql: begin, params: [] });
-  for (const { query: sql, params } of queries) {
-    const { command, fields, rows, rowCount } = await query({ sql, params });
+  async function withinLimit(statement: Statement): Promise<unknown> {
+    const { command, fields, rows, rowCount } = await query(statement);
     for (const row of rows) for (const text of row) bytes += text?.length ?? 0;
     if (bytes > MAX_BODY_BYTES) {
       throw new Error(`response is too large (max is ${MAX_BODY_BYTES} bytes)`);
     }
-    results.push({ command, fields, rows, rowCount, rowAsArray: true });
+    return { command, fields, rows, rowCount, rowAsArray: true };
   }
-  await query({ sql: "commit", params: [] });
-  return results;
+  const statements = queries.map(({ query: sql, params }) => ({ sql, params }));
+  return inTransaction(withinLimit, statements, mode);
 }
 
 /** Only an error from Postgres itself has a SQLSTATE. */

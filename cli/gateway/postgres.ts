@@ -1,5 +1,6 @@
 import pg from "pg";
 import { queryAsText } from "../../shared/source/transports/hyperdrive-postgres.ts";
+import type { PostgresResult, Statement } from "../../shared/source/transports/postgres.ts";
 import type { PostgresBackend, Query } from "./neon.ts";
 
 const POOL_SIZE = 20;
@@ -10,6 +11,7 @@ export function postgresBackend(url: URL): PostgresBackend {
   const pool = new pg.Pool({
     connectionString: url.href,
     max: POOL_SIZE,
+    pipeline: true,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
   });
   const busy = new Set<pg.PoolClient>();
@@ -24,7 +26,7 @@ export function postgresBackend(url: URL): PostgresBackend {
       busy.add(client);
       let isBroken = false;
       try {
-        return await work(((statement) => queryAsText(client, statement)) as Query);
+        return await work(((statement) => sendTogether(client, statement)) as Query);
       } catch (error) {
         await client.query("rollback").catch(() => {
           isBroken = true;
@@ -36,7 +38,16 @@ export function postgresBackend(url: URL): PostgresBackend {
       }
     },
     async close() {
-      await Promise.all([pool.end(), ...[...busy].map((client) => client.end())]);
+      for (const client of busy) client.connection.stream.destroy();
+      await pool.end();
     },
   };
+}
+
+/** Statements of one tick leave in one packet, so that Postgres wakes once for them. */
+function sendTogether(client: pg.PoolClient, statement: Statement): Promise<PostgresResult> {
+  const { stream } = client.connection;
+  stream.cork();
+  process.nextTick(() => stream.uncork());
+  return queryAsText(client, statement);
 }

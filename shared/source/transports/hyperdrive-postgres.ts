@@ -7,6 +7,7 @@ import {
   postgresSource,
   type Statement,
 } from "./postgres.ts";
+import { inTransaction } from "./postgres-pipeline.ts";
 import { withinReplyLimit } from "./socket.ts";
 
 /** Postgres through `pg`. Hyperdrive keeps the pool, since a socket cannot outlive its request. */
@@ -26,8 +27,8 @@ export function hyperdrivePostgres(url: URL): Source {
       await client.connect().catch((error) => {
         throw new SourceError("unreachable", postgresError(error).code);
       });
-      if (!readOnly) return await write(client, statements);
-      return await withinReplyLimit(client.connection.stream, read(client, statements));
+      const results = inTransaction((each) => queryAsText(client, each), statements, { readOnly });
+      return await (readOnly ? withinReplyLimit(client.connection.stream, results) : results);
     } catch (error) {
       throw postgresError(error);
     } finally {
@@ -35,24 +36,6 @@ export function hyperdrivePostgres(url: URL): Source {
       await client.end();
     }
   });
-}
-
-/** Everything is sent before any reply is awaited, so a read takes one round trip. */
-async function read(client: ClientBase, statements: Statement[]): Promise<PostgresResult[]> {
-  const [, results] = await Promise.all([
-    client.query("begin read only"),
-    Promise.all(statements.map((statement) => queryAsText(client, statement))),
-    client.query("commit"),
-  ]);
-  return results;
-}
-
-/** Nothing is sent until the transaction has begun, and no commit until all of it has worked. */
-async function write(client: ClientBase, statements: Statement[]): Promise<PostgresResult[]> {
-  await client.query("begin");
-  const results = await Promise.all(statements.map((statement) => queryAsText(client, statement)));
-  await client.query("commit");
-  return results;
 }
 
 /** The extended protocol takes exactly one statement, even when it has no parameters. */

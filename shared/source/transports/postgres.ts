@@ -1,4 +1,4 @@
-import { type SQL, sql } from "drizzle-orm";
+import type { SQL } from "drizzle-orm";
 import { PgDialect } from "drizzle-orm/pg-core";
 import { present } from "../../base/assert.ts";
 import {
@@ -52,7 +52,7 @@ const dialect = new PgDialect();
 
 export function postgresSource(runBatch: RunBatch): Source {
   async function run(statements: SQL[], options: StatementOptions, readOnly: boolean) {
-    const batch = [prepareSession(options), ...statements].map((s) => dialect.sqlToQuery(s));
+    const batch = [prepareSession(options), ...statements.map((s) => dialect.sqlToQuery(s))];
     const waitMs = patienceMs(options.timeoutMs, statements.length);
     return (await runBatch(batch, { readOnly, waitMs })).slice(1).map(resultSet);
   }
@@ -69,11 +69,11 @@ export function postgresWireType(oid: number): string {
 }
 
 /** Every setting is local to the transaction, so a pooled connection carries none onward. */
-function prepareSession({ timeoutMs, settings = new Map() }: StatementOptions): SQL {
+function prepareSession({ timeoutMs, settings = new Map() }: StatementOptions): Statement {
   const timeout = String(Math.max(1, Math.ceil(timeoutMs)));
   const all = [...settings, ...Object.entries(SESSION), ["statement_timeout", timeout]];
-  const calls = all.map(([name, value]) => sql`pg_catalog.set_config(${name}, ${value}, true)`);
-  return sql`select ${sql.join(calls, sql`, `)}`;
+  const calls = all.map((_, i) => `pg_catalog.set_config($${2 * i + 1}, $${2 * i + 2}, true)`);
+  return { sql: `select ${calls.join(", ")}`, params: all.flat() };
 }
 
 function resultSet({ fields, rows, rowCount }: PostgresResult): ResultSet {
