@@ -99,7 +99,7 @@ function termsOf({ terms }: Query, role: string): number[] {
 
 function sketchOf(text: string | null): Sketch {
   const sums: Record<number, number> = JSON.parse(text ?? "{}");
-  return Uint32Array.from({ length: SKETCH_BUCKETS }, (_, bucket) => sums[bucket] ?? 0);
+  return Object.assign(new Uint32Array(SKETCH_BUCKETS), sums);
 }
 
 /** A repeat's cells are stored ones, so they take their places in the order from today's groups. */

@@ -1,4 +1,3 @@
-import { createMcpHandler } from "@modelcontextprotocol/server";
 import { authenticate } from "../../shared/auth/authenticate.ts";
 import { type Denial, isDenial } from "../../shared/auth/token.ts";
 import { refusal, refuse } from "../../shared/base/errors.ts";
@@ -11,6 +10,7 @@ import { metadataUrl } from "./discovery.ts";
 import type { Env } from "./env.ts";
 import { challenge } from "./http-refusal.ts";
 import type { Background } from "./ledger-copy.ts";
+import { exchange } from "./protocol.ts";
 import type { RequestContext } from "./request.ts";
 import { calledTools } from "./request-body.ts";
 import { serverFor } from "./server.ts";
@@ -43,8 +43,7 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
   if (c.req.method === "POST" && message === undefined) {
     return c.json({ jsonrpc: "2.0", id: null, error: { code: -32700, message: "Not JSON" } }, 400);
   }
-  const handler = createMcpHandler(() => serverFor(visit));
-  return handler.fetch(c.req.raw, { parsedBody: message });
+  return exchange(serverFor(visit), c.req.raw, message);
 }
 
 /** Under a guessable key, anyone could forge a cursor or test a guess at an audited literal. */

@@ -13,5 +13,5 @@ export type RequestContext = Context<App>;
 export const withRequestId: MiddlewareHandler<App> = async (c, next) => {
   c.set("requestId", newId("rq", 8));
   await next();
-  c.header("X-Request-Id", c.var.requestId);
+  c.res.headers.set("X-Request-Id", c.var.requestId);
 };

@@ -29,6 +29,7 @@ export interface MeteredCall {
 export class Meter {
   readonly evidenceId = newId("ev");
   private readonly start: CallStart;
+  private stub: BudgetCalls | undefined;
   private stage: "new" | "reserved" | "recorded" = "new";
 
   constructor(
@@ -80,15 +81,15 @@ export class Meter {
     return refused;
   }
 
-  /** A deploy can reset the object in mid-call and break its stub, so each try makes a new one. */
+  /** A deploy can reset the object in mid-call and break its stub, so a retry makes a new one. */
   private async send<T>(call: (budget: BudgetCalls) => Promise<Outcome<T>>): Promise<Outcome<T>> {
-    // As JSON, ids that differ only in half a surrogate pair still name different objects.
-    const id = this.objects.idFromName(JSON.stringify(this.start.tenant));
     for (const delayMs of RETRY_DELAYS_MS) {
       if (delayMs > 0) await new Promise((resolve) => setTimeout(resolve, delayMs));
       try {
-        return await call(this.objects.get(id) as unknown as BudgetCalls);
+        this.stub ??= this.newStub();
+        return await call(this.stub);
       } catch (error) {
+        this.stub = undefined;
         logFault("budget.unreachable", error, { request_id: this.start.requestId });
         if (error instanceof Error && "overloaded" in error && error.overloaded) break;
       }
@@ -99,5 +100,11 @@ export class Meter {
       "Try again in a few seconds.",
       { retry_after_ms: 2000 },
     );
+  }
+
+  /** As JSON, ids that differ only in half a surrogate pair still name different objects. */
+  private newStub(): BudgetCalls {
+    const id = this.objects.idFromName(JSON.stringify(this.start.tenant));
+    return this.objects.get(id) as unknown as BudgetCalls;
   }
 }

@@ -1,0 +1,21 @@
+import {
+  createMcpHandler,
+  isLegacyRequest,
+  type Server,
+  WebStandardStreamableHTTPServerTransport,
+} from "@modelcontextprotocol/server";
+
+/** Hands a message to the server, in whichever revision of the protocol it came. */
+export async function exchange(
+  server: Server,
+  request: Request,
+  parsedBody: unknown,
+): Promise<Response> {
+  if (request.method !== "POST" || !(await isLegacyRequest(request, parsedBody))) {
+    return createMcpHandler(() => server).fetch(request, { parsedBody });
+  }
+  // The handler would answer a 2025 client with an event stream, which costs more than JSON.
+  const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
+  await server.connect(transport);
+  return transport.handleRequest(request, { parsedBody });
+}
