@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
+import { packagePath } from "../../cli/paths.ts";
 
-export const EVERYTHING = readFileSync(new URL("everything.ambit.sql", import.meta.url), "utf8");
+export const EVERYTHING = readFileSync(packagePath("test/contract/everything.ambit.sql"), "utf8");
 
 export const CONTEXT = `CREATE AGENT CONTEXT app
   BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED

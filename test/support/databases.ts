@@ -1,5 +1,5 @@
-import { fileURLToPath } from "node:url";
 import { type Around, type GatewayRequest, startGateway } from "../../cli/gateway/gateway.ts";
+import { packagePath } from "../../cli/paths.ts";
 import { present } from "../../shared/base/assert.ts";
 import type { Engine } from "../../shared/contract/lock.ts";
 import { type Ledger, openLedger } from "../../shared/ledger/ledger.ts";
@@ -8,7 +8,7 @@ import { openSource } from "../../shared/source/open.ts";
 import type { Source } from "../../shared/source/source.ts";
 import { type Provisioned, provisionMysql, provisionPglite, provisionPostgres } from "./engines.ts";
 
-export const MIGRATIONS = fileURLToPath(new URL("../../migrations/ledger", import.meta.url));
+export const MIGRATIONS = packagePath("migrations/ledger");
 
 const PROVISION = { pglite: provisionPglite, postgres: provisionPostgres, mysql: provisionMysql };
 

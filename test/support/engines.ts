@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { fileURLToPath } from "node:url";
 import { PGlite } from "@electric-sql/pglite";
 import { createConnection } from "mysql2/promise";
 import pg from "pg";
 import type { Database } from "../../cli/gateway/gateway.ts";
+import { packagePath } from "../../cli/paths.ts";
 import { mysql2Options } from "../../shared/source/transports/mysql2.ts";
 import { AS_TEXT } from "../../shared/source/transports/postgres.ts";
 
@@ -130,9 +130,11 @@ function postgresRoles(database: string, roles: Record<"reader" | "writer" | "ke
 
 /** Loading a saved empty cluster is several times quicker than making one. */
 async function emptyCluster() {
-  const modules = new URL("../../node_modules/", import.meta.url);
-  const manifest = readFileSync(new URL("@electric-sql/pglite/package.json", modules), "utf8");
-  const file = fileURLToPath(new URL(`.cache/pglite-${JSON.parse(manifest).version}.tar`, modules));
+  const manifest = readFileSync(
+    packagePath("node_modules/@electric-sql/pglite/package.json"),
+    "utf8",
+  );
+  const file = packagePath(`node_modules/.cache/pglite-${JSON.parse(manifest).version}.tar`);
   if (!existsSync(file)) {
     const pglite = await PGlite.create();
     const archive = await pglite.dumpDataDir("none");

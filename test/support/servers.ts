@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startGateway } from "../../cli/gateway/gateway.ts";
+import { Teardown } from "../../cli/stack/teardown.ts";
 
 /* Vitest's global setup for the full tests: a Postgres and a MySQL, unless the variables name some. */
 
@@ -13,26 +14,23 @@ const START_LIMIT_MS = 60_000;
 const isRoot = process.getuid?.() === 0;
 
 export default async function startServers() {
-  const stops: (() => Promise<void>)[] = [];
-  const stopAll = async () => {
-    await Promise.all(stops.map((stop) => stop()));
-  };
+  const teardown = new Teardown();
   try {
-    process.env.AMBIT_TEST_POSTGRES_URL ||= await start(postgres, stops);
-    process.env.AMBIT_TEST_MYSQL_URL ||= await start(mysql, stops);
+    process.env.AMBIT_TEST_POSTGRES_URL ||= await startServer(postgres("fsync=off"), teardown);
+    process.env.AMBIT_TEST_MYSQL_URL ||= await startServer(mysql, teardown);
   } catch (error) {
-    await stopAll();
+    await teardown.run();
     throw error;
   }
-  return stopAll;
+  return () => teardown.run();
 }
 
 type Launch = (folder: string, port: number) => { server: ChildProcess; url: string };
 
-async function start(launch: Launch, stops: (() => Promise<void>)[]) {
+export async function startServer(launch: Launch, teardown: Teardown) {
   const folder = mkdtempSync(join(tmpdir(), "ambit-test-"));
   let running: ChildProcess | undefined;
-  stops.push(async () => {
+  teardown.add(async () => {
     // Both servers take SIGQUIT to mean "stop now".
     if (running?.exitCode === null && running.kill("SIGQUIT")) await once(running, "exit");
     rmSync(folder, { recursive: true, force: true });
@@ -53,23 +51,28 @@ async function start(launch: Launch, stops: (() => Promise<void>)[]) {
   return url;
 }
 
-const postgres: Launch = (folder, port) => {
-  const help = "Install Postgres's server, or set PG_BIN or AMBIT_TEST_POSTGRES_URL.";
-  const bin = process.env.PG_BIN ?? run("pg_config", ["--bindir"], help).trim();
-  // Postgres refuses to run as root.
-  const idOfNobody = (flag: string) => Number(run("id", [flag, "nobody"], help));
-  const user = isRoot ? { uid: idOfNobody("-u"), gid: idOfNobody("-g") } : undefined;
-  if (user) chownSync(folder, user.uid, user.gid);
-  const options = { ...user, cwd: folder };
-  const cluster = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"];
-  run(join(bin, "initdb"), ["-D", "data", ...cluster], help, options);
-  const settings = ["listen_addresses=127.0.0.1", "fsync=off", "max_connections=400"];
-  const args = ["-D", "data", "-p", `${port}`, "-k", "", ...settings.flatMap((s) => ["-c", s])];
-  return {
-    server: spawn(join(bin, "postgres"), args, { ...options, stdio: ["ignore", "ignore", "pipe"] }),
-    url: `postgres://postgres@127.0.0.1:${port}/postgres`,
+export const postgres =
+  (...more: string[]): Launch =>
+  (folder, port) => {
+    const help = "Install Postgres's server, or set PG_BIN or AMBIT_TEST_POSTGRES_URL.";
+    const bin = process.env.PG_BIN ?? run("pg_config", ["--bindir"], help).trim();
+    // Postgres refuses to run as root.
+    const idOfNobody = (flag: string) => Number(run("id", [flag, "nobody"], help));
+    const user = isRoot ? { uid: idOfNobody("-u"), gid: idOfNobody("-g") } : undefined;
+    if (user) chownSync(folder, user.uid, user.gid);
+    const options = { ...user, cwd: folder };
+    const cluster = ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"];
+    run(join(bin, "initdb"), ["-D", "data", ...cluster], help, options);
+    const settings = ["listen_addresses=127.0.0.1", "max_connections=400", ...more];
+    const args = ["-D", "data", "-p", `${port}`, "-k", "", ...settings.flatMap((s) => ["-c", s])];
+    return {
+      server: spawn(join(bin, "postgres"), args, {
+        ...options,
+        stdio: ["ignore", "ignore", "pipe"],
+      }),
+      url: `postgres://postgres@127.0.0.1:${port}/postgres`,
+    };
   };
-};
 
 /** It has no time zone tables, like many that people run. */
 const mysql: Launch = (folder, port) => {
@@ -111,7 +114,7 @@ function answers(url: string) {
   );
 }
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;

@@ -34,6 +34,9 @@ export interface StackOptions {
   /** Lists the contract in `AMBIT_AUTO_APPLY`. */
   autoApply?: boolean;
   bindings?: WorkerdOptions["bindings"];
+  inspectorPort?: number;
+  /** Changes the URL by which the Workers read one of the contract's sources. */
+  reroute?(source: string, url: string): string | Promise<string>;
 }
 
 export type TestStack = Awaited<ReturnType<typeof startStack>>;
@@ -82,8 +85,9 @@ async function assemble(options: StackOptions, teardown: Teardown) {
   const secrets = await ensureSecrets(state);
   const sources: Variables = {};
   for (const name of sourcesOf(contract)) {
-    sources[sourceVariable("read", name)] = database.urls.read;
-    sources[sourceVariable("write", name)] = database.urls.write;
+    const { read, write } = database.urls;
+    sources[sourceVariable("read", name)] = (await options.reroute?.(name, read)) ?? read;
+    sources[sourceVariable("write", name)] = write;
   }
   const shell = { ...(options.autoApply && { AMBIT_AUTO_APPLY: digest }), ...options.variables };
   const describe = () =>
@@ -98,8 +102,7 @@ async function assemble(options: StackOptions, teardown: Teardown) {
     if (process.env.AMBIT_TEST_LOGS || line.includes('"level":"error"')) console.error(line);
   };
   const folder = join(state, "objects");
-  const boot = () =>
-    startWorkerd({ port, folder, variables: variables(), onLog, bindings: options.bindings });
+  const boot = () => startWorkerd({ ...options, port, folder, variables: variables(), onLog });
   let miniflare = await boot();
   teardown.add(() => miniflare.dispose());
 

@@ -36,39 +36,51 @@ export interface WorkerdOptions {
   onLog(line: string): void;
   /** More Miniflare options for each Worker, such as `hyperdrives` or `serviceBindings`. */
   bindings?: Partial<Record<WorkerName, Partial<WorkerOptions>>>;
+  /** For a benchmark: nothing stands in front of the bundle, and V8's inspector listens here. */
+  inspectorPort?: number;
 }
 
-/** Both Workers' deployable bundles in one workerd, on `port` and the next. */
-export async function startWorkerd({ port, folder, variables, onLog, bindings }: WorkerdOptions) {
-  const [mcp, approval] = await Promise.all([bundleOf("mcp"), bundleOf("approval")]);
-  const parser = await parserModule();
-  const workerOf = (worker: WorkerName, modules: Record<string, string>) => ({
+/** A Worker's deployable bundle as Miniflare takes it, behind any other modules. */
+export async function workerOptions(worker: WorkerName, inFront: Record<string, string> = {}) {
+  const scripts = Object.entries({ ...inFront, "/bundle.js": await bundleOf(worker) });
+  return {
     name: WORKERS[worker].name,
     compatibilityDate: WORKERS[worker].compatibility_date,
     compatibilityFlags: WORKERS[worker].compatibility_flags,
     modulesRoot: "/",
     modules: [
-      ...Object.entries(modules).map(([path, contents]) => ({ type: "ESModule", path, contents })),
-      ...(worker === "mcp" ? [parser] : []),
+      ...scripts.map(([path, contents]) => ({ type: "ESModule", path, contents })),
+      ...(worker === "mcp" ? [await parserModule()] : []),
     ],
-    bindings: variables[worker],
-    ...bindings?.[worker],
-  });
+  };
+}
+
+/** Both Workers' deployable bundles in one workerd, on `port` and the next. */
+export async function startWorkerd(options: WorkerdOptions) {
+  const { port, folder, variables, onLog, bindings, inspectorPort } = options;
+  const entry = inspectorPort ? {} : { "/entry.js": COUNTING_ENTRY };
+  const [mcp, approval] = await Promise.all([
+    workerOptions("mcp", entry),
+    workerOptions("approval"),
+  ]);
 
   const miniflare = new Miniflare({
     // The first Worker gets the main port, which is also where cron is triggered.
     host: LOOPBACK,
     port: port + 1,
     cf: false,
+    inspectorPort,
     unsafeTriggerHandlers: true,
     durableObjectsPersist: folder,
     handleRuntimeStdio(...streams: Readable[]) {
       for (const input of streams) createInterface({ input }).on("line", onLog);
     },
     workers: [
-      workerOf("approval", { "/approval.js": approval }),
+      { ...approval, bindings: variables.approval, ...bindings?.approval },
       {
-        ...workerOf("mcp", { "/entry.js": COUNTING_ENTRY, "/bundle.js": mcp }),
+        ...mcp,
+        bindings: variables.mcp,
+        ...bindings?.mcp,
         unsafeDirectSockets: [{ host: LOOPBACK, port }],
         durableObjects: { TENANT_BUDGET: { className: "TenantBudget", useSQLite: true } },
         serviceBindings: {

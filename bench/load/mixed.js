@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { sql } from "drizzle-orm";
+import { seeded } from "../../test/support/random.ts";
+import { liveHeapMb, workerdUsage } from "../support/inspector.js";
+import { ambitClient } from "../support/mcp-client.js";
+import { inParallel, quantile, repeat, rounded } from "../support/measure.js";
+import { randomCall, readTruth } from "./calls.js";
+
+const CLIENTS = 16;
+const MEMORY_SAMPLES = 10;
+const DRAIN_LIMIT_MS = 180_000;
+
+/** Which database is away, between which shares of the calls, and what a call may then be told. */
+const OUTAGES = [
+  { database: "read", from: 0.32, to: 0.35, codes: ["SOURCE_UNAVAILABLE"] },
+  { database: "ledger", from: 0.62, to: 0.68, codes: ["UNAVAILABLE"] },
+];
+
+/** Mixed calls from every tenant, through two outages. Each reply is checked, and then the ledger. */
+export async function mixedLoad(stack, { calls, tenants }) {
+  const truth = await readTruth(stack);
+  const agents = await repeat(tenants, (index) => ambitClient(stack, `t${index}`));
+  const random = seeded(1);
+  const [outcomes, wrong, times, memory, evidence] = [{}, [], [], [], []];
+
+  let outage;
+  stack.database.traffic.intercept = (request, run) =>
+    request.database === outage?.database ? Promise.reject(new Error("dropped")) : run();
+
+  async function oneCall(index) {
+    outage = OUTAGES.find(({ from, to }) => index >= from * calls && index < to * calls);
+    const atStart = outage;
+    const tenant = random.below(tenants);
+    const [own, other] = [tenant, (tenant + 1) % tenants].map((each) => truth.get(`t${each}`));
+    const { tool, args, expected } = randomCall(own, other, random);
+    const start = performance.now();
+    const result = await agents[tenant].call(tool, args);
+    times.push(performance.now() - start);
+
+    const outcome = result.ok ? "ok" : result.code;
+    outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+    if (result.evidence_id) evidence.push(result.evidence_id);
+    const isExcused = [atStart, outage].some((each) => each?.codes.includes(outcome));
+    const fault = isExcused ? undefined : faultOf(result, expected);
+    if (fault) wrong.push({ tenant, tool, args, fault });
+    if ((index + 1) % (calls / MEMORY_SAMPLES) === 0) {
+      const [heap, resident] = [await liveHeapMb(stack), workerdUsage().residentMb];
+      memory.push({
+        calls: index + 1,
+        heap_mb: rounded(heap, 1),
+        process_mb: Math.round(resident),
+      });
+      console.log(JSON.stringify(memory.at(-1)));
+    }
+  }
+
+  const start = performance.now();
+  await inParallel(CLIENTS, (started) => started < calls, oneCall);
+  const seconds = (performance.now() - start) / 1000;
+  const ledger = await checkLedger(stack, calls, evidence);
+  return {
+    isSound: wrong.length === 0 && ledger.events === calls && ledger.missing + ledger.faults === 0,
+    calls_per_second: Math.round(calls / seconds),
+    p50_ms: rounded(quantile(times, 0.5)),
+    p99_ms: rounded(quantile(times, 0.99)),
+    outcomes,
+    wrong: wrong.length,
+    first_wrong: wrong.slice(0, 5),
+    ledger,
+    memory,
+  };
+}
+
+function faultOf(result, expected) {
+  if (typeof expected === "string") return result.code === expected ? undefined : result;
+  if (!result.ok) return result;
+  try {
+    expected(result);
+  } catch (error) {
+    return error.message;
+  }
+}
+
+async function checkLedger(stack, calls, evidence) {
+  const query = async (text) => (await stack.ledger.execute(sql.raw(text))).rows;
+  const ofCalls = "from ambit_ledger.events where kind = 'call'";
+  const deadline = Date.now() + DRAIN_LIMIT_MS;
+  const count = async () => Number((await query(`select count(*) ${ofCalls}`))[0].count);
+  while ((await count()) < calls && Date.now() < deadline) await sleep(1000);
+
+  const ids = new Set((await query(`select id ${ofCalls}`)).map(({ id }) => id));
+  const [{ bytes }] = await query("select pg_total_relation_size('ambit_ledger.events') as bytes");
+  const admin = await stack.admin();
+  let [faults, cursor] = [0, undefined];
+  do {
+    const part = await admin.verifyActivity({ cursor });
+    faults += part.faults.length;
+    cursor = part.cursor;
+  } while (cursor);
+  return {
+    events: await count(),
+    missing: evidence.filter((id) => !ids.has(id)).length,
+    faults,
+    bytes_per_event: Math.round(bytes / ids.size),
+  };
+}
