@@ -137,6 +137,11 @@ test("verify passes after a prune, keeps anchors, and exits 1 on a removed event
   await stack.sql(`delete from ambit_ledger.events where chain = 'acts:deployment';
     delete from ambit_ledger.chains where chain = 'acts:deployment'`);
   const failed = await json("activity", "verify", "--anchors", file);
-  expect(failed).toMatchObject({ status: 1, faults: [{ chain: "acts:deployment" }] });
+  // The prune's own event went with that chain, so nothing accounts for the pruned one either.
+  const faults = [
+    { fault: expect.stringContaining("no prune on record") },
+    { chain: "acts:deployment", fault: expect.stringContaining("cut or rewritten") },
+  ];
+  expect(failed).toMatchObject({ status: 1, faults });
   expect(readFileSync(file, "utf8")).toBe(saved);
 });
