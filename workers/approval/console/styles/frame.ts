@@ -18,6 +18,7 @@ export const frame = /* css */ `
 .bar nav a:hover, .tabs a:hover { color: var(--text); }
 .bar nav a[aria-current], .tabs a[aria-current] { color: var(--text); border-color: var(--accent); }
 .tabs { display: flex; flex-wrap: wrap; box-shadow: inset 0 -1px var(--line); }
+.tabs a { white-space: normal; overflow-wrap: anywhere; }
 .account { display: flex; align-items: center; gap: 0.5rem; margin-left: auto; min-width: 0; }
 .account > span { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
 .page { padding-block: 2rem 4rem; gap: 1.25rem; }
