@@ -29,6 +29,28 @@ SELECT count(DISTINCT (sbTxCustId, sbTxTickerId)) FROM sbTransaction;
 SELECT sbTxId FROM sbTransaction WHERE sbTxAmount > ALL (SELECT sbTxAmount FROM sbTransaction WHERE sbTxType = 'sell');
 WITH active AS (SELECT c.sbCustId, c.sbCustCountry FROM sbCustomer c JOIN sbTransaction t ON t.sbTxCustId = c.sbCustId GROUP BY c.sbCustId)
 SELECT c.sbCustCountry, coalesce(100.0 * count(a.sbCustId) / nullif(count(c.sbCustId), 0), 0) FROM sbCustomer c LEFT JOIN active a ON a.sbCustId = c.sbCustId GROUP BY 1;
+SELECT sbTxType, count(*) * 100.0 / sum(count(*)) OVER () AS pct, round(avg((sbTxStatus = 'success')::int), 2) || '%' FROM sbTransaction GROUP BY sbTxType;
+SELECT to_char(sbTxDateTime, 'yyyy-mm') AS m, to_char(sbTxDateTime, 'FMMonth YYYY'), to_char(sbTxDateTime, 'WW'), count(*) FROM sbTransaction GROUP BY 1, 2, 3;
+SELECT count(*) FROM sbTransaction WHERE sbTxDateTime >= '2023-4-1' AND date(sbTxDateTime) <= '20230403';
+SELECT sbCustId, cast(sbCustName AS varchar(5)) FROM sbCustomer WHERE sbCustJoinDate >= date_trunc('month', current_date - interval '6' month);
+WITH f AS (SELECT sbTxCustId, min(sbTxDateTime) AS first_tx FROM sbTransaction GROUP BY 1)
+SELECT c.sbCustCountry, avg(f.first_tx - c.sbCustJoinDate), avg(date_part('day', f.first_tx - c.sbCustJoinDate)) FROM sbCustomer c JOIN f ON f.sbTxCustId = c.sbCustId GROUP BY 1;
+WITH d AS (SELECT sbTxCustId, max(sbTxDateTime) - min(sbTxDateTime) AS span FROM sbTransaction GROUP BY 1), a AS (SELECT avg(span) AS mean FROM d) SELECT mean FROM a;
+WITH p AS (SELECT t.sbTickerSymbol, d.sbDpDate, d.sbDpClose, lag(d.sbDpClose) OVER (PARTITION BY t.sbTickerSymbol ORDER BY d.sbDpDate) AS prev FROM sbTicker t JOIN sbDailyPrice d ON t.sbTickerId = d.sbDpTickerId)
+SELECT sbTickerSymbol, avg((sbDpClose - prev) / prev) FROM p GROUP BY 1;
+SELECT DISTINCT sbDpTickerId, first_value(sbDpClose) OVER w, last_value(sbDpClose) OVER w FROM sbDailyPrice WINDOW w AS (PARTITION BY sbDpTickerId ORDER BY sbDpDate RANGE BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING);
+WITH cust AS (SELECT sbCustId, date_trunc('month', sbCustJoinDate) AS m FROM sbCustomer), tx AS (SELECT sbTxCustId, date_trunc('month', sbTxDateTime) AS m, sbTxAmount FROM sbTransaction)
+SELECT cust.m, count(DISTINCT cust.sbCustId), avg(tx.sbTxAmount) FROM cust LEFT JOIN tx ON tx.sbTxCustId = cust.sbCustId AND tx.m = cust.m GROUP BY 1;
+WITH a AS (SELECT sbTxTickerId, sum(sbTxAmount) s FROM sbTransaction GROUP BY 1), b AS (SELECT sbDpTickerId, avg(sbDpClose) c FROM sbDailyPrice GROUP BY 1)
+SELECT t.sbTickerType, sum(a.s), avg(b.c) FROM sbTicker t LEFT JOIN a ON a.sbTxTickerId = t.sbTickerId LEFT JOIN b ON b.sbDpTickerId = t.sbTickerId GROUP BY 1;
+WITH a AS (SELECT t.sbTickerId, t.sbTickerSymbol, sum(x.sbTxAmount) s FROM sbTicker t JOIN sbTransaction x ON x.sbTxTickerId = t.sbTickerId GROUP BY 1, 2)
+SELECT t.sbTickerType, sum(a.s) FROM a JOIN sbTicker t ON a.sbTickerSymbol = t.sbTickerSymbol GROUP BY 1;
+SELECT sbCustId FROM sbCustomer WHERE NOT EXISTS (SELECT * FROM sbTransaction WHERE sbTxCustId = sbCustId) AND sbCustPhone SIMILAR TO '555%';
+SELECT c.sbCustId, (SELECT count(*) FROM (SELECT DISTINCT sbTxTickerId FROM sbTransaction t WHERE t.sbTxCustId = c.sbCustId) x) FROM sbCustomer c;
+SELECT stddev(sbDpClose) OVER (PARTITION BY sbDpTickerId) FROM sbDailyPrice;
+SELECT to_timestamp(sbDpEpochMs / 1000)::date, extract(isodow FROM sbDpDate), sbDpDate - extract(dow FROM sbDpDate)::int FROM sbDailyPrice;
+SELECT sbDpDate - (extract(dow FROM sbDpDate) * interval '1 day'), sbDpDate + extract(month FROM sbDpDate) * interval '1 month' FROM sbDailyPrice;
+SELECT sbTxId, (sbTxAmount / sbTxShares)::text, (sbTxAmount > 100)::text, concat(round(sbTxAmount::float), ' USD') FROM sbTransaction;
 
 -- car_dealership
 WITH months AS (SELECT generate_series(date_trunc('month', current_date) - interval '6 months', date_trunc('month', current_date) - interval '1 month', interval '1 month') AS month)
@@ -61,6 +83,21 @@ SELECT id FROM sales WHERE sale_date BETWEEN date_trunc('quarter', current_date)
 SELECT id, sale_price FROM sales ORDER BY sale_price DESC FETCH FIRST 3 ROWS WITH TIES;
 SELECT b.label, count(c.id) FROM (VALUES ('low', 0, 30000), ('high', 30000, 1000000)) b(label, low, high) LEFT JOIN cars c ON c.cost >= b.low AND c.cost < b.high GROUP BY 1;
 SELECT s.salesperson_id, count(*) AS sold, sum(s.sale_price) / t.total AS share FROM sales s CROSS JOIN (SELECT sum(sale_price) AS total FROM sales) t GROUP BY s.salesperson_id, t.total;
+WITH m AS (SELECT date_trunc('month', payment_date) AS dt, sum(payment_amount) AS total FROM payments_received GROUP BY 1),
+r AS (SELECT generate_series(min(dt), max(dt), '1 month'::interval) AS dt FROM m)
+SELECT r.dt::date, coalesce(total, 0), coalesce(total, 0) - lag(coalesce(total, 0), 1) OVER (ORDER BY r.dt) FROM r LEFT JOIN m ON m.dt = r.dt ORDER BY 1;
+WITH r AS (SELECT date_trunc('month', generate_series(current_date - interval '5 months', current_date, '1 month'))::date AS m) SELECT r.m, count(s.id) FROM r LEFT JOIN sales s ON date_trunc('month', s.sale_date)::date = r.m GROUP BY 1;
+SELECT g.m, count(s.id) FROM generate_series(date '2023-01-01', date '2023-06-01', interval '1 month') g(m) LEFT JOIN sales s ON s.sale_date >= g.m AND s.sale_date < g.m + interval '1 month' GROUP BY 1;
+SELECT date_trunc('month', g)::date AS m, count(s.id) FROM generate_series(date '2023-01-01', date '2023-06-01', interval '1 month') g LEFT JOIN sales s ON date_trunc('month', s.sale_date) = date_trunc('month', g) GROUP BY 1;
+SELECT s.id, s.sale_price - coalesce(sum(p.payment_amount), 0) AS owed FROM sales s LEFT JOIN payments_received p ON p.sale_id = s.id GROUP BY s.id HAVING s.sale_price > coalesce(sum(p.payment_amount), 0);
+SELECT sp.id, count(s.id) FROM salespersons sp LEFT JOIN (sales s JOIN cars c ON c.id = s.car_id AND c.make = 'Ford') ON s.salesperson_id = sp.id GROUP BY 1;
+SELECT make, count(*) FROM cars WHERE (make, year) IN (('Ford', 2022), ('Toyota', 2022)) GROUP BY 1;
+SELECT avg(age(termination_date, hire_date)), avg(extract(epoch FROM age(termination_date, hire_date)) / 86400) FROM salespersons;
+WITH s AS (SELECT salesperson_id, count(*) n, sum(sale_price) t FROM sales GROUP BY 1) SELECT sp.first_name, s.n, rank() OVER (ORDER BY s.t DESC), s.t / avg(s.t) OVER () FROM s JOIN salespersons sp ON sp.id = s.salesperson_id;
+SELECT c.state, count(DISTINCT s.customer_id), sum(s.sale_price), sum(ca.cost) FROM customers c JOIN sales s ON s.customer_id = c.id JOIN cars ca ON ca.id = s.car_id GROUP BY 1;
+SELECT sum(c.cost), avg(s.sale_price) FROM cars c JOIN sales s ON s.car_id = c.id;
+SELECT (SELECT avg(sale_price) FROM sales WHERE sale_date < '2023-04-01') / (SELECT avg(sale_price) FROM sales) AS ratio;
+SELECT * FROM sales JOIN payments_received USING (id) LIMIT 1;
 
 -- derm_treatment
 SELECT d.drug_name, round(avg((o.day30_pasi_score - o.day7_pasi_score) / nullif(o.day7_pasi_score, 0)) * 100, 1) AS change

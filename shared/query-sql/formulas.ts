@@ -108,6 +108,11 @@ function operationOf({ kind, name, lexpr, rexpr }: A_Expr, translator: Translato
   const list = (): Formula[] => listOf(rexpr, translator);
   if (!lexpr && sign === "-") return apply("negate", translator.formula(rexpr));
   if (!lexpr) return unsupported(`The prefix ${quote(sign)}`, "Leave it out, or use a function.");
+  const row = as("RowExpr", lexpr)?.args;
+  if (row && kind === "AEXPR_IN") {
+    const options = (as("List", rexpr)?.items ?? []).map((item) => sameRow(row, item, translator));
+    return negatedIf(sign === "<>", apply("or", ...options));
+  }
   const left = translator.formula(lexpr);
   switch (kind) {
     case "AEXPR_IN":
@@ -135,6 +140,13 @@ function operationOf({ kind, name, lexpr, rexpr }: A_Expr, translator: Translato
     default:
       return unsupported(kind === "AEXPR_SIMILAR" ? "SIMILAR TO" : sign, "Use LIKE or BETWEEN.");
   }
+}
+
+function sameRow(row: Node[], other: Node, translator: Translator): Formula {
+  const values = as("RowExpr", other)?.args;
+  if (values?.length !== row.length) refuseNode({ RowExpr: {} });
+  const pairs = row.map((value, index) => [value, values[index]].map(translator.formula));
+  return apply("and", ...pairs.map((pair) => apply("eq", ...pair)));
 }
 
 /** A list in brackets, an ARRAY, or an array's text if none of its items needs quotes. */
@@ -177,6 +189,9 @@ function castOf({ arg, typeName }: TypeCast, translator: Translator): Formula {
   }
   if (type === "decimal") {
     return apply("round", castTo(type, value), { value: modifiers[1] ?? 0, type: "integer" });
+  }
+  if (name === "varchar" && modifiers[0]) {
+    return apply("left", castTo(type, value), { value: modifiers[0], type: "integer" });
   }
   const unit =
     type === "interval" && modifiers.length === 1 && INTERVAL_UNITS.get(modifiers[0] ?? 0);

@@ -1,7 +1,8 @@
 import type { JoinExpr, Node, RangeFunction, RangeVar, SelectStmt, WithClause } from "libpg-query";
+import { refuse } from "../base/errors.ts";
 import type { Boundary, Resource } from "../contract/model.ts";
+import { PLAN_LIMITS } from "../plan/limits.ts";
 import { findResource } from "../plan/resolve.ts";
-import { requireFewSteps } from "../plan/steps/block.ts";
 import { unsupported } from "../plan/steps/nodes.ts";
 import type { Formula, Step, StepTable } from "../plan/steps/schema.ts";
 import { callOf, orderingsOf } from "./calls.ts";
@@ -30,6 +31,8 @@ export class Selects {
   readonly steps: Step[] = [];
   /** Every resource that was named, in order. */
   readonly resources: Resource[] = [];
+  private parts = 0;
+  private depth = 0;
 
   constructor(private readonly boundaries: Boundary[]) {}
 
@@ -39,11 +42,7 @@ export class Selects {
     if (select.valuesLists) unsupported("VALUES", "Use SELECT … UNION ALL SELECT ….");
     const withs = this.withsOf(select.withClause, outer);
     const translator: Translator = {
-      formula(node) {
-        if (node && "FuncCall" in node) return callOf(node.FuncCall, translator);
-        if (node && "SubLink" in node) return subqueryOf(node.SubLink, translator);
-        return formulaOf(node, translator);
-      },
+      formula: (node) => this.formulaOf(node, translator),
       earlier: (node) => this.add(translator.subquery(node)),
       subquery: (node) => this.stepOf(as("SelectStmt", node), withs),
       windows: (select.windowClause ?? []).flatMap((each) => as("WindowDef", each) ?? []),
@@ -68,6 +67,18 @@ export class Selects {
       limit: countOf(select.limitCount),
       offset: countOf(select.limitOffset),
     };
+  }
+
+  /** A part may be translated many times, and a named window may even name itself. */
+  private formulaOf(node: Node | undefined, translator: Translator): Formula {
+    if (++this.parts > PLAN_LIMITS.stepParts || ++this.depth > PLAN_LIMITS.stepDepth) {
+      refuse("TOO_LARGE", "The SQL has too many parts when it is written out.", "Simplify it.");
+    }
+    const [call, link] = [as("FuncCall", node), as("SubLink", node)];
+    const special = call ? callOf(call, translator) : link && subqueryOf(link, translator);
+    const formula = special ?? formulaOf(node, translator);
+    this.depth--;
+    return formula;
   }
 
   private source(select: SelectStmt, withs: Withs, translator: Translator): Step {
@@ -106,8 +117,6 @@ export class Selects {
 
   /** No resource has such a name. */
   private add(step: Step): string {
-    // The ends of a series each repeat its FROM, which nesting would multiply.
-    requireFewSteps(this.steps.length + 1);
     const name = `step ${this.steps.length + 1}`;
     this.steps.push({ as: name, ...step });
     return name;

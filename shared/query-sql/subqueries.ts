@@ -72,8 +72,7 @@ export function seriesCall(node: Node | undefined): FuncCall | undefined {
 export function withSeriesInFrom(select: SelectStmt): SelectStmt {
   const { targetList = [], fromClause, whereClause, groupClause, havingClause } = select;
   const target = targetList.length === 1 ? as("ResTarget", targetList[0]) : undefined;
-  const cast = as("TypeCast", target?.val);
-  const call = seriesCall(cast?.arg ?? target?.val);
+  const [call, val] = seriesUnder(target?.val) ?? [];
   if (!call || groupClause || havingClause) return select;
 
   const ofRows = (val: Node): Node => {
@@ -83,8 +82,6 @@ export function withSeriesInFrom(select: SelectStmt): SelectStmt {
   const { args = [] } = call;
   if (fromClause ? !args.some(readsRows) : whereClause) return select;
   const ends = args.map((arg) => (fromClause && readsRows(arg) ? ofRows(arg) : arg));
-  const value: Node = { ColumnRef: { fields: [{ String: { sval: "generate_series" } }] } };
-  const val = cast ? { TypeCast: { ...cast, arg: value } } : value;
   const functions = [{ List: { items: [{ FuncCall: { ...call, args: ends } }] } }];
   return {
     ...select,
@@ -92,6 +89,21 @@ export function withSeriesInFrom(select: SelectStmt): SelectStmt {
     fromClause: [{ RangeFunction: { functions } }],
     whereClause: undefined,
   };
+}
+
+/** The series under any casts and `date_trunc`s, and the same with a column in its place. */
+function seriesUnder(node: Node | undefined): [FuncCall, Node] | undefined {
+  const series = seriesCall(node);
+  if (series) return [series, { ColumnRef: { fields: [{ String: { sval: "generate_series" } }] } }];
+  const [cast, call] = [as("TypeCast", node), as("FuncCall", node)];
+  const [unit, time, zone] = builtInName(call?.funcname) === "date_trunc" ? (call?.args ?? []) : [];
+  const inner = cast?.arg ?? (zone ? undefined : time);
+  const [found, arg] = (inner && seriesUnder(inner)) ?? [];
+  if (!found || !arg) return undefined;
+  return [
+    found,
+    unit ? { FuncCall: { ...call, args: [unit, arg] } } : { TypeCast: { ...cast, arg } },
+  ];
 }
 
 /** Whether an expression names a column or counts rows, other than in a subquery. */

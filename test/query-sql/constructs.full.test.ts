@@ -40,6 +40,11 @@ END`;
 const TOKEN = "'AAAAAAAA-0000-0000-0000-000000000000'";
 
 const ON_BOTH = [
+  "select (select count(*) from jobs k where k.day = j.day) as n, count(*) from jobs j group by n",
+  "select distinct (select count(*) from jobs k where k.day = j.day) as n from jobs j order by n",
+  "select id, title::varchar(3), day + extract(month from day) * interval '1 month' from jobs",
+  "select id from jobs where began >= '2024-1-31 10:00' and day <= '20240302'",
+  "select id, (id, fee) in ((1, 1234.5), (3, 1)), (id, fee) not in ((2, null), (4, 0)) from jobs",
   "select round((0.285::float * 100 * id)::numeric), (ratio::numeric - 0.1) * 1e9 from jobs",
   "select made = 24, made < 70, made from sizes",
   "select id from jobs where is_done or not is_done and fee < 0",
@@ -62,6 +67,8 @@ const ON_BOTH = [
 ];
 
 const ON_POSTGRES = [
+  "with r as (select date_trunc('month', generate_series(date '2024-01-15', '2024-04-15', '1 month'))::date as m) select m, count(id) from r left join jobs on date_trunc('month', day) = m group by 1",
+  "select to_char(began, 'yyyy-mm FMMonth WW hh PM') from jobs",
   `select id, token from jobs where token = ${TOKEN}::uuid and ${TOKEN} in (select token from jobs)`,
   "select id, code || '|', length(code), code = 'ab  ', code like 'ab' from jobs",
   "select id, -ratio, case when id = 3 then null else ratio end, id::real / 3, ratio = 0.1 from jobs",

@@ -174,6 +174,13 @@ describe("a refusal sends nothing to the source", () => {
       "TOO_LARGE",
       "parts",
     ],
+    [`select to_char(paid, '${"D".repeat(300)}!') from bills`, "INVALID_ARGUMENTS", "format"],
+    ["select rank() over w from people window w as (order by rank() over w)", "TOO_LARGE", "parts"],
+    [
+      `select ${"((".repeat(12)}true${`, 1) in (${Array(30).fill("(true, 1)")}))`.repeat(12)} from people`,
+      "TOO_LARGE",
+      "parts",
+    ],
     ["select secret from people", "UNKNOWN_FIELD", "no field"],
     ["select ctid from people", "UNKNOWN_FIELD", "no field"],
     ["select c.id from calls c join bills b on c.person_id = b.id", "UNKNOWN_FIELD", "no field"],

@@ -29,7 +29,9 @@ interface Output {
 /** Resolves one SELECT, in the order in which its clauses run. */
 export function resolveBlock(step: Step, names: Names): Block {
   const { reading, tables } = names;
-  requireFewSteps(++reading.blockCount);
+  if (++reading.blockCount > PLAN_LIMITS.steps) {
+    refuse("TOO_LARGE", `There are more than ${PLAN_LIMITS.steps} steps.`, "Ask less at once.");
+  }
   if (step.combine) unsupported("combine inside a formula", "Make it a step of its own.");
   const alias = `s${reading.blockCount}`;
   if (step.series) return resolveSeries(step, step.series, names, alias);
@@ -117,16 +119,13 @@ export function resolveBlock(step: Step, names: Names): Block {
   };
 }
 
-export function requireFewSteps(count: number): void {
-  if (count <= PLAN_LIMITS.steps) return;
-  refuse("TOO_LARGE", `There are more than ${PLAN_LIMITS.steps} steps.`, "Ask less at once.");
-}
-
 function outputsOf({ select = [] }: Step, names: Names): Output[] {
   const outputs = select.flatMap(({ is, as, all }, index): Output[] => {
     if (is && all === undefined) {
       const name = as ?? is.field?.split(".").at(-1) ?? is.fn ?? `column_${index + 1}`;
-      return [{ name, resolve: (setting) => resolveFormula(is, setting) }];
+      // A subquery that was resolved again would be another subquery.
+      let node: Node | undefined;
+      return [{ name, resolve: (setting) => (node ??= resolveFormula(is, setting)) }];
     }
     const tables = names.tables.filter(({ name }) => all === "*" || name === all);
     if (is || tables.length === 0) {

@@ -18,8 +18,8 @@ const CLOCK_PARTS = new Map<string, [size?: number, count?: number]>([
   ["second", [undefined, 60]],
 ]);
 const NUMBER_FORMAT = /^(FM)?\$?[09,]{1,30}(\.[09]{1,20})?%?$/;
-const FORMAT =
-  /^(FM|YYYY|IYYY|YY|MM|Month|Mon|DD|Day|Dy|D|IW|Q|HH24|HH12|MI|SS|AM|"\w"|[-/:., ])+$/;
+const FORMAT_PART =
+  /FM|YYYY|IYYY|YY|MM|Month|Mon|DD|Day|Dy|D|IW|WW|Q|HH24|HH12|HH|MI|SS|AM|PM|"\w"|[-/:., ]/gi;
 
 export function timeArithmetic(fn: string, first: Node, second: Node): Node {
   const isSwapped = fn === "add" && TIMES.includes(second.type);
@@ -35,7 +35,7 @@ export function timeArithmetic(fn: string, first: Node, second: Node): Node {
     const sum = isShift && fixedSum(left, right, fn === "add" ? 1 : -1);
     if (sum) return sum;
     const isMonths = left.kind === "literal" && left.months && left.value === "0";
-    if (isMonths && fn === "multiply" && isInteger(right)) {
+    if (isMonths && fn === "multiply" && (isInteger(right) || right.type === "whole")) {
       return call("months", "interval", [
         call(fn, "int", [right, literal("int", left.months ?? 0)]),
       ]);
@@ -137,6 +137,6 @@ export function toChar(node: Node, option: string): Node {
 }
 
 export function timeFormat(option: string): string {
-  if (FORMAT.test(option)) return option;
+  if (option !== "" && option.replace(FORMAT_PART, "") === "") return option;
   return unsupported(`The format ${quote(option)}`, "Use parts such as YYYY, MM, DD, HH24 and MI.");
 }

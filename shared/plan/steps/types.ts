@@ -77,12 +77,12 @@ function read(text: string, type: StepType, like?: Node): Node {
     case "boolean":
       return as(text.replace(/^t$/i, "true").replace(/^f$/i, "false"), "boolean");
     case "date":
-      literalFor(text.trim(), { name, type: text.includes(":") ? "timestamp" : "date" });
-      return as(text.trim().slice(0, 10), "date");
+      literalFor(withIsoDate(text), { name, type: text.includes(":") ? "timestamp" : "date" });
+      return as(withIsoDate(text).slice(0, 10), "date");
     case "timestamp":
-      return as(text.trim().replace(OFFSET, ""), "timestamp");
+      return as(withIsoDate(text).replace(OFFSET, ""), "timestamp");
     case "instant":
-      return as(text.trim().replace(OFFSET, "$1"), "timestamp");
+      return as(withIsoDate(text).replace(OFFSET, "$1"), "timestamp");
     case "interval":
       return intervalOf(text);
     case "time":
@@ -101,6 +101,14 @@ function read(text: string, type: StepType, like?: Node): Node {
     default:
       return refuseType(like ?? literal(type, null), "is not compared");
   }
+}
+
+/** Postgres also reads `2026-3-1` and `20260301`. */
+function withIsoDate(text: string): string {
+  return text
+    .trim()
+    .replace(/^(\d{4})(\d\d)(\d\d)$/, "$1-$2-$3")
+    .replace(/^\d{4}-\d\d?-\d\d?/, (date) => date.replace(/\b\d\b/g, "0$&"));
 }
 
 /** Gives a type to a literal that has none. Any other value stays as it is. */
