@@ -207,7 +207,7 @@ export function describeValues(database: TestDatabase) {
     });
 
     test("no contract can allow an answer that would fill a Worker's memory", () => {
-      const plan = { from: "amounts", select: ["id", "order"] };
+      const plan = { from: "amounts", select: ["id", "amount"] };
       const limits = { ...reader.resolve(plan).limits, rows: 1e6, cells: 1e9, bytes: 1e9 };
       const query = reader.resolve(plan, { limits });
       expect([query.limit, query.limits.bytes]).toEqual([25_000, 2 ** 21]);
