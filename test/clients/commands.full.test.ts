@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport as NewTransport } from "@modelcontextprotocol/client/stdio";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { agentOn } from "../../cli/agent.ts";
 import { packagePath } from "../../cli/paths.ts";
 import { contractOf } from "../../shared/contract/compile.ts";
@@ -110,7 +110,8 @@ describe("ambit ask", () => {
     expect(JSON.stringify(requests)).not.toContain(secret);
 
     const id = String(stdout.match(/^Evidence +(\w+)/m)?.[1]);
-    expect(JSON.stringify(await admin.getActivity({ id }))).toContain("Who owes?");
+    const event = await vi.waitFor(() => admin.getActivity({ id }), 60_000);
+    expect(JSON.stringify(event)).toContain("Who owes?");
     const contract = contractOf(readFileSync(join(cwd, "contract.ambit.sql"), "utf8"));
     expect(contract.capabilities.find(({ name }) => name === "billing.owed")).toMatchObject({
       args: [{ name: "state", type: "string" }],
