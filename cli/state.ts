@@ -7,7 +7,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "../shared/base/errors.ts";
 import { parseJson } from "../shared/base/json.ts";
 import { replaceFile } from "./text-file.ts";

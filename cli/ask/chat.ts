@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { attempt, Refusal, refusalText, refuse } from "../../shared/base/errors.ts";
 import { newId } from "../../shared/base/ids.ts";
 import { parseExactJson } from "../../shared/base/json.ts";

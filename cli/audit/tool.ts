@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "../../shared/base/errors.ts";
 
 const MAX_DEPTH = 32;

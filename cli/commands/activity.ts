@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "../../shared/base/errors.ts";
 import { parseJson } from "../../shared/base/json.ts";
 import { plural } from "../../shared/base/words.ts";

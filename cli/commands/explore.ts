@@ -1,6 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "../../shared/base/errors.ts";
 import { parseExactJson } from "../../shared/base/json.ts";
 import { operatorCommand } from "../command.ts";

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { z } from "zod";
+import * as z from "zod";
 import { Id } from "../../shared/auth/caller.ts";
 import { Refusal, refuse } from "../../shared/base/errors.ts";
 import { Value } from "../../shared/base/value.ts";

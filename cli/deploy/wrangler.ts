@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify, stripVTControlCharacters } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "../../shared/base/errors.ts";
 import { SECRET, type Variables } from "../stack/variables.ts";
 import { QUIET_WRANGLER } from "../stack/workers.ts";

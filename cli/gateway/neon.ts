@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { parseUrl } from "../../shared/source/address.ts";
 import type { PostgresResult, Statement } from "../../shared/source/transports/postgres.ts";
 import {

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { MysqlResult } from "../../shared/source/transports/mysql.ts";
 import { serverErrno } from "../../shared/source/transports/mysql2.ts";
 import type { MysqlBackend } from "./mysql.ts";

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline";
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "../../shared/base/errors.ts";
 import { parseJson } from "../../shared/base/json.ts";
 import { note } from "../output.ts";

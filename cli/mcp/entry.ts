@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { attempt } from "../../shared/base/errors.ts";
 import { WrongUsage } from "../output.ts";
 import { packagePath } from "../paths.ts";

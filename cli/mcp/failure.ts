@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal, Refused, refusal } from "../../shared/base/errors.ts";
 import { parseJson } from "../../shared/base/json.ts";
 

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
-import { z } from "zod";
+import { hash } from "node:crypto";
+import * as z from "zod";
 import { canonicalJson } from "../base/digest.ts";
 import type { AuditEvent } from "./event.ts";
 
@@ -31,7 +31,7 @@ export function eventText(event: AuditEvent): string {
 }
 
 export function chainHash(previous: string, text: string): string {
-  return createHash("sha256").update(previous).update(text).digest("hex");
+  return hash("sha256", previous + text);
 }
 
 /** Postgres can read neither NUL nor half a surrogate pair, and one such event would stop a chain. */

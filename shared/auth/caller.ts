@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** Whoever an agent acts for. */
 export interface Principal {

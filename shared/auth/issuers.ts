@@ -1,5 +1,5 @@
 import { createLocalJWKSet, createRemoteJWKSet, type JWTVerifyGetKey } from "jose";
-import { z } from "zod";
+import * as z from "zod";
 import { isSecureUrl } from "./urls.ts";
 import { parseVariable } from "./variable.ts";
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { calculateJwkThumbprint, exportJWK, generateKeyPair, importJWK, SignJWT } from "jose";
-import { z } from "zod";
+import * as z from "zod";
 import { parseVariable } from "./variable.ts";
 
 const SigningKey = z.object({

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "../base/errors.ts";
 
 /** Reads a Worker's variable that holds JSON. The refusal names the fault, never the value. */

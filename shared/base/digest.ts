@@ -1,4 +1,4 @@
-import { createHash, createHmac } from "node:crypto";
+import { createHmac, hash } from "node:crypto";
 import canonicalize from "canonicalize";
 import { present } from "./assert.ts";
 
@@ -9,7 +9,7 @@ export function canonicalJson(value: unknown): string {
 
 /** `sha256:` and the hex SHA-256 of the value's canonical JSON. */
 export function digest(value: unknown): string {
-  return `sha256:${createHash("sha256").update(canonicalJson(value)).digest("hex")}`;
+  return `sha256:${hash("sha256", canonicalJson(value))}`;
 }
 
 /** A hex HMAC, for values that could be guessed from a plain digest. Each purpose stands apart. */

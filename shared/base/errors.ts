@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** Every code with which Ambit refuses a request, and its HTTP status on `/api/v1`. */
 export const ERRORS = {

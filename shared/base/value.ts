@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** The type of a column in an answer. Any database type that fits none of the others is `text`. */
 export const ValueType = z.enum([

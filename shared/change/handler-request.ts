@@ -1,5 +1,5 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { WriteOperation } from "../contract/schema.ts";
 import { Change, Values } from "../tools/proposal.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ProposalState } from "../tools/proposal.ts";
 
 /** One entry of a proposal's story. Each move of its state adds one, and an audit event. */

@@ -1,6 +1,6 @@
 import Big from "big.js";
 import { Temporal } from "temporal-polyfill";
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "../base/errors.ts";
 import { parseJson } from "../base/json.ts";
 import { Value } from "../base/value.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal, refuse, unlessRefused } from "../base/errors.ts";
 import type { Operation } from "./operation.ts";
 import { operations } from "./operations/index.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal, Refused, refuse } from "../base/errors.ts";
 import { Answer } from "../tools/answer.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal } from "../base/errors.ts";
 import { API_PATH, CONFIRMATION_HEADER, Unconfirmed } from "./client.ts";
 import type { Operation } from "./operation.ts";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 
 /** One route of `/api/v1`. The router, the client, the console and the OpenAPI page share it. */
 export interface Operation {

@@ -1,4 +1,5 @@
-import { z } from "zod";
+import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import type { Draft } from "./compile.ts";
 import { type Diagnostic, diagnostic, START, Unreadable } from "./diagnostic.ts";
 import { type Key, Places } from "./places.ts";
@@ -61,6 +62,6 @@ function misfit(issue: z.core.$ZodIssue, json: Json, places: Places, remedy: str
     span = places.of(node, key);
     node = Reflect.get(node, key);
   }
-  const where = z.core.toDotPath(issue.path) || "the top";
+  const where = toDotPath(issue.path) || "the top";
   return diagnostic("INVALID_JSON", span, `At ${where}: ${issue.message}.`, remedy);
 }

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { ValueType } from "../base/value.ts";
 import type { TableName } from "./schema.ts";
 

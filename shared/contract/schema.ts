@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { BoundarySpec } from "./schema/boundary.ts";
 import { Budget } from "./schema/budget.ts";
 import { CapabilitySpec } from "./schema/capability.ts";

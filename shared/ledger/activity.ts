@@ -1,5 +1,5 @@
 import { and, asc, desc, eq, gte, lte, or, type SQL, sql } from "drizzle-orm";
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "../base/errors.ts";
 import type { ActivityFilter, ChainedEvent } from "../client/operations/activity.ts";
 import type { Ledger } from "./ledger.ts";

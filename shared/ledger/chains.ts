@@ -1,5 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
-import { z } from "zod";
+import * as z from "zod";
 import { NO_HASH } from "../audit/chain.ts";
 import type { Anchor, ChainFault } from "../client/operations/activity.ts";
 import { isOfKind, readCursor, writeCursor } from "./activity.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { parseExactJson } from "../base/json.ts";
 import { choices, quote } from "../base/words.ts";
 

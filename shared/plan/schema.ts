@@ -1,4 +1,5 @@
-import { z } from "zod";
+import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { refuse } from "../base/errors.ts";
 import { flag, fromJsonText, list, number, object, word } from "./forgiving.ts";
 import { PLAN_LIMITS } from "./limits.ts";
@@ -187,7 +188,7 @@ export function parsePlan(raw: unknown): Plan {
 
   const issues = result.error.issues.slice(0, 3);
   const message = issues
-    .map((issue) => `${z.core.toDotPath(issue.path) || "The plan"} ${issue.message}.`)
+    .map((issue) => `${toDotPath(issue.path) || "The plan"} ${issue.message}.`)
     .join(" ");
   if (issues.some((issue) => issue.code === "custom" && issue.params?.tooLarge)) {
     refuse("TOO_LARGE", message, "Split the question into smaller plans.");

@@ -1,5 +1,5 @@
 import type { hasSqlDetails, ParseResult, parseSync } from "libpg-query";
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "../base/errors.ts";
 import { plural } from "../base/words.ts";
 import type { Boundary } from "../contract/model.ts";

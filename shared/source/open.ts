@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "../base/errors.ts";
 import { parseAddress, parseHttpAddress } from "./address.ts";
 import type { Source } from "./source.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Value, ValueType } from "../base/value.ts";
 
 /** What every read returns: a plan, a lookup or a saved plan. */

@@ -1,4 +1,5 @@
-import { z } from "zod";
+import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { refuse } from "../base/errors.ts";
 
 /** Text, for which a model may have sent a number. */
@@ -14,7 +15,7 @@ export function parseInput<T>(schema: z.ZodType<T>, input: unknown, name?: strin
   const { data, error } = schema.safeParse(input);
   if (!error) return data;
   const problems = error.issues.slice(0, 3).map(({ path, message }) => {
-    const where = z.core.toDotPath(name ? [name, ...path] : path);
+    const where = toDotPath(name ? [name, ...path] : path);
     return `${where || "The call"} ${message}.`;
   });
   return refuse("INVALID_ARGUMENTS", problems.join(" "), "Follow the tool's input schema.");

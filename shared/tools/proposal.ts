@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Value } from "../base/value.ts";
 
 export const ProposalState = z.enum([

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Scope } from "../auth/scope.ts";
 import { type Seal, seal, unseal } from "../base/seal.ts";
 

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { z } from "zod";
+import * as z from "zod";
 import * as ambit from "../../index.ts";
 import { canonicalJson } from "../../shared/base/digest.ts";
 import { compileContract, contractOf } from "../../shared/contract/compile.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 export const MAX_REQUEST_BYTES = 1_048_576;
 

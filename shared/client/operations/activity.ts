@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { AuditEvent } from "../../audit/event.ts";
 import type { Operations } from "../operation.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isStorable } from "../../base/value.ts";
 import { Budget } from "../../contract/schema.ts";
 import type { Operations } from "../operation.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Id } from "../../auth/caller.ts";
 import type { Operations } from "../operation.ts";
 

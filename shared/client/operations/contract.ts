@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Drift, Lock } from "../../contract/lock.ts";
 import { Contract } from "../../contract/schema.ts";
 import type { Operations } from "../operation.ts";

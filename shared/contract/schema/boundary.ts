@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { MEASURES } from "../../plan/vocabulary.ts";
 import { Condition, Count, Decimal, Literal, Name, TableName, Text } from "./values.ts";
 

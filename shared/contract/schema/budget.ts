@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Count } from "./values.ts";
 
 /** Counts are for a rolling 24 hours, but for the rate. */

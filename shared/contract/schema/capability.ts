@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { AnswerLimits, ResourceSpec } from "./boundary.ts";
 import { Budget } from "./budget.ts";
 import { ProposalBody } from "./proposal.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { Condition, Count, Decimal, Literal, Name, ResourceName } from "./values.ts";
 
 const FromItem = z.strictObject({ from: z.literal("item"), field: Name });

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { fromJsonText, word } from "../forgiving.ts";
 import { PLAN_LIMITS } from "../limits.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { present } from "../../base/assert.ts";
 import { type Column, ForeignKey, type Table } from "../../contract/lock.ts";
 import type { TableName } from "../../contract/schema.ts";

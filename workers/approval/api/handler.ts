@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Person } from "../../../shared/auth/person.ts";
 import type { Operations } from "../../../shared/client/operation.ts";
 import type { Session } from "../auth/sessions.ts";

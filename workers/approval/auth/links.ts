@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Person } from "../../../shared/auth/person.ts";
 import { newId } from "../../../shared/base/ids.ts";
 import { consoleUrl } from "../paths.ts";

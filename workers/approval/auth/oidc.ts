@@ -1,5 +1,5 @@
 import * as oauth from "oauth4webapi";
-import { z } from "zod";
+import * as z from "zod";
 import { isLoopback } from "../../../shared/auth/urls.ts";
 import { Refused, refuse } from "../../../shared/base/errors.ts";
 import { logFault } from "../../../shared/base/log.ts";

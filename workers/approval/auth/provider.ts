@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isSecureUrl } from "../../../shared/auth/urls.ts";
 import { parseVariable } from "../../../shared/auth/variable.ts";
 import type { Env } from "../env.ts";

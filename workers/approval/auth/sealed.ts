@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { parseSigningKeys } from "../../../shared/auth/sign.ts";
 import { seal, unseal } from "../../../shared/base/seal.ts";
 import type { Services } from "../services.ts";

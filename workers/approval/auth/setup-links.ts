@@ -1,5 +1,5 @@
 import { and, eq, exists } from "drizzle-orm";
-import { z } from "zod";
+import * as z from "zod";
 import { hashPassword } from "../../../shared/auth/password.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { readJson } from "../read-json.ts";
 import { ClientMetadata, type OAuthClient } from "./clients.ts";
 import { fail } from "./failure.ts";

@@ -1,5 +1,5 @@
 import { eq } from "drizzle-orm";
-import { z } from "zod";
+import * as z from "zod";
 import { hashKey, newSecret } from "../../../shared/auth/keys.ts";
 import { newId } from "../../../shared/base/ids.ts";
 import { oauthClients } from "../../../shared/ledger/tables/people.ts";

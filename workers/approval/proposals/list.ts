@@ -10,7 +10,7 @@ import {
   type SQL,
   sql,
 } from "drizzle-orm";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Person } from "../../../shared/auth/person.ts";
 import type { proposalOperations } from "../../../shared/client/operations/proposal.ts";
 import { proposals } from "../../../shared/ledger/tables/proposals.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { refuse } from "../../../shared/base/errors.ts";
 import { type Seal, seal, unseal } from "../../../shared/base/seal.ts";
 import type { ToolCall } from "./tool.ts";

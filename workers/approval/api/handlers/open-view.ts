@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { refuse } from "../../../../shared/base/errors.ts";
 import type { playgroundOperations } from "../../../../shared/client/operations/playground.ts";
 import type { Model } from "../../../../shared/contract/model.ts";

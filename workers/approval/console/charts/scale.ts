@@ -4,7 +4,6 @@
  */
 
 const WANTED_STEPS = 4;
-const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 export interface Scale {
   /** Round numbers from the low end to the high end. */
@@ -32,7 +31,7 @@ export function percent(share: number): string {
 }
 
 export function tickText(value: number): string {
-  return COMPACT.format(value);
+  return value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 }
 
 function roundStep(rough: number): number {

@@ -1,8 +1,6 @@
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../time.ts";
 import type { Markup } from "./markup.ts";
 
-const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "always" });
-
 /** An instant, in UTC: a page without a script cannot know its reader's zone. */
 export function Time({ at }: { at: string }): Markup {
   return <time datetime={at}>{utcText(at)}</time>;
@@ -24,7 +22,9 @@ function utcText(at: string): string {
 function relativeText(aheadMs: number): string {
   const distanceMs = Math.abs(aheadMs);
   if (distanceMs < MINUTE_MS) return aheadMs > 1000 ? "within a minute" : "just now";
-  if (distanceMs < HOUR_MS) return RELATIVE.format(Math.trunc(aheadMs / MINUTE_MS), "minute");
-  if (distanceMs < 2 * DAY_MS) return RELATIVE.format(Math.trunc(aheadMs / HOUR_MS), "hour");
-  return RELATIVE.format(Math.round(aheadMs / DAY_MS), "day");
+  // Not at the top of the module, where loading the locale would slow every start.
+  const words = new Intl.RelativeTimeFormat("en", { numeric: "always" });
+  if (distanceMs < HOUR_MS) return words.format(Math.trunc(aheadMs / MINUTE_MS), "minute");
+  if (distanceMs < 2 * DAY_MS) return words.format(Math.trunc(aheadMs / HOUR_MS), "hour");
+  return words.format(Math.round(aheadMs / DAY_MS), "day");
 }
