@@ -3,6 +3,7 @@ import pg from "pg";
 import { ROOMY_BUDGET, startBenchStack } from "../support/durable-stack.js";
 import { ambitClient } from "../support/mcp-client.js";
 import * as orders from "../support/orders.js";
+import { startBare } from "./bare.js";
 import { farUrl } from "./distance.js";
 
 export const TENANTS = 20;
@@ -27,8 +28,10 @@ const CONTRACT = [
   orders.ORDER_TOOLS,
 ];
 
-/** Ambit, the floor and the peers, all on one database. */
+/** Ambit, the floor, the bare Worker and the peers, all on one database. */
 export async function startWorld(startPeers, teardown) {
+  // First, so that the newest workerd, whose CPU time is read, is Ambit's.
+  const bare = await startBare(teardown);
   const reroute = (source, url) => (source === "far" ? farUrl(url, teardown) : url);
   const options = { setup: SETUP.join("\n"), contract: CONTRACT.join("\n"), reroute };
   const stack = await startBenchStack(options, teardown);
@@ -36,6 +39,8 @@ export async function startWorld(startPeers, teardown) {
 
   const near = stack.database.targets.read;
   const urls = { near, far: await farUrl(near, teardown) };
+  const gateway = stack.database.urls.read;
+  const gateways = { near: gateway, far: await farUrl(gateway, teardown) };
   const others = {};
   for (const [distance, url] of Object.entries(urls)) {
     others[distance] = { floor: floorAt(url, teardown), ...(await startPeers(url, teardown)) };
@@ -47,6 +52,7 @@ export async function startWorld(startPeers, teardown) {
     const plan = orders.sumByRegionPlan(resource);
     const all = {
       floor: () => floor(table, TENANT),
+      bare: () => bare(gateways[distance], orders.sumByRegionSql(table, TENANT)),
       ambit: async () => (await agent.ask("explore_data", plan)).rows,
     };
     for (const [name, ask] of Object.entries(peers)) all[name] = () => ask(table, TENANT);
