@@ -22,6 +22,28 @@ export const OTHER_CALLS = {
     return { read_cpu_ms: rounded((workerdUsage().cpuMs - before) / calls) };
   },
 
+  /** The part of a read that passes between the gateway and Postgres. */
+  async source(world) {
+    const { traffic } = world.stack.database;
+    async function inSource(resource) {
+      const { ambit } = await world.subjects({ resource });
+      const times = [];
+      traffic.intercept = async ({ database }, run) => {
+        const start = performance.now();
+        const reply = await run();
+        if (database === "read") times.push(performance.now() - start);
+        return reply;
+      };
+      await repeat(500, ambit);
+      traffic.intercept = undefined;
+      return rounded(median(times));
+    }
+    return {
+      source_ms: await inSource("orders"),
+      protected_source_ms: await inSource("protected_orders"),
+    };
+  },
+
   async lookup({ agent }) {
     const lookUp = (index) => agent.ask("orders_inspect", { order_id: orderOf(index) });
     return { lookup_ms: await medianMs(900, lookUp) };
