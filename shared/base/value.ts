@@ -22,7 +22,7 @@ export const Value: z.ZodType<Value> = z.lazy(() =>
   z.union([z.string(), z.number(), z.boolean(), z.null(), z.array(Value)]),
 );
 
-/** Postgres keeps neither NUL nor half a surrogate pair in text. */
+/** Postgres keeps no NUL in text, and half a surrogate pair would be stored as another character. */
 export function isStorable(text: string): boolean {
   return !/[\0\p{Surrogate}]/u.test(text);
 }

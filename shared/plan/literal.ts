@@ -1,6 +1,7 @@
 import Big from "big.js";
 import { Temporal } from "temporal-polyfill";
 import { refuse } from "../base/errors.ts";
+import { isStorable } from "../base/value.ts";
 import { choices, quote } from "../base/words.ts";
 import type { Column } from "../contract/lock.ts";
 import type { Literal } from "./query.ts";
@@ -20,8 +21,6 @@ const DATE_TIME =
   /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::[0-5]\d(?:\.\d{1,6}0{0,3})?)?(Z|[+-]\d\d(?::?\d\d)?)?$/i;
 /** Some databases keep lengths of time in the same type, with a sign and more hours than a day. */
 const TIME_OF_DAY = /^(-?)(\d{1,3}):([0-5]\d)(:[0-5]\d(?:\.\d{1,6})?)?$/;
-/** No database stores NUL in text, and half a surrogate pair would be stored as another character. */
-const UNSTORABLE = /[\0\p{Surrogate}]/u;
 
 /**
  * Checks a value against a type, and returns its one spelling. It does not check that the value
@@ -51,7 +50,7 @@ export function literalFor(raw: unknown, typed: Typed): Literal {
 
 /** The one spelling of the value that `text` stands for, or undefined if there is none. */
 export function readLiteral(text: string, typed: Typed): Literal | undefined {
-  if (UNSTORABLE.test(text)) return undefined;
+  if (!isStorable(text)) return undefined;
   switch (typed.type) {
     case "integer":
       return isByte(typed) && /^(true|false)$/.test(text)
