@@ -5,7 +5,7 @@ import { normalizeText, renderDiagnostics } from "../shared/contract/diagnostic.
 import { isJsonContract } from "../shared/contract/json-contract.ts";
 import type { Contract } from "../shared/contract/schema.ts";
 import { MAX_CONTRACT_BYTES, TOO_LARGE } from "../shared/contract/size.ts";
-import { readText, rewriteText } from "./text-file.ts";
+import { readText, saveText } from "./text-file.ts";
 
 export interface ContractFile {
   text: string;
@@ -58,6 +58,6 @@ export function editContract(path: string, change: (text: string) => string): Co
       "Correct the option or the line that this points to, and run this again.",
     );
   }
-  rewriteText(path, after);
+  saveText(path, after);
   return contract;
 }

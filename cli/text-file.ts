@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { refuse } from "../shared/base/errors.ts";
 
 export const BOM = "\uFEFF";
@@ -16,9 +16,9 @@ export function decodeText(bytes: Buffer, source: string): string {
   }
 }
 
-/** Writes over a file in the encoding that it has, with its byte order mark and its line endings. */
-export function rewriteText(path: string, text: string): void {
-  const bytes = readFileSync(path);
+/** Writes a person's file. One that exists keeps its encoding, byte order mark and line endings. */
+export function saveText(path: string, text: string): void {
+  const bytes = existsSync(path) ? readFileSync(path) : Buffer.alloc(0);
   const encoding = encodingOf(bytes);
   const before = new TextDecoder(encoding, { fatal: false, ignoreBOM: true }).decode(bytes);
   const mark = before.startsWith(BOM) ? BOM : "";

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { Command, Option } from "commander";
 import { SCOPES } from "../../shared/auth/caller.ts";
 import { isApiKey, isPipelineKey } from "../../shared/auth/keys.ts";
@@ -14,7 +14,7 @@ import {
 } from "../command.ts";
 import { type ConnectOptions, connect } from "../connect.ts";
 import { note, print, printData, printTable, WrongUsage } from "../output.ts";
-import { replaceFile } from "../text-file.ts";
+import { readText, replaceFile } from "../text-file.ts";
 
 interface CreateOptions extends ConnectOptions {
   pipeline?: boolean;
@@ -71,7 +71,7 @@ const rotate = new Command("rotate")
     examples("ambit keys rotate signing-keys.json | npx wrangler secret put AMBIT_PUBLIC_KEYS"),
   )
   .action(async (file: string, { retire }: { retire?: boolean }) => {
-    const old = retire || existsSync(file) ? parseSigningKeys(readFileSync(file, "utf8")) : [];
+    const old = retire || existsSync(file) ? parseSigningKeys(readText(file)) : [];
     const keys = retire
       ? old.slice(0, 1)
       : [...parseSigningKeys(await generateSigningKeys()), ...old];

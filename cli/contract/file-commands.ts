@@ -4,7 +4,7 @@ import { canonicalJson } from "../../shared/base/digest.ts";
 import { plural } from "../../shared/base/words.ts";
 import { TARGETS } from "../../shared/contract/check/context.ts";
 import { type CompileOptions, compileContract } from "../../shared/contract/compile.ts";
-import { type Diagnostic, renderDiagnostics } from "../../shared/contract/diagnostic.ts";
+import { type Diagnostic, normalizeText, renderDiagnostics } from "../../shared/contract/diagnostic.ts";
 import { diffContracts } from "../../shared/contract/diff/diff.ts";
 import { explainContract } from "../../shared/contract/explain.ts";
 import { formatContract } from "../../shared/contract/format.ts";
@@ -13,6 +13,7 @@ import { collect, examples, stateOption } from "../command.ts";
 import { type ConnectOptions, connect } from "../connect.ts";
 import { type ContractFile, readContractText } from "../contract-file.ts";
 import { EXIT, note, print, printJson, safeText, WrongUsage } from "../output.ts";
+import { saveText } from "../text-file.ts";
 import { changesInWords } from "./changes.ts";
 import type { TestOptions } from "./test-contract.ts";
 
@@ -78,8 +79,9 @@ const format = new Command("format")
     const before = readContractText(path);
     const { text, diagnostics } = formatContract(before);
     if (text === undefined) return reportErrors(path, before, diagnostics, options);
-    const changed = text !== before;
-    const out = options.write && changed ? path : options.out;
+    const { out } = options;
+    const changed = text !== normalizeText(before);
+    if (options.write && changed) saveText(path, text);
     if (out !== undefined) writeFileSync(out, text);
     if (options.check && changed) process.exitCode = EXIT.refused;
 

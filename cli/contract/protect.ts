@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { SCOPES } from "../../shared/auth/caller.ts";
 import { printSavedPlan, type SavedPlan } from "../../shared/contract/print.ts";
 import { toolName } from "../../shared/contract/schema.ts";
@@ -7,6 +7,7 @@ import { type Plan, parsePlan, type Scalar } from "../../shared/plan/schema.ts";
 import { planInWords } from "../../shared/plan/words.ts";
 import { editContract } from "../contract-file.ts";
 import { WrongUsage } from "../output.ts";
+import { saveText } from "../text-file.ts";
 import { CASES_FORMAT, type Cases, casesPathFor, readCases } from "./cases.ts";
 
 /** One value of a plan, such as a filter's. */
@@ -133,7 +134,7 @@ export function protect(template: Template, request: Protecting): string {
     caller: { ...caller, ...(scope && { scopes: [...SCOPES, scope] }) },
     expect: "allow",
   });
-  writeFileSync(casesPath, `${JSON.stringify(cases, null, 2)}\n`);
+  saveText(casesPath, `${JSON.stringify(cases, null, 2)}\n`);
   return [
     block,
     `Added to ${file}, with a case in ${casesPath}. ${toolName(name)} is not served yet.`,

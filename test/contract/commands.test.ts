@@ -61,6 +61,14 @@ test("format rewrites a file, but not one that it cannot read", async () => {
   expect([read("c.sql"), read("bad.sql")]).toEqual([EVERYTHING, broken]);
 });
 
+test.each(["utf8", "utf16le"] as const)("format keeps a Windows file's %s", async (encoding) => {
+  const saved = (text: string) => Buffer.from(`\uFEFF${text.replaceAll("\n", "\r\n")}`, encoding);
+  const { contract, path } = folderWith({ c: saved(edited("  ALLOW SQL", "allow sql;")) });
+  await contract("format c --write");
+  expect(readFileSync(path("c")).equals(saved(EVERYTHING))).toBe(true);
+  expect(await contract("format c --check")).toMatchObject({ status: 0 });
+});
+
 test("diff says what widens, and can fail a pipeline for it", async () => {
   const { contract, read } = folderWith({
     "old.sql": EVERYTHING,
