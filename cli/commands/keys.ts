@@ -3,7 +3,7 @@ import { Command, Option } from "commander";
 import { SCOPES } from "../../shared/auth/caller.ts";
 import { isApiKey, isPipelineKey } from "../../shared/auth/keys.ts";
 import { generateSigningKeys, parseSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
-import type { KeyView } from "../../shared/client/operations/keys.ts";
+import { KeyScope, type KeyView } from "../../shared/client/operations/keys.ts";
 import {
   collect,
   commandGroup,
@@ -36,7 +36,7 @@ const create = operatorCommand(
   .option("--tenant <id>", "the tenant whose rows it sees")
   .option("--principal <id>", "whom it acts as")
   .option("--name <name>", "what it is for")
-  .option("--scope <scope>", `${SCOPES.join(" or ")}; repeatable (default: both)`, collect)
+  .option("--scope <scope>", `repeatable (default: ${SCOPES.join(" and ")})`, collect)
   .option("--claim <key=value>", "a further claim that a context binds; repeatable", collect)
   .option("--owner <person>", "who answers for it, and so cannot approve its proposals")
   .option("--days <n>", "let it expire after this many days", wholeNumber)
@@ -111,10 +111,9 @@ async function makeKey(options: CreateOptions): Promise<KeyView & { secret: stri
   return client.createKey({ tenant, principal, name, scopes, claims, owner, expires_in_days });
 }
 
-function parseScope(text: string): (typeof SCOPES)[number] {
-  const scope = SCOPES.find((known) => known === text);
-  if (!scope) throw new WrongUsage(`A scope is ${SCOPES.join(" or ")}.`);
-  return scope;
+function parseScope(text: string): string {
+  if (KeyScope.safeParse(text).success) return text;
+  throw new WrongUsage(`A scope is ${SCOPES.join(", ")}, or one that the contract requires.`);
 }
 
 function moveCommand(name: "pause" | "resume" | "revoke", description: string): Command {

@@ -307,6 +307,7 @@ describe("an administrator", () => {
     await admin.goto(at("/keys"));
     await fill(admin, { Tenant: "acme", Principal: "script", "Name (optional)": "nightly" });
     await admin.getByLabel("ambit.propose").uncheck();
+    await fill(admin, { "Further scopes (optional)": " crm.read " });
     await press(admin, "Make the key");
     const secret = await admin.locator(".secret").innerText();
     expect((await stack.agentWith(secret).call("describe_data", {})).ok).toBe(true);
@@ -314,7 +315,7 @@ describe("an administrator", () => {
     await press(admin, "Pause nightly");
     expect(await admin.content()).not.toContain(secret);
     expect((await client.listKeys({})).keys).toMatchObject([
-      { state: "paused", scopes: ["ambit.read"] },
+      { state: "paused", scopes: ["ambit.read", "crm.read"] },
     ]);
     await admin.getByText("Revoke…").click();
     await press(admin, "Revoke for good: nightly");

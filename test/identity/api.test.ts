@@ -37,13 +37,13 @@ describe("keys", () => {
     const { id, secret } = await approval.admin.createKey({
       tenant: "7",
       principal: "report",
-      scopes: ["ambit.read"],
+      scopes: ["ambit.read", "crm:read"],
       claims: { region: "north", tenant_id: "8" },
     });
     expect(await callerOf(secret)).toMatchObject({
       tenant: "7",
       principal: { id: "ambit report", owner: (await approval.admin.whoAmI({})).id },
-      scopes: ["ambit.read"],
+      scopes: ["ambit.read", "crm:read"],
       claims: { region: "north", tenant_id: "7", sub: "report" },
     });
     const kept = [
@@ -172,6 +172,8 @@ describe("the API", () => {
     ["text that is not JSON", "{", 400],
     ["a list", "[]", 400],
     ["a misspelt key", '{"tenant":"7","principal":"a","scope":["ambit.read"]}', 400],
+    ["a misspelt scope", '{"tenant":"7","principal":"a","scopes":["ambit.reed"]}', 400],
+    ["two scopes as one", '{"tenant":"7","principal":"a","scopes":["a b"]}', 400],
     ["a NUL", '{"tenant":"7\\u0000","principal":"a"}', 400],
     ["half a character", '{"tenant":"7","principal":"\\ud800"}', 400],
     ["5 MB", `"${"x".repeat(5_000_000)}"`, 413],

@@ -1,6 +1,7 @@
 import { PROPOSE_SCOPE, READ_SCOPE } from "../../shared/auth/caller.ts";
 import type { Denial } from "../../shared/auth/token.ts";
 import { ERRORS, type Refusal, refusalText } from "../../shared/base/errors.ts";
+import { OAUTH_SCOPE } from "../../shared/base/oauth-scope.ts";
 
 /** JSON-RPC's code for an error that the server defines. */
 const SERVER_ERROR = -32000;
@@ -26,15 +27,10 @@ export function challenge(metadataUrl: string, denial?: Denial): Response {
   const parameters = [
     ...(denial ? [`error="${error}"`] : []),
     `resource_metadata="${metadataUrl}"`,
-    ...(asked ? [`scope="${asked.filter(isScopeToken).join(" ")}"`] : []),
+    ...(asked ? [`scope="${asked.filter((scope) => OAUTH_SCOPE.test(scope)).join(" ")}"`] : []),
   ];
   return Response.json(
     { error, error_description: reason },
     { status, headers: { "WWW-Authenticate": `Bearer ${parameters.join(", ")}` } },
   );
-}
-
-/** RFC 6749's alphabet for a scope, none of which can end the header's quoted text. */
-function isScopeToken(scope: string): boolean {
-  return /^[\x21\x23-\x5b\x5d-\x7e]+$/.test(scope);
 }

@@ -1,10 +1,16 @@
 import * as z from "zod";
 import { Id, SCOPES } from "../../auth/caller.ts";
+import { OAUTH_SCOPE } from "../../base/oauth-scope.ts";
 import type { Operations } from "../operation.ts";
 import { Name } from "./people.ts";
 
 const OfKey = z.strictObject({ id: Id });
 const Days = z.int().min(1).max(3650).optional();
+
+export const KeyScope = Id.regex(OAUTH_SCOPE, "Expected one OAuth scope").refine(
+  (scope) => !/^ambit\./i.test(scope) || SCOPES.some((own) => own === scope),
+  `Ambit's own scopes are ${SCOPES.join(" and ")}`,
+);
 
 export const KeyView = z.object({
   id: z.string(),
@@ -43,10 +49,11 @@ export const keyOperations = {
       principal: Id,
       name: Name.optional(),
       scopes: z
-        .array(z.enum(SCOPES))
+        .array(KeyScope)
         .min(1)
-        .max(SCOPES.length)
-        .default([...SCOPES]),
+        .max(50)
+        .default([...SCOPES])
+        .describe("Ambit's own, and any that the contract names with REQUIRE SCOPE"),
       claims: z
         .record(Id, Id)
         .default({})

@@ -1,3 +1,4 @@
+import { OAUTH_SCOPE } from "../../base/oauth-scope.ts";
 import { attemptSync } from "../../base/errors.ts";
 import { groupBy } from "../../base/group-by.ts";
 import { quote } from "../../base/words.ts";
@@ -13,7 +14,6 @@ import { Graph, type Placed } from "./graph.ts";
 export type At = [node: object, key?: Key];
 
 const IDENTIFIER = /^[\p{L}_][\p{L}\p{M}\p{N}_$]{0,62}$/u;
-const OAUTH_SCOPE = /^[\x21\x23-\x5B\x5D-\x7E]+$/;
 
 /** What every check shares: the contract by name, and a way to report. */
 export class Checker {

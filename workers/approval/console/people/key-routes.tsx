@@ -14,7 +14,8 @@ export const keyRoutes = new Hono<AppEnv>()
     const back = (): Response => c.redirect("/keys", 303);
     const reveal = ({ secret }: { secret: string }): Promise<Response> => showKeys(c, { secret });
     const sent = await formOf(c);
-    const scopes = SCOPES.filter((scope) => scope in sent);
+    const further = sent.scopes?.match(/\S+/g) ?? [];
+    const scopes = [...new Set([...SCOPES.filter((scope) => scope in sent), ...further])];
     const done = await dispatch(sent, {
       agent: ({ tenant, principal, name, owner, days }) => {
         const input = { tenant, principal, name, owner, scopes, expires_in_days: countOf(days) };

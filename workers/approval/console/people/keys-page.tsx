@@ -123,6 +123,12 @@ function NewAgentKey({ typed }: { typed?: Fields }): Markup {
           {SCOPES.map((scope) => (
             <Checkbox label={scope} name={scope} checked={!typed || scope in typed} />
           ))}
+          <Field
+            label="Further scopes (optional)"
+            name="scopes"
+            value={typed?.scopes}
+            hint="Those that the contract requires, with spaces between them."
+          />
         </fieldset>
         <Button kind="primary">Make the key</Button>
       </Form>
