@@ -4,7 +4,11 @@ import { canonicalJson } from "../../shared/base/digest.ts";
 import { plural } from "../../shared/base/words.ts";
 import { TARGETS } from "../../shared/contract/check/context.ts";
 import { type CompileOptions, compileContract } from "../../shared/contract/compile.ts";
-import { type Diagnostic, normalizeText, renderDiagnostics } from "../../shared/contract/diagnostic.ts";
+import {
+  type Diagnostic,
+  normalizeText,
+  renderDiagnostics,
+} from "../../shared/contract/diagnostic.ts";
 import { diffContracts } from "../../shared/contract/diff/diff.ts";
 import { explainContract } from "../../shared/contract/explain.ts";
 import { formatContract } from "../../shared/contract/format.ts";

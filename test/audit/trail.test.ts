@@ -2,6 +2,7 @@ import { eq } from "drizzle-orm";
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { chainHash } from "../../shared/audit/chain.ts";
 import { canonicalJson } from "../../shared/base/digest.ts";
+import { newId } from "../../shared/base/ids.ts";
 import { operations } from "../../shared/client/operations/index.ts";
 import { checkAnchors, planPrune, pruneChains, verifyChains } from "../../shared/ledger/chains.ts";
 import {
@@ -271,6 +272,14 @@ describe("reading", () => {
   test("one event is found by its id", async () => {
     expect((await perform("getActivity", { id: events[1].id })).sequence).toBe(2);
     await expect(perform("getActivity", { id: "ev_0" })).rejects.toThrow("NOT_FOUND");
+  });
+
+  test("one that is still on its way is waited for", async () => {
+    const late = eventAt(9, { id: newId("ev") });
+    const asked = perform("getActivity", { id: late.id });
+    await sql("select pg_sleep(0.05)");
+    await recordEvent(ledger, late);
+    expect((await asked).event).toEqual(late);
   });
 });
 

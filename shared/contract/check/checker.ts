@@ -1,6 +1,6 @@
-import { OAUTH_SCOPE } from "../../base/oauth-scope.ts";
 import { attemptSync } from "../../base/errors.ts";
 import { groupBy } from "../../base/group-by.ts";
+import { OAUTH_SCOPE } from "../../base/oauth-scope.ts";
 import { quote } from "../../base/words.ts";
 import { planZone } from "../../plan/zones.ts";
 import { type Diagnostic, type DiagnosticCode, diagnostic, suggestion } from "../diagnostic.ts";

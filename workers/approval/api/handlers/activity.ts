@@ -14,6 +14,7 @@ import {
   verifyChains,
 } from "../../../../shared/ledger/chains.ts";
 import { DEPLOYMENT_CHAIN, recordEvent } from "../../../../shared/ledger/events.ts";
+import { onceArrived } from "../arrival.ts";
 import type { Handlers } from "../handler.ts";
 
 /** About 2 MB of ordinary events. */
@@ -32,11 +33,11 @@ export const activityHandlers: Handlers<typeof activityOperations> = {
   },
 
   getActivity: async ({ id }, { services }) =>
-    (await findEvent(services.ledger, id)) ??
+    (await onceArrived(id, () => findEvent(services.ledger, id))) ??
     refuse(
       "NOT_FOUND",
       `The ledger has no event ${quote(id)}.`,
-      "Check the id. A call's event takes a second or so to arrive, and an old one may be pruned.",
+      "Check the id. An old event may be pruned, and a new one delayed after the ledger was down.",
     ),
 
   async verifyActivity({ cursor }, { services: { ledger } }) {

@@ -15,6 +15,7 @@ import {
 import { parseViewId, unsealView, type View } from "../../../../shared/tools/view.ts";
 import { activeAuthority } from "../../authority.ts";
 import { recordAct } from "../../record.ts";
+import { onceArrived } from "../arrival.ts";
 import type { Call } from "../handler.ts";
 
 type OpenedView = z.input<typeof playgroundOperations.openView.output>;
@@ -23,9 +24,11 @@ type OpenedView = z.input<typeof playgroundOperations.openView.output>;
 export async function openView({ services, person }: Call, text: string): Promise<OpenedView> {
   const { ledger } = services;
   const id = parseViewId(text);
-  const found = await findAttachment(ledger, id.evidenceId, services.now());
-  const isOwner = found && person.identities.includes(found.event.actor.owner ?? "");
-  const view = isOwner ? await unsealView(found.sealed, id, services.now()) : undefined;
+  const found = await onceArrived(id.evidenceId, async () => {
+    const any = await findAttachment(ledger, id.evidenceId, services.now());
+    return person.identities.includes(any?.event.actor.owner ?? "") ? any : undefined;
+  });
+  const view = found && (await unsealView(found.sealed, id, services.now()));
   if (!found || !view) {
     const next = "Sign in as the person whose agent asked, or ask again: a view lasts a day.";
     refuse("NOT_FOUND", "There is no such view.", next);

@@ -1,0 +1,16 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+const PAUSES_MS = [100, 200, 300, 400, 1000];
+
+/** An answer reaches its caller before its event reaches the ledger, so a look-up waits a little. */
+export async function onceArrived<T>(
+  eventId: string,
+  find: () => Promise<T | undefined>,
+): Promise<T | undefined> {
+  for (const pauseMs of /^ev_[0-9a-f]{24}$/.test(eventId) ? PAUSES_MS : []) {
+    const found = await find();
+    if (found) return found;
+    await sleep(pauseMs);
+  }
+  return find();
+}
