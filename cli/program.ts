@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { Command } from "commander";
+import { stateOption } from "./command.ts";
 import { EXIT } from "./output.ts";
 import { packagePath } from "./paths.ts";
 
@@ -39,12 +40,19 @@ export async function programFor(name?: string): Promise<Command> {
   const all = Object.entries(COMMANDS);
   const named = all.filter(([candidate]) => candidate === name);
   for (const [, load] of named.length > 0 ? named : all) program.addCommand(await load());
-  exitOnWrongUsage(program);
+  applyConventions(program);
   return program;
 }
 
-function exitOnWrongUsage(command: Command): void {
+function applyConventions(command: Command): void {
   command.showHelpAfterError("Next: Add --help to see the options and an example.");
   command.exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? EXIT.ok : EXIT.usage));
-  command.commands.forEach(exitOnWrongUsage);
+  for (const each of [...command.options, ...command.registeredArguments]) {
+    const { argChoices, parseArg } = each;
+    if (argChoices && parseArg) each.argParser((text, last) => parseArg(text.toLowerCase(), last));
+  }
+  // A script or an alias may add it to every command, even one that has no use for it.
+  const hasState = command.options.some(({ long }) => long === "--state");
+  if (command.commands.length === 0 && !hasState) command.addOption(stateOption().hideHelp());
+  command.commands.forEach(applyConventions);
 }

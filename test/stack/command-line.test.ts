@@ -179,3 +179,9 @@ describe("every command", () => {
     );
   });
 });
+
+test("every command accepts --state, and a listed choice in any case", async () => {
+  const ran = await runCli(["receipts", "sql", "--engine", "MySQL", "--state", "unused"]);
+  expect(ran).toMatchObject({ status: 0, stdout: expect.stringContaining("ambit_receipts") });
+  expect((await runCli(["receipts", "sql", "--engine", "Oracle"])).status).toBe(2);
+});
