@@ -318,6 +318,24 @@ describe("hosts and origins", () => {
     },
   );
 
+  test("null stands for no arguments", async () => {
+    const result = await agent.rpc("tools/call", { name: "describe_data", arguments: null });
+    expect(result.structuredContent.ok).toBe(true);
+  });
+
+  test("a 2025 client's one message is answered in JSON, and its batch as a stream", async () => {
+    const ping = (id: number) => ({ jsonrpc: "2.0", id, method: "ping" });
+    const headers = {
+      ...(await authorized()).requestInit.headers,
+      accept: "application/json, text/event-stream",
+      "content-type": "application/json",
+    };
+    const send = (message: object) =>
+      fetch(stack.mcpUrl, { method: "POST", headers, body: JSON.stringify(message) });
+    expect(await (await send(ping(1))).json()).toMatchObject({ id: 1, result: {} });
+    expect((await (await send([ping(1), ping(2)])).text()).match(/^data: /gm)).toHaveLength(2);
+  });
+
   test("a request past 1 MB is refused", async () => {
     const response = await agent.post("tools/call", { name: "x".repeat(1_100_000) });
     expect(response.status).toBe(413);

@@ -1,7 +1,6 @@
 import { authenticate } from "../../shared/auth/authenticate.ts";
 import { type Denial, isDenial } from "../../shared/auth/token.ts";
 import { refusal, refuse } from "../../shared/base/errors.ts";
-import { parseJson } from "../../shared/base/json.ts";
 import { quote } from "../../shared/base/words.ts";
 import { scopeDenial } from "../../shared/tools/access.ts";
 import { type Authority, currentRules } from "./authority.ts";
@@ -12,7 +11,7 @@ import { challenge } from "./http-refusal.ts";
 import type { Background } from "./ledger-copy.ts";
 import { exchange } from "./protocol.ts";
 import type { RequestContext } from "./request.ts";
-import { calledTools } from "./request-body.ts";
+import { calledTools, messageOf } from "./request-body.ts";
 import { serverFor } from "./server.ts";
 import type { Tool } from "./tools/tool.ts";
 import { findTool } from "./tools/toolbox.ts";
@@ -34,7 +33,7 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
   const rules = await currentRules(env, background);
   const tools = toolsAt(rules.authority, c.req.param("workflow"));
   const body = await c.req.text();
-  const message = parseJson(body);
+  const message = messageOf(body);
   const { requestId } = c.var;
   const visit: Visit = { env, requestId, credential, caller, rules, tools, body, background };
 

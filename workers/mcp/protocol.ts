@@ -11,7 +11,9 @@ export async function exchange(
   request: Request,
   parsedBody: unknown,
 ): Promise<Response> {
-  if (request.method !== "POST" || !(await isLegacyRequest(request, parsedBody))) {
+  // A batch is streamed, so that its answers need not all wait in memory for the slowest.
+  const isSingle = request.method === "POST" && !Array.isArray(parsedBody);
+  if (!isSingle || !(await isLegacyRequest(request, parsedBody))) {
     return createMcpHandler(() => server).fetch(request, { parsedBody });
   }
   // The handler would answer a 2025 client with an event stream, which costs more than JSON.

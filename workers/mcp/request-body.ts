@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { parseJson } from "../../shared/base/json.ts";
 
 export const MAX_REQUEST_BYTES = 1_048_576;
 
@@ -6,6 +7,14 @@ const ToolCallMessage = z.object({
   method: z.literal("tools/call"),
   params: z.object({ name: z.string() }),
 });
+
+/** Undefined if it is not JSON. Some clients send null where a call has no arguments. */
+export function messageOf(body: string): unknown {
+  const message = parseJson(body);
+  const { params } = Object(message);
+  if (params?.arguments === null) params.arguments = {};
+  return message;
+}
 
 /** The tools that a message calls. The 2025-03-26 protocol allowed several in a batch. */
 export function calledTools(message: unknown): string[] {
