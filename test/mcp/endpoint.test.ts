@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { request } from "node:http";
 import * as modern from "@modelcontextprotocol/client";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
@@ -336,9 +337,13 @@ describe("hosts and origins", () => {
     expect((await (await send([ping(1), ping(2)])).text()).match(/^data: /gm)).toHaveLength(2);
   });
 
-  test("a request past 1 MB is refused", async () => {
-    const response = await agent.post("tools/call", { name: "x".repeat(1_100_000) });
-    expect(response.status).toBe(413);
+  test("a request past 1 MB is refused before its body is sent", async () => {
+    const headers = { "content-length": 1_100_000 };
+    const sending = request(stack.mcpUrl, { method: "POST", headers, agent: false });
+    sending.on("error", () => {}).write("{");
+    const [response] = await once(sending, "response");
+    sending.destroy();
+    expect(response.statusCode).toBe(413);
   });
 });
 
