@@ -106,8 +106,10 @@ function storedTimestamp(instant: string, column: Column): Value {
 }
 
 function storedText(text: string, resource: Resource, column: Column): Value {
-  const kept = column.textKind === "padded" ? text.replace(/(?<! ) +$/, "") : text;
-  const { decimalsKept, keepsText, measuresBytes } = writeDialectOf(resource);
+  const { decimalsKept, keepsText, measuresBytes, spelled } = writeDialectOf(resource);
+  const kept = column.textKind === "padded" ? text.replace(/(?<! ) +$/, "") : spelled(text, column);
+  if (kept === undefined)
+    unfit(column, "cannot hold that value", `one of its type, ${column.native}`);
   if (!keepsText(text, column)) {
     unfit(column, "cannot hold one of those characters", "plainer text");
   }

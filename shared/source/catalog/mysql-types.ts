@@ -1,3 +1,4 @@
+import { membersOf } from "../values.ts";
 import { type ColumnType, integerType, typeArguments } from "./facts.ts";
 
 const INTEGER_BITS = new Map([
@@ -10,8 +11,6 @@ const INTEGER_BITS = new Map([
 
 /** The one collation that tells apart every two strings: the other binary ones pad with spaces. */
 const EXACT_COLLATION = "utf8mb4_0900_bin";
-
-const ESCAPES: Record<string, string> = { "0": "\0", n: "\n", r: "\r" };
 
 /** A type, from its spelling in `information_schema`. TINYINT(1) can hold 2, so it is no boolean. */
 export function mysqlType(
@@ -51,7 +50,7 @@ function typeOf(native: string, maxLength: number): ColumnType {
     case "char":
       return { type: "text", textKind: "padded", maxLength };
     case "enum":
-      return { type: "text", textKind: "enum", members: enumMembers(native) };
+      return { type: "text", textKind: "enum", members: membersOf(native) };
     case "set":
     case "time":
       return { type: "text", textKind: "other" };
@@ -59,10 +58,4 @@ function typeOf(native: string, maxLength: number): ColumnType {
       // Geometries and vectors, which MySQL sends as bytes.
       return { type: "binary" };
   }
-}
-
-function enumMembers(native: string): string[] {
-  return [...native.matchAll(/'((?:[^']|'')*)'/g)].map(([, member = ""]) =>
-    member.replaceAll("''", "'").replace(/\\(.)/gs, (_, letter) => ESCAPES[letter] ?? letter),
-  );
 }

@@ -56,6 +56,8 @@ export interface WriteDialect {
   decimalsKept(column: Column): number | undefined;
   /** Whether the column's character set has every character of this text. */
   keepsText(text: string, column: Column): boolean;
+  /** A time of day or a set as a read would spell it, or undefined if the column cannot hold it. */
+  spelled(text: string, column: Column): string | undefined;
   keepsJsonNumber(text: string): boolean;
   /** A read gives fewer digits than the column holds, so its value cannot be put back. */
   readsInexactly(column: Column): boolean;

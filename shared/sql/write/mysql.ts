@@ -2,13 +2,15 @@ import Big from "big.js";
 import { type SQL, sql } from "drizzle-orm";
 import type { Value } from "../../base/value.ts";
 import type { Column } from "../../contract/lock.ts";
-import { readLiteral } from "../../plan/literal.ts";
+import { isTimeOfDay, readLiteral } from "../../plan/literal.ts";
+import { membersOf } from "../../source/values.ts";
 import { commas, numberSql } from "../dialects/dialect.ts";
 import { mysql } from "../dialects/mysql.ts";
 import type { GuardedRows, GuardedWrite, WriteDialect } from "./dialect.ts";
 
 /** The digits with which MySQL shows a FLOAT. */
 const FLOAT_DIGITS = 6;
+const MAX_TIME_HOURS = 838;
 
 /** What the common character sets lack. MySQL's latin1 is Windows-1252. */
 const FOREIGN_TO = new Map([
@@ -84,11 +86,8 @@ export const mysqlWrites: WriteDialect = {
 
   keepsFloat: (number, column) =>
     !isSingle(column) || Number(Math.fround(number).toPrecision(FLOAT_DIGITS)) === number,
-  decimalsKept({ native }) {
-    const decimals =
-      native === "time" ? "0" : native.match(/^(?:time\(|(?:float|double)\(\d+,)(\d+)/)?.[1];
-    return decimals === undefined ? undefined : Number(decimals);
-  },
+  decimalsKept,
+  spelled,
   keepsText: (text, { collation = "" }) =>
     !FOREIGN_TO.get(collation.replace(/_.*/, ""))?.test(text),
   /** Inside JSON, a number is a 64-bit integer or a double. */
@@ -143,6 +142,25 @@ function value(held: NonNullable<Value>, column: Column): SQL {
   if (column.type === "json") return sql`cast(${String(held)} as json)`;
   if (isOddDate(held, column)) return sql`${String(held)}`;
   return mysql.literal(typeof held === "boolean" ? held : String(held), column);
+}
+
+function decimalsKept({ native }: Column): number | undefined {
+  const decimals =
+    native === "time" ? "0" : native.match(/^(?:time\(|(?:float|double)\(\d+,)(\d+)/)?.[1];
+  return decimals === undefined ? undefined : Number(decimals);
+}
+
+function spelled(text: string, column: Column): string | undefined {
+  if (isTimeOfDay(column)) {
+    const [whole = "", fraction = ""] = text.split(".");
+    const decimals = decimalsKept(column) ?? 0;
+    if (Math.abs(Number.parseInt(whole, 10)) > MAX_TIME_HOURS) return undefined;
+    return decimals > 0 ? `${whole}.${fraction.padEnd(decimals, "0").slice(0, decimals)}` : whole;
+  }
+  if (!column.native.startsWith("set(") || text === "") return text;
+  const [members, given] = [membersOf(column.native), text.split(",")];
+  if (!given.every((each) => members.includes(each))) return undefined;
+  return members.filter((member) => given.includes(member)).join(",");
 }
 
 function isSingle({ type, native }: Column): boolean {

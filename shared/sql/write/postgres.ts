@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Value, ValueType } from "../../base/value.ts";
 import type { Column } from "../../contract/lock.ts";
+import { isTimeOfDay } from "../../plan/literal.ts";
 import { commas, numberSql } from "../dialects/dialect.ts";
 import { postgres } from "../dialects/postgres.ts";
 import type { GuardedWrite, WriteDialect } from "./dialect.ts";
@@ -85,6 +86,11 @@ export const postgresWrites: WriteDialect = {
       : undefined;
   },
   keepsText: () => true,
+  spelled(text, column) {
+    if (!isTimeOfDay(column)) return text;
+    const time = text.replace(/\.0*$|(\.\d*[1-9])0+$/, "$1");
+    return /^([01]\d|2[0-3]):|^24:00:00$/.test(time) ? time : undefined;
+  },
   keepsJsonNumber: () => true,
   readsInexactly: () => false,
   measuresBytes: () => false,
