@@ -2,13 +2,12 @@ import { createPool, type Pool, type PoolConnection, type PoolOptions } from "my
 import { newId } from "../../shared/base/ids.ts";
 import type { MysqlResult } from "../../shared/source/transports/mysql.ts";
 import { mysql2Options, queryAsBytes, serverErrno } from "../../shared/source/transports/mysql2.ts";
+import { isOnLoopback } from "./protocol.ts";
 
 const POOL_SIZE = 20;
 
 /** PlanetScale ends a transaction after this long. */
 const TRANSACTION_LIMIT_MS = 20_000;
-
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/i;
 
 export interface MysqlBackend {
   /** Runs one statement. A transaction goes by an id from `begin` on; "" is none. */
@@ -76,10 +75,11 @@ function openPool(url: URL, setUp: string): Pool {
 
 /** A remote server needs TLS with a valid certificate, unless `ssl-mode` says less, as in `mysql`. */
 function securityOf(url: URL): PoolOptions {
-  const isLoopback = LOOPBACK.test(url.hostname);
-  const mode = url.searchParams.get("ssl-mode")?.toUpperCase() ?? (isLoopback && "DISABLED");
+  const isLoopback = isOnLoopback(url);
+  const mode = url.searchParams.get("ssl-mode")?.toUpperCase() ?? "PREFERRED";
   // Without TLS, logging in means trusting whatever public key the server sends.
-  if (mode === "DISABLED") return { allowPublicKeyRetrieval: isLoopback };
+  if (mode === "DISABLED" || (mode === "PREFERRED" && isLoopback))
+    return { allowPublicKeyRetrieval: isLoopback };
   const verifies = mode !== "REQUIRED";
   return { ssl: { rejectUnauthorized: verifies, verifyIdentity: verifies } };
 }

@@ -2,6 +2,7 @@ import pg from "pg";
 import { queryAsText } from "../../shared/source/transports/hyperdrive-postgres.ts";
 import type { PostgresResult, Statement } from "../../shared/source/transports/postgres.ts";
 import type { PostgresBackend, Query } from "./neon.ts";
+import { isOnLoopback } from "./protocol.ts";
 
 const POOL_SIZE = 20;
 const CONNECT_TIMEOUT_MS = 15_000;
@@ -9,7 +10,7 @@ const CONNECT_TIMEOUT_MS = 15_000;
 /** A real Postgres behind a pool. Connections pass from caller to caller, as they do on Neon. */
 export function postgresBackend(url: URL): PostgresBackend {
   const pool = new pg.Pool({
-    connectionString: url.href,
+    connectionString: withPlainSslMode(url).href,
     max: POOL_SIZE,
     pipeline: true,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
@@ -42,6 +43,21 @@ export function postgresBackend(url: URL): PostgresBackend {
       await pool.end();
     },
   };
+}
+
+/**
+ * `pg` takes each of these modes for `verify-full`, and warns at length. It never falls back, so
+ * where TLS is optional a server on this machine is reached without it.
+ */
+export function withPlainSslMode(given: URL): URL {
+  const url = new URL(given);
+  const mode = url.searchParams.get("sslmode")?.toLowerCase() ?? "";
+  const isOptional = mode === "prefer" || mode === "allow";
+  if (url.searchParams.has("uselibpqcompat")) return url;
+  if (isOptional || mode === "require" || mode === "verify-ca") {
+    url.searchParams.set("sslmode", isOptional && isOnLoopback(url) ? "disable" : "verify-full");
+  }
+  return url;
 }
 
 /** Statements of one tick leave in one packet, so that Postgres wakes once for them. */

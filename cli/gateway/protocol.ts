@@ -35,3 +35,7 @@ export interface Protocol {
   unauthorized: Reply;
   badRequest(message: string): Reply;
 }
+
+export function isOnLoopback({ hostname }: URL): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/i.test(hostname);
+}

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { sql } from "drizzle-orm";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { startGateway } from "../../cli/gateway/gateway.ts";
+import { withPlainSslMode } from "../../cli/gateway/postgres.ts";
 import { type Ledger, openLedger } from "../../shared/ledger/ledger.ts";
 import { migrateLedger } from "../../shared/ledger/migrate.ts";
 import { findDrift } from "../../shared/source/drift.ts";
@@ -118,4 +119,15 @@ describe("the ledger", () => {
     await expect(migrate(first)).rejects.toThrow(/newer Ambit/);
     rmSync(folder, { recursive: true });
   });
+});
+
+test.each([
+  ["localhost", "prefer", "disable"],
+  ["127.0.0.1", "allow", "disable"],
+  ["localhost", "require", "verify-full"],
+  ["db.example", "prefer", "verify-full"],
+  ["db.example", "no-verify", "no-verify"],
+])("Postgres at %s with sslmode=%s is reached with %s", (host, given, used) => {
+  const url = withPlainSslMode(new URL(`postgres://reader@${host}/app?sslmode=${given}`));
+  expect(url.searchParams.get("sslmode")).toBe(used);
 });
