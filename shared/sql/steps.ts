@@ -65,6 +65,10 @@ export function stepsSql(query: Query, scope: Scope, probes: SQL[]): SQL {
 
 function subquerySql(block: Block, scope: Scope, place: Place): SQL {
   const rows = blockSql(block, scope, place);
+  // Under IN, MySQL looks a value up in a subquery's stored rows and skips the WHERE on them.
+  if (block.isList && readsStoredRows(block, place)) {
+    return sql`select ${termSql(0)} from (select * from (${rows}) as f ${FENCE}) as q`;
+  }
   const isCut = block.limit !== undefined || block.offset !== undefined;
   const isPlain = !isCut && block.terms.length === block.names.length;
   return isPlain ? rows : sql`select ${termSql(0)} from (${rows}) as q`;
@@ -79,8 +83,7 @@ function blockSql(block: Block, scope: Scope, outer: Place): SQL {
   }
   const source = rowsSql(block, scope, outer);
   const { from, test, place } = block.grouping ? groupsSql(block, source, outer) : source;
-  const hasWindow = block.terms.some((node) => windowsIn(node).length > 0);
-  const clauses = sql`from ${hasWindow ? dialect.windowInput(from) : from} where ${test}`;
+  const clauses = sql`from ${hasWindow(block) ? dialect.windowInput(from) : from} where ${test}`;
   const terms = block.terms.map(
     (node, index) => sql`${heldSql(node, valueSql(node, place), dialect)} as ${termSql(index)}`,
   );
@@ -95,13 +98,29 @@ function blockSql(block: Block, scope: Scope, outer: Place): SQL {
   return sql`select * from (${rows}) as q${where}${isCut ? cut : sql``}`;
 }
 
+/** Whether its FROM has anything but plain tables. */
+function readsStoredRows(block: Block, { isFenced }: Place): boolean {
+  const isStored = (table: Table): boolean => !isResource(table.source) || keepsOwnRows(table);
+  return isFenced || !!block.grouping || hasWindow(block) || block.tables.some(isStored);
+}
+
+function hasWindow({ terms }: Block): boolean {
+  return terms.some((node) => windowsIn(node).length > 0);
+}
+
 /** FROM and WHERE. Each table is scoped inside its own join, or else before it. */
 function rowsSql(block: Block, scope: Scope, place: Place): Layer {
   const { tables, where } = block;
   const conditions: SQL[] = [];
+  // In an outer join, MySQL may repeat a row for each match that a bare subquery finds.
+  const hasOuterJoin = tables.some(({ join }) => join !== "inner");
+  const onSql = (node: Node): SQL => {
+    const test = valueSql(node, place);
+    return hasOuterJoin && subqueriesIn(node).length > 0 ? place.dialect.inOuterJoin(test) : test;
+  };
   const joined = tables.map((table, index) => {
     const { rows, inScope } = tableSql(table, block, scope, place);
-    const on = [...(inScope ? [inScope] : []), ...table.on.map((node) => valueSql(node, place))];
+    const on = [...(inScope ? [inScope] : []), ...table.on.map(onSql)];
     if (index === 0) conditions.push(...on);
     if (index === 0) return rows;
     return sql` ${operationSql(`${table.join}_join`, [], place.dialect)} ${rows} on ${allOf(on)}`;
@@ -175,6 +194,8 @@ function groupsSql(block: Block, { from, test, place: inner }: Layer, outer: Pla
     }),
   ];
   let rows = sql`select ${commas(inputs)} from ${from} where ${test}`;
+  // From its second run on, MySQL puts all rows in one group unless the keys are stored columns.
+  if (block.isCorrelated && keys.length > 0) rows = sql`${rows} ${FENCE}`;
   const places = aggregates.flatMap(({ p }, index) =>
     p ? sql`${placeSql(sql.raw(`a${index}`), p, keyNames)} as ${sql.raw(`d${index}`)}` : [],
   );

@@ -7,8 +7,8 @@ import { agrees, askSql } from "./support.ts";
 /* What generated SELECTs leave out: other types of column, and constructs with one spelling. */
 
 const setup = (uuid: string, time: string, real: string, year: string) => `
-create table sizes (id int primary key, org varchar(9), vast decimal(60, 0), made ${year});
-insert into sizes values (1, 'acme', ${"7".repeat(50)}, 2024);
+create table sizes (id int primary key, org varchar(9), vast decimal(60, 0), made ${year}, serial bigint);
+insert into sizes values (1, 'acme', ${"7".repeat(50)}, 2024, 9007199254740993);
 create table jobs (id int primary key, org varchar(9), token ${uuid}, code char(4), title varchar(20),
   ratio ${real}, fee decimal(8, 2), is_done boolean, day date, at time, began ${time}, ended ${time});
 insert into jobs values
@@ -34,7 +34,7 @@ CREATE RESOURCE sizes IN work
   ON sizes
   PRIMARY KEY id
   TENANT KEY org
-  ALLOW READ id, vast, made
+  ALLOW READ id, vast, made, serial
 END`;
 
 const TOKEN = "'AAAAAAAA-0000-0000-0000-000000000000'";
@@ -64,6 +64,15 @@ const ON_BOTH = [
   "select j.id from jobs j where j.id in (select id from jobs order by fee desc limit 2)",
   "select id from jobs where id in (select count(*) from jobs limit 1)",
   "select id from jobs where exists (select count(*) from jobs where false) and id < 3",
+  "select id, (select count(*) from jobs k where k.id >= j.id group by k.title order by 1 desc limit 1) from jobs j",
+  "select id from jobs j where exists (select 1 from jobs k where k.id >= j.id group by k.id + 1 having count(*) > 1)",
+  "select id, 2 in (select row_number() over () from jobs k where k.day = j.day) from jobs j",
+  "select id, day in (select day from jobs group by 1 having count(*) > 1) from jobs",
+  "with s as (select id, fee from jobs) select id from jobs where id = 3 or id in (select id from s where fee > 0)",
+  "select id, id in (select id from jobs where exp(id) > 9) from jobs",
+  "select id / 2 from jobs join (select distinct id * 1.0 as id from jobs) s using (id)",
+  "select day from jobs left join (select distinct date_trunc('day', began) as day from jobs) s using (day)",
+  "select serial = 9007199254740992::float from sizes",
 ];
 
 const ON_POSTGRES = [

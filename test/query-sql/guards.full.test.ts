@@ -7,13 +7,13 @@ import { askSql } from "./support.ts";
 /** Globex's numbers are so large that `exp` of them, or a product, fails. */
 const SETUP = `
 create table places (id int primary key, height int, area double precision);
-create table cards (id int primary key, org varchar(9), brand varchar(9));
+create table cards (id int primary key, org varchar(9), brand varchar(9), kind KIND);
 create table people (id int primary key, org varchar(9), name varchar(9), region varchar(9), mood MOOD,
   email varchar(9), is_ill boolean, age int, grade int, salary int, place_id int, card_id int, boss_id int);
 create table bills (id int primary key, person_id int, amount int, weight double precision);
 create table calls (id int primary key, person_id int, minutes int);
 insert into places values (1, 1, 1), (2, 1000, 1e300), (3, 1000, 1e300);
-insert into cards values (1, 'acme', 'Visa');
+insert into cards values (1, 'acme', 'Visa', 'credit');
 insert into people values (1, 'acme', 'Ann', 'north', 'calm', 'a@x', true, 1, 1, 10, 1, 1, null),
   (2, 'acme', 'Bob', 'south', 'glad', 'b@x', false, 2, 2, 20, null, null, 1),
   (3, 'globex', 'Eve', 'north', 'calm', 'e@x', true, 1000, 3, 30, 2, null, 1);
@@ -52,7 +52,7 @@ CREATE RESOURCE cards IN firm
   ON cards
   PRIMARY KEY id
   TENANT KEY org
-  ALLOW READ id, brand
+  ALLOW READ id, brand, kind
 END
 CREATE RESOURCE bills IN firm
   ON bills
@@ -75,12 +75,12 @@ const doubling = Array.from({ length: 9 }, (_, n) => {
 });
 
 describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
-  const members = "enum ('calm', 'glad')";
+  const [moods, kinds] = ["enum ('calm', 'glad')", "enum ('debit', 'credit')"];
   const database = await createDatabase(
     kind,
     kind === "mysql"
-      ? SETUP.replace("MOOD", members)
-      : `create type mood as ${members}; ${SETUP.replace("MOOD", "mood")}`,
+      ? SETUP.replace("MOOD", moods).replace("KIND", kinds)
+      : `create type mood as ${moods}; create type kind as ${kinds}; ${SETUP}`,
   );
   afterAll(database.close);
   const reader = await createReader(database, CONTRACT);
@@ -124,6 +124,10 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
     ["select id from people where email = 'a@x'", [[1]]],
     ["select p.id from people p join people b on b.id = p.boss_id", [[2]]],
     ["select count(p.id) from people b left join people p on b.id = p.boss_id", [[1]]],
+    [
+      "select count(*) from cards where coalesce(case when id > 1 then kind end, 'debit') < 'credit'",
+      [[1]],
+    ],
     ["select grade from people union select 7", [[1], [2], [7]]],
     ["select (select amount from bills b where b.person_id = p.id) from people p", [[1], [2]]],
   ])("%s", async (sql, rows) => {
@@ -143,6 +147,10 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
     ["select count(*) filter (where is_ill) from people", "withheld"],
     ["select grade from people intersect select 1", "filtered"],
     ["select salary from people union all select 15", "sorted"],
+    [
+      "select id from people p where age >= all (select amount from bills where id = p.id)",
+      "under ALL",
+    ],
     ["select substring(name from 'A.') from people", "pattern"],
     [`with s0 as (select id from people)${doubling.join("")} select id from s9`, "too many times"],
     [`select greatest(${Array(33).fill("id")}) from people`, "1 to 32"],

@@ -115,6 +115,7 @@ export function resolveBlock(step: Step, names: Names): Block {
     limit: step.limit,
     offset: step.offset,
     isSummary: isSummary || tables.every(({ source }) => !isResource(source) && source.isSummary),
+    isCorrelated: names.borrowed.length > 0,
     isUniqueBy: remembering(isUniqueBy),
   };
 }

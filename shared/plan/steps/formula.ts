@@ -6,6 +6,7 @@ import { withoutAge, withoutMonths } from "./interval.ts";
 import {
   factsOf,
   inOrder,
+  literal,
   makeNode,
   refuseType,
   requirePlain,
@@ -13,9 +14,9 @@ import {
   unsupported,
 } from "./nodes.ts";
 import type { Formula, Step, StepOrdering } from "./schema.ts";
-import { findField, type Names } from "./tables.ts";
+import { findField, mergedTypes, type Names } from "./tables.ts";
 import type { Facts, Node, Sort } from "./tree.ts";
-import { alike, asBoolean, literalOf, typed } from "./types.ts";
+import { alike, asBoolean, isInteger, literalOf, NUMBERS, TIMES, typed, widest } from "./types.ts";
 
 /** Where a formula stands, which decides what it may hold. */
 export interface Setting {
@@ -32,11 +33,7 @@ export function resolveFormula(formula: Formula, setting: Setting): Node {
   if ([field, value, fn].filter((key) => key !== undefined).length !== 1 || position) {
     refuse("INVALID_ARGUMENTS", "A formula has one of field, value and fn.", "Give exactly one.");
   }
-  if (field !== undefined) {
-    const leaves = findField(field, names);
-    const only = leaves.length === 1 ? leaves[0] : undefined;
-    return only ?? resolveFunction("coalesce", leaves, "", names.reading.now);
-  }
+  if (field !== undefined) return resolveField(field, names);
   if (fn === undefined) return literalOf(formula);
 
   if (over) {
@@ -63,6 +60,16 @@ export function resolveFormula(formula: Formula, setting: Setting): Node {
   const of = (formula.of ?? []).map((each) => resolveFormula(each, setting));
   if (step) return subquery(fn, of, step, names);
   return resolveFunction(fn, of, formula.option ?? "", names.reading.now);
+}
+
+/** A name that USING merged has the widest type of its columns, which a NULL of each lends it. */
+function resolveField(field: string, names: Names): Node {
+  const leaves = findField(field, names);
+  const types = mergedTypes(field, names).map((type) => literal(type, null));
+  const isFamily = [NUMBERS, TIMES].some((family) => types.every((n) => family.includes(n.type)));
+  const isWider = isFamily && !types.every(isInteger) && widest(types) !== widest(leaves);
+  if (leaves[0] && leaves.length === 1 && !isWider) return leaves[0];
+  return resolveFunction("coalesce", [...leaves, ...(isWider ? types : [])], "", names.reading.now);
 }
 
 export function resolveCondition(formula: Formula, setting: Setting): Node {
@@ -103,7 +110,7 @@ function subquery(fn: string, of: Node[], step: Step, outer: Names): Node {
   }
   requireCount(fn, of, Number(fn === "in"), Number(fn === "in"));
   const names: Names = { reading: outer.reading, tables: [], outer, borrowed: [] };
-  const block = outer.reading.resolveBlock(step, names);
+  const block = { ...outer.reading.resolveBlock(step, names), isList: fn === "in" };
   const [output] = block.terms;
   if (!output || (fn !== "exists" && block.names.length !== 1)) {
     unsupported("A subquery of several columns here", "Select one, or use EXISTS.");

@@ -143,7 +143,11 @@ function compare({ fn, of }: Call): Node {
   // Before a literal is read, since its refusal would tell what a withheld enum's members are.
   for (const side of of) if (!side.testable) requireVisible(side, "compared");
   const hasBoolean = of.some(({ type }) => type === "boolean");
-  const sides = alike(of.map(hasBoolean ? asBoolean : withoutAge)).map(withoutMonths);
+  const hasFloat = of.some(({ type }) => type === "float");
+  const sides = alike(of.map(hasBoolean ? asBoolean : withoutAge))
+    .map(withoutMonths)
+    // MySQL would turn a fixed float into the column's type, and not the column into a float.
+    .map((side) => (hasFloat && side.type === "bigint" ? cast(side, "float") : side));
   const opaque = sides.find(({ type }) => type === "opaque");
   if (opaque) refuseType(opaque, "is not compared");
   const fields = sides.filter(({ kind }) => kind !== "literal");

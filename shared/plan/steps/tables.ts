@@ -11,8 +11,20 @@ import { isProtected, refuseReach } from "../protected.ts";
 import { nodesOf } from "../uses.ts";
 import { factsOf } from "./nodes.ts";
 import type { Step, StepTable } from "./schema.ts";
-import { type Block, isResource, keepsOwnRows, type Leaf, type Node, type Table } from "./tree.ts";
+import {
+  type Block,
+  isResource,
+  keepsOwnRows,
+  type Leaf,
+  type Node,
+  type StepType,
+  type Table,
+} from "./tree.ts";
 import { typeOfField } from "./types.ts";
+
+const OUT_OF_SIGHT =
+  "A subquery or series in FROM, a side of UNION, and a subquery under ALL or ANY cannot name " +
+  "another query's tables: use EXISTS, or a subquery as a value.";
 
 /** What all the steps of one plan share. */
 export interface Reading {
@@ -199,6 +211,18 @@ export function mergedPlaces(field: string, place: Place, names: Names | undefin
   return places;
 }
 
+/** The types of all the columns that USING merged into a bare name. */
+export function mergedTypes(field: string, names: Names | undefined): StepType[] {
+  const place = placeOf(field, names);
+  if (!names || !place || field.startsWith(`${place.table.name}.`)) return [];
+  if (!names.tables.includes(place.table)) return mergedTypes(field, names.outer);
+  const others = names.tables.flatMap((table) => {
+    const name = nameAmong(table.merged, place.name);
+    return name && table.names.includes(name) ? [{ table, name }] : [];
+  });
+  return [place, ...others].map((each) => leafAt(each, names).type);
+}
+
 /**
  * The columns behind a field that the caller named. A kept-out one gets the same words as one that
  * does not exist.
@@ -216,9 +240,12 @@ export function findField(field: string, names: Names): Leaf[] {
     return [{ ...leafAt(linked, names), ...hidden }];
   }
   const all = names.tables.flatMap((table) => table.names.map((name) => `${table.name}.${name}`));
+  const isOfOther =
+    field.includes(".") && !names.tables.some((t) => field.startsWith(`${t.name}.`));
   refuse(
     "UNKNOWN_FIELD",
     `There is no field ${quote(field)}.`,
-    `Use one of ${choices(all, field) || "the fields that describe_data lists"}.`,
+    `Use one of ${choices(all, field) || "the fields that describe_data lists"}.` +
+      (isOfOther ? ` ${OUT_OF_SIGHT}` : ""),
   );
 }

@@ -130,6 +130,10 @@ export interface Block {
   combined?: { how: NonNullable<Step["combine"]>; sides: Block[] };
   /** Its rows are no longer those of a resource, so no relationship speaks of them. */
   isSummary: boolean;
+  /** It names a column of a step around it, and so runs again for each of that one's rows. */
+  isCorrelated?: boolean;
+  /** It stands under `in`. */
+  isList?: boolean;
   isUniqueBy(terms: number[]): boolean;
 }
 

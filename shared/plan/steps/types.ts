@@ -114,8 +114,9 @@ function withIsoDate(text: string): string {
 /** Gives a type to a literal that has none. Any other value stays as it is. */
 export function typed(node: Node, type: StepType = "text", like?: Node): Node {
   if (node.type !== "unknown") return node;
-  if (node.kind !== "literal" || node.value === null) return literal(type, null);
-  return read(String(node.value), type, like);
+  const isNull = node.kind !== "literal" || node.value === null;
+  const value = isNull ? literal(type, null) : read(String(node.value), type, like);
+  return { ...value, members: like?.members };
 }
 
 export function widest(nodes: Node[]): StepType {

@@ -1,0 +1,47 @@
+import { afterAll, describe, expect, test } from "vitest";
+import { seeded } from "../plan/oracle/random.ts";
+import { CONTRACT, randomData, rowsSql, schemaSql, visibleData } from "../plan/oracle/world.ts";
+import { createReader } from "../plan/support/reader.ts";
+import { createDatabase } from "../support/databases.ts";
+import { agrees, askSql } from "./support.ts";
+
+/* MySQL plans a subquery by its shape and its place, and several of those plans are wrong. */
+
+const WITH = "with w as (select id, account_id, name, quantity, amount, due from orders)";
+
+const SHAPES = ["true", "o.account_id = a.id", "o.quantity < a.id"].flatMap((rows) => [
+  `select o.name from orders o where ${rows} and exp(o.quantity) > 9`,
+  `select o.name from orders o where ${rows} group by 1 having count(*) > 1`,
+  `select distinct on (o.due) o.name from orders o where ${rows} order by o.due, o.id`,
+  `select o.name from orders o where ${rows} order by o.amount, o.id limit 3`,
+  `select max(o.name) over (partition by o.due) from orders o where ${rows}`,
+  `select o.name from w o where ${rows} and o.amount > 1`,
+]);
+
+const placesOf = (subquery: string) => [
+  `select a.id, a.name in (${subquery}), exists (${subquery}) from accounts a`,
+  `select a.id from accounts a where a.name in (${subquery})`,
+  `select a.id from accounts a where a.id = 3 or a.name not in (${subquery})`,
+  `select a.id, n.id from accounts a left join notes n on n.account_id = a.id and a.name in (${subquery})`,
+];
+
+const data = randomData(seeded(1));
+const postgres = `set time zone 'UTC'; ${schemaSql("postgres")}`;
+const oracle = await createDatabase("postgres", `${postgres}; ${rowsSql(visibleData(data))}`);
+afterAll(oracle.close);
+
+describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
+  const schema = kind === "postgres" ? postgres : schemaSql(kind);
+  const database = await createDatabase(kind, `${schema}; ${rowsSql(data)}`);
+  afterAll(database.close);
+  const reader = await createReader(database, CONTRACT);
+  reader.model.boundaries.delete("local");
+
+  test.each(SHAPES)("a subquery means the same in every place: %s", async (subquery) => {
+    for (const select of placesOf(subquery)) {
+      const sql = `${WITH} ${select}`;
+      const { rows, columns } = await askSql(reader, sql);
+      expect(await agrees(rows, columns.length, sql, oracle.sql), sql).toBe(true);
+    }
+  });
+});
