@@ -42,7 +42,7 @@ const FRAME = {
 export function callOf(call: FuncCall, translator: Translator): Formula {
   const name = builtInName(call.funcname);
   const { args = [], agg_filter, agg_distinct, over } = call;
-  if (name === "bool_or" || name === "bool_and") {
+  if (name === "bool_or" || name === "bool_and" || name === "every") {
     const funcname = [{ String: { sval: name === "bool_or" ? "max" : "min" } }];
     const { of = [], ...extreme } = callOf({ ...call, funcname }, translator);
     const bits = of.map((truth) => castTo("int", apply("and", truth)));
@@ -74,8 +74,10 @@ function plainCallOf(name: string, call: FuncCall, translator: Translator): Form
   }
   if (name === "percentile_cont" && agg_within_group) {
     const [order, ...more] = orderingsOf(agg_order, translator.formula);
-    if (order && order.dir !== "desc" && more.length === 0)
+    if (order && more.length === 0) {
+      if (order.dir === "desc") unsupported("A percentile in descending order", "Use 1 − p.");
       return apply("percentile", order.by, ...of());
+    }
   }
   if (name === "date" && args.length === 1) return castTo("date", translator.formula(args[0]));
   if (name === "age" && args.length === 1) return apply("age", apply("today"), ...of());
@@ -116,8 +118,9 @@ export function orderingsOf(nodes: Node[], formula: Translator["formula"]): Step
 }
 
 function windowOf(over: WindowDef, translator: Translator): Window {
-  const window = over.name ? translator.windows.find(({ name }) => name === over.name) : over;
-  if (!window || window.refname) unsupported("That named window", "Write it out after OVER.");
+  const window = over.name
+    ? namedWindow(over.name, translator.windows)
+    : extended(over, translator.windows);
   const { partitionClause, orderClause } = window;
   const rows = frameOf(window);
   return {
@@ -127,10 +130,26 @@ function windowOf(over: WindowDef, translator: Translator): Window {
   };
 }
 
+/** A named window can build only on those before it. */
+function namedWindow(wanted: string, windows: WindowDef[]): WindowDef {
+  const place = windows.findIndex(({ name }) => name === wanted);
+  const window = windows[place] ?? unsupported("That named window", "Write it out after OVER.");
+  return extended(window, windows.slice(0, place));
+}
+
+function extended(window: WindowDef, windows: WindowDef[]): WindowDef {
+  if (!window.refname) return window;
+  const { partitionClause, orderClause } = namedWindow(window.refname, windows);
+  return { partitionClause, orderClause, ...window };
+}
+
 function frameOf({ frameOptions = 0, startOffset, endOffset }: WindowDef): Window["rows"] {
   const has = (bit: number): boolean => (frameOptions & bit) !== 0;
   const refuseFrame = (): never =>
-    unsupported("That window frame", "Use ROWS BETWEEN n PRECEDING AND CURRENT ROW.");
+    unsupported(
+      "That window frame",
+      "Use ROWS BETWEEN n PRECEDING AND CURRENT ROW, or for a span of time a subquery with BETWEEN.",
+    );
   if (has(FRAME.excludes)) refuseFrame();
   if (has(FRAME.fromFirst) && has(FRAME.toLast)) return [null, null];
   if (!has(FRAME.rows))

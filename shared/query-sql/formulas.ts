@@ -107,11 +107,15 @@ function operationOf({ kind, name, lexpr, rexpr }: A_Expr, translator: Translato
   const sign = names(name).join(".");
   const list = (): Formula[] => listOf(rexpr, translator);
   if (!lexpr && sign === "-") return apply("negate", translator.formula(rexpr));
+  if (!lexpr && sign === "+") return apply("negate", apply("negate", translator.formula(rexpr)));
   if (!lexpr) return unsupported(`The prefix ${quote(sign)}`, "Leave it out, or use a function.");
   const row = as("RowExpr", lexpr)?.args;
   if (row && kind === "AEXPR_IN") {
     const options = (as("List", rexpr)?.items ?? []).map((item) => sameRow(row, item, translator));
     return negatedIf(sign === "<>", apply("or", ...options));
+  }
+  if (row && rexpr && kind === "AEXPR_OP" && (sign === "=" || sign === "<>")) {
+    return negatedIf(sign === "<>", sameRow(row, rexpr, translator));
   }
   const left = translator.formula(lexpr);
   switch (kind) {

@@ -91,24 +91,28 @@ export function withSeriesInFrom(select: SelectStmt): SelectStmt {
   };
 }
 
-/** The series under any casts and `date_trunc`s, and the same with a column in its place. */
+/** The series among casts, calls and operators of fixed values, and those with a column in its place. */
 function seriesUnder(node: Node | undefined): [FuncCall, Node] | undefined {
   const series = seriesCall(node);
   if (series) return [series, { ColumnRef: { fields: [{ String: { sval: "generate_series" } }] } }];
-  const [cast, call] = [as("TypeCast", node), as("FuncCall", node)];
-  const [unit, time, zone] = builtInName(call?.funcname) === "date_trunc" ? (call?.args ?? []) : [];
-  const inner = cast?.arg ?? (zone ? undefined : time);
-  const [found, arg] = (inner && seriesUnder(inner)) ?? [];
-  if (!found || !arg) return undefined;
-  return [
-    found,
-    unit ? { FuncCall: { ...call, args: [unit, arg] } } : { TypeCast: { ...cast, arg } },
-  ];
+  const [cast, call, operation] = [as("TypeCast", node), as("FuncCall", node), as("A_Expr", node)];
+  const parts = (call?.over ? [] : call?.args) ?? [cast?.arg ?? operation?.lexpr, operation?.rexpr];
+  for (const [place, part] of parts.entries()) {
+    const [found, column] = (part && seriesUnder(part)) ?? [];
+    if (!found || !column) continue;
+    if (parts.some((other) => other !== part && readsRows(other))) return undefined;
+    const [first, rexpr] = parts.with(place, column);
+    if (cast) return [found, { TypeCast: { ...cast, arg: first } }];
+    if (operation) return [found, { A_Expr: { ...operation, lexpr: first, rexpr } }];
+    return [found, { FuncCall: { ...call, args: call?.args?.with(place, column) } }];
+  }
+  return undefined;
 }
 
-/** Whether an expression names a column or counts rows, other than in a subquery. */
+/** Whether an expression names a column, or counts or ranks rows, other than in a subquery. */
 function readsRows(node: unknown): boolean {
   return Object.entries(typeof node === "object" ? Object(node) : {}).some(
-    ([key, part]) => /^(ColumnRef|agg_star)$/.test(key) || (key !== "subselect" && readsRows(part)),
+    ([key, part]) =>
+      /^(ColumnRef|agg_star|over)$/.test(key) || (key !== "subselect" && readsRows(part)),
   );
 }

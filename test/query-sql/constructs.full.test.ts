@@ -72,10 +72,28 @@ const ON_BOTH = [
   "select id, id in (select id from jobs where exp(id) > 9) from jobs",
   "select id / 2 from jobs join (select distinct id * 1.0 as id from jobs) s using (id)",
   "select day from jobs left join (select distinct date_trunc('day', began) as day from jobs) s using (day)",
+  "select id, +fee, (id, title) = (4, 'eclair'), (fee, title) <> (0, 'x%y'), every(is_done) from jobs group by id",
+  "select id, sum(fee) over (w rows 1 preceding), rank() over (p order by fee) from jobs window p as (partition by day), w as (p order by id)",
+  "select id, variance(fee) over (order by id rows 1 preceding), var_pop(ratio) over () is null from jobs",
+  "select id, began + interval '1 month - 1 day', began + interval '-1 day 02:00', began - interval '90' from jobs",
+  "select day, id from jobs union select '2020-01-01', '7'",
+  "select extract(epoch from avg((ended - began) / 100000)) from jobs",
+  "select a.id, count(b.id) from jobs a left join jobs b on a.id = b.id and b.fee > 0 or a.id = b.id and a.is_done group by 1",
+  "with y as (select extract(month from day) m, sum(fee) t from jobs group by 1) select a.m, sum(a.t - b.t) over (order by a.m) from y a left join y b on a.m = b.m + 2",
+  "with m as (select distinct date_trunc('month', day) m from jobs) select count(a.m), count(b.m) from m a left join m b on b.m + interval '2 months' = a.m",
+  "select id, last_value(fee) over (order by id desc), last_value(day) over (order by day) from jobs",
+  "with a as (select count(*) n, day from jobs group by 2), b as (select max(id) m, day from jobs where id > 1 group by 2) select * from a right join b using (day) join (select 4 as m, 'x' as x) c using (m)",
   "select serial = 9007199254740992::float from sizes",
 ];
 
 const ON_POSTGRES = [
+  "with m as (select (date '2024-05-01' - interval '1 month' * generate_series(1, 6))::date as m) select m, count(id) from m left join jobs on date_trunc('month', day) = m group by 1",
+  "with d as (select day, sum(ended - began) t, avg(ended - began) m from jobs group by 1) select t, m, extract(hour from t), max(m) over () from d order by t",
+  "select day, coalesce(sum(ended - began), interval '0'), avg(sum(ended - began)) over () from jobs group by 1",
+  "with a as (select id, age(began, '1999-12-31') g from jobs) select g, extract(year from g), extract(month from g), extract(epoch from g), g > interval '290 months' from a",
+  "select avg(age(began, '1999-12-31')), extract(epoch from max(age(began, '1999-12-31'))) from jobs",
+  "select id, stddev(fee) over (), stddev_pop(id::float) over (order by id) from jobs",
+  "select floor(id / 2) * 2 || '+', ratio::text from jobs",
   "with r as (select date_trunc('month', generate_series(date '2024-01-15', '2024-04-15', '1 month'))::date as m) select m, count(id) from r left join jobs on date_trunc('month', day) = m group by 1",
   "select to_char(began, 'yyyy-mm FMMonth WW hh PM') from jobs",
   `select id, token from jobs where token = ${TOKEN}::uuid and ${TOKEN} in (select token from jobs)`,
@@ -136,6 +154,21 @@ describe.each([oracle, mysql])("on $engine", async (database) => {
     const answer = await attempt(() => reader.rows({ from: "sizes", ...plan }));
     if (database === mysql) expect(answer).toMatchObject({ code: "INVALID_ARGUMENTS" });
     else expect(answer).toMatchObject({ value: [[expect.stringMatching(/^(1{50}|7{50})\b/)]] });
+  });
+
+  test.each([
+    ["select day + g from (select day, age(began, ended) g from jobs) s", "an age"],
+    [
+      "select extract(epoch from g) from (select distinct age(began, ended) g from jobs) s",
+      "interval",
+    ],
+    [
+      "with d as (select distinct day from jobs) select count(a.day) from d a join d b on b.day + interval '1 month' = a.day",
+      "twice",
+    ],
+  ])("refused with $1: $0", async (sql, words) => {
+    const refusal = await attempt(() => askSql(reader, sql));
+    expect(refusal).toMatchObject({ message: expect.stringContaining(words) });
   });
 
   test("a series that is too long is refused, and never cut short", async () => {

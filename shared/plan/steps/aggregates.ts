@@ -1,7 +1,9 @@
 import Big from "big.js";
+import { present } from "../../base/assert.ts";
 import { choices, quote } from "../../base/words.ts";
 import { EVERY_USE, requireUse, requireVisible } from "../operand.ts";
 import { requireCount, requireOwnOrder } from "./functions.ts";
+import { withoutAge } from "./interval.ts";
 import {
   call,
   literal,
@@ -51,7 +53,7 @@ export function aggregate(fn: AggregateFn, measuring: Measuring, block: string):
 function measured(fn: AggregateFn, { of, where, isDistinct }: Measuring): [Node, Facts] {
   const count = fn === "percentile" ? 2 : 1;
   requireCount(fn, of, fn === "count" ? 0 : count, count);
-  let input = requireUse(requirePlain(typed(of[0] ?? literal("int", 1))), "measure");
+  let input = requireUse(requirePlain(withoutAge(typed(of[0] ?? literal("int", 1)))), "measure");
   if (fn !== "count") requireVisible(input, `measured by ${fn}`);
   if (isDistinct && input.type === "opaque") refuseType(input, "is not compared");
 
@@ -67,6 +69,7 @@ function measured(fn: AggregateFn, { of, where, isDistinct }: Measuring): [Node,
     facts.quotient = fn !== "sum" || input.quotient;
     facts.unit = fn.startsWith("variance") ? undefined : input.unit;
   }
+  facts.hasMonths = fn !== "count" && input.hasMonths;
   return [where ? trustedCall("case", input.type, [where, input]) : input, facts];
 }
 
@@ -97,8 +100,11 @@ export function windowed(fn: string, measuring: Measuring, looking: Looking): No
   const [first, last] = [rows?.[0] ?? -Infinity, rows?.[1] ?? Infinity];
   if (first > last) unsupported("A frame that ends before it starts", "Swap its ends.");
   if (fn === "last_value" && !rows) {
-    unsupported("last_value with no frame", "Use first_value, in the opposite order.");
+    // The frame ends with the rows that tie with this one, so it is the last of those.
+    const peers = [...per, ...looking.order.map(({ by }) => by)];
+    return windowed(fn, measuring, { ...looking, per: peers, order: [], rows: [null, null] });
   }
+  if (SPREADS.includes(fn)) return windowedSpread(fn, measuring, looking);
   const [args, facts] = windowResult(fn, measuring);
   const countsRows = fn === "row_number" || fn === "ntile" || PICKS.includes(fn);
   const isPlaced = countsRows || (rows !== undefined && BASICS.includes(fn));
@@ -107,6 +113,25 @@ export function windowed(fn: string, measuring: Measuring, looking: Looking): No
   const directions = order.map(({ descending, nullsFirst }) => [descending, nullsFirst]);
   const identity = [fn, args.length, per.length, directions, rows];
   return makeNode({ kind: "window", fn, args, per, order, rows }, facts, parts, identity);
+}
+
+/** From a count and two sums, which are exact in decimals. */
+function windowedSpread(fn: string, measuring: Measuring, looking: Looking): Node {
+  requireCount(fn, measuring.of, 1, 1);
+  const given = requireType(present(measuring.of[0], "an argument"), NUMBERS, fn);
+  const value = cast(given, "decimal");
+  const times = (a: Node, b: Node): Node => call("multiply", "decimal", [a, b]);
+  const minus = (a: Node, b: Node): Node => call("subtract", "decimal", [a, b]);
+  const over = (basic: string, of: Node): Node =>
+    windowed(basic, { ...measuring, of: [of] }, looking);
+  const [count, sum] = [over("count", value), over("sum", value)];
+  const spread = minus(times(count, over("sum", times(value, value))), times(sum, sum));
+  const pairs = times(count, fn.endsWith("_pop") ? count : minus(count, literal("int", 1)));
+  const variance = call("divide", "decimal", [spread, pairs], { quotient: true });
+  const result = fn.startsWith("stddev")
+    ? call("sqrt_of_decimal", "decimal", [variance])
+    : variance;
+  return given.type === "float" ? cast(result, "float") : result;
 }
 
 function windowResult(fn: string, measuring: Measuring): [Node[], Facts] {
@@ -126,19 +151,19 @@ function windowResult(fn: string, measuring: Measuring): [Node[], Facts] {
     return [of.map((node) => fixedCount(fn, node, 1)), { name: fn, type: "int", uses: EVERY_USE }];
   }
   if (!PICKS.includes(fn)) {
-    const names = [...RANKS, "ntile", ...PICKS, ...BASICS];
+    const names = [...RANKS, "ntile", ...PICKS, ...BASICS, ...SPREADS];
     unsupported(`${quote(fn)} over a window`, `Use one of ${choices(names, fn)}.`);
   }
   requireCount(fn, of, 1, fn.endsWith("_value") ? 1 : 3);
   const values = unified(of.filter((_, index) => index !== 1));
-  const { uses, quotient, growth } = call("coalesce", widest(values), values);
+  const { uses, quotient, growth, hasMonths } = call("coalesce", widest(values), values);
   const [value = literal("int", null), ...otherwise] = values;
   if (value.type === "opaque") refuseType(value, `does not fit ${fn}`);
   const args = [value, ...of.slice(1, 2).map((node) => fixedCount(fn, node, 0)), ...otherwise];
   const { name, members, unit } = value;
   const isDifference = values.every((each) => each.isDifference);
   const facts = { name, members, unit, quotient, growth, isDifference, type: widest(values) };
-  return [args, { ...facts, uses }];
+  return [args, { ...facts, uses, hasMonths }];
 }
 
 function fixedCount(fn: string, node: Node, least: number): Node {

@@ -12,6 +12,7 @@ import {
 } from "./formula.ts";
 import { resolveFrom } from "./from.ts";
 import { Grouping } from "./grouping.ts";
+import { withoutAge } from "./interval.ts";
 import { shownInterval } from "./kept-interval.ts";
 import { requirePlain, tieBreakers, uniqueNodes, unsupported } from "./nodes.ts";
 import { Repeats } from "./repeats.ts";
@@ -56,7 +57,7 @@ export function resolveBlock(step: Step, names: Names): Block {
 
   const having = step.having ? [admit(resolveCondition(step.having, { names, block: alias }))] : [];
   const asShown = (node: Node): Node =>
-    names.isAnswer && !step.distinct ? shownInterval(node) : node;
+    withoutAge(names.isAnswer && !step.distinct ? shownInterval(node) : node);
   let shown = outputs.map(({ resolve }) => admit(requirePlain(asShown(typed(resolve(setting))))));
   const sorted = (step.order_by ?? []).map((each) => ({ each, node: outputOr(each.by) }));
   const asked = sorted.map(({ each, node }) => sortOf(node, each));
@@ -117,6 +118,7 @@ export function resolveBlock(step: Step, names: Names): Block {
     isSummary: isSummary || tables.every(({ source }) => !isResource(source) && source.isSummary),
     isCorrelated: names.borrowed.length > 0,
     isUniqueBy: remembering(isUniqueBy),
+    addTerm: step.distinct ? undefined : (node) => termOf(admit(node)),
   };
 }
 
@@ -132,14 +134,36 @@ function outputsOf({ select = [] }: Step, names: Names): Output[] {
     if (is || tables.length === 0) {
       refuse("INVALID_ARGUMENTS", `No table here is ${quote(all)}.`, "Name the fields to select.");
     }
-    if (all === "*" && tables.some(({ merged }) => merged.length > 0)) {
-      unsupported("* beside USING", "Name the fields to select.");
-    }
-    return tables.flatMap(allLeaves).map((leaf) => ({ name: leaf.name, resolve: () => leaf }));
+    return all === "*" ? joinedOutputs(tables) : tables.flatMap(ownOutputs);
   });
   if (outputs.length > 0 && outputs.length <= PLAN_LIMITS.selected) return outputs;
   const next = `Select from 1 to ${PLAN_LIMITS.selected} values.`;
   refuse("INVALID_ARGUMENTS", `A step selects ${outputs.length} values.`, next);
+}
+
+function ownOutputs(table: Table): Output[] {
+  return allLeaves(table).map((leaf) => ({ name: leaf.name, resolve: () => leaf }));
+}
+
+/** Each USING puts its columns first, and once. */
+function joinedOutputs(tables: Table[]): Output[] {
+  let outputs: Output[] = [];
+  for (const [index, table] of tables.entries()) {
+    const { merged } = table;
+    // A comma would end the tables that USING speaks of, and a cross join would not.
+    const hasCross = tables.slice(1, index).some(({ on }) => on.length === 0);
+    const isUnlisted = merged.some((name) => !outputs.some((output) => output.name === name));
+    if (merged.length > 0 && (hasCross || isUnlisted)) {
+      unsupported("* beside that USING", "Name the fields to select.");
+    }
+    const first = merged.map((name) => ({
+      name,
+      resolve: (setting: Setting) => resolveFormula({ field: name }, setting),
+    }));
+    const rest = [...outputs, ...ownOutputs(table)].filter(({ name }) => !merged.includes(name));
+    outputs = [...first, ...rest];
+  }
+  return outputs;
 }
 
 /** The output that a position or a bare name stands for. */

@@ -53,14 +53,17 @@ export function resolveCombined(step: Step, reading: Reading): Block {
       })),
     },
     isSummary: true,
+    addTerm: undefined,
     isUniqueBy: (known) => how !== "union_all" && known.length === terms.length,
   };
 }
 
-/** A NULL that was selected as it is takes its type from the other side. */
+/** A NULL or a text that was selected as it is takes its type from the other side. */
 function outputOf({ tables, terms }: Block, index: number): Node {
   const { source } = present(tables[0], "a table on each side");
   const inner = isResource(source) ? undefined : source.terms[index];
-  const isNull = inner?.kind === "literal" && inner.value === null && inner.type === "text";
-  return isNull ? literal("unknown", null) : present(terms[index], "a term for each output");
+  const isUntyped = inner?.kind === "literal" && inner.type === "text";
+  return isUntyped
+    ? literal("unknown", inner.value)
+    : present(terms[index], "a term for each output");
 }

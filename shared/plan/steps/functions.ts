@@ -140,7 +140,7 @@ function isNull(node: Node): Node {
 }
 
 function compare({ fn, of }: Call): Node {
-  // Before a literal is read, since its refusal would tell what a withheld enum's members are.
+  // Before a literal is read, since its refusal would tell of the field.
   for (const side of of) if (!side.testable) requireVisible(side, "compared");
   const hasBoolean = of.some(({ type }) => type === "boolean");
   const hasFloat = of.some(({ type }) => type === "float");
@@ -221,8 +221,8 @@ function numbers(fn: string, of: Node[]): Node[] {
 }
 
 function arithmetic({ fn, of }: Call): Node {
-  if (of.some(({ type }) => type === "interval" || TIMES.includes(type))) {
-    return timeArithmetic(fn, of[0], of[1]);
+  if (of.some(({ type }) => ["interval", "age", ...TIMES].includes(type))) {
+    return timeArithmetic(fn, withoutAge(of[0]), withoutAge(of[1]));
   }
   const sides = numbers(fn, of);
   const type = widest(sides);

@@ -16,15 +16,20 @@ const UNITS: [name: RegExp, months: number, seconds: number][] = [
 ];
 
 const AMOUNT = /([+-]?\d{1,9}(?:\.\d{1,6})?) ?([a-z]+) ?/g;
-const CLOCK = /^(\d{1,4}):([0-5]\d)(?::([0-5]\d))?$/;
+const CLOCK = /(?<=^| )(\d{1,4}):([0-5]\d)(?::([0-5]\d))?$/;
 
 /** Reads text such as `1 year 2 days`. */
 export function intervalOf(text: string): Node {
-  const words = text.trim().toLowerCase().replace(/\s+/g, " ");
+  const words = text
+    .trim()
+    .toLowerCase()
+    .replace(/\s+/g, " ")
+    .replace(/([+-]) /g, "$1");
   let months = 0;
   let seconds = new Big(0);
   const sizes: number[] = [];
   const rest = words
+    .replace(/^\d+$/, "$& s")
     .replace(CLOCK, "$1 h $2 m 0$3 s")
     .replace(AMOUNT, (whole, digits: string, name: string) => {
       const unit = UNITS.find(([pattern]) => pattern.test(name));
@@ -59,7 +64,9 @@ export function withoutMonths(node: Node): Node {
   return literal("interval", seconds.toFixed());
 }
 
-/** An age as it is compared and sorted. */
+/** An age as an interval like any other. */
 export function withoutAge(node: Node): Node {
-  return node.type === "age" ? call("age_in_seconds", "interval", node.of) : node;
+  return node.type === "age"
+    ? call("age_in_seconds", "interval", node.of, { hasMonths: true })
+    : node;
 }

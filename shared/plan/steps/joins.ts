@@ -122,15 +122,16 @@ export function equalitiesOf(conditions: Node[]): [Node, Node][] {
 export function checkJoins(tables: Table[], where: Node[]): void {
   anchorTables(tables, where);
   tables.forEach(checkUnmatched);
-  const equalities = equalitiesOf([...where, ...tables.flatMap(({ on }) => on)]);
+  const conditions = [...where, ...tables.flatMap(({ on }) => on)];
   const isSummary = ({ source }: Table): boolean =>
     !isResource(source) && (source.isSummary || source.isUniqueBy([]));
-  const areJoined = (a: Table, b: Table): boolean => {
-    const between = equalities.filter((sides) =>
-      [a, b].every((table) => sides.some(({ leaves }) => leaves.some((l) => l.table === table))),
-    );
-    return isSummary(a) || isSummary(b) ? between.length > 0 : shareKey(between);
-  };
+  const areJoined = (a: Table, b: Table): boolean =>
+    alwaysHolds(conditions, (equalities) => {
+      const between = equalities.filter((sides) =>
+        [a, b].every((table) => sides.some(({ leaves }) => leaves.some((l) => l.table === table))),
+      );
+      return isSummary(a) || isSummary(b) ? between.length > 0 : shareKey(between);
+    });
 
   const [first, ...rest] = tables.filter((table) => !isSummary(table));
   const reached = new Set(first ? [first] : []);
@@ -144,6 +145,19 @@ export function checkJoins(tables: Table[], where: Node[]): void {
     `The join to ${apart.name} does not follow a declared relationship.`,
     `Join on ${choices(joinsOf(apart)) || "a relationship"}; or use IN, EXISTS or a grouped subquery.`,
   );
+}
+
+/** Whether the conditions' equalities pass a test, or else those of every branch of an OR or an IN. */
+function alwaysHolds(conditions: Node[], test: (equalities: [Node, Node][]) => boolean): boolean {
+  if (test(equalitiesOf(conditions))) return true;
+  return conditions.some((node) => {
+    if (node.kind !== "call") return false;
+    const [subject, ...values] = node.of;
+    if (node.operation === "in" && subject)
+      return values.every((value) => test([[subject, value]]));
+    if (node.operation === "and") return alwaysHolds(node.of, test);
+    return node.operation === "or" && node.of.every((branch) => alwaysHolds([branch], test));
+  });
 }
 
 /** An outer join would keep the very rows that `UNMATCHED EXCLUDE` drops. */

@@ -59,6 +59,7 @@ export function trustedCall(
     type,
     uses: commonUses(of),
     quotient: of.some(({ quotient }) => quotient),
+    hasMonths: type === "interval" && of.some(({ hasMonths }) => hasMonths),
     growth: Math.max(1, ...of.map(({ growth = 1 }) => growth)),
     ...more,
   };
@@ -72,8 +73,8 @@ export function commonUses(parts: Pick<Facts, "uses">[]): FieldUse[] {
 /** The facts of a value that is passed on as it is. */
 export function factsOf(node: Node): Facts {
   const { name, type, uses, withheld, testable, members, origin, unit } = node;
-  const { quotient, isDifference, growth, apart, isRepeated } = node;
-  const rest = { quotient, isDifference, growth, apart, isRepeated };
+  const { quotient, isDifference, hasMonths, growth, apart, isRepeated } = node;
+  const rest = { quotient, isDifference, hasMonths, growth, apart, isRepeated };
   return { name, type, uses, withheld, testable, members, origin, unit, ...rest };
 }
 

@@ -1,7 +1,8 @@
 import { refuse } from "../../base/errors.ts";
 import { equalitiesOf, isTenantKey } from "./joins.ts";
 import { leafId } from "./tables.ts";
-import { isLeaf, isResource, type Leaf, type Node, type Table } from "./tree.ts";
+import { isFixed, isLeaf, isResource, type Leaf, type Node, type Table } from "./tree.ts";
+import { isInteger } from "./types.ts";
 
 /** What follows from some values of a joined row: which other values, and which tables' rows. */
 export interface Known {
@@ -84,16 +85,25 @@ export class Repeats {
 
 /** A value, and whatever it is the one spelling of, as a date is of one time in a daily series. */
 function idsFixedBy(node: Node): string[] {
-  const [input] = node.of;
-  const isOneToOne = node.kind === "call" && input && keepsApart(node, input);
+  const [input, other] = node.of.filter((part) => !isFixed(part));
+  const isOneToOne = node.kind === "call" && input && !other && keepsApart(node, input);
   return [node.id, ...(isOneToOne ? idsFixedBy(input) : [])];
 }
 
 function keepsApart(
-  { operation, word = "" }: Extract<Node, { kind: "call" }>,
+  { operation, word = "", type, of }: Extract<Node, { kind: "call" }>,
   input: Node,
 ): boolean {
   const { apart } = input;
+  if (/^(add|subtract|add_days|add_seconds|as_same)$/.test(operation)) return type !== "float";
+  // A month after January 30 is a month after January 31.
+  if (operation === "add_months") return input !== of[0] || apart === "month";
+  if (operation === "multiply") {
+    const isScaled = of.some(
+      (part) => part.kind === "literal" && Math.abs(Number(part.value)) >= 1,
+    );
+    return isScaled && isInteger(input) && type !== "float";
+  }
   const spellsMonth = operation === "to_char" && /YYYY/.test(word) && /MM|Mon/.test(word);
   const keepsDay = /^(as_date|start_of_day)$/.test(operation) || (spellsMonth && /DD/.test(word));
   if (keepsDay) return apart !== undefined;

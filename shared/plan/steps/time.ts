@@ -1,9 +1,10 @@
+import { present } from "../../base/assert.ts";
 import { quote } from "../../base/words.ts";
 import { planZone } from "../zones.ts";
 import { DAY_SECONDS, fixedSum } from "./interval.ts";
 import { keptInterval } from "./kept-interval.ts";
 import { call, literal, refuseType, unsupported } from "./nodes.ts";
-import type { Node } from "./tree.ts";
+import { isFixed, type Node } from "./tree.ts";
 import { cast, isInteger, NUMBERS, requireType, TIMES, typed } from "./types.ts";
 
 /* Times in steps, which behave as in a Postgres session whose zone is UTC. */
@@ -46,15 +47,17 @@ export function timeArithmetic(fn: string, first: Node, second: Node): Node {
   const signed = (node: Node): Node =>
     fn === "add" ? node : call("subtract", node.type, [literal("int", 0), node]);
   if (left.type === "date" && isInteger(right)) {
-    return call("add_days", "date", [left, signed(right)]);
+    return call("add_days", "date", [left, signed(right)], { apart: "day" });
   }
   if (right.type === "interval") {
+    if (right.hasMonths) unsupported("Adding an age to a time", "Add a difference of times.");
     let time = left.type === "date" ? cast(left, "timestamp") : left;
     if (right.kind === "call" && right.operation === "months") {
-      return call("add_months", time.type, [time, ...right.of.map(signed)]);
+      return addMonths(time, signed(present(right.of[0], "a number of months")));
     }
     if (right.kind === "literal" && right.months) {
-      time = call("add_months", time.type, [time, signed(literal("int", right.months))]);
+      time = addMonths(time, signed(literal("int", right.months)));
+      if (right.value === "0") return time;
     }
     const seconds = right.kind === "literal" ? literal("decimal", right.value) : right;
     return call("add_seconds", time.type, [time, signed(seconds)]);
@@ -65,6 +68,11 @@ export function timeArithmetic(fn: string, first: Node, second: Node): Node {
   }
   const ends = [right, left].map((end) => cast(end, "timestamp"));
   return call("seconds_between", "interval", ends, { isDifference: true });
+}
+
+function addMonths(time: Node, months: Node): Node {
+  const isApart = isFixed(time) || (time.apart === "month" && isFixed(months));
+  return call("add_months", time.type, [time, months], { apart: isApart ? "month" : undefined });
 }
 
 export function extract(node: Node, option: string): Node {
@@ -89,12 +97,17 @@ export function timestampOf(node: Node, use: string, isClockOnly = false): Node 
 }
 
 function intervalPart(node: Node, part: string): Node {
-  if (part === "epoch" && node.type === "interval") return call("as_same", "decimal", [node]);
+  if (part === "epoch" && node.type === "interval" && !node.hasMonths) {
+    if (!node.quotient) return call("as_same", "decimal", [node]);
+    // An interval holds whole microseconds.
+    return call("round_to", "decimal", [node, literal("int", 6)], { quotient: false });
+  }
   const type = part === "epoch" || part === "second" ? "decimal" : "whole";
+  if (part === "year" || part === "month") return call(`part_${part}`, type, [keptInterval(node)]);
   if (!/^(epoch|day|hour|minute|second)$/.test(part)) {
     unsupported(
       `extract(${quote(part)}) of an interval`,
-      "Use epoch, day, hour, minute or second.",
+      "Use epoch, year, month, day, hour, minute or second.",
     );
   }
   if (!node.isDifference) return call(`interval_${part}`, type, [keptInterval(node)]);

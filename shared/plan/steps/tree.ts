@@ -47,6 +47,8 @@ export interface Facts {
   quotient?: boolean;
   /** An interval such as that between two times, whose whole days are days and not hours. */
   isDifference?: boolean;
+  /** An interval that comes from `age`. Its seconds count 30 days a month, so they only sort it. */
+  hasMonths?: boolean;
   /** How many times longer than a stored or given text it can be. */
   growth?: number;
   /** No two of its values fall in the same day, or month. */
@@ -116,7 +118,7 @@ export interface Block {
   where: Node[];
   grouping?: { keys: Node[]; aggregates: Node[] };
   having: Node[];
-  /** The outputs, and after them whatever is only sorted by. */
+  /** The outputs, and after them whatever is only sorted by, or was added for a later step. */
   terms: Node[];
   names: string[];
   isDistinct: boolean;
@@ -135,6 +137,8 @@ export interface Block {
   /** It stands under `in`. */
   isList?: boolean;
   isUniqueBy(terms: number[]): boolean;
+  /** Adds a term for a later step to read, where one more would change no row. */
+  addTerm?(node: Node): number;
 }
 
 export interface ResolvedSteps {
@@ -155,6 +159,11 @@ export function keepsOwnRows({ join }: Table): boolean {
 
 export function isLeaf(node: Node): node is Leaf {
   return node.kind === "column" || node.kind === "output";
+}
+
+/** It is the same in every row. */
+export function isFixed(node: Node): boolean {
+  return node.kind === "literal" || (node.kind === "call" && node.of.every(isFixed));
 }
 
 export function windowsIn(node: Node): Node[] {

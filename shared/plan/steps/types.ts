@@ -1,8 +1,9 @@
 import { refuse } from "../../base/errors.ts";
 import { quote } from "../../base/words.ts";
 import { literalFor } from "../literal.ts";
+import { requireVisible } from "../operand.ts";
 import type { Expression } from "../query.ts";
-import { intervalOf } from "./interval.ts";
+import { intervalOf, withoutAge } from "./interval.ts";
 import { bare, call, literal, refuseType, trustedCall, unsupported } from "./nodes.ts";
 import type { Formula } from "./schema.ts";
 import type { Node, StepType } from "./tree.ts";
@@ -91,6 +92,8 @@ function read(text: string, type: StepType, like?: Node): Node {
     case "uuid":
       return as(text, "text", { textKind: "uuid" });
     case "enum":
+      // First, since the refusal of a stranger would tell what a withheld enum's members are.
+      if (like && !like.testable) requireVisible(like, "compared or computed with");
       if (like?.withheld && !like.members?.includes(text)) {
         refuse("INVALID_ARGUMENTS", `That is not a value of ${name}.`, "Use another value.");
       }
@@ -144,7 +147,7 @@ export function alike(nodes: Node[]): Node[] {
 
 /** Values of which any may be the result, as in a CASE, all of one type. */
 export function unified(nodes: Node[]): Node[] {
-  const all = alike(nodes);
+  const all = alike(nodes.map(withoutAge));
   const type = widest(all);
   return all.map((node) =>
     node.type === "date" && type !== "date" ? call("as_timestamp", type, [node]) : node,
@@ -173,8 +176,10 @@ export function asText(node: Node): Node {
   if (part?.kind === "call" && part.type === "whole" && part.operation.startsWith("part_")) {
     return asText(part);
   }
-  const isExact = ["whole", "decimal", "timestamp"].includes(node.type) && !node.quotient;
-  if (isExact) return call(`as_text_from_${node.type}`, "text", [node]);
+  // Only an engine that spells a decimal as Postgres does is trusted with a float.
+  const from = node.type === "float" ? "decimal" : node.type;
+  const isExact = ["whole", "decimal", "timestamp"].includes(from) && !node.quotient;
+  if (isExact) return call(`as_text_from_${from}`, "text", [node]);
   return unsupported(`A ${node.type} as text`, "Use round(x::numeric, 2), or to_char for a time.");
 }
 

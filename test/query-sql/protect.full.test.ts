@@ -1,0 +1,56 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+import { CONTEXT } from "../plan/support/reader.ts";
+import { runCli } from "../support/cli.ts";
+import { startStack } from "../support/stack.ts";
+
+const SETUP = `
+create table bills (id int primary key, org text, amount numeric(8, 2), paid date);
+insert into bills values (1, 'acme', 1.50, '2026-03-01'), (2, 'acme', 2.25, '2026-03-31'),
+  (3, 'acme', 4, '2026-04-02'), (4, 'globex', 100, '2026-03-01')`;
+
+const CONTRACT = `${CONTEXT}
+CREATE BOUNDARY firm
+  USING CONTEXT app
+  SOURCE main
+  ALLOW SQL
+END
+CREATE RESOURCE bills IN firm
+  ON bills
+  PRIMARY KEY id
+  TENANT KEY org
+  ALLOW READ id, amount, paid
+END`;
+
+const stack = await startStack({ engine: "postgres", contract: CONTRACT, setup: SETUP });
+afterAll(stack.stop);
+
+test("an answer to SQL becomes a tool, and both pass the contract's tests", async () => {
+  const agent = stack.agent("acme");
+  const sql = `select round(avg(amount), 2) as mean from bills
+    where paid > date '2026-04-02' - interval '7 days'`;
+  const { evidence_id, rows } = await agent.call("query_sql", { sql });
+  expect(rows).toEqual([["3.13"]]);
+
+  const file = join(stack.state, "saved.ambit.sql");
+  writeFileSync(file, CONTRACT);
+  const fixed = ["--value", "round=2", "--value", "subtract=2026-04-02"];
+  const options = ["--name", "firm.mean", "--contract", file, "--arg", "subtract_2:span=7 days"];
+  const protect = () => stack.cli("protect", evidence_id, ...options, ...fixed);
+  await expect.poll(protect, { timeout: 30_000 }).toMatchObject({ status: 0 });
+
+  const casesPath = file.replace("ambit.sql", "tests.json");
+  const saved = JSON.parse(readFileSync(casesPath, "utf8"));
+  const tested = (expected: unknown) => {
+    const asSql = { name: "SQL", tool: "query_sql", arguments: { sql }, expect: "allow" };
+    const cases = [saved.cases[0], asSql].map((each) => ({ ...each, rows: expected }));
+    writeFileSync(casesPath, JSON.stringify({ ...saved, cases }));
+    return runCli(["contract", "test", file, "--source", `main=${stack.database.targets.read}`]);
+  };
+  expect(await tested(rows)).toMatchObject({ status: 0 });
+  expect(await tested([["100.00"]])).toMatchObject({ status: 1 });
+
+  await stack.activate(readFileSync(file, "utf8"));
+  expect((await agent.call("firm_mean", { span: "2 months" })).rows).toEqual([["2.58"]]);
+});
