@@ -71,13 +71,13 @@ export function redactedTemplate(redacted: unknown, values = new Map<string, Sca
     }
     if (typeof node !== "object" || node === null) return node;
     if (Array.isArray(node)) return node.map((item) => visit(item, step, key));
-    // In steps, a value goes by the field beside it, or else by its function.
+    // In steps, a value goes by the field beside it or beside its formula, or else by its function.
     const { fn, of } = Object(node);
     if (Array.isArray(of) && of.some((part) => typeof part === "object")) {
-      const field = of.find((part) => part.field)?.field ?? fn;
+      const field = of.find((part) => part.field)?.field ?? (key && step.field);
       const members = Object.entries(node).map(([name, member]) => [
         name,
-        name === "of" ? visit(member, { field, fn }, name) : visit(member, step),
+        name === "of" ? visit(member, { field, as: fn, fn }, name) : visit(member, step),
       ]);
       return Object.fromEntries(members);
     }

@@ -35,8 +35,8 @@ test("an answer to SQL becomes a tool, and both pass the contract's tests", asyn
 
   const file = join(stack.state, "saved.ambit.sql");
   writeFileSync(file, CONTRACT);
-  const fixed = ["--value", "round=2", "--value", "subtract=2026-04-02"];
-  const options = ["--name", "firm.mean", "--contract", file, "--arg", "subtract_2:span=7 days"];
+  const fixed = ["--value", "round=2", "--value", "paid=2026-04-02"];
+  const options = ["--name", "firm.mean", "--contract", file, "--arg", "paid_2:span=7 days"];
   const protect = () => stack.cli("protect", evidence_id, ...options, ...fixed);
   await expect.poll(protect, { timeout: 30_000 }).toMatchObject({ status: 0 });
 
