@@ -76,7 +76,8 @@ async function contractFor(name, database) {
       ALLOW READ ${columns}\n${relationships.join("\n")}\nEND`);
   }
   return `${CONTEXT}\nCREATE BOUNDARY data\nUSING CONTEXT app\nSOURCE main
-    SINGLE ORGANIZATION 'acme' ACKNOWLEDGED\nALLOW SQL\nEND\n${resources.join("\n")}`;
+    SINGLE ORGANIZATION 'acme' ACKNOWLEDGED\nALLOW SQL
+    LIMITS ROWS 5000 CELLS 50000 BYTES 2000000\nEND\n${resources.join("\n")}`;
 }
 
 async function outcomeOf(sql, reader, database) {
