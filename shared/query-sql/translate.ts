@@ -1,6 +1,7 @@
 import type { hasSqlDetails, ParseResult, parseSync } from "libpg-query";
 import * as z from "zod";
 import { refuse } from "../base/errors.ts";
+import { isStorable } from "../base/value.ts";
 import { plural } from "../base/words.ts";
 import type { Boundary } from "../contract/model.ts";
 import { object } from "../plan/forgiving.ts";
@@ -62,7 +63,7 @@ function parse(text: string, parser: Parser): ParseResult {
   if (text.length > MAX_LENGTH) {
     refuse("TOO_LARGE", `The SQL is over ${plural(MAX_LENGTH, "character")}.`, "Ask less at once.");
   }
-  if (/[\0\p{Surrogate}]/u.test(text)) {
+  if (!isStorable(text)) {
     refuse("INVALID_ARGUMENTS", "The SQL holds NUL or a broken character.", "Remove it.");
   }
   try {

@@ -22,7 +22,7 @@ export interface Place {
 
 type Kind<Name> = Extract<Node, { kind: Name }>;
 
-const ARITHMETIC = /^(add|subtract|multiply|divide|divide_whole|mod|abs|as_same)$/;
+const ARITHMETIC = /^(add|subtract|multiply|divide(_whole|_float)?|mod|abs|as_same)$/;
 
 /** How each type's literals are spelled, and one of them, from which a NULL of the type is made. */
 const LITERALS: Partial<Record<StepType, [ValueType, string | boolean]>> = {
@@ -172,8 +172,9 @@ function timestampSql(time: SQL, dialect: Dialect): SQL {
 /** The mean, from a sum and a count. Postgres's own is this very quotient. */
 export function meanSql(node: Node, reduce: (fn: SQL) => SQL, dialect: Dialect): SQL {
   const sum = reduce(sql`sum`);
-  const dividend = node.type === "float" ? sum : sql`(${sum} + ${dialect.decimal(sql`0`)})`;
-  return operationSql("divide", [dividend, reduce(sql`count`)], dialect);
+  const count = reduce(sql`count`);
+  if (node.type === "float") return operationSql("divide_float", [sum, count], dialect);
+  return operationSql("divide", [sql`(${sum} + ${dialect.decimal(sql`0`)})`, count], dialect);
 }
 
 /** What an aggregate takes in. Only a sum of `real`s is as inexact as they are. */

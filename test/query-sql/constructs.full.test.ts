@@ -40,6 +40,9 @@ END`;
 const TOKEN = "'AAAAAAAA-0000-0000-0000-000000000000'";
 
 const ON_BOTH = [
+  "select id, id / '3e40'::float * '1e40', avg(id * '1e-40'::float) over () * '1e40' from jobs",
+  "select id, id * 1e28 / 3.0 / 7 * (id / 9.0), id / 3e15 / 7 * 1e18 from jobs",
+  "select id, floor((id + 4) / 3.0 * 3), ceil(id / 6.0 * 6), id / 1.5 * 1.5 >= id from jobs",
   "select (select count(*) from jobs k where k.day = j.day) as n, count(*) from jobs j group by n",
   "select distinct (select count(*) from jobs k where k.day = j.day) as n from jobs j order by n",
   "select id, title::varchar(3), day + extract(month from day) * interval '1 month' from jobs",

@@ -232,7 +232,8 @@ function arithmetic({ fn, of }: Call): Node {
     return call(fn, type, sides, { unit: isOneUnit ? of[0].unit : undefined });
   }
   if (isInteger({ type })) return call("divide_whole", type, sides);
-  return call(fn, type === "float" ? type : "decimal", sides, { quotient: true });
+  if (type === "float") return call("divide_float", type, sides, { quotient: true });
+  return call(fn, "decimal", sides, { quotient: true });
 }
 
 /** A product would turn a `real` into a double, and show its error. */

@@ -28,8 +28,9 @@ export const MYSQL_OPERATIONS: Operations = {
   greatest: skippingNulls("greatest"),
   least: skippingNulls("least"),
 
-  // A quotient takes its decimals from the dividend, so that is given twenty more.
-  divide: "({0} * 1.00000000000000000000 / nullif({1}, 0))",
+  // A quotient takes its decimals from the dividend, so that is given more. MySQL then cuts it
+  // off, where Postgres rounds it, and 5 / 3.0 * 3 would fall short of 5.
+  divide: `round({0} * 1.${"0".repeat(30)} / nullif({1}, 0), 30)`,
   divide_whole: "({0} div nullif({1}, 0))",
   log: "log10({0})",
   trunc: "truncate({0}, 0)",

@@ -49,6 +49,7 @@ export const STANDARD_OPERATIONS: Operations = {
   add: "({0} + {1})",
   subtract: "({0} - {1})",
   multiply: "({0} * {1})",
+  divide_float: "({0} / nullif({1}, 0))",
   negate: "(- {0})",
   mod: "mod({0}, nullif({1}, 0))",
   as_same: "{0}",
