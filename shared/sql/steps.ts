@@ -75,18 +75,21 @@ function subquerySql(block: Block, scope: Scope, place: Place): SQL {
 }
 
 /** A step's rows, with its terms as `c0`, `c1`, … */
-function blockSql(block: Block, scope: Scope, outer: Place): SQL {
+function blockSql(block: Block, scope: Scope, outer: Place, isCompared = false): SQL {
   const { dialect } = outer;
   if (block.combined) {
-    const sides = block.combined.sides.map((side) => blockSql(side, scope, outer));
-    return operationSql(block.combined.how, sides, dialect);
+    const { how, sides } = block.combined;
+    const both = sides.map((side) => blockSql(side, scope, outer, !how.startsWith("union")));
+    return operationSql(how, both, dialect);
   }
   const source = rowsSql(block, scope, outer);
   const { from, test, place } = block.grouping ? groupsSql(block, source, outer) : source;
   const clauses = sql`from ${hasWindow(block) ? dialect.windowInput(from) : from} where ${test}`;
-  const terms = block.terms.map(
-    (node, index) => sql`${heldSql(node, valueSql(node, place), dialect)} as ${termSql(index)}`,
-  );
+  const terms = block.terms.map((node, index) => {
+    const value = heldSql(node, valueSql(node, place), dialect);
+    const term = isCompared ? operationSql("nullable", [value], dialect) : value;
+    return sql`${term} as ${termSql(index)}`;
+  });
   const rows = sql`select ${sql.raw(block.isDistinct ? "distinct " : "")}${commas(terms)} ${clauses}`;
 
   const { firstBy, limit, offset } = block;

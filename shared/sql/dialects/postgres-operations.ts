@@ -20,6 +20,7 @@ export const POSTGRES_OPERATIONS: Operations = {
   given_text: "cast({0} as text)",
   bare_text: "{0}",
   bare_float: (_, word) => sql`${word}`,
+  nullable: "{0}",
   same: "({0} is not distinct from {1})",
   like: "({0} like {1})",
   ilike: "({0} ilike {1})",
