@@ -3,7 +3,7 @@ import { present } from "../base/assert.ts";
 import { refuse } from "../base/errors.ts";
 import type { ValueType } from "../base/value.ts";
 import { canFail } from "../plan/steps/failure.ts";
-import type { Block, Node, Sort, StepType } from "../plan/steps/tree.ts";
+import type { Node, Sort, StepType } from "../plan/steps/tree.ts";
 import { isInteger } from "../plan/steps/types.ts";
 import { commas, type Dialect, numberSql } from "./dialects/dialect.ts";
 import { fillTemplate } from "./dialects/operations.ts";
@@ -17,7 +17,7 @@ export interface Place {
   computed: Map<string, SQL>;
   /** No table's row may leave its own subquery before its scope has been tested. */
   isFenced: boolean;
-  subquery(block: Block, place: Place): SQL;
+  subquery(node: Kind<"subquery">, place: Place): SQL;
 }
 
 type Kind<Name> = Extract<Node, { kind: Name }>;
@@ -81,7 +81,7 @@ export function valueSql(node: Node, place: Place): SQL {
     case "window":
       return windowSql(node, place);
     case "subquery": {
-      const rows = place.subquery(node.block, place);
+      const rows = place.subquery(node, place);
       if (node.fn === "scalar") return sql`(${rows})`;
       if (node.fn === "exists") return sql`(exists (${rows}))`;
       return sql`(${valueSql(present(node.of[0], "a value to look for"), place)} in (${rows}))`;

@@ -13,6 +13,7 @@ import {
   type Table,
   windowsIn,
 } from "../plan/steps/tree.ts";
+import { isInteger } from "../plan/steps/types.ts";
 import { commas, type Dialect, numberSql } from "./dialects/dialect.ts";
 import { dialectOf } from "./dialects/index.ts";
 import { allOf, columnSql, termSql } from "./expression.ts";
@@ -29,6 +30,7 @@ import {
 } from "./step-values.ts";
 
 type Aggregate = Extract<Node, { kind: "aggregate" }>;
+type Subquery = Extract<Node, { kind: "subquery" }>;
 
 /** No engine moves a condition below a limit, so what reads such rows sees only the caller's. */
 const FENCE = sql.raw(`limit ${2n ** 62n}`);
@@ -44,7 +46,7 @@ export function stepsSql(query: Query, scope: Scope, probes: SQL[]): SQL {
     dialect,
     computed: new Map(),
     isFenced: canFailEarly(blocks),
-    subquery: (block, outer) => subquerySql(block, scope, outer),
+    subquery: (node, outer) => subquerySql(node, scope, outer),
   };
   const last = present(blocks.at(-1), "a step");
   const named = blocks.slice(0, -1).map((block) => {
@@ -63,15 +65,18 @@ export function stepsSql(query: Query, scope: Scope, probes: SQL[]): SQL {
   return requireShort(sql`${head}select ${commas([...shown, ...probes])} from ${rows}`);
 }
 
-function subquerySql(block: Block, scope: Scope, place: Place): SQL {
+function subquerySql({ fn, block, of }: Subquery, scope: Scope, place: Place): SQL {
   const rows = blockSql(block, scope, place);
+  // To look a value up in an index, MySQL cuts it to fit: it finds 2.4 at 2, and 'ashen' at 'ash'.
+  const mayBeCut = fn === "in" && ![of[0], block.terms[0]].every((side) => side && isInteger(side));
+  const value = mayBeCut ? operationSql("unindexed", [termSql(0)], place.dialect) : termSql(0);
   // Under IN, MySQL looks a value up in a subquery's stored rows and skips the WHERE on them.
-  if (block.isList && readsStoredRows(block, place)) {
-    return sql`select ${termSql(0)} from (select * from (${rows}) as f ${FENCE}) as q`;
+  if (fn === "in" && readsStoredRows(block, place)) {
+    return sql`select ${value} from (select * from (${rows}) as f ${FENCE}) as q`;
   }
   const isCut = block.limit !== undefined || block.offset !== undefined;
-  const isPlain = !isCut && block.terms.length === block.names.length;
-  return isPlain ? rows : sql`select ${termSql(0)} from (${rows}) as q`;
+  const isPlain = !isCut && !mayBeCut && block.terms.length === block.names.length;
+  return isPlain ? rows : sql`select ${value} from (${rows}) as q`;
 }
 
 /** A step's rows, with its terms as `c0`, `c1`, … */

@@ -44,4 +44,17 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
       expect(await agrees(rows, columns.length, sql, oracle.sql), sql).toBe(true);
     }
   });
+
+  test.each([
+    ["'ash' || k.id", "'ash'::text"],
+    ["k.id + 0.4", "o.id"],
+    ["k.id * 0.1 + 0.001", "o.amount"],
+    ["timestamp '2024-03-01 10:00' + k.id * interval '1 day'", "o.due"],
+  ])("IN does not cut %s to fit %s", async (value, column) => {
+    for (const rows of ["", "where o.id > k.id - 9 group by o.id"]) {
+      const test = `(${value}) in (select ${column} from orders o ${rows})`;
+      const sql = `select id, ${test} from kinds k where id < 6 and ${test} is not true`;
+      expect(await agrees((await askSql(reader, sql)).rows, 2, sql, oracle.sql), sql).toBe(true);
+    }
+  });
 });

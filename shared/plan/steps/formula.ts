@@ -110,7 +110,7 @@ function subquery(fn: string, of: Node[], step: Step, outer: Names): Node {
   }
   requireCount(fn, of, Number(fn === "in"), Number(fn === "in"));
   const names: Names = { reading: outer.reading, tables: [], outer, borrowed: [] };
-  const block = { ...outer.reading.resolveBlock(step, names), isList: fn === "in" };
+  const block = outer.reading.resolveBlock(step, names);
   const [output] = block.terms;
   if (!output || (fn !== "exists" && block.names.length !== 1)) {
     unsupported("A subquery of several columns here", "Select one, or use EXISTS.");

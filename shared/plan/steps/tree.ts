@@ -134,8 +134,6 @@ export interface Block {
   isSummary: boolean;
   /** It names a column of a step around it, and so runs again for each of that one's rows. */
   isCorrelated?: boolean;
-  /** It stands under `in`. */
-  isList?: boolean;
   isUniqueBy(terms: number[]): boolean;
   /** Adds a term for a later step to read, where one more would change no row. */
   addTerm?(node: Node): number;

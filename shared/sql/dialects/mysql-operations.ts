@@ -24,6 +24,7 @@ export const MYSQL_OPERATIONS: Operations = {
   bare_text: EXACT,
   // If one side of INTERSECT or EXCEPT cannot be NULL, a NULL of the other is read as some value.
   nullable: "(case when true then {0} end)",
+  unindexed: "coalesce({0})",
   same: "({0} <=> {1})",
   like: "({0} like {1} escape x'5c')",
   ilike: "(lower({0}) like lower({1}) escape x'5c')",

@@ -21,6 +21,7 @@ export const POSTGRES_OPERATIONS: Operations = {
   bare_text: "{0}",
   bare_float: (_, word) => sql`${word}`,
   nullable: "{0}",
+  unindexed: "{0}",
   same: "({0} is not distinct from {1})",
   like: "({0} like {1})",
   ilike: "({0} ilike {1})",
