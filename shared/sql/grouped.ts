@@ -117,6 +117,11 @@ function inputSql({ fn, of }: Aggregate, writer: Writer): SQL {
   return heldSql(of, computes ? numericSql(of, writer) : expressionSql(of, writer), writer.dialect);
 }
 
+/** A function by the name that means the same on every engine. MySQL's `variance` is `var_pop`. */
+export function functionSql(fn: string): SQL {
+  return sql.raw(fn.replace(/^(stddev|variance)$/, "$1_samp").replace("variance", "var"));
+}
+
 export function aggregateSql(
   { fn, of }: Aggregate,
   input: SQL,
@@ -142,9 +147,7 @@ export function aggregateSql(
     default: {
       const isSample = !fn.endsWith("_pop");
       const isRoot = fn.startsWith("stddev");
-      if (of?.type === "float") {
-        return sql`${sql.raw(`${isRoot ? "stddev" : "var"}_${isSample ? "samp" : "pop"}`)}(${input})`;
-      }
+      if (of?.type === "float") return sql`${functionSql(fn)}(${input})`;
       // Not every engine's own variance is exact, and in decimals this one is.
       const spread = sql`(${count} * sum(${input} * ${input}) - ${sum} * ${sum})`;
       const pairs = sql`(${dialect.decimal(count)} * (${count} - ${numberSql(Number(isSample))}))`;

@@ -2,12 +2,14 @@ import { type SQL, sql } from "drizzle-orm";
 import { present } from "../base/assert.ts";
 import { refuse } from "../base/errors.ts";
 import type { ValueType } from "../base/value.ts";
+import { isAggregate } from "../plan/steps/aggregates.ts";
 import { canFail } from "../plan/steps/failure.ts";
 import type { Node, Sort, StepType } from "../plan/steps/tree.ts";
 import { isInteger } from "../plan/steps/types.ts";
 import { commas, type Dialect, numberSql } from "./dialects/dialect.ts";
 import { fillTemplate } from "./dialects/operations.ts";
 import { allOf, columnSql, expressionSql, keySql, predicateSql } from "./expression.ts";
+import { functionSql } from "./grouped.ts";
 import { linkSql } from "./scope.ts";
 
 /** Where a step's value is being written. */
@@ -193,21 +195,24 @@ function windowSql(node: Kind<"window">, place: Place): SQL {
     return sql`${numberSql(Math.abs(offset))} ${sql.raw(offset < 0 ? "preceding" : "following")}`;
   };
   const varies = ({ leaves, kind }: Node): boolean => leaves.length > 0 || kind !== "literal";
-  const parts = per.filter(varies).map((key) => valueSql(key, place));
+  const held = (part: Node, value = valueSql(part, place)): SQL =>
+    heldSql(part, value, place.dialect);
+  const parts = per.filter(varies).map((key) => held(key));
   const keys = order
     .filter(({ by }) => varies(by))
-    .map((sort) => sortSql(valueSql(sort.by, place), sort, place.dialect));
+    .map((sort) => sortSql(held(sort.by), sort, place.dialect));
   const clauses = [
     parts.length > 0 ? sql`partition by ${commas(parts)}` : [],
     keys.length > 0 ? sql`order by ${commas(keys)}` : [],
     rows ? sql`rows between ${edge(rows[0], "preceding")} and ${edge(rows[1], "following")}` : [],
   ];
   const args = node.args.map((arg) =>
-    fn === "avg" ? inputSql(fn, arg, place) : valueSql(arg, place),
+    isAggregate(fn) ? held(arg, inputSql(fn, arg, place)) : held(arg),
   );
   const over = (name: SQL): SQL =>
     sql`${name}(${commas(args)}) over (${sql.join(clauses.flat(), sql` `)})`;
-  return fn === "avg" ? meanSql(node, over, place.dialect) : over(sql.raw(fn));
+  if (fn === "avg") return meanSql(node, (name) => held(node, over(name)), place.dialect);
+  return fn === "sum" ? held(node, over(sql`sum`)) : over(functionSql(fn));
 }
 
 export function sortSql(value: SQL, sort: Sort<unknown>, dialect: Dialect): SQL {

@@ -78,6 +78,7 @@ const ON_BOTH = [
   "select id, +fee, (id, title) = (4, 'eclair'), (fee, title) <> (0, 'x%y'), every(is_done) from jobs group by id",
   "select id, sum(fee) over (w rows 1 preceding), rank() over (p order by fee) from jobs window p as (partition by day), w as (p order by id)",
   "select id, variance(fee) over (order by id rows 1 preceding), var_pop(ratio) over () is null from jobs",
+  "select id, variance(id::float / 1e18) over () * 1e36, stddev(ratio + id) over (order by id rows 1 preceding), var_pop(id * 1e18::float) over (order by id) / 1e30 from jobs",
   "select id, began + interval '1 month - 1 day', began + interval '-1 day 02:00', began - interval '90' from jobs",
   "select day, id from jobs union select '2020-01-01', '7'",
   "select extract(epoch from avg((ended - began) / 100000)) from jobs",
@@ -99,6 +100,7 @@ const ON_POSTGRES = [
   "with a as (select id, age(began, '1999-12-31') g from jobs) select g, extract(year from g), extract(month from g), extract(epoch from g), g > interval '290 months' from a",
   "select avg(age(began, '1999-12-31')), extract(epoch from max(age(began, '1999-12-31'))) from jobs",
   "select id, stddev(fee) over (), stddev_pop(id::float) over (order by id) from jobs",
+  "select variance((id + 1234567)::real) over (), variance(ratio) over () from jobs",
   "select floor(id / 2) * 2 || '+', ratio::text from jobs",
   "with r as (select date_trunc('month', generate_series(date '2024-01-15', '2024-04-15', '1 month'))::date as m) select m, count(id) from r left join jobs on date_trunc('month', day) = m group by 1",
   "select to_char(began, 'yyyy-mm FMMonth WW hh PM') from jobs",
@@ -142,6 +144,10 @@ describe.each([oracle, mysql])("on $engine", async (database) => {
     "select sum(vast / 7.5) from sizes",
     "select avg(vast) from sizes",
     "select avg(vast) over () from sizes",
+    "select max(vast / 7) over () / 1e29 from sizes",
+    "select rank() over (order by id * 1e29 * 1e10 / 7) from jobs",
+    "select sum(id * 1e29 * 2e5 / 1.1) over () / 1e29 from jobs",
+    "select variance(id / 3.0 + 1e18) over () from jobs",
     "select (id * 1e50::float)::numeric / 1e40 from sizes",
   ])("a number too long for the engine is never cut down: %s", async (sql) => {
     const answer = await attempt(() => askSql(reader, sql));

@@ -104,10 +104,11 @@ export function windowed(fn: string, measuring: Measuring, looking: Looking): No
     const peers = [...per, ...looking.order.map(({ by }) => by)];
     return windowed(fn, measuring, { ...looking, per: peers, order: [], rows: [null, null] });
   }
-  if (SPREADS.includes(fn)) return windowedSpread(fn, measuring, looking);
+  const isExact = measuring.of[0]?.type !== "float";
+  if (SPREADS.includes(fn) && isExact) return windowedSpread(fn, measuring, looking);
   const [args, facts] = windowResult(fn, measuring);
   const countsRows = fn === "row_number" || fn === "ntile" || PICKS.includes(fn);
-  const isPlaced = countsRows || (rows !== undefined && BASICS.includes(fn));
+  const isPlaced = countsRows || (rows !== undefined && isAggregate(fn));
   const order = [...looking.order, ...(isPlaced ? looking.ties() : [])];
   const parts = [...args, ...per, ...order.map(({ by }) => by)];
   const directions = order.map(({ descending, nullsFirst }) => [descending, nullsFirst]);
@@ -128,15 +129,12 @@ function windowedSpread(fn: string, measuring: Measuring, looking: Looking): Nod
   const spread = minus(times(count, over("sum", times(value, value))), times(sum, sum));
   const pairs = times(count, fn.endsWith("_pop") ? count : minus(count, literal("int", 1)));
   const variance = call("divide", "decimal", [spread, pairs], { quotient: true });
-  const result = fn.startsWith("stddev")
-    ? call("sqrt_of_decimal", "decimal", [variance])
-    : variance;
-  return given.type === "float" ? cast(result, "float") : result;
+  return fn.startsWith("stddev") ? call("sqrt_of_decimal", "decimal", [variance]) : variance;
 }
 
 function windowResult(fn: string, measuring: Measuring): [Node[], Facts] {
   const { of } = measuring;
-  if (isAggregate(fn) && BASICS.includes(fn)) {
+  if (isAggregate(fn) && fn !== "percentile") {
     const [input, facts] = measured(fn, measuring);
     return [[input], facts];
   }
