@@ -57,7 +57,7 @@ END
 CREATE RESOURCE bills IN firm
   ON bills
   PRIMARY KEY id
-  RELATIONSHIP person ON person_id REFERENCES people REVERSE bills
+  RELATIONSHIP person ON person_id REFERENCES people REVERSE bills UNMATCHED EXCLUDE
   TENANT THROUGH person
   ALLOW READ id, person_id, amount, weight
   DERIVE heavy = weight * 100000000000000000000
@@ -139,6 +139,15 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
     ["select c.brand from people p join cards c on c.id = p.id", "via people.card"],
     ["select id from bills where person_id in (select person_id from calls)", "ambiguous"],
     ["select p.id from people p left join people b on b.id = p.boss_id", "inner join"],
+    ["select b.id from bills b left join people p on p.id in (b.person_id)", "inner join"],
+    [
+      "select sum(p.age) from people p join bills b on b.person_id = p.id left join people q on q.id = p.id and b.id = 1",
+      "twice",
+    ],
+    [
+      "select sum(age) from (select p.age from people p join bills b on b.person_id = p.id union all select 1) s",
+      "twice",
+    ],
     ["select id from people where region = 'east'", "north, south"],
     ["select r from (select region r from people) s where r not in ('east')", "north, south"],
     ["select id from people where email = 'b@x'", "another value"],

@@ -36,8 +36,9 @@ export function resolveCombined(step: Step, reading: Reading): Block {
       // The rows come in the order of their values, as groups do.
       if (!value.uses.includes("group")) requireUse(value, "sort");
     }
+    const isRepeated = how === "union_all" && values.some((value) => value.isRepeated);
     // Like any choice between values, it is refused for those that are withheld.
-    return call("coalesce", widest(values), values);
+    return call("coalesce", widest(values), values, { isRepeated });
   });
   return {
     ...left,

@@ -162,15 +162,33 @@ function alwaysHolds(conditions: Node[], test: (equalities: [Node, Node][]) => b
 
 /** An outer join would keep the very rows that `UNMATCHED EXCLUDE` drops. */
 function checkUnmatched(table: Table): void {
-  for (const node of table.join === "inner" ? [] : table.on) {
-    if (node.kind !== "link" || node.link.spec.unmatched !== "exclude") continue;
-    if (table.join === (node.from === table ? "left" : "right")) continue;
+  for (const { link, from } of table.join === "inner" ? [] : table.on.flatMap(linksIn)) {
+    if (link.spec.unmatched !== "exclude") continue;
+    if (table.join === (from === table ? "left" : "right")) continue;
     refuse(
       "NOT_ALLOWED",
-      `The relationship ${node.name} drops the rows of ${node.from.name} that have no match.`,
+      `The relationship ${link.spec.name} drops the rows of ${from.name} that have no match.`,
       "Use an inner join.",
     );
   }
+}
+
+/** The relationships that a condition follows, in any branch of an OR or an IN. */
+function linksIn(node: Node): Pick<LinkNode, "link" | "from">[] {
+  if (node.kind !== "call") return node.kind === "link" ? [node] : [];
+  if (/^(and|or)$/.test(node.operation)) return node.of.flatMap(linksIn);
+  const columns = /^(eq|in)$/.test(node.operation) ? node.of.filter(isLeaf) : [];
+  return columns.flatMap(({ table: from, name }) => {
+    const isFollowed = (link: Link): boolean =>
+      pairsOf(link).some(
+        ([column, key]) =>
+          column === name &&
+          !isTenantKey(link.to, key) &&
+          columns.some((other) => other.table.source === link.to && other.name === key),
+      );
+    const link = linksOf(from).find(isFollowed);
+    return link ? { link, from } : [];
+  });
 }
 
 /** Whether these equalities say that two rows are, or point at, the same row of some resource. */

@@ -18,7 +18,8 @@ export class Repeats {
     private readonly tables: Table[],
     where: Node[],
   ) {
-    this.equalities = equalitiesOf([...where, ...tables.flatMap(({ on }) => on)]);
+    const joining = tables.flatMap((table) => table.on.filter((node) => narrows(node, table)));
+    this.equalities = equalitiesOf([...where, ...joining]);
   }
 
   given(values: Node[], rows: Table[] = []): Known {
@@ -81,6 +82,14 @@ export class Repeats {
         (resource ? ` In explore_data, "over" measures children apart; start from ${plan}.` : ""),
     );
   }
+}
+
+/** An outer join's condition on only the rows that it keeps anyway leaves out none of them. */
+function narrows({ leaves }: Node, table: Table): boolean {
+  const namesOwn = leaves.some((leaf) => leaf.table === table);
+  const namesOthers = leaves.some((leaf) => leaf.table !== table);
+  const { join } = table;
+  return join === "inner" || ((namesOwn || join === "right") && (namesOthers || join === "left"));
 }
 
 /** A value, and whatever it is the one spelling of, as a date is of one time in a daily series. */
