@@ -129,6 +129,7 @@ function callSql(node: Kind<"call">, place: Place): SQL {
   const { operation, of, word = "" } = node;
   const args = of.map((part) => {
     const value = valueSql(part, place);
+    if (wouldRound(part, node)) return operationSql("unindexed", [value], dialect);
     return ARITHMETIC.test(operation) ? wideSql(part, value, dialect) : value;
   });
   const [first = sql`null`, second = sql`null`] = args;
@@ -148,16 +149,31 @@ function callSql(node: Kind<"call">, place: Place): SQL {
   }
 }
 
+/** To look a fixed value up in an index, MySQL rounds it to fit, and does not compare again. */
+function wouldRound(side: Node, { operation, of }: Kind<"call">): boolean {
+  if (!/^(eq|in|same)$/.test(operation) || side.kind === "literal") return false;
+  const keepsFractions = side.kind === "column" && /^(decimal|float)$/.test(side.type);
+  return !keepsFractions && of.some((other) => other !== side && mayHaveFraction(other));
+}
+
+function mayHaveFraction(node: Node): boolean {
+  if (!/^(decimal|float|timestamp|instant)$/.test(node.type)) return false;
+  return node.kind !== "literal" || /\.\d*[1-9]|e-/i.test(String(node.value));
+}
+
 /** A comparison in which a column stands bare, so that its index can be used. */
-function indexedSql({ operation, of }: Kind<"call">, args: SQL[], place: Place): SQL | undefined {
+function indexedSql(node: Kind<"call">, args: SQL[], place: Place): SQL | undefined {
   const { dialect } = place;
+  const { operation, of } = node;
   const [subject, ...others] = of;
   if (subject?.kind !== "column" || place.computed.has(subject.id)) return undefined;
   const { column, storedIn } = subject.origin ?? {};
   if (column?.zoned && !storedIn && /^(eq|lt|lte|gt|gte)$/.test(operation)) {
     // The conversion that reads an instant as UTC's time also turns that time back.
     const instants = args.slice(1).map((time) => dialect.fromInstant(timestampSql(time, dialect)));
-    return operationSql(operation, [keySql(subject.value, { dialect }), ...instants], dialect);
+    const stored = keySql(subject.value, { dialect });
+    const key = wouldRound(subject, node) ? operationSql("unindexed", [stored], dialect) : stored;
+    return operationSql(operation, [key, ...instants], dialect);
   }
   const values = others.flatMap((each) => (each.kind === "literal" ? (each.value ?? []) : []));
   const isLookup = /^(eq|in)$/.test(operation) && values.length === others.length;

@@ -46,6 +46,15 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
   });
 
   test.each([
+    "select id from kinds where id = (select avg(id) from kinds)",
+    "select id from kinds where id in (2.4::float)",
+    "with w as (select id from kinds) select k.id from kinds k where not exists (select 1 from w where w.id = 2.5 and w.id > k.id)",
+    "with w as (select date_trunc('day', placed) as day from orders) select count(*) from w where day = '2024-03-10 00:00:00.2'",
+  ])("a value is not rounded to fit an index: %s", async (sql) => {
+    expect(await agrees((await askSql(reader, sql)).rows, 1, sql, oracle.sql)).toBe(true);
+  });
+
+  test.each([
     ["'ash' || k.id", "'ash'::text"],
     ["k.id + 0.4", "o.id"],
     ["k.id * 0.1 + 0.001", "o.amount"],
