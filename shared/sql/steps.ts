@@ -71,7 +71,9 @@ function subquerySql({ fn, block, of }: Subquery, scope: Scope, place: Place): S
   const mayBeCut = fn === "in" && ![of[0], block.terms[0]].every((side) => side && isInteger(side));
   const value = mayBeCut ? operationSql("unindexed", [termSql(0)], place.dialect) : termSql(0);
   // Under IN, MySQL looks a value up in a subquery's stored rows and skips the WHERE on them.
-  if (fn === "in" && readsStoredRows(block, place)) {
+  const isStored = fn === "in" && readsStoredRows(block, place);
+  // It could run a subquery again for each row, though it name none of their columns.
+  if (isStored || (fn !== "scalar" && !block.isCorrelated && keepsUnmatched(block))) {
     return sql`select ${value} from (select * from (${rows}) as f ${FENCE}) as q`;
   }
   const isCut = block.limit !== undefined || block.offset !== undefined;
@@ -88,14 +90,14 @@ function blockSql(block: Block, scope: Scope, outer: Place, isCompared = false):
     return operationSql(how, both, dialect);
   }
   const source = rowsSql(block, scope, outer);
-  const { from, test, place } = block.grouping ? groupsSql(block, source, outer) : source;
+  const { select, from, test, place } = block.grouping ? groupsSql(block, source, outer) : source;
   const clauses = sql`from ${hasWindow(block) ? dialect.windowInput(from) : from} where ${test}`;
   const terms = block.terms.map((node, index) => {
     const value = heldSql(node, valueSql(node, place), dialect);
     const term = isCompared ? operationSql("nullable", [value], dialect) : value;
     return sql`${term} as ${termSql(index)}`;
   });
-  const rows = sql`select ${sql.raw(block.isDistinct ? "distinct " : "")}${commas(terms)} ${clauses}`;
+  const rows = sql`${select} ${sql.raw(block.isDistinct ? "distinct " : "")}${commas(terms)} ${clauses}`;
 
   const { firstBy, limit, offset } = block;
   const isCut = limit !== undefined || offset !== undefined;
@@ -112,33 +114,51 @@ function readsStoredRows(block: Block, { isFenced }: Place): boolean {
   return isFenced || !!block.grouping || hasWindow(block) || block.tables.some(isStored);
 }
 
+/** Whether it has a join that keeps a row with no match. On MySQL, NOT EXISTS and NOT IN are such. */
+function keepsUnmatched({ tables, where }: Block): boolean {
+  const conditions = [...where, ...tables.flatMap(({ on }) => on)];
+  return tables.some(({ join }) => join !== "inner") || conditions.some(deniesSubquery);
+}
+
+function deniesSubquery(node: Node): boolean {
+  return node.kind === "call" && node.operation === "not" && subqueriesIn(node).length > 0;
+}
+
 function hasWindow({ terms }: Block): boolean {
   return terms.some((node) => windowsIn(node).length > 0);
 }
 
 /** FROM and WHERE. Each table is scoped inside its own join, or else before it. */
 function rowsSql(block: Block, scope: Scope, place: Place): Layer {
-  const { tables, where } = block;
+  const { tables, where, isCorrelated } = block;
   const conditions: SQL[] = [];
   // In an outer join, MySQL may repeat a row for each match that a bare subquery finds.
   const hasOuterJoin = tables.some(({ join }) => join !== "inner");
-  const onSql = (node: Node): SQL => {
+  const testSql = (node: Node, isOuter: boolean): SQL => {
     const test = valueSql(node, place);
-    return hasOuterJoin && subqueriesIn(node).length > 0 ? place.dialect.inOuterJoin(test) : test;
+    const isApart = isOuter ? subqueriesIn(node).length > 0 : isCorrelated && deniesSubquery(node);
+    return isApart ? place.dialect.inOuterJoin(test) : test;
   };
   const joined = tables.map((table, index) => {
     const { rows, inScope } = tableSql(table, block, scope, place);
-    const on = [...(inScope ? [inScope] : []), ...table.on.map(onSql)];
+    const on = [
+      ...(inScope ? [inScope] : []),
+      ...table.on.map((node) => testSql(node, hasOuterJoin)),
+    ];
     if (index === 0) conditions.push(...on);
     if (index === 0) return rows;
     return sql` ${operationSql(`${table.join}_join`, [], place.dialect)} ${rows} on ${allOf(on)}`;
   });
-  conditions.push(...where.map((node) => valueSql(node, place)));
+  conditions.push(...where.map((node) => testSql(node, false)));
   const from = tables.length > 0 ? sql.join(joined) : sql`(select 1 as one) as one`;
-  return { from, test: allOf(conditions), place };
+  const select =
+    hasOuterJoin && isCorrelated ? operationSql("select_again", [], place.dialect) : sql`select`;
+  return { select, from, test: allOf(conditions), place };
 }
 
 interface Layer {
+  /** The keyword, with any hint on how to join. */
+  select: SQL;
   from: SQL;
   test: SQL;
   place: Place;
@@ -155,10 +175,10 @@ function tableSql(
   if (!isResource(source)) return { rows: sql`${sql.identifier(source.alias)} as ${name}` };
   const { table: rows, inScope } = scopedTable(source, scope, alias);
   // These joins keep a row that fails their ON, so the scope cannot stand there.
-  const keepsUnmatched = block.tables.some(keepsOwnRows);
-  if (!keepsUnmatched && !place.isFenced) return { rows, inScope };
+  const keepsStrangers = block.tables.some(keepsOwnRows);
+  if (!keepsStrangers && !place.isFenced) return { rows, inScope };
 
-  const filters = keepsUnmatched ? [] : ownFilters(table, block).map((n) => valueSql(n, place));
+  const filters = keepsStrangers ? [] : ownFilters(table, block).map((n) => valueSql(n, place));
   const way =
     source.spec.tenant.mode === "by_reference" ? reachedSql(table, source, alias, scope) : [];
   const columns = [...new Set([...source.spec.primaryKey, ...table.read.keys()])];
@@ -188,7 +208,8 @@ function reachedSql({ anchor }: Table, { spec }: Resource, alias: string, scope:
 }
 
 /** In layers: the rows with each aggregate's input, their places for a percentile, the groups. */
-function groupsSql(block: Block, { from, test, place: inner }: Layer, outer: Place): Layer {
+function groupsSql(block: Block, source: Layer, outer: Place): Layer {
+  const { select, from, test, place: inner } = source;
   const { keys, aggregates: nodes } = present(block.grouping, "a grouping");
   const aggregates = nodes.filter((node) => node.kind === "aggregate");
   const held = (node: Node, value: SQL): SQL => heldSql(node, value, outer.dialect);
@@ -201,7 +222,7 @@ function groupsSql(block: Block, { from, test, place: inner }: Layer, outer: Pla
       return sql`${held(input, inputSql(fn, input, inner))} as ${sql.raw(`a${index}`)}`;
     }),
   ];
-  let rows = sql`select ${commas(inputs)} from ${from} where ${test}`;
+  let rows = sql`${select} ${commas(inputs)} from ${from} where ${test}`;
   // From its second run on, MySQL puts all rows in one group unless the keys are stored columns.
   if (block.isCorrelated && keys.length > 0) rows = sql`${rows} ${FENCE}`;
   const places = aggregates.flatMap(({ p }, index) =>
@@ -227,7 +248,12 @@ function groupsSql(block: Block, { from, test, place: inner }: Layer, outer: Pla
   ]);
   const place = { ...outer, computed };
   const having = allOf(block.having.map((node) => valueSql(node, place)));
-  return { from: sql`(${groups}) as ${sql.identifier(alias)}`, test: having, place };
+  return {
+    select: sql`select`,
+    from: sql`(${groups}) as ${sql.identifier(alias)}`,
+    test: having,
+    place,
+  };
 }
 
 function reducedSql(node: Aggregate, index: number, dialect: Dialect): SQL {

@@ -46,11 +46,21 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
   });
 
   test.each([
-    "select id from kinds where id = (select avg(id) from kinds)",
+    "select id from kinds where id = (select min(id) + 0.4 from kinds)",
     "select id from kinds where id in (2.4::float)",
     "with w as (select id from kinds) select k.id from kinds k where not exists (select 1 from w where w.id = 2.5 and w.id > k.id)",
     "with w as (select date_trunc('day', placed) as day from orders) select count(*) from w where day = '2024-03-10 00:00:00.2'",
   ])("a value is not rounded to fit an index: %s", async (sql) => {
+    expect(await agrees((await askSql(reader, sql)).rows, 1, sql, oracle.sql)).toBe(true);
+  });
+
+  test.each([
+    "left join nothing e on e.n < o.id join owners w on w.id + 0 = o.id + 0 where",
+    "join owners w on w.id + 0 = o.id + 0 where not exists (select 1 from nothing e where e.n < o.id) and",
+  ])("a subquery keeps no row from its last run: %s", async (joins) => {
+    const sql = `with nothing as (select n from marks where points > 99 group by 1),
+      owners as (select order_id as id from items group by 1)
+      select exists (select 1 from orders o ${joins} o.kind_id = k.id) from kinds k`;
     expect(await agrees((await askSql(reader, sql)).rows, 1, sql, oracle.sql)).toBe(true);
   });
 

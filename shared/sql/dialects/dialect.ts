@@ -38,7 +38,7 @@ export interface Dialect {
   double(value: SQL): SQL;
   /** The square root of a decimal, as a decimal. */
   squareRoot(value: SQL): SQL;
-  /** A condition that holds a subquery, as it should stand in the ON of an outer join. */
+  /** A condition that holds a subquery, which must not become a join: in an outer join's ON, say. */
   inOuterJoin(condition: SQL): SQL;
   sortKey(value: SQL, descending: boolean, nullable: boolean): SQL;
 

@@ -25,6 +25,8 @@ export const MYSQL_OPERATIONS: Operations = {
   // If one side of INTERSECT or EXCEPT cannot be NULL, a NULL of the other is read as some value.
   nullable: "(case when true then {0} end)",
   unindexed: "coalesce({0})",
+  // When it runs again, a hash join over an outer one that has no rows to match keeps an old row.
+  select_again: "select /*+ NO_BNL() */",
   same: "({0} <=> {1})",
   like: "({0} like {1} escape x'5c')",
   ilike: "(lower({0}) like lower({1}) escape x'5c')",

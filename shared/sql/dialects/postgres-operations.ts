@@ -22,6 +22,7 @@ export const POSTGRES_OPERATIONS: Operations = {
   bare_float: (_, word) => sql`${word}`,
   nullable: "{0}",
   unindexed: "{0}",
+  select_again: "select",
   same: "({0} is not distinct from {1})",
   like: "({0} like {1})",
   ilike: "({0} ilike {1})",
