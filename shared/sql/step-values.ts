@@ -116,7 +116,7 @@ function literalSql({ type, value, isBare }: Kind<"literal">, dialect: Dialect):
   // Without a cast, a decimal that has no point would be divided and rounded as an integer.
   const isPointless = valueType === "decimal" && !String(value).includes(".");
   const typed = isPointless ? dialect.decimal(spelled) : spelled;
-  return value === null ? sql`nullif(${typed}, ${typed})` : typed;
+  return value === null ? sql`(case when false then ${typed} end)` : typed;
 }
 
 /** An integer as a decimal, which does not overflow. */

@@ -88,6 +88,8 @@ const ON_BOTH = [
   "select id, last_value(fee) over (order by id desc), last_value(day) over (order by day) from jobs",
   "with a as (select count(*) n, day from jobs group by 2), b as (select max(id) m, day from jobs where id > 1 group by 2) select * from a right join b using (day) join (select 4 as m, 'x' as x) c using (m)",
   "select serial = 9007199254740992::float from sizes",
+  "select id, day < case when id = 3 then null else began end from jobs",
+  "select id, day < nullif(began, ended), nullif(day, date '2024-01-31') < began from jobs",
   "select id, 'a' from jobs except select id, case when id = 1 then 'a' end from jobs",
   "select id, nullif(id, id) from jobs intersect select id, 0 from jobs",
   "select ratio, day, began, fee, at from jobs except select ratio, day, began, fee, at from jobs where id = 2",

@@ -3,7 +3,7 @@ import { type Block, type Node, windowsIn } from "./tree.ts";
 /* Which formulas can make the database raise an error. */
 
 const NEVER_FAILS = new RegExp(
-  "^(and|or|not|eq|neq|lt|lte|gt|gte|same|in|is_null|case|coalesce|nullif|lower|upper|length|" +
+  "^(and|or|not|eq|neq|lt|lte|gt|gte|same|in|is_null|case|coalesce|nullif\\w*|lower|upper|length|" +
     "shuffle|as_(date|timestamp|text|same)|(part|start_of)_\\w+)$",
 );
 const SAFE_WHOLE_DIGITS = 30;

@@ -213,7 +213,8 @@ function nullIf({ of }: Call): Node {
   const [first = of[0], second = of[1]] = alike(of);
   const isOwn = (isInteger(first) && isInteger(second)) || TIMES.includes(first.type);
   const type = isOwn ? first.type : widest([first, second]);
-  return call("nullif", type, [first, second], sharedFacts([first, second]));
+  const operation = TIMES.includes(type) ? "nullif_of_time" : "nullif";
+  return call(operation, type, [first, second], sharedFacts([first, second]));
 }
 
 function numbers(fn: string, of: Node[]): Node[] {

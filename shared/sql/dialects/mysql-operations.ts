@@ -27,6 +27,8 @@ export const MYSQL_OPERATIONS: Operations = {
   unindexed: "coalesce({0})",
   // When it runs again, a hash join over an outer one that has no rows to match keeps an old row.
   select_again: "select /*+ NO_BNL() */",
+  // Its own `nullif` gives a time as text, which beside a date it would cut to a day.
+  nullif_of_time: "(case when {0} = {1} then null else {0} end)",
   same: "({0} <=> {1})",
   like: "({0} like {1} escape x'5c')",
   ilike: "(lower({0}) like lower({1}) escape x'5c')",

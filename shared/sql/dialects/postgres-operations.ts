@@ -23,6 +23,7 @@ export const POSTGRES_OPERATIONS: Operations = {
   nullable: "{0}",
   unindexed: "{0}",
   select_again: "select",
+  nullif_of_time: "nullif({0}, {1})",
   same: "({0} is not distinct from {1})",
   like: "({0} like {1})",
   ilike: "({0} ilike {1})",
