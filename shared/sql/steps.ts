@@ -4,7 +4,7 @@ import { present } from "../base/assert.ts";
 import { refuse } from "../base/errors.ts";
 import type { Resource } from "../contract/model.ts";
 import type { Query } from "../plan/query.ts";
-import { canFail, canFailEarly, subqueriesIn } from "../plan/steps/failure.ts";
+import { canFail, canFailEarly, conditionsOf, subqueriesIn } from "../plan/steps/failure.ts";
 import {
   type Block,
   isResource,
@@ -73,7 +73,7 @@ function subquerySql({ fn, block, of }: Subquery, scope: Scope, place: Place): S
   // Under IN, MySQL looks a value up in a subquery's stored rows and skips the WHERE on them.
   const isStored = fn === "in" && readsStoredRows(block, place);
   // It could run a subquery again for each row, though it name none of their columns.
-  if (isStored || (fn !== "scalar" && !block.isCorrelated && keepsUnmatched(block))) {
+  if (isStored || (fn !== "scalar" && !block.isCorrelated && isUnsafeToRerun(block))) {
     return sql`select ${value} from (select * from (${rows}) as f ${FENCE}) as q`;
   }
   const isCut = block.limit !== undefined || block.offset !== undefined;
@@ -114,10 +114,20 @@ function readsStoredRows(block: Block, { isFenced }: Place): boolean {
   return isFenced || !!block.grouping || hasWindow(block) || block.tables.some(isStored);
 }
 
-/** Whether it has a join that keeps a row with no match. On MySQL, NOT EXISTS and NOT IN are such. */
-function keepsUnmatched({ tables, where }: Block): boolean {
-  const conditions = [...where, ...tables.flatMap(({ on }) => on)];
-  return tables.some(({ join }) => join !== "inner") || conditions.some(deniesSubquery);
+/**
+ * MySQL can answer with a row of the last run when it runs these joins again: several of them, or
+ * one that keeps unmatched rows.
+ */
+function isUnsafeToRerun(block: Block): boolean {
+  const isOuter = block.tables.some(({ join }) => join !== "inner");
+  return isOuter || conditionsOf(block).some(deniesSubquery) || joinCount(block) > 1;
+}
+
+/** With the one that windows bring, and those that MySQL makes of IN and EXISTS. */
+function joinCount(block: Block): number {
+  const joined = conditionsOf(block).filter((node) => node.kind === "subquery");
+  const own = block.tables.length - 1 + Number(!block.grouping && hasWindow(block));
+  return joined.reduce((sum, node) => sum + 1 + joinCount(node.block), own);
 }
 
 function deniesSubquery(node: Node): boolean {
@@ -130,13 +140,15 @@ function hasWindow({ terms }: Block): boolean {
 
 /** FROM and WHERE. Each table is scoped inside its own join, or else before it. */
 function rowsSql(block: Block, scope: Scope, place: Place): Layer {
-  const { tables, where, isCorrelated } = block;
+  const { tables, where } = block;
+  const loops = block.isCorrelated && isUnsafeToRerun(block);
   const conditions: SQL[] = [];
   // In an outer join, MySQL may repeat a row for each match that a bare subquery finds.
   const hasOuterJoin = tables.some(({ join }) => join !== "inner");
   const testSql = (node: Node, isOuter: boolean): SQL => {
     const test = valueSql(node, place);
-    const isApart = isOuter ? subqueriesIn(node).length > 0 : isCorrelated && deniesSubquery(node);
+    const becomesJoin = node.kind === "subquery" || deniesSubquery(node);
+    const isApart = isOuter ? subqueriesIn(node).length > 0 : loops && becomesJoin;
     return isApart ? place.dialect.inOuterJoin(test) : test;
   };
   const joined = tables.map((table, index) => {
@@ -151,8 +163,7 @@ function rowsSql(block: Block, scope: Scope, place: Place): Layer {
   });
   conditions.push(...where.map((node) => testSql(node, false)));
   const from = tables.length > 0 ? sql.join(joined) : sql`(select 1 as one) as one`;
-  const select =
-    hasOuterJoin && isCorrelated ? operationSql("select_again", [], place.dialect) : sql`select`;
+  const select = loops ? operationSql("select_again", [], place.dialect) : sql`select`;
   return { select, from, test: allOf(conditions), place };
 }
 

@@ -64,6 +64,13 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
     expect(await agrees((await askSql(reader, sql)).rows, 1, sql, oracle.sql)).toBe(true);
   });
 
+  test("nor does one of three tables, when it is asked the same twice", async () => {
+    const sql = `select o.id, (select max(b.id) from accounts a join orders b on b.account_id = a.id
+        join notes n on n.account_id = a.id where a.id = o.account_id)
+      from (select id, account_id from orders order by 2 limit 999) o`;
+    expect(await agrees((await askSql(reader, sql)).rows, 2, sql, oracle.sql)).toBe(true);
+  });
+
   test.each([
     ["'ash' || k.id", "'ash'::text"],
     ["k.id + 0.4", "o.id"],

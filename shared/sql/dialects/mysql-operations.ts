@@ -25,7 +25,7 @@ export const MYSQL_OPERATIONS: Operations = {
   // If one side of INTERSECT or EXCEPT cannot be NULL, a NULL of the other is read as some value.
   nullable: "(case when true then {0} end)",
   unindexed: "coalesce({0})",
-  // When it runs again, a hash join over an outer one that has no rows to match keeps an old row.
+  // A hash join over another can keep a row of its last run, so this joins in nested loops.
   select_again: "select /*+ NO_BNL() */",
   // Its own `nullif` gives a time as text, which beside a date it would cut to a day.
   nullif_of_time: "(case when {0} = {1} then null else {0} end)",
