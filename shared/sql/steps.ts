@@ -108,6 +108,12 @@ function blockSql(block: Block, scope: Scope, outer: Place, isCompared = false):
   return sql`select * from (${rows}) as q${where}${isCut ? cut : sql``}`;
 }
 
+/** Its rows are stored again for each outer row. As a join, MySQL may not do so in time. */
+function isStoredAnew(block: Block, place: Place): boolean {
+  const isCut = block.limit !== undefined || block.offset !== undefined;
+  return !!block.isCorrelated && (isCut || block.isDistinct || readsStoredRows(block, place));
+}
+
 /** Whether its FROM has anything but plain tables. */
 function readsStoredRows(block: Block, { isFenced }: Place): boolean {
   const isStored = (table: Table): boolean => !isResource(table.source) || keepsOwnRows(table);
@@ -148,7 +154,10 @@ function rowsSql(block: Block, scope: Scope, place: Place): Layer {
   const testSql = (node: Node, isOuter: boolean): SQL => {
     const test = valueSql(node, place);
     const becomesJoin = node.kind === "subquery" || deniesSubquery(node);
-    const isApart = isOuter ? subqueriesIn(node).length > 0 : loops && becomesJoin;
+    const blocks = subqueriesIn(node);
+    const isApart = isOuter
+      ? blocks.length > 0
+      : becomesJoin && (loops || blocks.some((inner) => isStoredAnew(inner, place)));
     return isApart ? place.dialect.inOuterJoin(test) : test;
   };
   const joined = tables.map((table, index) => {

@@ -71,6 +71,13 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
     expect(await agrees((await askSql(reader, sql)).rows, 2, sql, oracle.sql)).toBe(true);
   });
 
+  test("LIMIT counts only the rows that pass a grouped EXISTS", async () => {
+    const sql = `select k.weight from kinds k where exists (select 1 from orders o
+      where o.kind_id = k.id and o.quantity >= k.weight group by o.name) order by 1 desc limit 1 offset 1`;
+    const { rows } = await askSql(reader, sql);
+    expect(rows.map(String)).toEqual((await oracle.sql(sql)).map(String));
+  });
+
   test.each([
     ["'ash' || k.id", "'ash'::text"],
     ["k.id + 0.4", "o.id"],
