@@ -99,7 +99,7 @@ function joinsSql({ joins }: Rows, scope: Scope): SQL {
 function leftJoinSql({ resource, alias }: TableRef, on: SQL[], scope: Scope): SQL {
   const { table, inScope } = scopedTable(resource, scope, alias);
   const hasSubquery = scopeLinks(resource).length > 0;
-  const scoped = hasSubquery ? dialectOf(resource).inOuterJoin(inScope) : inScope;
+  const scoped = hasSubquery ? dialectOf(resource).unjoined(inScope) : inScope;
   return sql` left join ${table} on ${allOf([...on, scoped])}`;
 }
 

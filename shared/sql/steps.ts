@@ -76,8 +76,7 @@ function subquerySql({ fn, block, of }: Subquery, scope: Scope, place: Place): S
   if (isStored || (fn !== "scalar" && !block.isCorrelated && isUnsafeToRerun(block))) {
     return sql`select ${value} from (select * from (${rows}) as f ${FENCE}) as q`;
   }
-  const isCut = block.limit !== undefined || block.offset !== undefined;
-  const isPlain = !isCut && !mayBeCut && block.terms.length === block.names.length;
+  const isPlain = !isCut(block) && !mayBeCut && block.terms.length === block.names.length;
   return isPlain ? rows : sql`select ${value} from (${rows}) as q`;
 }
 
@@ -110,8 +109,9 @@ function blockSql(block: Block, scope: Scope, outer: Place, isCompared = false):
 
 /** Its rows are stored again for each outer row. As a join, MySQL may not do so in time. */
 function isStoredAnew(block: Block, place: Place): boolean {
-  const isCut = block.limit !== undefined || block.offset !== undefined;
-  return !!block.isCorrelated && (isCut || block.isDistinct || readsStoredRows(block, place));
+  return (
+    !!block.isCorrelated && (isCut(block) || block.isDistinct || readsStoredRows(block, place))
+  );
 }
 
 /** Whether its FROM has anything but plain tables. */
@@ -125,8 +125,7 @@ function readsStoredRows(block: Block, { isFenced }: Place): boolean {
  * one that keeps unmatched rows.
  */
 function isUnsafeToRerun(block: Block): boolean {
-  const isOuter = block.tables.some(({ join }) => join !== "inner");
-  return isOuter || conditionsOf(block).some(deniesSubquery) || joinCount(block) > 1;
+  return hasOuterJoin(block) || conditionsOf(block).some(deniesSubquery) || joinCount(block) > 1;
 }
 
 /** With the one that windows bring, and those that MySQL makes of IN and EXISTS. */
@@ -140,6 +139,14 @@ function deniesSubquery(node: Node): boolean {
   return node.kind === "call" && node.operation === "not" && subqueriesIn(node).length > 0;
 }
 
+function isCut({ limit, offset }: Block): boolean {
+  return limit !== undefined || offset !== undefined;
+}
+
+function hasOuterJoin({ tables }: Block): boolean {
+  return tables.some(({ join }) => join !== "inner");
+}
+
 function hasWindow({ terms }: Block): boolean {
   return terms.some((node) => windowsIn(node).length > 0);
 }
@@ -150,7 +157,6 @@ function rowsSql(block: Block, scope: Scope, place: Place): Layer {
   const loops = block.isCorrelated && isUnsafeToRerun(block);
   const conditions: SQL[] = [];
   // In an outer join, MySQL may repeat a row for each match that a bare subquery finds.
-  const hasOuterJoin = tables.some(({ join }) => join !== "inner");
   const testSql = (node: Node, isOuter: boolean): SQL => {
     const test = valueSql(node, place);
     const becomesJoin = node.kind === "subquery" || deniesSubquery(node);
@@ -158,13 +164,13 @@ function rowsSql(block: Block, scope: Scope, place: Place): Layer {
     const isApart = isOuter
       ? blocks.length > 0
       : becomesJoin && (loops || blocks.some((inner) => isStoredAnew(inner, place)));
-    return isApart ? place.dialect.inOuterJoin(test) : test;
+    return isApart ? place.dialect.unjoined(test) : test;
   };
   const joined = tables.map((table, index) => {
     const { rows, inScope } = tableSql(table, block, scope, place);
     const on = [
       ...(inScope ? [inScope] : []),
-      ...table.on.map((node) => testSql(node, hasOuterJoin)),
+      ...table.on.map((node) => testSql(node, hasOuterJoin(block))),
     ];
     if (index === 0) conditions.push(...on);
     if (index === 0) return rows;

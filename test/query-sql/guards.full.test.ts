@@ -1,8 +1,8 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { attempt } from "../../shared/base/errors.ts";
-import { CONTEXT, count, createReader, is } from "../plan/support/reader.ts";
+import { count, createReader, is } from "../plan/support/reader.ts";
 import { createDatabase } from "../support/databases.ts";
-import { askSql } from "./support.ts";
+import { askSql, FIRM } from "./support.ts";
 
 /** Globex's numbers are so large that `exp` of them, or a product, fails. */
 const SETUP = `
@@ -20,12 +20,7 @@ insert into people values (1, 'acme', 'Ann', 'north', 'calm', 'a@x', true, 1, 1,
 insert into bills values (1, 1, 1, 1), (2, 2, 2, 2), (3, 3, 1000, 1e300), (4, 9, 1000, 1e300);
 insert into calls values (1, 1, 5), (2, 3, 1000)`;
 
-const CONTRACT = `${CONTEXT}
-CREATE BOUNDARY firm
-  USING CONTEXT app
-  SOURCE main
-  ALLOW SQL
-END
+const CONTRACT = `${FIRM}
 CREATE RESOURCE people IN firm
   ON people
   PRIMARY KEY id

@@ -1,21 +1,16 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { CONTEXT } from "../plan/support/reader.ts";
 import { runCli } from "../support/cli.ts";
 import { startStack } from "../support/stack.ts";
+import { FIRM } from "./support.ts";
 
 const SETUP = `
 create table bills (id int primary key, org text, amount numeric(8, 2), paid date);
 insert into bills values (1, 'acme', 1.50, '2026-03-01'), (2, 'acme', 2.25, '2026-03-31'),
   (3, 'acme', 4, '2026-04-02'), (4, 'globex', 100, '2026-03-01')`;
 
-const CONTRACT = `${CONTEXT}
-CREATE BOUNDARY firm
-  USING CONTEXT app
-  SOURCE main
-  ALLOW SQL
-END
+const CONTRACT = `${FIRM}
 CREATE RESOURCE bills IN firm
   ON bills
   PRIMARY KEY id

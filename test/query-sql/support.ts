@@ -2,10 +2,18 @@ import Big from "big.js";
 import * as parser from "libpg-query";
 import type { Value } from "../../shared/base/value.ts";
 import { sqlQuestion } from "../../shared/query-sql/translate.ts";
-import type { Asking, Reader } from "../plan/support/reader.ts";
+import { type Asking, CONTEXT, type Reader } from "../plan/support/reader.ts";
 import type { Rows } from "../support/engines.ts";
 
 await parser.loadModule();
+
+/** The start of a contract whose one boundary allows SQL. */
+export const FIRM = `${CONTEXT}
+CREATE BOUNDARY firm
+  USING CONTEXT app
+  SOURCE main
+  ALLOW SQL
+END`;
 
 function planOf({ model }: Reader, sql: string) {
   return sqlQuestion(sql, [...model.boundaries.values()], parser).plan;

@@ -92,7 +92,7 @@ function blockCanFail(block: Block): boolean {
   return [...conditionsOf(block), ...valuesOf(block)].some(canFail);
 }
 
-export function conditionsOf({ where, tables }: Block): Node[] {
+export function conditionsOf({ where, tables }: Pick<Block, "where" | "tables">): Node[] {
   return [...where, ...tables.flatMap(({ on }) => on)];
 }
 

@@ -3,6 +3,7 @@ import { choices, quote } from "../../base/words.ts";
 import type { Link, Resource } from "../../contract/model.ts";
 import { EVERY_USE } from "../operand.ts";
 import { isProtected } from "../protected.ts";
+import { conditionsOf } from "./failure.ts";
 import { makeNode, unsupported } from "./nodes.ts";
 import type { Formula } from "./schema.ts";
 import { leafAt, linkColumns, mergedPlaces, type Names, type Place, placeOf } from "./tables.ts";
@@ -122,7 +123,7 @@ export function equalitiesOf(conditions: Node[]): [Node, Node][] {
 export function checkJoins(tables: Table[], where: Node[]): void {
   anchorTables(tables, where);
   tables.forEach(checkUnmatched);
-  const conditions = [...where, ...tables.flatMap(({ on }) => on)];
+  const conditions = conditionsOf({ where, tables });
   const isSummary = ({ source }: Table): boolean =>
     !isResource(source) && (source.isSummary || source.isUniqueBy([]));
   const areJoined = (a: Table, b: Table): boolean =>

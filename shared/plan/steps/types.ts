@@ -77,9 +77,11 @@ function read(text: string, type: StepType, like?: Node): Node {
       return bare(as(text, "float"));
     case "boolean":
       return as(text.replace(/^t$/i, "true").replace(/^f$/i, "false"), "boolean");
-    case "date":
-      literalFor(withIsoDate(text), { name, type: text.includes(":") ? "timestamp" : "date" });
-      return as(withIsoDate(text).slice(0, 10), "date");
+    case "date": {
+      const iso = withIsoDate(text);
+      literalFor(iso, { name, type: iso.includes(":") ? "timestamp" : "date" });
+      return as(iso.slice(0, 10), "date");
+    }
     case "timestamp":
       return as(withIsoDate(text).replace(OFFSET, ""), "timestamp");
     case "instant":

@@ -39,7 +39,7 @@ export interface Dialect {
   /** The square root of a decimal, as a decimal. */
   squareRoot(value: SQL): SQL;
   /** A condition that holds a subquery, which must not become a join: in an outer join's ON, say. */
-  inOuterJoin(condition: SQL): SQL;
+  unjoined(condition: SQL): SQL;
   sortKey(value: SQL, descending: boolean, nullable: boolean): SQL;
 
   /** A column that stores an instant, as a timestamp. */

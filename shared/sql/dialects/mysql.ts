@@ -72,7 +72,7 @@ export const mysql: Dialect = {
 
   // A bare EXISTS becomes a nested join, which rules out a hash join: with stale statistics, the
   // table would then be scanned once for every outer row. Inside a function it stays a key lookup.
-  inOuterJoin: (condition) => sql`coalesce(${condition}, false)`,
+  unjoined: (condition) => sql`coalesce(${condition}, false)`,
 
   sortKey(value, descending, nullable) {
     if (descending) return sql`${value} desc`;

@@ -61,7 +61,7 @@ export const postgres: Dialect = {
   held: (value) => value,
   double: (value) => sql`cast(${value} as double precision)`,
   squareRoot: (value) => sql`sqrt(${value})`,
-  inOuterJoin: (condition) => condition,
+  unjoined: (condition) => condition,
   sortKey: (value, descending, nullable) =>
     descending ? sql`${value} desc${sql.raw(nullable ? " nulls last" : "")}` : value,
 
