@@ -154,6 +154,7 @@ function explainChange(body: ProposalBody, maxRows = 1): Line[] {
     `The action ${body.action} would ${body.operation} ${rows}.`,
     listed("Only rows where", body.where.map(words.conditionInWords), " and "),
     listed("Sets", [...body.dedupKey, ...body.patches].map(words.writtenInWords)),
+    listed("The database may store another value than was approved in", body.adjustable ?? []),
     ...body.bounds.map((bound) => `${bound.column} must end ${words.rangeInWords(bound)}.`),
     ...body.transitions.map((each) => listed(`${each.column} may go`, words.movesInWords(each))),
     ...body.references.map((reference) => `${words.referenceInWords(reference)}.`),

@@ -38,6 +38,7 @@ const WIDENINGS: [string, ...string[]][] = [
   ["Now allows leaving out state.", "'paid') REQUIRED", "'paid')"],
   ["The greatest total is no longer limited to 500.", " MAX 500", ""],
   ["No longer requires that fee ends at most 100.", "  BOUND fee ..100\n", ""],
+  ["Now allows the database to store another status", "ADJUST fee", "ADJUST fee, status"],
   ["Now allows status to go from 'open' to 'lost'.", "held|paid", "held|paid|lost"],
   ["No longer requires of a changed row that fee is '0'.", " AND fee = 0", ""],
   ["The number of approvals falls from 2 to 1.", "  REQUIRE 2 APPROVALS\n", ""],

@@ -220,6 +220,7 @@ CREATE AGENT CAPABILITY shop.raise_fee
   PATCH fee = fee + ARG step
   PATCH status = 'held'
   PATCH shipped_at = NULL
+  DATABASE MAY ADJUST fee
   BOUND fee ..100
   TRANSITION status ALLOW open -> held|paid, 'on hold' -> held
   DEPENDS ON shop.customer BY ARG buyer

@@ -28,6 +28,7 @@ export function checkPatches(checker: Checker, proposal: Proposal): void {
   checkColumns(checker, proposal);
   checkValues(checker, proposal);
   checkRules(checker, proposal);
+  if (body.operation !== "delete") checkAdjustable(checker, proposal);
   if (body.operation === "insert") checkDedupKey(checker, proposal);
 }
 
@@ -165,6 +166,41 @@ function checkReference(
   } else if (target.graph.boundary.source !== graph.boundary.source) {
     const message = `${name} is in another source, so the commit cannot check it.`;
     checker.report("RELATIONSHIP", at, message, "Name a resource of the same source.");
+  }
+}
+
+/** The commit checks identity, scope and links on the approved values, so those must be stored. */
+function checkAdjustable(checker: Checker, proposal: Proposal): void {
+  const { body, graph, resource } = proposal;
+  const { adjustable, references, dedupKey, patches, writeback } = body;
+  if (!adjustable) return;
+  checker.unique(adjustable, "column");
+  const links = [
+    ...references.map(({ column }) => column),
+    ...checker
+      .resourcesOn(graph.boundary.source, resource.table)
+      .flatMap((other) => other.resource.relationships.flatMap(({ columns }) => columns)),
+  ];
+  const fixed = new Map([
+    ...links.map((column) => [column, "a link to another row"] as const),
+    ...dedupKey.map(({ column }) => [column, "in the DEDUP KEY"] as const),
+    ...fixedColumns(checker, proposal),
+  ]);
+  const patched = new Set(patches.map(({ column }) => column));
+  for (const [index, column] of adjustable.entries()) {
+    const at: At = [adjustable, index];
+    const role = fixed.get(column);
+    if (role) {
+      const message = `${column} is ${role}, so the database may not adjust it.`;
+      checker.report("NOT_WRITABLE", at, message, "Remove it from this list.");
+    } else if (!patched.has(column)) {
+      const remedy = "Name a patched column. A trigger may set any other without this clause.";
+      checker.report("UNKNOWN_NAME", at, `Nothing patches ${quote(column)}.`, remedy);
+    }
+  }
+  if (writeback.via !== "sql") {
+    const message = "Only a change that Ambit writes itself is compared with what was stored.";
+    checker.report("NO_EFFECT", [body, "adjustable"], message, "Remove this line.");
   }
 }
 

@@ -19,6 +19,7 @@ const CLAUSES: [key: keyof ProposalBody, keywords: string, operations: string[]]
   ["advance", "ADVANCE VERSION", ["update"]],
   ["transitions", "TRANSITION", ["update"]],
   ["patches", "PATCH", ["update", "insert"]],
+  ["adjustable", "DATABASE MAY ADJUST", ["update", "insert"]],
   ["where", "SELECT WHERE", ["update", "delete"]],
   ["dedupKey", "DEDUP KEY", ["insert"]],
 ];

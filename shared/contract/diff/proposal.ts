@@ -85,6 +85,10 @@ export const proposalRule = members<ProposalBody>({
   advance: fixed("The advance of the version", ({ column, using }) => `${column} by ${using}`),
   writable: grants((column) => `writing ${column}`),
   patches: grants((patch) => `setting ${words.writtenInWords(patch)}`),
+  adjustable: via(
+    (columns) => columns ?? [],
+    grants((column) => `the database to store another ${column} than was approved`),
+  ),
   bounds: boundsRule,
   transitions: transitionsRule,
   dedupKey: fixed("The dedup key", (parts) => parts.map(words.writtenInWords).join(", ") || "none"),

@@ -56,6 +56,8 @@ export const ProposalBody = z.strictObject({
   advance: z.strictObject({ column: Name, using: z.enum(["increment", "database"]) }).optional(),
   writable: z.array(Name),
   patches: z.array(Patch),
+  /** `DATABASE MAY ADJUST`: the patched columns that may be stored with another value. */
+  adjustable: z.array(Name).min(1).optional(),
   bounds: z.array(
     z.strictObject({ column: Name, min: Decimal.optional(), max: Decimal.optional() }),
   ),

@@ -22,6 +22,7 @@ export const PROPOSAL = {
     "column = ARG name|ITEM field|literal|NULL|NOW|column + ARG name|column - ARG name",
     readPatch,
   ),
+  "DATABASE MAY ADJUST": COLUMNS,
   BOUND: many("column min..max", readBound),
   TRANSITION: many("column [FROM column] ALLOW a -> b|c, d -> e", readTransition),
   "DEDUP KEY": once("column = TRUSTED TENANT|PROPOSAL ID|FIXED literal|ITEM field, ...", (reader) =>

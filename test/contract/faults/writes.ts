@@ -18,6 +18,43 @@ export const WRITE_FAULTS: Fault[] = [
       `  PATCH ${column} = 1`,
     ],
   ),
+  ...["id", "org_id", "version", "customer_id"].map(
+    (column): Fault => [
+      `adjusting ${column}`,
+      "NOT_WRITABLE",
+      "ADJUST",
+      "ADJUST fee",
+      `ADJUST ${column}`,
+    ],
+  ),
+  [
+    "adjusting an insert's identity",
+    "NOT_WRITABLE",
+    "ADJUST",
+    "  PATCH placed_at = NOW",
+    "  PATCH placed_at = NOW\n  DATABASE MAY ADJUST total, status",
+  ],
+  [
+    "adjusting a column that is not patched",
+    "UNKNOWN_NAME",
+    "ADJUST",
+    "ADJUST fee",
+    "ADJUST total",
+  ],
+  [
+    "adjusting in a delete",
+    "MISPLACED_CLAUSE",
+    "ADJUST",
+    "GUARD title",
+    "GUARD title\n  DATABASE MAY ADJUST title",
+  ],
+  [
+    "adjusting what a handler writes",
+    "NO_EFFECT",
+    "ADJUST",
+    RAISE,
+    `${RAISE}\n  WRITEBACK APP HANDLER`,
+  ],
   ...["regions", "addresses", "ratings"].map(
     (name): Fault => [
       `a proposal on ${name}`,
