@@ -13,7 +13,9 @@ export {
   compileContract,
   type Validation,
   validateContract,
-} from "./shared/contract/compile.ts";
+} from "./shared/contract/compiler/compile.ts";
+export { type Formatted, formatContract } from "./shared/contract/compiler/format.ts";
+export { contractJsonSchema } from "./shared/contract/compiler/json-contract.ts";
 export {
   type Diagnostic,
   type DiagnosticCode,
@@ -21,7 +23,5 @@ export {
 } from "./shared/contract/diagnostic.ts";
 export { type Change, diffContracts } from "./shared/contract/diff/diff.ts";
 export { explainContract, type Section } from "./shared/contract/explain.ts";
-export { type Formatted, formatContract } from "./shared/contract/format.ts";
-export { contractJsonSchema } from "./shared/contract/json-contract.ts";
-export { type Outline, parseContract } from "./shared/contract/outline.ts";
 export type { Contract } from "./shared/contract/schema.ts";
+export { type Outline, parseContract } from "./shared/contract/syntax/outline.ts";

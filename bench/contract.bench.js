@@ -1,6 +1,6 @@
 // Compiling a contract of 500 resources, each with 20 described columns, in Node.
 import { expect, test } from "vitest";
-import { compileContract } from "../shared/contract/compile.ts";
+import { compileContract } from "../shared/contract/compiler/compile.ts";
 import { wideContract } from "../test/contract/samples.ts";
 import { summary, timed } from "./timing.js";
 

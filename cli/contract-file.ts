@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { refuse } from "../shared/base/errors.ts";
-import { type CompileOptions, compileContract } from "../shared/contract/compile.ts";
+import { type CompileOptions, compileContract } from "../shared/contract/compiler/compile.ts";
+import { isJsonContract } from "../shared/contract/compiler/json-contract.ts";
 import { normalizeText, renderDiagnostics } from "../shared/contract/diagnostic.ts";
-import { isJsonContract } from "../shared/contract/json-contract.ts";
 import type { Contract } from "../shared/contract/schema.ts";
 import { MAX_CONTRACT_BYTES, TOO_LARGE } from "../shared/contract/size.ts";
 import { readText, saveText } from "./text-file.ts";

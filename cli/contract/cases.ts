@@ -3,8 +3,8 @@ import * as z from "zod";
 import { Id } from "../../shared/auth/caller.ts";
 import { Refusal, refuse } from "../../shared/base/errors.ts";
 import { Value } from "../../shared/base/value.ts";
+import { readShaped } from "../../shared/contract/compiler/json-contract.ts";
 import { normalizeText, renderDiagnostics } from "../../shared/contract/diagnostic.ts";
-import { readShaped } from "../../shared/contract/json-contract.ts";
 import { readContractText } from "../contract-file.ts";
 
 /* The format of `ambit contract test`. A later format may add keys, and keeps these meanings. */

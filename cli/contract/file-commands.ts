@@ -3,7 +3,9 @@ import { Command, Option } from "commander";
 import { canonicalJson } from "../../shared/base/digest.ts";
 import { plural } from "../../shared/base/words.ts";
 import { TARGETS } from "../../shared/contract/check/context.ts";
-import { type CompileOptions, compileContract } from "../../shared/contract/compile.ts";
+import { type CompileOptions, compileContract } from "../../shared/contract/compiler/compile.ts";
+import { formatContract } from "../../shared/contract/compiler/format.ts";
+import { contractJsonSchema } from "../../shared/contract/compiler/json-contract.ts";
 import {
   type Diagnostic,
   normalizeText,
@@ -11,8 +13,6 @@ import {
 } from "../../shared/contract/diagnostic.ts";
 import { diffContracts } from "../../shared/contract/diff/diff.ts";
 import { explainContract } from "../../shared/contract/explain.ts";
-import { formatContract } from "../../shared/contract/format.ts";
-import { contractJsonSchema } from "../../shared/contract/json-contract.ts";
 import { collect, examples, stateOption } from "../command.ts";
 import { type ConnectOptions, connect } from "../connect.ts";
 import { type ContractFile, readContractText } from "../contract-file.ts";

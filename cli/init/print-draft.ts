@@ -1,4 +1,4 @@
-import { formatContract } from "../../shared/contract/format.ts";
+import { formatContract } from "../../shared/contract/compiler/format.ts";
 import type { Column } from "../../shared/contract/lock.ts";
 import { isPrintable, printComment, printLine, printName } from "../../shared/contract/print.ts";
 import { isTime } from "../../shared/plan/query.ts";

@@ -82,7 +82,7 @@ export function diagnostic(
 }
 
 /** Ends the reading of one clause, or of one JSON text. */
-export class Unreadable {
+export class ParseError {
   constructor(readonly diagnostic: Diagnostic) {}
 }
 

@@ -1,6 +1,7 @@
 import { canonicalJson } from "../base/digest.ts";
 import { plural } from "../base/words.ts";
 import { approvalRoles } from "./grants.ts";
+import * as say from "./prose.ts";
 import {
   type Allowance,
   type BoundarySpec,
@@ -13,7 +14,6 @@ import {
   toolName,
   type Workflow,
 } from "./schema.ts";
-import * as words from "./words.ts";
 
 export interface Section {
   title: string;
@@ -50,7 +50,7 @@ export function explainContext(context: Context): string[] {
   const bindsPrincipal = context.bindings.some(({ name }) => name === context.principalBinding);
   const principal = bindsPrincipal ? context.principalBinding : "the token's subject";
   return said([
-    ...context.bindings.map((binding) => `Binds ${words.bindingInWords(binding)}.`),
+    ...context.bindings.map((binding) => `Binds ${say.bindingInWords(binding)}.`),
     `The tenant is ${context.tenantBinding}, and the principal is ${principal}.`,
     ...context.rowSecurity.map(({ setting, binding }) => `Sets ${setting} to ${binding}.`),
   ]);
@@ -83,12 +83,12 @@ export function explainResource(resource: ResourceSpec): string[] {
     listed("The model gets tokens in place of", withheld),
     listed("Keeps out", resource.keptOut),
     ...resource.fields.map(({ column, only }) => only && listed(`${column} serves only to`, only)),
-    ...resource.relationships.map((link) => `Links ${words.relationshipInWords(link)}.`),
+    ...resource.relationships.map((link) => `Links ${say.relationshipInWords(link)}.`),
     ...resource.derived.map(
-      ({ name, expression }) => `Derives ${name} as ${words.expressionInWords(expression)}.`,
+      ({ name, expression }) => `Derives ${name} as ${say.expressionInWords(expression)}.`,
     ),
     ...resource.metrics.map(
-      (metric) => `Measures ${metric.name} as ${words.formulaInWords(metric)}.`,
+      (metric) => `Measures ${metric.name} as ${say.formulaInWords(metric)}.`,
     ),
     ...resource.bands.map(({ name, column, edges }) =>
       listed(`Bands ${column} as ${name} at`, edges),
@@ -109,7 +109,7 @@ export function explainCapability(capability: CapabilitySpec, contract: Contract
     ...(on.kind === "resource"
       ? [`Works on the resource ${on.boundary}.${on.resource}.`]
       : [`Reads the source ${on.source}.`, ...on.resources.flatMap(explainRows)]),
-    listed("Takes", capability.args.map(words.argInWords)),
+    listed("Takes", capability.args.map(say.argInWords)),
     lookup && `Finds one row, whose ${lookup.column} is the argument ${lookup.arg}.`,
     listed(
       "Shows",
@@ -134,9 +134,9 @@ export function explainWorkflow({ name, capabilities, approvalRole }: Workflow):
 
 function explainRows({ table, tenant, principal, always }: ResourceSpec): Line[] {
   return [
-    `Rows of ${words.tableInWords(table)} are tied to the tenant ${words.scopeInWords(tenant)}.`,
-    principal && `They are tied to the principal ${words.scopeInWords(principal)}.`,
-    listed("Only rows where", always.map(words.conditionInWords), " and "),
+    `Rows of ${say.tableInWords(table)} are tied to the tenant ${say.scopeInWords(tenant)}.`,
+    principal && `They are tied to the principal ${say.scopeInWords(principal)}.`,
+    listed("Only rows where", always.map(say.conditionInWords), " and "),
   ];
 }
 
@@ -152,14 +152,14 @@ function explainChange(body: ProposalBody, maxRows = 1): Line[] {
   const rows = body.set ? `up to ${plural(maxRows, "row")}` : "one row";
   return [
     `The action ${body.action} would ${body.operation} ${rows}.`,
-    listed("Only rows where", body.where.map(words.conditionInWords), " and "),
-    listed("Sets", [...body.dedupKey, ...body.patches].map(words.writtenInWords)),
+    listed("Only rows where", body.where.map(say.conditionInWords), " and "),
+    listed("Sets", [...body.dedupKey, ...body.patches].map(say.writtenInWords)),
     listed("The database may store another value than was approved in", body.adjustable ?? []),
-    ...body.bounds.map((bound) => `${bound.column} must end ${words.rangeInWords(bound)}.`),
-    ...body.transitions.map((each) => listed(`${each.column} may go`, words.movesInWords(each))),
-    ...body.references.map((reference) => `${words.referenceInWords(reference)}.`),
-    ...body.maxTotals.map((total) => `Limits ${words.totalInWords(total)} to ${total.max}.`),
-    body.guard && `A change since the review is found by ${words.guardInWords(body.guard)}.`,
+    ...body.bounds.map((bound) => `${bound.column} must end ${say.rangeInWords(bound)}.`),
+    ...body.transitions.map((each) => listed(`${each.column} may go`, say.movesInWords(each))),
+    ...body.references.map((reference) => `${say.referenceInWords(reference)}.`),
+    ...body.maxTotals.map((total) => `Limits ${say.totalInWords(total)} to ${total.max}.`),
+    body.guard && `A change since the review is found by ${say.guardInWords(body.guard)}.`,
     ...body.dependsOn.map(
       ({ capability, arg }) => `The row that ${capability} finds by ${arg} must be unchanged too.`,
     ),
@@ -169,12 +169,12 @@ function explainChange(body: ProposalBody, maxRows = 1): Line[] {
 function explainApproval(body: ProposalBody, roles: string[]): Line[] {
   const { quorum, allowSelf, applyRole, expiresAfterHours } = body.approval;
   return [
-    `Needs ${words.approvalInWords(quorum, roles)}, within ${plural(expiresAfterHours, "hour")}.`,
+    `Needs ${say.approvalInWords(quorum, roles)}, within ${plural(expiresAfterHours, "hour")}.`,
     allowSelf && "The proposer may approve it.",
-    body.autoApprove && `Policy approves it ${words.policyInWords(body.autoApprove)}.`,
+    body.autoApprove && `Policy approves it ${say.policyInWords(body.autoApprove)}.`,
     body.supervisedApply && "A policy approval may be applied with no person involved.",
     applyRole && `Someone with the role ${applyRole} applies it.`,
-    `It is written by ${words.writebackInWords(body.writeback)}.`,
+    `It is written by ${say.writebackInWords(body.writeback)}.`,
     body.reversible && "An operator can propose to revert it.",
   ];
 }

@@ -1,11 +1,9 @@
 import * as z from "zod";
-import { BoundarySpec } from "./schema/boundary.ts";
-import { Budget } from "./schema/budget.ts";
+import { BoundarySpec, Budget } from "./schema/boundary.ts";
 import { CapabilitySpec } from "./schema/capability.ts";
 import { Name } from "./schema/values.ts";
 
 export * from "./schema/boundary.ts";
-export * from "./schema/budget.ts";
 export * from "./schema/capability.ts";
 export * from "./schema/proposal.ts";
 export { Condition, Decimal, Literal, ResourceName, TableName } from "./schema/values.ts";

@@ -6,7 +6,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { agentOn } from "../../cli/agent.ts";
 import { packagePath } from "../../cli/paths.ts";
-import { contractOf } from "../../shared/contract/compile.ts";
+import { contractOf } from "../../shared/contract/compiler/compile.ts";
 import { runCli, scratchFile, scratchFolder } from "../support/cli.ts";
 import { DEMO_CONTRACT, startStack } from "../support/stack.ts";
 import { type Move, PROVIDER_KEY, startProvider } from "./provider.ts";

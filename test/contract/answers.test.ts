@@ -3,7 +3,7 @@ import { afterAll, expect, test } from "vitest";
 import type { Case } from "../../cli/contract/cases.ts";
 import { DryRun } from "../../cli/contract/dry-run.ts";
 import { runCases } from "../../cli/contract/run-cases.ts";
-import { contractOf } from "../../shared/contract/compile.ts";
+import { contractOf } from "../../shared/contract/compiler/compile.ts";
 import { buildModel } from "../../shared/contract/model.ts";
 import { lockContract } from "../../workers/approval/contracts/lock-contract.ts";
 import { createDatabase } from "../support/databases.ts";

@@ -5,8 +5,8 @@ import { expect, test } from "vitest";
 import { casesPathFor, readCases } from "../../cli/contract/cases.ts";
 import { protect, templateOf } from "../../cli/contract/protect.ts";
 import { editContract, readContractText } from "../../cli/contract-file.ts";
-import { compileContract, contractOf } from "../../shared/contract/compile.ts";
-import { keepOut } from "../../shared/contract/keep-out.ts";
+import { compileContract, contractOf } from "../../shared/contract/compiler/compile.ts";
+import { keepOut } from "../../shared/contract/syntax/keep-out.ts";
 import { runCli, scratchFolder } from "../support/cli.ts";
 import { EVERYTHING, edited } from "./samples.ts";
 

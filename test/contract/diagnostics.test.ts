@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { compileContract } from "../../shared/contract/compile.ts";
+import { compileContract } from "../../shared/contract/compiler/compile.ts";
 import { DIAGNOSTICS, renderDiagnostics } from "../../shared/contract/diagnostic.ts";
 import { MAX_CONTRACT_BYTES } from "../../shared/contract/size.ts";
 import { LANGUAGE_FAULTS } from "./faults/language.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { contractOf } from "../../shared/contract/compile.ts";
+import { contractOf } from "../../shared/contract/compiler/compile.ts";
 import { diffContracts } from "../../shared/contract/diff/diff.ts";
 import { explainContract } from "../../shared/contract/explain.ts";
 import { Contract } from "../../shared/contract/schema.ts";

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { compileContract, contractOf } from "../../shared/contract/compile.ts";
+import { compileContract, contractOf } from "../../shared/contract/compiler/compile.ts";
+import { formatContract } from "../../shared/contract/compiler/format.ts";
 import { normalizeText, renderDiagnostics } from "../../shared/contract/diagnostic.ts";
 import { diffContracts } from "../../shared/contract/diff/diff.ts";
 import { explainContract } from "../../shared/contract/explain.ts";
-import { formatContract } from "../../shared/contract/format.ts";
 import { seeded } from "../support/random.ts";
 import { CONTEXT, EVERYTHING } from "./samples.ts";
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { afterAll, expect, test, vi } from "vitest";
 import { DEMO } from "../../examples/billing/demo.ts";
-import { compileContract } from "../../shared/contract/compile.ts";
+import { compileContract } from "../../shared/contract/compiler/compile.ts";
 import { runCli, scratchFile } from "../support/cli.ts";
 import { startStack } from "../support/stack.ts";
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { compileContract } from "../../shared/contract/compile.ts";
+import { compileContract } from "../../shared/contract/compiler/compile.ts";
 import { DIAGNOSTICS } from "../../shared/contract/diagnostic.ts";
 import { CAPABILITY } from "../../shared/contract/syntax/capability-grammar.ts";
 import { BOUNDARY, BUDGET, CONTEXT, WORKFLOW } from "../../shared/contract/syntax/grammar.ts";

@@ -3,8 +3,8 @@ import { describe, expect, test } from "vitest";
 import * as z from "zod";
 import * as ambit from "../../index.ts";
 import { canonicalJson } from "../../shared/base/digest.ts";
-import { compileContract, contractOf } from "../../shared/contract/compile.ts";
-import { formatContract } from "../../shared/contract/format.ts";
+import { compileContract, contractOf } from "../../shared/contract/compiler/compile.ts";
+import { formatContract } from "../../shared/contract/compiler/format.ts";
 import { printSavedPlan } from "../../shared/contract/print.ts";
 import { CONTEXT, EVERYTHING, edited, wideContract } from "./samples.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { contractOf } from "../../shared/contract/compile.ts";
+import { contractOf } from "../../shared/contract/compiler/compile.ts";
 import { buildModel } from "../../shared/contract/model.ts";
 import { describeAll } from "../../shared/describe/overview.ts";
 import { type Description, pageOf } from "../../shared/describe/page.ts";

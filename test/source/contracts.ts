@@ -1,5 +1,5 @@
 import { Refused } from "../../shared/base/errors.ts";
-import { contractOf } from "../../shared/contract/compile.ts";
+import { contractOf } from "../../shared/contract/compiler/compile.ts";
 import { makeLock } from "../../shared/source/make-lock.ts";
 import type { Source } from "../../shared/source/source.ts";
 

@@ -2,7 +2,7 @@ import { decodeJwt } from "jose";
 import { afterAll, describe, expect, test } from "vitest";
 import { DEMO } from "../../examples/billing/demo.ts";
 import { generateRows } from "../../examples/billing/generate.ts";
-import { compileContract } from "../../shared/contract/compile.ts";
+import { compileContract } from "../../shared/contract/compiler/compile.ts";
 import { DEMO_CONTRACT, startStack } from "../support/stack.ts";
 
 const stack = await startStack({ autoApply: true });

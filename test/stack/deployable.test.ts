@@ -11,7 +11,7 @@ import { addressesOf } from "../../cli/stack/start.ts";
 import { workerVariables } from "../../cli/stack/variables.ts";
 import { WORKERS } from "../../cli/stack/workers.ts";
 import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
-import { contractOf } from "../../shared/contract/compile.ts";
+import { contractOf } from "../../shared/contract/compiler/compile.ts";
 import { bundleOf } from "../support/bundles.ts";
 import { scratchFolder } from "../support/cli.ts";
 

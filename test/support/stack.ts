@@ -13,7 +13,7 @@ import { type Variables, workerVariables } from "../../cli/stack/variables.ts";
 import { runCron } from "../../cli/stack/workers.ts";
 import { writeState } from "../../cli/state.ts";
 import { DEMO, demoSql } from "../../examples/billing/demo.ts";
-import { compileContract, contractOf } from "../../shared/contract/compile.ts";
+import { compileContract, contractOf } from "../../shared/contract/compiler/compile.ts";
 import { sourceVariable } from "../../shared/source/open.ts";
 import { testAgent } from "./agent.ts";
 import { bundleOf } from "./bundles.ts";

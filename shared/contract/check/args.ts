@@ -4,7 +4,7 @@ import { BUILT_IN_ARGS } from "../arguments.ts";
 import { type Arg, type CapabilitySpec, Decimal, type Literal, type ScalarArg } from "../schema.ts";
 import { MAX_ENUM_VALUES } from "../size.ts";
 import type { At, Checker } from "./checker.ts";
-import type { Placed } from "./graph.ts";
+import type { ResourceNode } from "./graph.ts";
 import { unnamedScopeKeys } from "./scope.ts";
 
 const ARG_NAME = /^[A-Za-z_]\w{0,63}$/;
@@ -18,7 +18,11 @@ const RESERVED: [carries: string, names: string[]][] = [
   ["a name from the schema", ["column", "columns", "columnname", "database", "databasename"]],
 ];
 
-export function checkArgs(checker: Checker, capability: CapabilitySpec, target?: Placed): void {
+export function checkArgs(
+  checker: Checker,
+  capability: CapabilitySpec,
+  target?: ResourceNode,
+): void {
   const reserved = reservedNames(capability, target, checker);
   const fieldLists = capability.args.flatMap((arg) => (arg.type === "rows" ? [arg.fields] : []));
   for (const args of [capability.args, ...fieldLists] as Arg[][]) {
@@ -57,7 +61,7 @@ export function findScalar(
 
 function reservedNames(
   { context, body }: CapabilitySpec,
-  target: Placed | undefined,
+  target: ResourceNode | undefined,
   checker: Checker,
 ): Map<string, string> {
   const { tenantBinding, principalBinding } = checker.contexts.get(context) ?? {};

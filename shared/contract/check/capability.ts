@@ -5,7 +5,7 @@ import type { CapabilitySpec, ResourceSpec } from "../schema.ts";
 import { checkArgs, findScalar } from "./args.ts";
 import { type At, byName, type Checker } from "./checker.ts";
 import { checkColumnLists, checkWithheldAreRead } from "./fields.ts";
-import type { Placed } from "./graph.ts";
+import type { ResourceNode } from "./graph.ts";
 import { checkPlan } from "./plan.ts";
 import { checkProposal } from "./proposal.ts";
 
@@ -33,7 +33,7 @@ export function checkCapability(checker: Checker, capability: CapabilitySpec): v
   if (body.kind === "proposal") checkProposal(checker, { capability, body, ...target });
 }
 
-function checkTarget(checker: Checker, capability: CapabilitySpec, target: Placed): void {
+function checkTarget(checker: Checker, capability: CapabilitySpec, target: ResourceNode): void {
   const { context, body } = capability;
   const { boundary } = target.graph;
   const { name, tenant, protection } = target.resource;
@@ -58,7 +58,7 @@ function checkTarget(checker: Checker, capability: CapabilitySpec, target: Place
   }
 }
 
-function checkLookup(checker: Checker, capability: CapabilitySpec, target: Placed): void {
+function checkLookup(checker: Checker, capability: CapabilitySpec, target: ResourceNode): void {
   const { resource } = target;
   const { name, lookup, body, args, on } = capability;
   const findsOneRow =
@@ -91,7 +91,11 @@ function checkLookup(checker: Checker, capability: CapabilitySpec, target: Place
 }
 
 /** A capability shows no more of a row than its resource does. */
-function checkShownColumns(checker: Checker, capability: CapabilitySpec, target: Placed): void {
+function checkShownColumns(
+  checker: Checker,
+  capability: CapabilitySpec,
+  target: ResourceNode,
+): void {
   const { name, read, body } = capability;
   const { resource } = target;
   if (resource.protection) return;

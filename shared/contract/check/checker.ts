@@ -6,9 +6,17 @@ import { planZone } from "../../plan/zones.ts";
 import { type Diagnostic, type DiagnosticCode, diagnostic, suggestion } from "../diagnostic.ts";
 import { UNNAMED } from "../lower/lowering.ts";
 import { allBoundaries } from "../model.ts";
-import type { Key, Places } from "../places.ts";
-import type { CapabilitySpec, Context, Contract, ResourceName, TableName } from "../schema.ts";
-import { Graph, type Placed } from "./graph.ts";
+import type {
+  AnswerLimits,
+  CapabilitySpec,
+  Context,
+  Contract,
+  ResourceName,
+  TableName,
+} from "../schema.ts";
+import type { Key, SourceMap } from "../source-map.ts";
+import { ANSWER_LIMITS } from "../syntax/phrases.ts";
+import { Graph, type ResourceNode } from "./graph.ts";
 
 /** An object of the contract, and the member of it that a diagnostic points to. */
 export type At = [node: object, key?: Key];
@@ -24,11 +32,11 @@ export class Checker {
   readonly graphs: Graph[];
   readonly #byOwner = new Map<object, Graph>();
   readonly #boundaries = new Map<string, Graph>();
-  readonly #byTable: Map<string, Placed[]>;
+  readonly #byTable: Map<string, ResourceNode[]>;
 
   constructor(
     readonly contract: Contract,
-    private readonly places: Places,
+    private readonly sourceMap: SourceMap,
   ) {
     this.contexts = byName(contract.contexts);
     this.capabilities = byName(contract.capabilities);
@@ -38,14 +46,14 @@ export class Checker {
       this.#byOwner.set(resources, graph);
       if (index < contract.boundaries.length) this.#boundaries.set(name, graph);
     }
-    const placed = this.graphs.flatMap((graph) =>
+    const node = this.graphs.flatMap((graph) =>
       graph.boundary.resources.map((resource) => ({ graph, resource })),
     );
-    this.#byTable = groupBy(placed, ({ resource }) => resource.table.name);
+    this.#byTable = groupBy(node, ({ resource }) => resource.table.name);
   }
 
   report(code: DiagnosticCode, [node, key]: At, message: string, remedy: string): void {
-    this.diagnostics.push(diagnostic(code, this.places.of(node, key), message, remedy));
+    this.diagnostics.push(diagnostic(code, this.sourceMap.of(node, key), message, remedy));
   }
 
   /** The thing of that name. A name that fits nothing is reported. */
@@ -61,14 +69,14 @@ export class Checker {
     return suggestion(this.diagnostics, known, wanted, otherwise);
   }
 
-  findResource(name: ResourceName, at: At): Placed | undefined {
+  findResource(name: ResourceName, at: At): ResourceNode | undefined {
     const graph = this.find(this.#boundaries, "boundary", name.boundary, at);
     const resource = graph && this.find(graph.resources, "resource", name.resource, at);
     return graph && resource && { graph, resource };
   }
 
   /** The resource that a capability works on, whether its own or borrowed. */
-  targetOf(capability: CapabilitySpec): Placed | undefined {
+  targetOf(capability: CapabilitySpec): ResourceNode | undefined {
     const { on } = capability;
     if (on.kind === "resource") return this.findResource(on, [capability, "on"]);
     const graph = this.#byOwner.get(on.resources);
@@ -77,7 +85,7 @@ export class Checker {
   }
 
   /** Every resource that may be on this table. Only the lock knows the default schema. */
-  resourcesOn(source: string, { schema, name }: TableName): Placed[] {
+  resourcesOn(source: string, { schema, name }: TableName): ResourceNode[] {
     return (this.#byTable.get(name) ?? []).filter(({ graph, resource }) => {
       const other = resource.table.schema;
       return graph.boundary.source === source && (!schema || !other || schema === other);
@@ -135,4 +143,14 @@ export class Checker {
 
 export function byName<T extends { name: string }>(items: T[]): Map<string, T> {
   return new Map(items.map((item) => [item.name, item]));
+}
+
+const MAX_TIMEOUT_MS = 600_000;
+
+/** A limit of 0 would refuse every answer, and to a database a timeout of 0 means none. */
+export function checkLimits(checker: Checker, limits: AnswerLimits): void {
+  for (const [keywords, key] of Object.entries(ANSWER_LIMITS)) {
+    const max = key === "timeoutMs" ? MAX_TIMEOUT_MS : Infinity;
+    checker.within(limits[key], [1, max], keywords, [limits, key]);
+  }
 }

@@ -2,7 +2,7 @@ import { quote } from "../../base/words.ts";
 import { ascends, namesIn, sidesOf } from "../grants.ts";
 import type { Condition, MeasureSpec, ResourceSpec } from "../schema.ts";
 import type { At, Checker } from "./checker.ts";
-import { MAX_PATH_LINKS, type PathEnd, type Placed } from "./graph.ts";
+import { MAX_PATH_LINKS, type PathEnd, type ResourceNode } from "./graph.ts";
 
 const OPERANDS: Partial<Record<Condition["op"], string>> = {
   in: "a list",
@@ -11,25 +11,25 @@ const OPERANDS: Partial<Record<Condition["op"], string>> = {
 };
 
 /** What a resource says of its columns, and what it computes from them. */
-export function checkFields(checker: Checker, placed: Placed): void {
-  const { resource } = placed;
+export function checkFields(checker: Checker, node: ResourceNode): void {
+  const { resource } = node;
   checker.unique(resource.primaryKey, "column");
   checkColumnLists(checker, resource);
   checkWithheldAreRead(checker, resource);
   checkConditions(checker, resource.always);
-  for (const condition of resource.always) checkOwnColumn(checker, placed, condition);
-  checkFieldSpecs(checker, placed);
-  checkDerived(checker, placed);
+  for (const condition of resource.always) checkOwnColumn(checker, node, condition);
+  checkFieldSpecs(checker, node);
+  checkDerived(checker, node);
 
   checker.named(resource.metrics, "metric");
   for (const metric of resource.metrics) {
     for (const measure of sidesOf(metric)) {
-      checkMeasure(checker, placed, measure, [metric]);
+      checkMeasure(checker, node, measure, [metric]);
     }
   }
   checker.named(resource.bands, "band");
   for (const band of resource.bands) {
-    checkPath(checker, placed, band.column, [band]);
+    checkPath(checker, node, band.column, [band]);
     checkEdges(checker, band.edges, [band]);
   }
 }
@@ -81,7 +81,7 @@ function checkEdges(checker: Checker, edges: string[], at: At): void {
 /** Follows a path that the contract itself uses. Its column need not be readable. */
 export function checkPath(
   checker: Checker,
-  { graph, resource }: Placed,
+  { graph, resource }: ResourceNode,
   path: string,
   at: At,
 ): PathEnd {
@@ -103,14 +103,18 @@ export function checkPath(
   return end;
 }
 
-function checkOwnColumn(checker: Checker, { graph, resource }: Placed, condition: Condition): void {
+function checkOwnColumn(
+  checker: Checker,
+  { graph, resource }: ResourceNode,
+  condition: Condition,
+): void {
   if (graph.follow(resource, condition.field).through.length === 0) return;
   const message = "ALWAYS WHERE tests the resource's own columns.";
   const remedy = "Put the test on the related resource, and scope this one through it.";
   checker.report("INVALID_VALUE", [condition], message, remedy);
 }
 
-function checkFieldSpecs(checker: Checker, { graph, resource }: Placed): void {
+function checkFieldSpecs(checker: Checker, { graph, resource }: ResourceNode): void {
   checker.unique(resource.fields, "field", ({ column }) => column);
   const used = new Set([
     ...resource.read,
@@ -131,8 +135,8 @@ function checkFieldSpecs(checker: Checker, { graph, resource }: Placed): void {
   }
 }
 
-function checkDerived(checker: Checker, placed: Placed): void {
-  const { read, keptOut, derived } = placed.resource;
+function checkDerived(checker: Checker, node: ResourceNode): void {
+  const { read, keptOut, derived } = node.resource;
   const columns = new Set([...read, ...keptOut]);
   const pending = new Set(derived.map(({ name }) => name));
   checker.named(derived, "derived field");
@@ -142,27 +146,27 @@ function checkDerived(checker: Checker, placed: Placed): void {
       checker.report("DUPLICATE_NAME", [each], message, "Give the derived field another name.");
     }
     for (const path of new Set(namesIn(each.expression))) {
-      const { through, resource, name } = placed.graph.follow(placed.resource, path);
+      const { through, resource, name } = node.graph.follow(node.resource, path);
       const isForeign = through.length > 0 && resource.derived.some((other) => other.name === name);
       if (isForeign || (pending.has(path) && !columns.has(path))) {
         const message = `${each.name} cannot be derived from ${path}.`;
         const remedy = "Use columns, and this resource's derived fields from the lines above.";
         checker.report("UNKNOWN_NAME", [each], message, remedy);
       } else {
-        checkPath(checker, placed, path, [each]);
+        checkPath(checker, node, path, [each]);
       }
     }
     pending.delete(each.name);
   }
 }
 
-function checkMeasure(checker: Checker, placed: Placed, measure: MeasureSpec, at: At): void {
+function checkMeasure(checker: Checker, node: ResourceNode, measure: MeasureSpec, at: At): void {
   const { fn, field, where } = measure;
   if (field !== undefined) {
-    checkPath(checker, placed, field, at);
+    checkPath(checker, node, field, at);
   } else if (fn !== "count") {
     checker.report("INVALID_VALUE", at, `${fn} needs a field.`, "Name the field to measure.");
   }
   checkConditions(checker, where);
-  for (const condition of where) checkPath(checker, placed, condition.field, at);
+  for (const condition of where) checkPath(checker, node, condition.field, at);
 }

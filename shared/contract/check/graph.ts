@@ -1,6 +1,6 @@
 import type { BoundarySpec, Relationship, ResourceSpec } from "../schema.ts";
 
-export interface Placed {
+export interface ResourceNode {
   graph: Graph;
   resource: ResourceSpec;
 }

@@ -1,14 +1,15 @@
 import { quote } from "../../base/words.ts";
 import { SINGLING_MEASURES } from "../../plan/protected.ts";
-import { type Filter, type Plan, parsePlan } from "../../plan/schema.ts";
+import type { Plan } from "../../plan/schema.ts";
+import { type Filter, parsePlan } from "../../plan/schema.ts";
 import { UNNAMED } from "../lower/lowering.ts";
-import type { Key } from "../places.ts";
+import { PERIOD_SUFFIXES } from "../lower/protected-read.ts";
 import type { CapabilitySpec, PlanBody, ResourceSpec } from "../schema.ts";
+import type { Key } from "../source-map.ts";
 import { findScalar } from "./args.ts";
-import { type At, byName, type Checker } from "./checker.ts";
-import type { Placed } from "./graph.ts";
-import { checkLimits } from "./limits.ts";
-import { checkOutputs } from "./plan-outputs.ts";
+import type { At, Checker } from "./checker.ts";
+import { byName, checkLimits } from "./checker.ts";
+import type { ResourceNode } from "./graph.ts";
 import { MAX_GROUP_SIZE } from "./protection.ts";
 import { unnamedScopeKeys } from "./scope.ts";
 
@@ -21,7 +22,7 @@ export function checkPlan(
   checker: Checker,
   capability: CapabilitySpec,
   body: PlanBody,
-  target: Placed,
+  target: ResourceNode,
 ): void {
   const at: At = [body, "plan"];
   checkTerms(checker, body);
@@ -113,7 +114,7 @@ class FieldNames {
   constructor(
     private readonly checker: Checker,
     private readonly capability: CapabilitySpec,
-    private readonly target: Placed,
+    private readonly target: ResourceNode,
     private readonly at: At,
   ) {}
 
@@ -195,4 +196,54 @@ class FieldNames {
       remedy,
     );
   }
+}
+
+/** Whatever names a plan's output must name a real one. A misspelled withheld name would be shown. */
+function checkOutputs(
+  checker: Checker,
+  capability: CapabilitySpec,
+  body: PlanBody,
+  plan: Plan,
+): void {
+  const at: At = [body, "plan"];
+  const outputs = new Map<string, true>();
+  for (const name of outputNames(plan)) {
+    if (outputs.has(name)) {
+      const message = `Two outputs are named ${quote(name)}.`;
+      checker.report("DUPLICATE_NAME", at, message, "Give one of them another alias.");
+    }
+    outputs.set(name, true);
+  }
+  const { withheld, read } = capability;
+  for (const [index, name] of withheld.entries()) {
+    checker.find(outputs, "output", name, [withheld, index]);
+  }
+  for (const name of body.outputs ?? []) checker.find(outputs, "output", name, at);
+  if (plan.select) {
+    const isSame = read.length === 0 || read.join() === plan.select.join();
+    if (isSame) return;
+  } else {
+    for (const { field } of plan.order_by ?? []) checker.find(outputs, "output", field, at);
+    if (read.length === 0) return;
+  }
+  const message = "The plan decides what is shown, so ALLOW READ would restrict nothing.";
+  checker.report("MISPLACED_CLAUSE", [capability, "read"], message, "Remove it.");
+}
+
+function outputNames({
+  select = [],
+  group_by = [],
+  measures = [],
+  calculate = [],
+  compare,
+}: Plan): string[] {
+  const suffixes = compare ? PERIOD_SUFFIXES : [""];
+  return [
+    ...select,
+    ...group_by.flatMap(({ as, field, band }) => as ?? field ?? band ?? []),
+    ...measures
+      .map(({ as, metric, fn = "count", field }) => as ?? metric ?? (field ? `${fn}_${field}` : fn))
+      .flatMap((name) => suffixes.map((suffix) => name + suffix)),
+    ...calculate.map(({ as }) => as),
+  ];
 }

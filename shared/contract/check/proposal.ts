@@ -5,11 +5,11 @@ import { checkApproval } from "./approval.ts";
 import { findScalar } from "./args.ts";
 import { type At, byName, type Checker } from "./checker.ts";
 import { checkConditions } from "./fields.ts";
-import type { Placed } from "./graph.ts";
+import type { ResourceNode } from "./graph.ts";
 import { checkPatches } from "./patches.ts";
 import { scopeColumns } from "./scope.ts";
 
-export interface Proposal extends Placed {
+export interface Proposal extends ResourceNode {
   capability: CapabilitySpec;
   body: ProposalBody;
 }

@@ -1,12 +1,12 @@
 import type { Protection } from "../schema.ts";
 import type { At, Checker } from "./checker.ts";
 import { checkPath } from "./fields.ts";
-import type { Placed } from "./graph.ts";
+import type { ResourceNode } from "./graph.ts";
 
 export const MAX_GROUP_SIZE = 32;
 
-export function checkProtection(checker: Checker, placed: Placed): void {
-  const { resource } = placed;
+export function checkProtection(checker: Checker, node: ResourceNode): void {
+  const { resource } = node;
   const { protection } = resource;
   if (!protection) return;
   const { minGroupSize, groups, measures } = protection;
@@ -18,19 +18,23 @@ export function checkProtection(checker: Checker, placed: Placed): void {
   }
   for (const paths of [groups, measures]) {
     checker.unique(paths, "field");
-    for (const [index, path] of paths.entries()) checkGrant(checker, placed, path, [paths, index]);
+    for (const [index, path] of paths.entries()) checkGrant(checker, node, path, [paths, index]);
   }
-  checkNotVoid(checker, placed, protection);
+  checkNotVoid(checker, node, protection);
 }
 
-function checkGrant(checker: Checker, placed: Placed, path: string, at: At): void {
-  const { resource, name } = checkPath(checker, placed, path, at);
+function checkGrant(checker: Checker, node: ResourceNode, path: string, at: At): void {
+  const { resource, name } = checkPath(checker, node, path, at);
   if (!resource.withheld.includes(name)) return;
   const message = `${path} is withheld, and a protected resource cannot use a withheld field.`;
   checker.report("PROTECTION", at, message, "Remove it from this list.");
 }
 
-function checkNotVoid(checker: Checker, { graph, resource }: Placed, protection: Protection): void {
+function checkNotVoid(
+  checker: Checker,
+  { graph, resource }: ResourceNode,
+  protection: Protection,
+): void {
   const { source, context } = graph.boundary;
   const guarded = new Set([...protection.measures, ...protection.groups]);
   for (const other of checker.resourcesOn(source, resource.table)) {

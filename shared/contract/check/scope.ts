@@ -3,7 +3,7 @@ import { scopeKeys } from "../grants.ts";
 import { UNNAMED } from "../lower/lowering.ts";
 import type { Relationship, ResourceSpec } from "../schema.ts";
 import type { At, Checker } from "./checker.ts";
-import type { Graph, Placed } from "./graph.ts";
+import type { Graph, ResourceNode } from "./graph.ts";
 
 type Owner = "tenant" | "principal";
 
@@ -14,10 +14,10 @@ const MAX_SCOPE_LINKS = 32;
 export function checkScopes(checker: Checker, graph: Graph): void {
   const reverses = new Set<string>();
   for (const resource of graph.boundary.resources) {
-    const placed = { graph, resource };
-    checkMode(checker, placed);
-    checkChain(checker, placed, "tenant");
-    checkChain(checker, placed, "principal");
+    const node = { graph, resource };
+    checkMode(checker, node);
+    checkChain(checker, node, "tenant");
+    checkChain(checker, node, "principal");
     checker.named(resource.relationships, "relationship");
     for (const link of resource.relationships) {
       const target = checker.find(graph.resources, "resource", link.resource, [link, "resource"]);
@@ -29,7 +29,7 @@ export function checkScopes(checker: Checker, graph: Graph): void {
 }
 
 /** The columns whose values decide whose a row is. */
-export function scopeColumns({ graph, resource }: Placed): string[] {
+export function scopeColumns({ graph, resource }: ResourceNode): string[] {
   return [resource.tenant, resource.principal].flatMap((scope) => {
     if (scope?.mode === "key") return [scope.column];
     if (scope?.mode !== "through") return [];
@@ -38,11 +38,11 @@ export function scopeColumns({ graph, resource }: Placed): string[] {
 }
 
 /** The scope keys that no argument may fill. Where a row is the tenant itself, its key names it. */
-export function unnamedScopeKeys({ resource }: Placed): string[] {
+export function unnamedScopeKeys({ resource }: ResourceNode): string[] {
   return scopeKeys(resource).filter((column) => !resource.primaryKey.includes(column));
 }
 
-function checkMode(checker: Checker, { graph, resource }: Placed): void {
+function checkMode(checker: Checker, { graph, resource }: ResourceNode): void {
   const { name, tenant, principal } = resource;
   const isOneTenant = graph.boundary.organization !== undefined;
   if (isOneTenant && tenant.mode !== "organization") {
@@ -62,7 +62,7 @@ function checkMode(checker: Checker, { graph, resource }: Placed): void {
 }
 
 /** A scope through relationships must end at a key. */
-function checkChain(checker: Checker, { graph, resource }: Placed, owner: Owner): void {
+function checkChain(checker: Checker, { graph, resource }: ResourceNode, owner: Owner): void {
   const at: At = [resource, owner];
   const own = resource[owner];
   if (own?.mode !== "through") return;

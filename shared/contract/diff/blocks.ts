@@ -1,5 +1,5 @@
+import { bindingInWords } from "../prose.ts";
 import type { Allowance, Binding, BoundarySpec, Budget, Context, Workflow } from "../schema.ts";
-import { bindingInWords } from "../words.ts";
 import { limitsRule, scopeRule } from "./capability.ts";
 import {
   ceiling,

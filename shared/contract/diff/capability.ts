@@ -1,5 +1,6 @@
 import { DEFAULT_MAX_LENGTH } from "../arguments.ts";
 import { explainResource } from "../explain.ts";
+import * as say from "../prose.ts";
 import type {
   AnswerLimits,
   Arg,
@@ -9,7 +10,6 @@ import type {
   RowsArg,
   ScalarArg,
 } from "../schema.ts";
-import * as words from "../words.ts";
 import { proposalRule } from "./proposal.ts";
 import { resourceRule, shownRule } from "./resource.ts";
 import {
@@ -87,7 +87,7 @@ function targetRule(written: WrittenColumns): Rule<CapabilitySpec["on"]> {
       added: (resource) => [
         widens(`Now reads another table. ${explainResource(resource).join(" ")}`),
       ],
-      removed: ({ table }) => [narrows(`No longer reads ${words.tableInWords(table)}.`)],
+      removed: ({ table }) => [narrows(`No longer reads ${say.tableInWords(table)}.`)],
       changed: (resource) => resourceRule(written(resource)),
     }),
   });
@@ -106,19 +106,19 @@ function targetInWords(on: CapabilitySpec["on"]): string {
   if (on.kind === "resource") return `the resource ${on.boundary}.${on.resource}`;
   const tables = on.resources.map(
     ({ table, tenant }) =>
-      `${words.tableInWords(table)} (tied to the tenant ${words.scopeInWords(tenant)})`,
+      `${say.tableInWords(table)} (tied to the tenant ${say.scopeInWords(tenant)})`,
   );
   return `${tables.join(", ")} in the source ${on.source}`;
 }
 
 const argsRule: Rule<Arg[]> = keyedGrants(
   ({ name }) => name,
-  (arg) => `the argument ${words.argInWords(arg)}`,
+  (arg) => `the argument ${say.argInWords(arg)}`,
   ({ name }) =>
     (before, after) => {
       if (before.type === "rows" && after.type === "rows") return rowsRule(name)(before, after);
       if (before.type !== "rows" && after.type !== "rows") return scalarRule(name)(before, after);
-      return fixed("An argument", words.argInWords)(before, after);
+      return fixed("An argument", say.argInWords)(before, after);
     },
 );
 
@@ -131,7 +131,7 @@ function scalarRule(name: string): Rule<ScalarArg> {
     name: ELSEWHERE,
     type: fixed(`The type of ${name}`),
     required: optionalRule(name),
-    values: onlyValues(`the argument ${name}`, words.literalInWords),
+    values: onlyValues(`the argument ${name}`, say.literalInWords),
     min: floor(`The least ${name}`),
     max: ceiling(`The greatest ${name}`),
     maxLength: via((length) => length ?? DEFAULT_MAX_LENGTH, ceiling(`The length of ${name}`)),

@@ -1,5 +1,5 @@
+import * as say from "../prose.ts";
 import type { AutoApproval, ProposalBody, ProposalPart } from "../schema.ts";
-import * as words from "../words.ts";
 import {
   both,
   ceiling,
@@ -26,21 +26,21 @@ const policyRule = members<AutoApproval>({
   column: fixed("The column by which policy approves"),
   max: ceiling("The amount that policy approves"),
   dailyLimits: keyedRequirements(
-    words.dailyLimitInWords,
-    (limit) => `that ${words.dailyLimitInWords(limit)} is at most ${limit.max}`,
-    (limit) => via(({ max }) => max, ceiling(`Under policy, ${words.dailyLimitInWords(limit)}`)),
+    say.dailyLimitInWords,
+    (limit) => `that ${say.dailyLimitInWords(limit)} is at most ${limit.max}`,
+    (limit) => via(({ max }) => max, ceiling(`Under policy, ${say.dailyLimitInWords(limit)}`)),
   ),
 });
 
 const autoApprovalRule: Rule<AutoApproval | undefined> = (before, after) => {
   if (!after) return [narrows("Policy no longer approves it.")];
   if (before) return policyRule(before, after);
-  return [widens(`Policy now approves it, with no person, ${words.policyInWords(after)}.`)];
+  return [widens(`Policy now approves it, with no person, ${say.policyInWords(after)}.`)];
 };
 
 const boundsRule = keyedRequirements<ProposalPart<"bounds">>(
   columnOf,
-  (bound) => `that ${bound.column} ends ${words.rangeInWords(bound)}`,
+  (bound) => `that ${bound.column} ends ${say.rangeInWords(bound)}`,
   ({ column }) =>
     members<ProposalPart<"bounds">>({
       column: ELSEWHERE,
@@ -51,7 +51,7 @@ const boundsRule = keyedRequirements<ProposalPart<"bounds">>(
 
 const transitionsRule = keyedRequirements<ProposalPart<"transitions">>(
   columnOf,
-  (each) => `that ${each.column} goes ${words.movesInWords(each).join(", or ")}`,
+  (each) => `that ${each.column} goes ${say.movesInWords(each).join(", or ")}`,
   ({ column }) =>
     both(
       via(
@@ -59,7 +59,7 @@ const transitionsRule = keyedRequirements<ProposalPart<"transitions">>(
         fixed(`The column that holds the state before ${column}`),
       ),
       via(
-        words.movesInWords,
+        say.movesInWords,
         grants((move) => `${column} to go ${move}`),
       ),
     ),
@@ -68,12 +68,12 @@ const transitionsRule = keyedRequirements<ProposalPart<"transitions">>(
 /** A `REFERENCE` takes the place of a foreign key's check, so even a new one may check less. */
 const referencesRule = keyed<ProposalPart<"references">>({
   key: columnOf,
-  added: (reference) => [widens(`Now ${words.referenceInWords(reference)}.`)],
+  added: (reference) => [widens(`Now ${say.referenceInWords(reference)}.`)],
   removed: (reference) =>
     reference.target
-      ? [widens(`No longer says that ${words.referenceInWords(reference)}.`)]
+      ? [widens(`No longer says that ${say.referenceInWords(reference)}.`)]
       : [narrows(`${reference.column} may no longer name any tenant's row.`)],
-  changed: () => (_, after) => [widens(`Now ${words.referenceInWords(after)}.`)],
+  changed: () => (_, after) => [widens(`Now ${say.referenceInWords(after)}.`)],
 });
 
 export const proposalRule = members<ProposalBody>({
@@ -81,24 +81,24 @@ export const proposalRule = members<ProposalBody>({
   action: prose("The action's name"),
   operation: fixed("The operation"),
   set: fixed("The extent", (isSet) => (isSet ? "a set of rows" : "one row")),
-  guard: fixed("The conflict guard", words.guardInWords),
+  guard: fixed("The conflict guard", say.guardInWords),
   advance: fixed("The advance of the version", ({ column, using }) => `${column} by ${using}`),
   writable: grants((column) => `writing ${column}`),
-  patches: grants((patch) => `setting ${words.writtenInWords(patch)}`),
+  patches: grants((patch) => `setting ${say.writtenInWords(patch)}`),
   adjustable: via(
     (columns) => columns ?? [],
     grants((column) => `the database to store another ${column} than was approved`),
   ),
   bounds: boundsRule,
   transitions: transitionsRule,
-  dedupKey: fixed("The dedup key", (parts) => parts.map(words.writtenInWords).join(", ") || "none"),
+  dedupKey: fixed("The dedup key", (parts) => parts.map(say.writtenInWords).join(", ") || "none"),
   references: referencesRule,
   dependsOn: requirements(({ capability, arg }) => `an unchanged row of ${capability} by ${arg}`),
-  where: requirements((condition) => `of a changed row that ${words.conditionInWords(condition)}`),
+  where: requirements((condition) => `of a changed row that ${say.conditionInWords(condition)}`),
   maxTotals: keyedRequirements(
-    words.totalInWords,
-    (total) => `that ${words.totalInWords(total)} is at most ${total.max}`,
-    (total) => via(({ max }) => max, ceiling(`The limit on ${words.totalInWords(total)}`)),
+    say.totalInWords,
+    (total) => `that ${say.totalInWords(total)} is at most ${total.max}`,
+    (total) => via(({ max }) => max, ceiling(`The limit on ${say.totalInWords(total)}`)),
   ),
   batchArg: fixed("The argument that holds the items"),
   approval: members<ProposalBody["approval"]>({
@@ -111,6 +111,6 @@ export const proposalRule = members<ProposalBody>({
   }),
   autoApprove: autoApprovalRule,
   supervisedApply: permission("applying a policy approval with no person involved"),
-  writeback: fixed("The writer", words.writebackInWords),
+  writeback: fixed("The writer", say.writebackInWords),
   reversible: permission("an operator to revert it"),
 });

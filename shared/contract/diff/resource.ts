@@ -1,4 +1,5 @@
 import { usesOf } from "../grants.ts";
+import * as say from "../prose.ts";
 import type {
   FieldSpec,
   FieldUse,
@@ -7,7 +8,6 @@ import type {
   Relationship,
   ResourceSpec,
 } from "../schema.ts";
-import * as words from "../words.ts";
 import {
   both,
   compare,
@@ -50,11 +50,11 @@ export function resourceRule(written: Set<string>): Rule<ResourceSpec> {
       description: prose("The description"),
       area: prose("The subject area"),
       caveat: prose("The caveat"),
-      table: fixed("The table", words.tableInWords),
+      table: fixed("The table", say.tableInWords),
       primaryKey: fixed("The primary key", (columns) => columns.join(", ")),
-      tenant: fixed("The tie to the tenant", words.scopeInWords),
-      principal: requirement((scope) => `a tie to the principal ${words.scopeInWords(scope)}`),
-      always: requirements((condition) => `of every row that ${words.conditionInWords(condition)}`),
+      tenant: fixed("The tie to the tenant", say.scopeInWords),
+      principal: requirement((scope) => `a tie to the principal ${say.scopeInWords(scope)}`),
+      always: requirements((condition) => `of every row that ${say.conditionInWords(condition)}`),
       relationships: relationshipsRule(written),
       read: ELSEWHERE,
       withheld: ELSEWHERE,
@@ -62,12 +62,12 @@ export function resourceRule(written: Set<string>): Rule<ResourceSpec> {
       fields: fieldsRule,
       derived: keyedGrants<ResourceSpec["derived"][number]>(
         nameOf,
-        ({ name, expression }) => `the field ${name}, as ${words.expressionInWords(expression)}`,
-        ({ name }) => via(({ expression }) => expression, fixed(name, words.expressionInWords)),
+        ({ name, expression }) => `the field ${name}, as ${say.expressionInWords(expression)}`,
+        ({ name }) => via(({ expression }) => expression, fixed(name, say.expressionInWords)),
       ),
       metrics: keyedGrants(
         nameOf,
-        (metric) => `the metric ${metric.name}, as ${words.formulaInWords(metric)}`,
+        (metric) => `the metric ${metric.name}, as ${say.formulaInWords(metric)}`,
         metricRule,
       ),
       bands: grants(
@@ -125,7 +125,7 @@ const fieldsRule: Rule<FieldSpec[]> = (before, after) =>
       description: prose(`The description of ${column}`),
       unit: prose(`The unit of ${column}`),
       caveat: prose(`The caveat on ${column}`),
-      values: onlyValues(`a filter on ${column}`, words.literalInWords),
+      values: onlyValues(`a filter on ${column}`, say.literalInWords),
       storedIn: fixed(`The zone in which ${column} is stored`),
       only: ELSEWHERE,
     });
@@ -135,11 +135,11 @@ const fieldsRule: Rule<FieldSpec[]> = (before, after) =>
 function relationshipsRule(written: Set<string>): Rule<Relationship[]> {
   return keyed<Relationship>({
     key: nameOf,
-    added: (link) => [widens(`Now allows the link ${words.relationshipInWords(link)}.`)],
+    added: (link) => [widens(`Now allows the link ${say.relationshipInWords(link)}.`)],
     removed: (link) =>
       link.columns.some((column) => written.has(column))
         ? [widens(`The link ${link.name} is gone, and with it the check on what is written there.`)]
-        : [narrows(`No longer allows the link ${words.relationshipInWords(link)}.`)],
+        : [narrows(`No longer allows the link ${say.relationshipInWords(link)}.`)],
     changed: ({ name, resource }) =>
       members<Relationship>({
         name: ELSEWHERE,
@@ -156,7 +156,7 @@ function relationshipsRule(written: Set<string>): Rule<Relationship[]> {
 
 function metricRule({ name }: Metric): Rule<Metric> {
   return both(
-    via(words.formulaInWords, fixed(`The metric ${name}`)),
+    via(say.formulaInWords, fixed(`The metric ${name}`)),
     members<Metric>({
       name: ELSEWHERE,
       measure: ELSEWHERE,

@@ -76,7 +76,7 @@ export function lowerCapability(block: CapabilityBlock, lowering: Lowering): Cap
     capability.body = lowerProtectedRead(block, capability, lowering);
   }
   if (maxRows) {
-    lowering.places.mark(capability, block.span, { maxRows: lowering.places.of(maxRows) });
+    lowering.sourceMap.mark(capability, block.span, { maxRows: lowering.sourceMap.of(maxRows) });
   }
   return lowering.place(capability, block, {
     context: "USING CONTEXT",
@@ -89,7 +89,7 @@ export function lowerCapability(block: CapabilityBlock, lowering: Lowering): Cap
 /** Runner's sets may have two: one for a read above `PROPOSE ACTION`, and the set's own below it. */
 function findMaxRows(block: CapabilityBlock, lowering: Lowering): { rows: number } | undefined {
   const all = block.all("MAX ROWS");
-  const lineOf = (clause: object): number => lowering.places.of(clause).line;
+  const lineOf = (clause: object): number => lowering.sourceMap.of(clause).line;
   const action = block.one("PROPOSE ACTION");
   const [above, below] = all;
   const isSplit =
@@ -101,7 +101,7 @@ function findMaxRows(block: CapabilityBlock, lowering: Lowering): { rows: number
   const [counted, ...repeats] = isSplit ? all.slice(1) : all;
   for (const repeat of repeats) {
     const message = `MAX ROWS is already given on line ${lineOf(counted ?? repeat)}.`;
-    lowering.report("REPEATED_CLAUSE", lowering.places.of(repeat), message, "Keep one of them.");
+    lowering.report("REPEATED_CLAUSE", lowering.sourceMap.of(repeat), message, "Keep one of them.");
   }
   return counted;
 }
@@ -205,7 +205,7 @@ function lowerArgs(block: CapabilityBlock, looksUp: boolean, lowering: Lowering)
     } else {
       const message = `There is no list argument ${item.arg}.`;
       const remedy = `Add: ARG ${item.arg} ROWS MAX n REQUIRED`;
-      lowering.report("UNKNOWN_NAME", lowering.places.of(item), message, remedy);
+      lowering.report("UNKNOWN_NAME", lowering.sourceMap.of(item), message, remedy);
     }
   }
   const name = block.one("LOOKUP")?.arg;
@@ -215,7 +215,7 @@ function lowerArgs(block: CapabilityBlock, looksUp: boolean, lowering: Lowering)
   const isPatched = block.all("PATCH").some(({ value }) => "arg" in value && value.arg === name);
   if (declared) declared.required ||= looksUp;
   else if (looksUp || isPatched) {
-    args.unshift(lowering.places.mark({ name, ...LOOKUP_ARG }, block.at("LOOKUP")));
+    args.unshift(lowering.sourceMap.mark({ name, ...LOOKUP_ARG }, block.at("LOOKUP")));
   }
   return args;
 }

@@ -98,13 +98,13 @@ function addResources(
 }
 
 function lowerWorkflow(block: BlockOf<"workflow">, lowering: Lowering): Workflow {
-  const { places } = lowering;
+  const { sourceMap } = lowering;
   const lists = block.all("ALLOW CAPABILITY");
-  const spans = lists.flatMap((list) => list.map((_, index) => places.of(list, index)));
+  const spans = lists.flatMap((list) => list.map((_, index) => sourceMap.of(list, index)));
   const workflow: Workflow = {
     name: block.name,
     context: lowering.required(block, "USING CONTEXT") ?? UNNAMED,
-    capabilities: places.mark(lists.flat(), block.span, Object.fromEntries(spans.entries())),
+    capabilities: sourceMap.mark(lists.flat(), block.span, Object.fromEntries(spans.entries())),
     approvalRole: block.one("APPROVAL REQUIRED ROLE"),
   };
   return lowering.place(workflow, block, { context: "USING CONTEXT" });

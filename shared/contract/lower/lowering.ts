@@ -6,8 +6,8 @@ import {
   type Span,
   suggestion,
 } from "../diagnostic.ts";
-import type { Key, Places } from "../places.ts";
 import type { BoundarySpec, ResourceSpec } from "../schema.ts";
+import type { Key, SourceMap } from "../source-map.ts";
 import type { Block, Grammar, Keywords, ValueOf } from "../syntax/block.ts";
 import type { SyntaxTree } from "../syntax/parse.ts";
 
@@ -24,14 +24,14 @@ export interface Borrowed {
 /** What every step from blocks to a contract shares. */
 export class Lowering {
   readonly diagnostics: Diagnostic[] = [];
-  readonly places: Places;
+  readonly sourceMap: SourceMap;
   /** How many columns capabilities have taken over from their resources so far. */
   inheritedColumns = 0;
   readonly #sources: Set<string>;
   readonly #resources = new Map<string, Borrowed[]>();
 
-  constructor({ blocks, places }: SyntaxTree) {
-    this.places = places;
+  constructor({ blocks, sourceMap }: SyntaxTree) {
+    this.sourceMap = sourceMap;
     this.#sources = new Set([
       ...blocks.boundary.flatMap((block) => block.all("SOURCE")),
       ...blocks.capability.flatMap((block) => block.all("SOURCE")),
@@ -52,7 +52,7 @@ export class Lowering {
       key,
       block.at(...([clauses].flat() as Keywords<G>[])),
     ]);
-    return this.places.mark(node, block.span, Object.fromEntries(spans));
+    return this.sourceMap.mark(node, block.span, Object.fromEntries(spans));
   }
 
   required<G extends Grammar, K extends Keywords<G>>(

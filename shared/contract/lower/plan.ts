@@ -1,4 +1,4 @@
-import { Unreadable } from "../diagnostic.ts";
+import { ParseError } from "../diagnostic.ts";
 import {
   BOUNDARY_DEFAULTS,
   BUDGET_DEFAULTS,
@@ -17,13 +17,13 @@ export function readSavedPlan(block: CapabilityBlock, lowering: Lowering): PlanJ
   if (!clause) return undefined;
   try {
     const origin = { ...clause.span, column: clause.span.column + 1 };
-    const plan = readJson(clause.json, lowering.places, origin);
+    const plan = readJson(clause.json, lowering.sourceMap, origin);
     const isObject = typeof plan === "object" && plan !== null && !Array.isArray(plan);
     if (isObject && typeof plan.from === "string") return plan;
     const remedy = `Write: ${block.usage("PLAN")}`;
     lowering.report("INVALID_PLAN", clause.span, `A plan is an object with a "from".`, remedy);
   } catch (error) {
-    if (!(error instanceof Unreadable)) throw error;
+    if (!(error instanceof ParseError)) throw error;
     lowering.diagnostics.push(error.diagnostic);
   }
   return undefined;

@@ -86,15 +86,15 @@ function lowerReferences(
   borrowed: Borrowed | undefined,
   lowering: Lowering,
 ): ProposalBody["references"] {
-  const { places } = lowering;
+  const { sourceMap } = lowering;
   return block.all("REFERENCE").map((clause) => {
     const { column, resource } = clause;
-    const span = places.of(clause);
-    if (resource === undefined) return places.mark({ column }, span);
+    const span = sourceMap.of(clause);
+    if (resource === undefined) return sourceMap.mark({ column }, span);
     const found = lowering.findResource(resource, span, borrowed?.boundary.name);
     const boundary = found?.boundary.name ?? UNNAMED;
     const target = { boundary, resource: found?.resource.name ?? UNNAMED };
-    return places.mark({ column, target }, span);
+    return sourceMap.mark({ column, target }, span);
   });
 }
 
@@ -106,12 +106,12 @@ function lowerAutoApproval(block: CapabilityBlock, lowering: Lowering): AutoAppr
   }
   const dailyLimits = block.all("LIMIT").map((clause) => {
     const { column = rule.column, ...limit } = clause;
-    const span = lowering.places.of(clause);
+    const span = lowering.sourceMap.of(clause);
     if (column !== rule.column) {
       const message = `Policy totals the column by which it approves, and that is not ${column}.`;
       lowering.report("AUTO_APPROVAL", span, message, `Write OF ${rule.column}, or leave OF out.`);
     }
-    return lowering.places.mark(limit, span);
+    return lowering.sourceMap.mark(limit, span);
   });
   return { ...rule, dailyLimits };
 }

@@ -34,7 +34,7 @@ export function lowerLinks(
 
   const chains = new Map<string, Chain>();
   for (const clause of block.all("PROTECTED RELATIONSHIP").sort((a, b) => a.link - b.link)) {
-    const span = lowering.places.of(clause);
+    const span = lowering.sourceMap.of(clause);
     const chain: Chain = chains.get(clause.name) ?? { end: root, path: [] };
     const { end, path } = chain;
     if (clause.link !== path.length + 1 || clause.link > MAX_LINKS) {
@@ -51,11 +51,11 @@ export function lowerLinks(
       tenant: scopeKey(clause.tenantKey) ?? { mode: unscoped },
       principal: scopeKey(clause.principalKey),
     });
-    on.resources.push(lowering.places.mark(target, span));
+    on.resources.push(lowering.sourceMap.mark(target, span));
     const name = clause.link === 1 ? clause.name : `link_${clause.link}`;
     const unmatched = clause.unmatched ?? (chain.keepsNull ? "keep_null" : "exclude");
     const relationship = { name, columns: [clause.column], resource: target.name, unmatched };
-    end.relationships.push(lowering.places.mark(relationship, span));
+    end.relationships.push(lowering.sourceMap.mark(relationship, span));
     const reached = { end: target, path: [...path, name] };
     const keepsNull = chain.keepsNull || unmatched === "keep_null";
     const matched = keepsNull ? chain.matched : { ...reached, key: clause.targetColumn };

@@ -1,13 +1,14 @@
+import { quote } from "../../base/words.ts";
 import type { Span } from "../diagnostic.ts";
+import { ascends } from "../grants.ts";
 import type { CapabilitySpec, PlanBody } from "../schema.ts";
 import { type Measure, PROTECTED_AGGREGATE, type TimeRange } from "../syntax/protected-grammar.ts";
 import type { CapabilityBlock, CapabilityClause } from "./capability.ts";
 import type { Lowering } from "./lowering.ts";
 import { fromOf, planBody } from "./plan.ts";
 import { type Links, lowerLinks, withhold } from "./protected-links.ts";
-import { checkLiterals } from "./protected-literals.ts";
 
-type Step = Record<string, unknown>;
+type PlanPart = Record<string, unknown>;
 
 /** The names that a comparison adds for each measure. */
 export const PERIOD_SUFFIXES = ["", "_before", "_change", "_percent_change"];
@@ -28,8 +29,8 @@ export function lowerProtectedRead(
 }
 
 class ProtectedRead {
-  readonly #measures: Step[] = [];
-  readonly #calculations: Step[] = [];
+  readonly #measures: PlanPart[] = [];
+  readonly #calculations: PlanPart[] = [];
   readonly #aliases: Set<string>;
 
   constructor(
@@ -99,29 +100,35 @@ class ProtectedRead {
     const shown = new Set(measureNames);
     for (const dimension of this.block.all("GROUP DIMENSION")) {
       if (!withheld.has(dimension.as) || dimension.bands) continue;
-      withhold(capability, this.links.grant(dimension.field, this.lowering.places.of(dimension)));
+      withhold(
+        capability,
+        this.links.grant(dimension.field, this.lowering.sourceMap.of(dimension)),
+      );
     }
     const changes = [...withheld].flatMap((name) => PERIOD_SUFFIXES.map((suffix) => name + suffix));
     capability.withheld.push(...changes.filter((name) => shown.has(name) && !withheld.has(name)));
   }
 
-  #granted<T extends { field?: string }>(step: T, span: Span = this.lowering.places.of(step)): T {
+  #granted<T extends { field?: string }>(
+    step: T,
+    span: Span = this.lowering.sourceMap.of(step),
+  ): T {
     return step.field === undefined ? step : { ...step, field: this.links.grant(step.field, span) };
   }
 
-  #filters(): Step[] {
+  #filters(): PlanPart[] {
     return [
       ...this.block.all("PROTECTED FILTER").map((filter) => this.#granted(filter)),
       ...this.block.all("PROTECTED TIME WINDOW").map((window) => this.#within(window)),
     ];
   }
 
-  #within(clause: TimeRange): Step {
+  #within(clause: TimeRange): PlanPart {
     return { field: this.#granted(clause).field, op: "within", value: clause.range };
   }
 
   /** Ranges that are not compared still say which rows count. */
-  #anyRange(): Step[] {
+  #anyRange(): PlanPart[] {
     const ranges = this.block.all("COMPARE RANGE").map((range) => this.#within(range));
     return ranges.length > 1 ? [{ any: ranges }] : ranges;
   }
@@ -134,12 +141,12 @@ class ProtectedRead {
    * The first range is the period before, and the second is the one that is reported. With a time
    * dimension on their field they are shown bucket by bucket instead, unless a change is ranked.
    */
-  #comparison(): Step | undefined {
+  #comparison(): PlanPart | undefined {
     const { block, lowering } = this;
     const [before, after, third] = block.all("COMPARE RANGE");
     if (!before || !after) return undefined;
     if (third || before.field !== after.field) {
-      const span = lowering.places.of(third ?? after);
+      const span = lowering.sourceMap.of(third ?? after);
       const message = "A comparison has two ranges, of one field.";
       lowering.report("INVALID_VALUE", span, message, "Keep two, and name the same field.");
     }
@@ -152,7 +159,7 @@ class ProtectedRead {
   #addMeasures(isCompared: boolean, hasTime: boolean): string[] {
     return this.block.all("MEASURE").flatMap((clause) => {
       const { as } = clause;
-      const span = this.lowering.places.of(clause);
+      const span = this.lowering.sourceMap.of(clause);
       const add = (measure: Measure, name: string): string => {
         const { fn, field } = measure;
         if (fn !== "completion_rate") {
@@ -208,7 +215,7 @@ class ProtectedRead {
     );
   }
 
-  #order(): Step[] {
+  #order(): PlanPart[] {
     const { block, lowering } = this;
     const order = block.one("AGGREGATE ORDER BY");
     if (!order) return [];
@@ -216,5 +223,36 @@ class ProtectedRead {
     if (of !== "time") return [{ field: of === "value" ? alias : `${alias}_${of}`, dir }];
     const time = lowering.required(block, "TIME DIMENSION");
     return time ? [{ field: time.as, dir }] : [];
+  }
+}
+
+const BEGINS_WITH_DATE = /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])($|[T ])/i;
+
+/** The times and bands of a protected read, whose faults would otherwise wait for activation. */
+function checkLiterals(block: CapabilityBlock, lowering: Lowering): void {
+  const report = (clause: object, message: string, remedy: string): void =>
+    lowering.report("INVALID_VALUE", lowering.sourceMap.of(clause), message, remedy);
+
+  for (const clause of [...block.all("PROTECTED TIME WINDOW"), ...block.all("COMPARE RANGE")]) {
+    const fixed = Object.values(clause.range).flatMap((end) =>
+      typeof end === "object" ? [] : String(end),
+    );
+    const misspelled = fixed.find((time) => !BEGINS_WITH_DATE.test(time));
+    const [from = Number.NaN, until = Number.NaN] = fixed.map(Date.parse);
+    if (misspelled !== undefined) {
+      report(clause, `${quote(misspelled)} is not a time.`, "Write it as '2026-01-31T00:00:00Z'.");
+    } else if (from >= until) {
+      report(clause, "This range holds no time.", "Put the earlier time first.");
+    }
+  }
+  for (const clause of block.all("GROUP DIMENSION")) {
+    const { bands, labels = [] } = clause;
+    if (!bands) continue;
+    const count = bands.length + 1;
+    if (!ascends(bands)) {
+      report(clause, "A band's edges must ascend.", "List each once, from the smallest.");
+    } else if (labels.length !== count || new Set(labels).size !== count) {
+      report(clause, `These edges make ${count} bands.`, "Give that many labels, all different.");
+    }
   }
 }

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { AnswerLimits, ResourceSpec } from "./boundary.ts";
-import { Budget } from "./budget.ts";
+import { AnswerLimits, Budget, ResourceSpec } from "./boundary.ts";
 import { ProposalBody } from "./proposal.ts";
 import { Count, Decimal, Literal, Name, ResourceName, Text } from "./values.ts";
 

@@ -1,5 +1,5 @@
 import { byLikeness, quote } from "../../base/words.ts";
-import { type Span, Unreadable } from "../diagnostic.ts";
+import { ParseError, type Span } from "../diagnostic.ts";
 import { MAX_ITEMS, tooMany } from "../size.ts";
 import type { Reader } from "./reader.ts";
 
@@ -96,11 +96,11 @@ export class Block<G extends Grammar> {
       const remedy = "Keep one of them. A list goes on to the next line after a comma.";
       reader.fail("REPEATED_CLAUSE", message, remedy, reader.since(start));
     }
-    if (earlier.length === MAX_ITEMS) throw new Unreadable(tooMany(`${keywords} lines`, start));
+    if (earlier.length === MAX_ITEMS) throw new ParseError(tooMany(`${keywords} lines`, start));
     const value = rule.read(reader);
     reader.finish();
     const span = reader.since(start);
-    if (typeof value === "object" && value !== null) reader.places.mark(value, span);
+    if (typeof value === "object" && value !== null) reader.sourceMap.mark(value, span);
     earlier.push({ value, span });
     this.#clauses.set(keywords, earlier);
   }

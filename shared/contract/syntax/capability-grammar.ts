@@ -35,7 +35,7 @@ export const CAPABILITY = {
     const arg = reader.name();
     reader.expect(".");
     const field = readScalarArg(reader, reader.name());
-    return { arg, field: reader.places.mark(field, reader.since(start)) };
+    return { arg, field: reader.sourceMap.mark(field, reader.since(start)) };
   }),
   LOOKUP: once("arg BY column", (reader) => {
     const arg = reader.name();

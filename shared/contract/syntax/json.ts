@@ -1,9 +1,9 @@
 import Big from "big.js";
 import { isStorable } from "../../base/value.ts";
 import { quote } from "../../base/words.ts";
-import { type DiagnosticCode, diagnostic, type Span, START, Unreadable } from "../diagnostic.ts";
-import type { Key, Places } from "../places.ts";
+import { type DiagnosticCode, diagnostic, ParseError, type Span, START } from "../diagnostic.ts";
 import { MAX_ITEMS, tooMany } from "../size.ts";
+import type { Key, SourceMap } from "../source-map.ts";
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 
@@ -15,8 +15,8 @@ const SCALAR = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d{1,3})?|true|false|null/
  * Reads JSON and remembers where each value stood. Unlike `JSON.parse`, it refuses what would be
  * lost without a word: a repeated key, and a number that a double cannot hold.
  */
-export function readJson(text: string, places: Places, origin: Span = START): Json {
-  return new JsonReader(text, places, origin).document();
+export function readJson(text: string, sourceMap: SourceMap, origin: Span = START): Json {
+  return new JsonReader(text, sourceMap, origin).document();
 }
 
 class JsonReader {
@@ -26,7 +26,7 @@ class JsonReader {
 
   constructor(
     private readonly text: string,
-    private readonly places: Places,
+    private readonly sourceMap: SourceMap,
     origin: Span,
   ) {
     this.#line = origin.line;
@@ -57,7 +57,7 @@ class JsonReader {
     if (!this.#accept(close)) {
       do {
         const span = this.#here();
-        if (members.size === MAX_ITEMS) throw new Unreadable(tooMany("items in a list", span));
+        if (members.size === MAX_ITEMS) throw new ParseError(tooMany("items in a list", span));
         const key = isObject ? this.#key(members) : members.size;
         spans[key] = { ...span, length: isObject ? String(key).length + 2 : 1 };
         members.set(key, this.#value(depth + 1));
@@ -65,7 +65,7 @@ class JsonReader {
       if (!this.#accept(close)) this.#expected(`a comma or ${close}`);
     }
     const value = isObject ? Object.fromEntries(members) : [...members.values()];
-    return this.places.mark(value, start, spans);
+    return this.sourceMap.mark(value, start, spans);
   }
 
   #key(earlier: Map<Key, Json>): string {
@@ -135,6 +135,6 @@ class JsonReader {
   }
 
   #fail(code: DiagnosticCode, message: string, remedy: string, span = this.#here()): never {
-    throw new Unreadable(diagnostic(code, span, message, remedy));
+    throw new ParseError(diagnostic(code, span, message, remedy));
   }
 }

@@ -1,6 +1,6 @@
-import { type Diagnostic, diagnostic, Unreadable } from "../diagnostic.ts";
-import { Places } from "../places.ts";
+import { type Diagnostic, diagnostic, ParseError } from "../diagnostic.ts";
 import { MAX_ITEMS, MAX_SYNTAX_ERRORS, tooMany } from "../size.ts";
+import { SourceMap } from "../source-map.ts";
 import { Block, type Grammar } from "./block.ts";
 import { CAPABILITY } from "./capability-grammar.ts";
 import { BOUNDARY, BUDGET, CONTEXT, WORKFLOW } from "./grammar.ts";
@@ -25,7 +25,7 @@ export interface SyntaxTree {
   blocks: { [K in Kind]: BlockOf<K>[] };
   tokens: Token[];
   lines: Line[];
-  places: Places;
+  sourceMap: SourceMap;
   diagnostics: Diagnostic[];
 }
 
@@ -49,7 +49,7 @@ export function parse(text: string): SyntaxTree {
     blocks: { context: [], boundary: [], resource: [], budget: [], capability: [], workflow: [] },
     tokens,
     lines: logicalLines(tokens),
-    places: new Places(),
+    sourceMap: new SourceMap(),
     diagnostics,
   };
   const blocks = splitBlocks(tree.lines);
@@ -103,7 +103,7 @@ function parseBlock(tree: SyntaxTree, [header, ...body]: [Line, ...Line[]]): voi
       reader.usage = "END";
       reader.finish();
     });
-    if (!isRead) block.noteUnread(new Reader(line, tree.places));
+    if (!isRead) block.noteUnread(new Reader(line, tree.sourceMap));
   }
   const last = body.at(-1) ?? header;
   block.lastLine = last.at(-1)?.lastLine ?? block.lastLine;
@@ -119,10 +119,10 @@ function parseBlock(tree: SyntaxTree, [header, ...body]: [Line, ...Line[]]): voi
 function readLine(tree: SyntaxTree, line: Line, read: (reader: Reader) => void): boolean {
   if (tree.diagnostics.length >= MAX_SYNTAX_ERRORS) return false;
   try {
-    read(new Reader(line, tree.places));
+    read(new Reader(line, tree.sourceMap));
     return true;
   } catch (error) {
-    if (!(error instanceof Unreadable)) throw error;
+    if (!(error instanceof ParseError)) throw error;
     if (!line.some(({ kind }) => kind === "invalid")) tree.diagnostics.push(error.diagnostic);
     return false;
   }

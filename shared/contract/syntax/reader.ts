@@ -1,9 +1,9 @@
 import Big from "big.js";
 import { quote } from "../../base/words.ts";
-import { type DiagnosticCode, diagnostic, type Span, Unreadable } from "../diagnostic.ts";
-import type { Places } from "../places.ts";
+import { type DiagnosticCode, diagnostic, ParseError, type Span } from "../diagnostic.ts";
 import type { Literal } from "../schema.ts";
 import { MAX_ITEMS, tooMany } from "../size.ts";
+import type { SourceMap } from "../source-map.ts";
 import { isSymbol, type Line } from "./lines.ts";
 import type { Token, TokenKind } from "./tokenize.ts";
 
@@ -17,7 +17,7 @@ export class Reader {
 
   constructor(
     private readonly tokens: Line,
-    readonly places: Places,
+    readonly sourceMap: SourceMap,
   ) {}
 
   peek(ahead = 0): Token | undefined {
@@ -145,11 +145,11 @@ export class Reader {
     const spans: Record<number, Span> = {};
     do {
       const itemStart = this.here;
-      if (items.length === MAX_ITEMS) throw new Unreadable(tooMany("items in a list", itemStart));
+      if (items.length === MAX_ITEMS) throw new ParseError(tooMany("items in a list", itemStart));
       items.push(readItem());
       spans[items.length - 1] = this.since(itemStart);
     } while (this.accept(separator));
-    return this.places.mark(items, this.since(start), spans);
+    return this.sourceMap.mark(items, this.since(start), spans);
   }
 
   parenthesized<T>(readItem: () => T): T[] {
@@ -191,7 +191,7 @@ export class Reader {
   }
 
   fail(code: DiagnosticCode, message: string, remedy: string, span = this.here): never {
-    throw new Unreadable(diagnostic(code, span, message, remedy));
+    throw new ParseError(diagnostic(code, span, message, remedy));
   }
 
   #number(): string {

@@ -102,7 +102,7 @@ function readRelationship(reader: Reader): Relationship {
     UNMATCHED: () => reader.oneOf(UNMATCHED),
   });
   const relationship = { name, columns, resource, reverse, unmatched };
-  return reader.places.mark(relationship, target, { resource: target });
+  return reader.sourceMap.mark(relationship, target, { resource: target });
 }
 
 function readField(reader: Reader): FieldSpec {

@@ -1,7 +1,7 @@
 import type { Caller } from "../../../shared/auth/caller.ts";
 import { scopeOf } from "../../../shared/auth/scope.ts";
 import { attempt } from "../../../shared/base/errors.ts";
-import { contractOf } from "../../../shared/contract/compile.ts";
+import { contractOf } from "../../../shared/contract/compiler/compile.ts";
 import { buildModel } from "../../../shared/contract/model.ts";
 import { findResource, type ResolveOptions, resolvePlan } from "../../../shared/plan/resolve.ts";
 import { parsePlan } from "../../../shared/plan/schema.ts";

@@ -8,7 +8,7 @@ import type {
   ContractVersion,
   contractOperations,
 } from "../../../../shared/client/operations/contract.ts";
-import { contractOf } from "../../../../shared/contract/compile.ts";
+import { contractOf } from "../../../../shared/contract/compiler/compile.ts";
 import type { Lock } from "../../../../shared/contract/lock.ts";
 import { Contract } from "../../../../shared/contract/schema.ts";
 import type { Ledger } from "../../../../shared/ledger/ledger.ts";

@@ -1,7 +1,7 @@
-import type { Diagnostic, DiagnosticCode, Span } from "./diagnostic.ts";
+import type { Diagnostic, DiagnosticCode, Span } from "../diagnostic.ts";
 
 /** A block, with the keywords of each of its clauses that could not be read. */
-export interface Damaged {
+export interface UnparsedBlock {
   span: Span;
   lastLine: number;
   unread: ReadonlySet<string>;
@@ -35,9 +35,12 @@ const CAUSES: Partial<Record<DiagnosticCode, string[]>> = {
 };
 
 /** Leaves out each fault that an unread clause of its block may have caused, as it would mislead. */
-export function withoutConsequences(diagnostics: Diagnostic[], damaged: Damaged[]): Diagnostic[] {
+export function withoutConsequences(
+  diagnostics: Diagnostic[],
+  unparsed: UnparsedBlock[],
+): Diagnostic[] {
   const unreadAt = new Map<number, ReadonlySet<string>>();
-  for (const { span, lastLine, unread } of damaged) {
+  for (const { span, lastLine, unread } of unparsed) {
     for (let line = span.line; line <= lastLine; line += 1) unreadAt.set(line, unread);
   }
   return diagnostics.filter(({ code, line, remedy }) => {

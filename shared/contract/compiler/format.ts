@@ -1,11 +1,11 @@
-import { type Diagnostic, hasErrors, normalizeText, Unreadable } from "./diagnostic.ts";
+import { type Diagnostic, hasErrors, normalizeText, ParseError } from "../diagnostic.ts";
+import { sizeFault } from "../size.ts";
+import { SourceMap } from "../source-map.ts";
+import { readJson } from "../syntax/json.ts";
+import { isSymbol, type Line } from "../syntax/lines.ts";
+import { closesBlock, opensBlock, parse } from "../syntax/parse.ts";
+import type { Token } from "../syntax/tokenize.ts";
 import { isJsonContract } from "./json-contract.ts";
-import { Places } from "./places.ts";
-import { sizeFault } from "./size.ts";
-import { readJson } from "./syntax/json.ts";
-import { isSymbol, type Line } from "./syntax/lines.ts";
-import { closesBlock, opensBlock, parse } from "./syntax/parse.ts";
-import type { Token } from "./syntax/tokenize.ts";
 
 const INDENT = "  ";
 const TIGHT_BEFORE = new Set([",", ")", ".", "|"]);
@@ -48,11 +48,11 @@ export function formatContract(text: string): Formatted {
 function formatJson(source: string): Formatted {
   try {
     return {
-      text: `${JSON.stringify(readJson(source, new Places()), null, 2)}\n`,
+      text: `${JSON.stringify(readJson(source, new SourceMap()), null, 2)}\n`,
       diagnostics: [],
     };
   } catch (error) {
-    if (error instanceof Unreadable) return { diagnostics: [error.diagnostic] };
+    if (error instanceof ParseError) return { diagnostics: [error.diagnostic] };
     throw error;
   }
 }

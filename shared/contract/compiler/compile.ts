@@ -1,21 +1,21 @@
-import { digest } from "../base/digest.ts";
-import { refuse } from "../base/errors.ts";
-import { check } from "./check/check.ts";
-import type { Target } from "./check/context.ts";
-import { type Damaged, withoutConsequences } from "./consequences.ts";
+import { digest } from "../../base/digest.ts";
+import { refuse } from "../../base/errors.ts";
+import { check } from "../check/check.ts";
+import type { Target } from "../check/context.ts";
 import {
   type Diagnostic,
   hasErrors,
   normalizeText,
   renderDiagnostics,
   START,
-} from "./diagnostic.ts";
+} from "../diagnostic.ts";
+import { lower } from "../lower/lower.ts";
+import { Contract } from "../schema.ts";
+import { sizeFault } from "../size.ts";
+import type { SourceMap } from "../source-map.ts";
+import { isComplete, parse } from "../syntax/parse.ts";
+import { type UnparsedBlock, withoutConsequences } from "./consequences.ts";
 import { isJsonContract, readJsonContract } from "./json-contract.ts";
-import { lower } from "./lower/lower.ts";
-import type { Places } from "./places.ts";
-import { Contract } from "./schema.ts";
-import { sizeFault } from "./size.ts";
-import { isComplete, parse } from "./syntax/parse.ts";
 
 export interface CompileOptions {
   /** `edge`, the default, refuses what a Worker cannot serve. */
@@ -34,10 +34,10 @@ export interface Compiled {
 /** A contract that has been read and not yet checked. */
 export interface Draft {
   contract?: Contract;
-  places: Places;
+  sourceMap: SourceMap;
   diagnostics: Diagnostic[];
   /** The blocks in which some line could not be read. */
-  damaged: Damaged[];
+  unparsed: UnparsedBlock[];
 }
 
 /**
@@ -54,7 +54,7 @@ export function compileContract(text: string, options: CompileOptions = {}): Com
   const source = normalizeText(text);
   const draft = isJsonContract(source) ? readJsonContract(source) : readLanguage(source);
   const found = [...draft.diagnostics, ...checkDraft(draft, options.target ?? "edge")];
-  const diagnostics = withoutConsequences(found, draft.damaged)
+  const diagnostics = withoutConsequences(found, draft.unparsed)
     .map((each): Diagnostic => (options.strict ? { ...each, severity: "error" } : each))
     .sort((a, b) => a.line - b.line || a.column - b.column);
   if (!draft.contract || hasErrors(diagnostics)) return { diagnostics };
@@ -90,21 +90,22 @@ export function contractOf(text: string, options?: CompileOptions): Contract {
 
 function readLanguage(source: string): Draft {
   const tree = parse(source);
-  if (!isComplete(tree)) return { places: tree.places, diagnostics: tree.diagnostics, damaged: [] };
+  if (!isComplete(tree))
+    return { sourceMap: tree.sourceMap, diagnostics: tree.diagnostics, unparsed: [] };
   const { contract, diagnostics } = lower(tree);
-  const damaged = Object.values(tree.blocks)
+  const unparsed = Object.values(tree.blocks)
     .flat()
     .filter((block) => block.unread.size > 0);
   return {
     contract,
-    places: tree.places,
+    sourceMap: tree.sourceMap,
     diagnostics: [...tree.diagnostics, ...diagnostics],
-    damaged,
+    unparsed,
   };
 }
 
-function checkDraft({ contract, places }: Draft, target: Target): Diagnostic[] {
+function checkDraft({ contract, sourceMap }: Draft, target: Target): Diagnostic[] {
   if (!contract) return [];
-  places.inherit(contract, START);
-  return check(contract, places, target);
+  sourceMap.inherit(contract, START);
+  return check(contract, sourceMap, target);
 }

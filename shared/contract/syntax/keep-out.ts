@@ -1,6 +1,6 @@
-import { present } from "../base/assert.ts";
-import { isPrintable, printName } from "./print.ts";
-import { parse } from "./syntax/parse.ts";
+import { present } from "../../base/assert.ts";
+import { isPrintable, printName } from "../print.ts";
+import { parse } from "./parse.ts";
 
 /** Columns for a resource of a boundary, or without a boundary for a capability. */
 interface Addition {

@@ -1,6 +1,6 @@
-import { type Diagnostic, normalizeText } from "./diagnostic.ts";
-import { sizeFault } from "./size.ts";
-import { parse } from "./syntax/parse.ts";
+import { type Diagnostic, normalizeText } from "../diagnostic.ts";
+import { sizeFault } from "../size.ts";
+import { parse } from "./parse.ts";
 
 interface Position {
   line: number;
