@@ -78,9 +78,8 @@ export async function provisionPostgres(): Promise<Provisioned> {
   };
 }
 
-export async function provisionMysql(): Promise<Provisioned> {
+export async function provisionMysql(name = freshName()): Promise<Provisioned> {
   const server = serverUrl("AMBIT_TEST_MYSQL_URL");
-  const name = freshName();
   const roles = { reader: `${name}_reader`, writer: `${name}_writer` };
   const settings = { multipleStatements: true, allowPublicKeyRetrieval: true };
   const owner = await createConnection({ ...mysql2Options(server), ...settings });

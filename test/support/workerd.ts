@@ -28,6 +28,31 @@ const COUNTING_ENTRY = `
     },
   };`;
 
+/** Put before a bundle, it moves that Worker's clock. */
+function movedClock(offsetMs: number) {
+  return `{
+    const RealDate = Date;
+    const now = () => RealDate.now() + ${offsetMs};
+    globalThis.Date = new Proxy(RealDate, {
+      construct: (_, args, target) => Reflect.construct(RealDate, args.length ? args : [now()], target),
+      get: (_, name) => (name === "now" ? now : RealDate[name]),
+    });
+  }`;
+}
+
+/** Added to the entry. Alarms go by the real clock, so their times are moved back. */
+function movedAlarms(offsetMs: number) {
+  return `
+    import { TenantBudget as Unmoved } from "./bundle.js";
+    export class TenantBudget extends Unmoved {
+      constructor(state, env) {
+        const setAlarm = state.storage.setAlarm.bind(state.storage);
+        state.storage.setAlarm = (time) => setAlarm(time - (${offsetMs}));
+        super(state, env);
+      }
+    }`;
+}
+
 export interface WorkerdOptions {
   port: number;
   /** Where the Durable Objects keep their data. */
@@ -38,11 +63,17 @@ export interface WorkerdOptions {
   bindings?: Partial<Record<WorkerName, Partial<WorkerOptions>>>;
   /** For a benchmark: nothing stands in front of the bundle, and V8's inspector listens here. */
   inspectorPort?: number;
+  /** How far the Workers' clocks are ahead of the real one. */
+  clockOffsetMs?: number;
 }
 
 /** A Worker's deployable bundle as Miniflare takes it, behind any other modules. */
-export async function workerOptions(worker: WorkerName, inFront: Record<string, string> = {}) {
-  const scripts = Object.entries({ ...inFront, "/bundle.js": await bundleOf(worker) });
+export async function workerOptions(
+  worker: WorkerName,
+  inFront: Record<string, string> = {},
+  prelude = "",
+) {
+  const scripts = Object.entries({ ...inFront, "/bundle.js": prelude + (await bundleOf(worker)) });
   return {
     name: WORKERS[worker].name,
     compatibilityDate: WORKERS[worker].compatibility_date,
@@ -57,11 +88,13 @@ export async function workerOptions(worker: WorkerName, inFront: Record<string, 
 
 /** Both Workers' deployable bundles in one workerd, on `port` and the next. */
 export async function startWorkerd(options: WorkerdOptions) {
-  const { port, folder, variables, onLog, bindings, inspectorPort } = options;
-  const entry = inspectorPort ? {} : { "/entry.js": COUNTING_ENTRY };
+  const { port, folder, variables, onLog, bindings, inspectorPort, clockOffsetMs } = options;
+  const clock = clockOffsetMs ? movedClock(clockOffsetMs) : "";
+  const alarms = clockOffsetMs ? movedAlarms(clockOffsetMs) : "";
+  const entry = inspectorPort ? {} : { "/entry.js": COUNTING_ENTRY + alarms };
   const [mcp, approval] = await Promise.all([
-    workerOptions("mcp", entry),
-    workerOptions("approval"),
+    workerOptions("mcp", entry, clock),
+    workerOptions("approval", {}, clock),
   ]);
 
   const miniflare = new Miniflare({
