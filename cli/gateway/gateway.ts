@@ -7,7 +7,7 @@ import { digest } from "../../shared/base/digest.ts";
 import { refuse } from "../../shared/base/errors.ts";
 import { ENDPOINT_PARAMETER, parseAddress } from "../../shared/source/address.ts";
 import { embeddedBackend } from "./embedded.ts";
-import { mysqlBackend } from "./mysql.ts";
+import { mysqlBackend, vitessBackend } from "./mysql.ts";
 import { neonProtocol, neonService } from "./neon.ts";
 import { planetScaleProtocol, planetScaleService } from "./planetscale.ts";
 import { postgresBackend } from "./postgres.ts";
@@ -19,8 +19,12 @@ import {
   type Service,
 } from "./protocol.ts";
 
-/** A `postgres://` or `mysql://` URL, or one role of a PGlite, which may still be opening. */
-export type Database = string | { pglite: PGlite | Promise<PGlite>; role: string };
+/**
+ * A `postgres://` or `mysql://` URL; the URL of a MySQL that is to pass for Vitess; or one role of
+ * a PGlite, which may still be opening.
+ */
+export type Database =
+  string | { vitess: string } | { pglite: PGlite | Promise<PGlite>; role: string };
 
 export interface GatewayRequest {
   /** The name under which the database was given. */
@@ -90,11 +94,13 @@ export async function startGateway<Name extends string>(
 
 function serve(name: string, database: Database): Served {
   const password = randomBytes(18).toString("hex");
-  if (typeof database !== "string") {
+  if (typeof database !== "string" && "pglite" in database) {
     const service = neonService(embeddedBackend(database.pglite, database.role));
     return { name, password, isServer: false, protocol: neonProtocol, service };
   }
-  const { engine, url } = parseAddress(database, `The address of ${name}`);
+  const [address, backend] =
+    typeof database === "string" ? [database, mysqlBackend] : [database.vitess, vitessBackend];
+  const { engine, url } = parseAddress(address, `The address of ${name}`);
   return engine === "postgres"
     ? {
         name,
@@ -108,7 +114,7 @@ function serve(name: string, database: Database): Served {
         password,
         isServer: true,
         protocol: planetScaleProtocol,
-        service: planetScaleService(mysqlBackend(url)),
+        service: planetScaleService(backend(url)),
       };
 }
 
@@ -140,9 +146,7 @@ async function answer(
   }
 
   const text = await readBody(request);
-  if (text === undefined) {
-    return protocol.badRequest(`request is too large (max is ${MAX_BODY_BYTES} bytes)`);
-  }
+  if (text === undefined) return protocol.tooLarge;
   let accepted: Accepted;
   try {
     accepted = served.service.accept(JSON.parse(text), request.headers);

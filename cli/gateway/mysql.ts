@@ -61,6 +61,23 @@ export function mysqlBackend(url: URL): MysqlBackend {
   };
 }
 
+/** Passes over quoted text and names. */
+const VERSION_VARIABLE = /`[^`]*`|'[^']*'|(@@version\b)/gi;
+
+/**
+ * Also names itself as Vitess does: in `@@version`, but not in `version()`. `ambit dev` does not
+ * use it, since a commit on Vitess leaves out the check for triggers, which a real MySQL may have.
+ */
+export function vitessBackend(url: URL): MysqlBackend {
+  const backend = mysqlBackend(url);
+  const rewrite = (text: string): string =>
+    text.replace(VERSION_VARIABLE, (token, variable) => (variable ? "'8.0.31-Vitess'" : token));
+  return {
+    ...backend,
+    execute: (text, transaction) => backend.execute(rewrite(text), transaction),
+  };
+}
+
 function openPool(url: URL, setUp: string): Pool {
   const pool = createPool({
     ...mysql2Options(url),

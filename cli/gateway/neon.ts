@@ -13,6 +13,9 @@ export interface PostgresBackend {
   close(): Promise<void>;
 }
 
+/** No connection could be had. The cause is Postgres's own error, if it was Postgres that refused. */
+export class ConnectError extends Error {}
+
 /** Statements run in the order of the calls, which need not wait for one another. */
 export type Query = (statement: Statement) => Promise<PostgresResult & { command: string }>;
 
@@ -26,16 +29,9 @@ const ISOLATION_LEVELS = new Map([
   ["Serializable", "serializable"],
 ]);
 
-const ERROR_FIELDS = [
-  "severity",
-  "code",
-  "detail",
-  "hint",
-  "schema",
-  "table",
-  "column",
-  "constraint",
-];
+const RESPONSE_TOO_LARGE = `response is too large (max is ${MAX_BODY_BYTES} bytes)`;
+
+const ERROR_FIELDS = ["detail", "hint", "schema", "table", "column", "constraint"];
 
 export const neonProtocol: Protocol = {
   scheme: "postgres",
@@ -44,8 +40,9 @@ export const neonProtocol: Protocol = {
     const url = parseUrl(String(headers["neon-connection-string"]));
     return url && { user: url.username, password: url.password };
   },
-  unauthorized: errorReply(new Error("password authentication failed")),
-  badRequest: (message) => errorReply(new Error(message)),
+  unauthorized: proxyReply(400, "password authentication failed"),
+  badRequest: (message) => proxyReply(400, message),
+  tooLarge: proxyReply(413, `request is too large (max is ${MAX_BODY_BYTES} bytes)`),
 };
 
 export function neonService(backend: PostgresBackend): Service {
@@ -81,18 +78,25 @@ function runBatch(
   async function withinLimit(statement: Statement): Promise<unknown> {
     const { command, fields, rows, rowCount } = await query(statement);
     for (const row of rows) for (const text of row) bytes += text?.length ?? 0;
-    if (bytes > MAX_BODY_BYTES) {
-      throw new Error(`response is too large (max is ${MAX_BODY_BYTES} bytes)`);
-    }
+    if (bytes > MAX_BODY_BYTES) throw new Error(RESPONSE_TOO_LARGE);
     return { command, fields, rows, rowCount, rowAsArray: true };
   }
   const statements = queries.map(({ query: sql, params }) => ({ sql, params }));
   return inTransaction(withinLimit, statements, mode);
 }
 
-/** Only an error from Postgres itself has a SQLSTATE. */
+/** As on Neon, a failure to connect has the status 500, unless the database's name is wrong. */
 function errorReply(error: Error): Reply {
-  const fields = "severity" in error ? Object(error) : {};
+  if (!(error instanceof ConnectError)) {
+    return proxyReply(error.message === RESPONSE_TOO_LARGE ? 507 : 400, error.message, error);
+  }
+  return proxyReply(Object(error.cause).code === "3D000" ? 400 : 500, error.message, error.cause);
+}
+
+/** An error as Neon's proxy writes it. Only one from Postgres itself has a SQLSTATE. */
+export function proxyReply(status: number, message: string, cause?: unknown): Reply {
+  const fields = "severity" in Object(cause) ? Object(cause) : {};
+  const { code = "", severity = "" } = fields;
   const details = ERROR_FIELDS.map((name) => [name, fields[name] ?? null]);
-  return { status: 400, body: { message: error.message, ...Object.fromEntries(details) } };
+  return { status, body: { message, code, severity, ...Object.fromEntries(details) } };
 }

@@ -23,11 +23,13 @@ export const planetScaleProtocol: Protocol = {
     status: 401,
     body: { error: { code: "unauthenticated", message: "invalid auth credentials" } },
   },
-  badRequest: (message) => ({
-    status: 400,
-    body: { error: { code: "invalid_argument", message } },
-  }),
+  badRequest,
+  tooLarge: badRequest(`request is too large (max is ${MAX_BODY_BYTES} bytes)`),
 };
+
+function badRequest(message: string): Reply {
+  return { status: 400, body: { error: { code: "invalid_argument", message } } };
+}
 
 export function planetScaleService(backend: MysqlBackend): Service {
   return {

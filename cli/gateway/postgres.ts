@@ -1,7 +1,7 @@
 import pg from "pg";
 import { queryAsText } from "../../shared/source/transports/hyperdrive-postgres.ts";
 import type { PostgresResult, Statement } from "../../shared/source/transports/postgres.ts";
-import type { PostgresBackend, Query } from "./neon.ts";
+import { ConnectError, type PostgresBackend, type Query } from "./neon.ts";
 import { isOnLoopback } from "./protocol.ts";
 
 const POOL_SIZE = 20;
@@ -22,7 +22,8 @@ export function postgresBackend(url: URL): PostgresBackend {
   return {
     async withConnection(work) {
       const client = await pool.connect().catch((error) => {
-        throw new Error(`Couldn't connect to compute node: ${error.message || error.code}`);
+        const unreached = `Couldn't connect to compute node: ${error.message || error.code}`;
+        throw new ConnectError(error.severity ? error.message : unreached, { cause: error });
       });
       busy.add(client);
       let isBroken = false;

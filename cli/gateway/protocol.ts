@@ -34,6 +34,7 @@ export interface Protocol {
   credentialOf(headers: IncomingHttpHeaders): Credential | undefined;
   unauthorized: Reply;
   badRequest(message: string): Reply;
+  tooLarge: Reply;
 }
 
 export function isOnLoopback({ hostname }: URL): boolean {

@@ -1,5 +1,6 @@
 import { sql } from "drizzle-orm";
 import { afterEach, expect, test, vi } from "vitest";
+import { proxyReply } from "../../cli/gateway/neon.ts";
 import { openSource, sourceVariable } from "../../shared/source/open.ts";
 
 const options = { timeoutMs: 1000 };
@@ -57,6 +58,35 @@ test.each([
 ])("Vitess's %j is %s, though it arrives as HTTP 200", async (message, failure) => {
   stubFetch(200, { error: { code: "UNKNOWN", message } });
   await expect(open(PLANETSCALE).read(sql`select 1`, options)).rejects.toMatchObject({ failure });
+});
+
+test.each([
+  [500, "Too many connections to this endpoint. Please try again later.", "unreachable"],
+  [500, "Too many connections attempts", "unreachable"],
+  [500, "Failed to acquire permit to connect to the database.", "unreachable"],
+  [500, "Your project has exceeded the data transfer quota.", "unreachable"],
+  [402, "Your account or project has exceeded the compute time quota.", "unreachable"],
+  [500, "Control plane request failed: endpoint is temporarily unavailable.", "unreachable"],
+  [400, "This IP address 192.0.2.1 is not allowed to connect to this endpoint.", "unreachable"],
+  [400, "This VPC endpoint id vpce-1 is not allowed to connect to this endpoint.", "unreachable"],
+  [400, "This connection is trying to access this endpoint from a blocked network.", "unreachable"],
+  [400, "password authentication failed for user 'reader'", "unreachable"],
+  [500, "Couldn't connect to compute node", "unreachable"],
+  [507, "response is too large (max is 10485760 bytes)", "too_large"],
+  [400, "connection closed", "no_reply"],
+  [500, "could not parse postgres response", "no_reply"],
+])("Neon's HTTP %i %j is %s", async (status, message, failure) => {
+  stubFetch(status, proxyReply(status, message).body);
+  await expect(open(NEON).transact([sql`select 1`], options)).rejects.toMatchObject({ failure });
+});
+
+test.each([
+  [{ code: "P0001", severity: "ERROR", message: "Too many connections" }, "constraint"],
+  [{ code: "57P01", severity: "FATAL", message: "terminating connection" }, "no_reply"],
+  [{ code: "08P01", message: "Query cancelled, connection was terminated" }, "no_reply"],
+])("Neon's %j is judged by its code, not its words", async (body, failure) => {
+  stubFetch(400, body);
+  await expect(open(NEON).transact([sql`select 1`], options)).rejects.toMatchObject({ failure });
 });
 
 test.each([[{ id: 1 }], [Number.NaN], [new Date(0)]])(

@@ -1,5 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { startGateway } from "../../cli/gateway/gateway.ts";
 import { findTable } from "../../shared/contract/lock.ts";
 import { readCatalog } from "../../shared/source/catalog/catalog.ts";
 import { refusalFor } from "../../shared/source/failure.ts";
@@ -157,6 +158,19 @@ describe.each([
       ]);
     });
 
+    test("text in a _bin collation is text, and only bytes are bytes", async () => {
+      await db.sql(`alter table \`stored\` add exact varchar(9) collate utf8mb4_0900_bin,
+        add padded char(9) collate utf8mb4_bin, add body text collate latin1_bin,
+        add mood enum('éclair') collate utf8mb4_bin, add raw varbinary(9), add fixed binary(2);
+        insert into \`stored\` (exact, padded, body, mood, raw, fixed)
+        values ('éclair', 'éclair', 'éclair', 'éclair', 'é', 'a')`);
+      const computed = sql`select concat(exact, '!'), 'é' collate utf8mb4_bin from ${stored}`;
+      expect(await rowsOf(computed)).toEqual([["éclair!", "é"]]);
+      expect(await storedValues("exact", "padded", "body", "mood", "raw", "fixed")).toEqual([
+        ["éclair", "éclair", "éclair", "éclair", "w6k=", "YQA="],
+      ]);
+    });
+
     test("each statement runs in UTC, a write too", async () => {
       const zone = sql`insert into ${stored} (latin) values (@@time_zone)`;
       await writer.transact([zone], options);
@@ -232,6 +246,38 @@ describe.each([
     });
   });
 
+  if (transport === "Hyperdrive") {
+    test("a read and a transaction's reads name a function that Hyperdrive never caches", async () => {
+      const ownText =
+        engine === "postgres"
+          ? sql`select current_query()`
+          : sql`select info from performance_schema.processlist where id = connection_id()`;
+      const [inTransaction] = await writer.transact([ownText], options);
+      for (const rows of [await rowsOf(ownText), inTransaction?.rows]) {
+        expect(rows).toEqual([[expect.stringContaining("NOW()")]]);
+      }
+    });
+  }
+
+  if (transport === "Neon") {
+    test("a commit for which Postgres has no connection to spare never began", async () => {
+      await db.sql(`alter role ${db.roles.writer} connection limit 0;
+        select pg_terminate_backend(pid, 5000) from pg_stat_activity where usename = '${db.roles.writer}'`);
+      onTestFinished(
+        async () => void (await db.sql(`alter role ${db.roles.writer} connection limit -1`)),
+      );
+      // The gateway's pool may not yet have seen its connections end.
+      await vi.waitFor(
+        () =>
+          expect(writer.transact([sql`select 1`], options)).rejects.toMatchObject({
+            failure: "unreachable",
+            code: "53300",
+          }),
+        30_000,
+      );
+    });
+  }
+
   if (transport !== "Hyperdrive") {
     test("a read is one request", async () => {
       db.traffic.requests = [];
@@ -262,6 +308,29 @@ describe.each([
       const write = writer.transact([sql`insert into visits values (8)`], options);
       await expect(write).rejects.toMatchObject({ failure: "unreachable" });
       expect(await db.sql("select id from visits for update nowait")).toEqual([]);
+    });
+
+    test("the gateway types text in a _bin collation as Vitess does", async () => {
+      let reply: unknown;
+      db.traffic.intercept = async (_request, run) => {
+        const sent = await run();
+        reply = sent;
+        return sent;
+      };
+      await rowsOf(sql`select exact, body, raw from ${stored}`);
+      db.traffic.intercept = undefined;
+      expect(Object(reply).body.result.fields).toMatchObject([
+        { type: "VARBINARY", charset: 255 },
+        { type: "BLOB", charset: 255 },
+        { type: "VARBINARY", charset: 63 },
+      ]);
+    });
+
+    test("the catalog tells Vitess from MySQL", async () => {
+      const gateway = await startGateway({ read: { vitess: String(db.targets.read) } });
+      onTestFinished(gateway.close);
+      expect((await readCatalog(openSource(gateway.urls, "read"))).version).toMatch(/Vitess/);
+      expect((await readCatalog(reader)).version).not.toMatch(/Vitess/);
     });
 
     test("the gateway keeps PlanetScale's limit of 100,000 rows", async () => {

@@ -40,7 +40,8 @@ async function readServer(source: Source): Promise<Server> {
     select count(*) from information_schema.${level}_privileges
     where replace(grantee, '''', '') = current_user() and privilege_type in (${rights}))`;
   const fields = {
-    version: "version()",
+    // Vitess answers @@version itself, as in 8.0.31-Vitess, but passes version() on to MySQL.
+    version: "@@version",
     defaultSchema: "database()",
     mode: "@@global.sql_mode",
     zone: "timediff(now(), utc_timestamp())",

@@ -2,10 +2,10 @@ import type { Duplex } from "node:stream";
 import { present } from "../../base/assert.ts";
 import { type ResultSet, type Source, SourceError } from "../source.ts";
 import { patienceMs } from "./http.ts";
+import { uncached, withinReplyLimit } from "./hyperdrive.ts";
 import { type Execute, mysqlError, mysqlTransaction } from "./mysql.ts";
 import { mysqlText } from "./mysql-text.ts";
 import { mysql2Options, queryAsBytes, serverErrno } from "./mysql2.ts";
-import { withinReplyLimit } from "./socket.ts";
 
 const GOODBYE_LIMIT_MS = 1000;
 
@@ -55,7 +55,7 @@ async function run(
       },
     );
   try {
-    return await mysqlTransaction(execute, begin, statements);
+    return await mysqlTransaction(execute, begin, statements.map(uncached));
   } finally {
     // `end` resolves before its goodbye is written, and a request that ends first resets the socket.
     const goodbye = connection.end().then(

@@ -1,5 +1,6 @@
 import type { ClientBase, QueryArrayConfig } from "pg";
 import { type Source, SourceError } from "../source.ts";
+import { uncached, withinReplyLimit } from "./hyperdrive.ts";
 import {
   AS_TEXT,
   type PostgresResult,
@@ -8,7 +9,6 @@ import {
   type Statement,
 } from "./postgres.ts";
 import { inTransaction } from "./postgres-pipeline.ts";
-import { withinReplyLimit } from "./socket.ts";
 
 /** Postgres through `pg`. Hyperdrive keeps the pool, since a socket cannot outlive its request. */
 export function hyperdrivePostgres(url: URL): Source {
@@ -27,7 +27,8 @@ export function hyperdrivePostgres(url: URL): Source {
       await client.connect().catch((error) => {
         throw new SourceError("unreachable", postgresError(error).code);
       });
-      const results = inTransaction((each) => queryAsText(client, each), statements, { readOnly });
+      const marked = statements.map(({ sql, params }) => ({ sql: uncached(sql), params }));
+      const results = inTransaction((each) => queryAsText(client, each), marked, { readOnly });
       return await (readOnly ? withinReplyLimit(client.connection.stream, results) : results);
     } catch (error) {
       throw postgresError(error);

@@ -2,9 +2,17 @@ import { type ResultSet, SourceError, type SourceFailure } from "../source.ts";
 
 /* What the MySQL transports share: the shape of a result, the transaction, and the error codes. */
 
-/** A result as bytes, with Vitess's names for types. */
+export interface MysqlField {
+  name: string;
+  /** Vitess's name for the type, such as `UINT64` or `VARBINARY`. */
+  type: string;
+  /** The id of a collation. */
+  charset?: number | null;
+}
+
+/** A result as bytes. */
 export interface MysqlResult {
-  fields: { name: string; type: string }[];
+  fields: MysqlField[];
   /** One character for each byte. A Buffer for each value would take several times the memory. */
   rows: (string | null)[][];
   affected: number;
@@ -21,14 +29,20 @@ const WIRE_TYPES: [RegExp, string][] = [
   [/DATETIME|TIMESTAMP/, "timestamp"],
   [/DATE/, "date"],
   [/JSON/, "json"],
-  [/BLOB|BINARY|GEOMETRY|VECTOR/, "binary"],
+  [/GEOMETRY|VECTOR/, "binary"],
 ];
 
+const STRING_TYPE = /CHAR|TEXT|BINARY|BLOB/;
+const BINARY_CHARSET = 63;
+
+/** Vitess also calls text in a `_bin` collation VARBINARY or BLOB, so only the charset tells bytes. */
+function wireTypeOf({ type, charset }: MysqlField): string {
+  if (STRING_TYPE.test(type)) return charset === BINARY_CHARSET ? "binary" : "text";
+  return WIRE_TYPES.find(([pattern]) => pattern.test(type))?.[1] ?? "text";
+}
+
 export function mysqlResultSet({ fields, rows, affected }: MysqlResult): ResultSet {
-  const columns = fields.map(({ name, type }) => ({
-    name,
-    wireType: WIRE_TYPES.find(([pattern]) => pattern.test(type))?.[1] ?? "text",
-  }));
+  const columns = fields.map((field) => ({ name: field.name, wireType: wireTypeOf(field) }));
   const textOf = (value: string | null, position: number): string | null => {
     if (value === null) return null;
     const bytes = Buffer.from(value, "latin1");

@@ -3,8 +3,9 @@ import type { MysqlResult } from "./mysql.ts";
 
 /* Makes the `mysql2` driver give what PlanetScale gives. Hyperdrive and the gateway both use it. */
 
-const BINARY_CHARSET = 63;
 const UNSIGNED_FLAG = 32;
+/** MySQL sets it on bytes, and also on text in any `_bin` collation. */
+const BINARY_FLAG = 128;
 
 /** Vitess's name for each type number of MySQL's protocol. */
 const INTEGERS: Record<number, string> = {
@@ -25,9 +26,16 @@ const SCALARS: Record<number, string> = {
   12: "DATETIME",
   13: "YEAR",
   16: "BIT",
+  242: "VECTOR",
   245: "JSON",
   246: "DECIMAL",
   255: "GEOMETRY",
+};
+
+/** Without and with the binary flag. Any other number is a VARCHAR or a VARBINARY. */
+const STRINGS: Record<number, [string, string]> = {
+  252: ["TEXT", "BLOB"],
+  254: ["CHAR", "BINARY"],
 };
 
 export function mysql2Options(url: URL): ConnectionOptions {
@@ -58,7 +66,11 @@ export async function queryAsBytes(
   });
   if (!Array.isArray(result)) return { fields: [], rows: [], affected: result.affectedRows };
   return {
-    fields: fields.map((field) => ({ name: field.name, type: vitessType(field) })),
+    fields: fields.map((field) => ({
+      name: field.name,
+      type: vitessType(field),
+      charset: field.characterSet,
+    })),
     rows: result as unknown as MysqlResult["rows"],
     affected: 0,
   };
@@ -70,8 +82,9 @@ export function serverErrno(error: unknown): number | undefined {
   return sqlMessage === undefined ? undefined : errno;
 }
 
-function vitessType({ columnType = -1, characterSet, flags }: FieldPacket): string {
+function vitessType({ columnType = -1, flags }: FieldPacket): string {
   const integer = INTEGERS[columnType];
   if (integer) return Number(flags) & UNSIGNED_FLAG ? `U${integer}` : integer;
-  return SCALARS[columnType] ?? (characterSet === BINARY_CHARSET ? "VARBINARY" : "VARCHAR");
+  const [plain, flagged] = STRINGS[columnType] ?? ["VARCHAR", "VARBINARY"];
+  return SCALARS[columnType] ?? (Number(flags) & BINARY_FLAG ? flagged : plain);
 }

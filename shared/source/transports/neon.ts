@@ -1,4 +1,5 @@
 import { NeonDbError, type NeonQueryFunction, neon, neonConfig } from "@neondatabase/serverless";
+import { parseJson } from "../../base/json.ts";
 import { ENDPOINT_PARAMETER } from "../address.ts";
 import { type Source, SourceError } from "../source.ts";
 import { fetchReply } from "./http.ts";
@@ -37,12 +38,40 @@ export function neonSource(url: URL): Source {
   });
 }
 
-/** Neon's proxy reports its own errors in words alone. */
+/** How the proxy's words begin when it gives up before it has a connection to Postgres. */
+const NEVER_BEGAN = [
+  // The credential and the URL
+  /^(password authentication failed|authentication timed out|endpoint ID is not specified)/i,
+  /^(missing|invalid) (user|host|database name|authentication|connection string)/i,
+  // Lists of allowed addresses and networks
+  /^This (IP address|VPC endpoint id) .* is not allowed to connect/i,
+  /^(This connection is trying to access .* blocked network|VPC endpoint ID is not specified)/i,
+  // Rate limits
+  /^(too many connection|failed to acquire permit|(you've exceeded the )?rate limit)/i,
+  // Quotas, and a compute that cannot be woken
+  /^Your (account or )?project has exceeded the .* quota/i,
+  /^((control plane|console) request failed|the endpoint has been disabled)/i,
+  /^(couldn't connect to compute|error connecting to server|pooled connection closed)/i,
+];
+const NEVER_BEGAN_STATUSES = [401, 402, 403, 404, 429];
+
+/** The driver parses only a reply with status 400. It puts any other in its message, whole. */
+const OTHER_STATUS = /^Server error \(HTTP status (\d+)\): (.*)$/s;
+
+/**
+ * The proxy gives a statement's own error the status 400 and a SQLSTATE. Its own errors have words
+ * alone. Words that are not known here, such as "connection closed", leave a commit in doubt.
+ */
 export function neonError(error: unknown): SourceError {
   if (!(error instanceof NeonDbError) || error.code) return postgresError(error);
   if (error.sourceError) return postgresError(error.sourceError);
-  if (/(request|response) is too large/i.test(error.message)) return new SourceError("too_large");
+  const [, status, body] = error.message.match(OTHER_STATUS) ?? [];
+  const { message = "", code, severity } = body === undefined ? error : Object(parseJson(body));
+  if (/^(request|response) is too large/i.test(message)) return new SourceError("too_large");
+  // With status 500, a SQLSTATE is Postgres refusing the connection, as for too many clients.
+  if (status === "500" && code && severity) return new SourceError("unreachable", code);
   const neverBegan =
-    /authentication failed|couldn't connect to compute|missing user|HTTP status (40[134]|429)/i;
-  return new SourceError(neverBegan.test(error.message) ? "unreachable" : "no_reply");
+    NEVER_BEGAN_STATUSES.includes(Number(status)) ||
+    NEVER_BEGAN.some((words) => words.test(message));
+  return new SourceError(neverBegan ? "unreachable" : "no_reply");
 }
