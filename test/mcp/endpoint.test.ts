@@ -337,6 +337,53 @@ describe("hosts and origins", () => {
     expect((await (await send([ping(1), ping(2)])).text()).match(/^data: /gm)).toHaveLength(2);
   });
 
+  describe("a batch", () => {
+    const message = (method: string, params: object, id?: number | string) => ({
+      jsonrpc: "2.0",
+      id,
+      method,
+      params,
+    });
+    const call = (id: number | string) =>
+      message("tools/call", { name: "describe_data", arguments: null }, id);
+    const cancel = (requestId: number | string) =>
+      message("notifications/cancelled", { requestId });
+    async function send(batch: object[]) {
+      const headers = {
+        ...(await authorized()).requestInit.headers,
+        accept: "application/json, text/event-stream",
+        "content-type": "application/json",
+      };
+      return fetch(stack.mcpUrl, { method: "POST", headers, body: JSON.stringify(batch) });
+    }
+
+    test.each([
+      ["its own call", [call(1), cancel(1)], [1]],
+      ["a call that follows", [cancel("a"), call("a")], ["a"]],
+      [
+        "one of several requests",
+        [call(0), message("ping", {}, 1), cancel(0), cancel(1), call(2)],
+        [0, 1, 2],
+      ],
+    ])("that cancels %s answers every request, and ends", async (_what, batch, ids) => {
+      const events = (await (await send(batch)).text()).match(/(?<=^data: ).*/gm) ?? [];
+      const answers = events.map((event) => JSON.parse(event));
+      expect(answers.map(({ id }) => id).sort()).toEqual(ids);
+      expect(answers.filter(({ result }) => !result || result.isError)).toEqual([]);
+    });
+
+    test.each([
+      ["repeats an id", [message("ping", {}, 1), call(1)], 400],
+      ["is empty", [], 400],
+      ["holds only a cancellation", [cancel(1)], 202],
+    ])("that %s runs nothing", async (_what, batch, status) => {
+      const requests = await stack.count(async () =>
+        expect((await send(batch)).status).toBe(status),
+      );
+      expect(requests.object).toBe(0);
+    });
+  });
+
   test("a request past 1 MB is refused before its body is sent", async () => {
     const headers = { "content-length": 1_100_000 };
     const sending = request(stack.mcpUrl, { method: "POST", headers, agent: false });

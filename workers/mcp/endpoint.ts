@@ -11,7 +11,7 @@ import { challenge } from "./http-refusal.ts";
 import type { Background } from "./ledger-copy.ts";
 import { exchange } from "./protocol.ts";
 import type { RequestContext } from "./request.ts";
-import { calledTools, messageOf } from "./request-body.ts";
+import { calledTools, messageOf, repeatsAnId } from "./request-body.ts";
 import { serverFor } from "./server.ts";
 import type { Tool } from "./tools/tool.ts";
 import { findTool } from "./tools/toolbox.ts";
@@ -41,6 +41,10 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
   if (denial) return challenge(metadataUrl(c), denial);
   if (c.req.method === "POST" && message === undefined) {
     return c.json({ jsonrpc: "2.0", id: null, error: { code: -32700, message: "Not JSON" } }, 400);
+  }
+  if (repeatsAnId(message)) {
+    const error = { code: -32600, message: "Each request in a batch needs an id of its own." };
+    return c.json({ jsonrpc: "2.0", id: null, error }, 400);
   }
   return exchange(serverFor(visit), c.req.raw, message);
 }

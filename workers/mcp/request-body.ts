@@ -11,9 +11,20 @@ const ToolCallMessage = z.object({
 /** Undefined if it is not JSON. Some clients send null where a call has no arguments. */
 export function messageOf(body: string): unknown {
   const message = parseJson(body);
-  const { params } = Object(message);
-  if (params?.arguments === null) params.arguments = {};
+  for (const one of [message].flat()) {
+    const { params } = Object(one);
+    if (params?.arguments === null) params.arguments = {};
+  }
   return message;
+}
+
+/** A batch's stream ends once every id has an answer, so a second call with one id would get none. */
+export function repeatsAnId(message: unknown): boolean {
+  const requests = [message]
+    .flat()
+    .map(Object)
+    .filter((one) => "method" in one && "id" in one);
+  return new Set(requests.map(({ id }) => id)).size < requests.length;
 }
 
 /** The tools that a message calls. The 2025-03-26 protocol allowed several in a batch. */

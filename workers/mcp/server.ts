@@ -22,6 +22,10 @@ export function serverFor(visit: Visit): Server {
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
   );
 
+  // The SDK never answers a cancelled request, and a batch's stream stays open until each has its
+  // answer. The protocol lets a server ignore a cancellation, and the call is charged either way.
+  server.removeNotificationHandler("notifications/cancelled");
+
   server.setRequestHandler("tools/list", () => ({
     tools: usableTools(visit).map(({ definition }) => definition),
   }));
