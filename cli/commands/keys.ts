@@ -138,7 +138,7 @@ function show(keys: KeyView[]): void {
       key.principal ?? "",
       key.kind === "pipeline" ? "push, activate" : key.scopes.join(" "),
       key.owner,
-      key.state,
+      key.stopped_because ? `${key.state}: ${key.stopped_because}` : key.state,
     ]),
   );
 }

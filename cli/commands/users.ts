@@ -110,8 +110,10 @@ export const usersCommand: Command = commandGroup(
     personCommand("promote", "Make a person an administrator.", (client, person) =>
       client.setAdmin({ person, admin: true }),
     ),
-    personCommand("demote", "Make a person no longer an administrator.", (client, person) =>
-      client.setAdmin({ person, admin: false }),
+    personCommand(
+      "demote",
+      "Make a person no longer an administrator, and end the keys and links that they made.",
+      (client, person) => client.setAdmin({ person, admin: false }),
     ),
     personCommand(
       "disable",

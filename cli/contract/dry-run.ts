@@ -156,7 +156,14 @@ function impersonate(
   const id = principalId(ISSUER, subject);
   const principal = { id, issuer: ISSUER, subject, owner: id };
   return {
-    caller: { tenant, principal, scopes, claims: values, issuedByAmbit: true },
+    caller: {
+      tenant,
+      principal,
+      scopes,
+      claims: values,
+      issuedByAmbit: true,
+      credential: { kind: "token" },
+    },
     variables: { ...values, ...Object.fromEntries(forDevelopment) },
   };
 }

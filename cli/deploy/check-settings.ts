@@ -50,7 +50,19 @@ export async function checkValues(deployment: Deployment, report: Report): Promi
   providerOf(settings as Env);
   receiptsMode(settings as Env);
 
-  for (const { config, vars } of Object.values(workers)) {
+  if (workers.approval.recordsUrls) {
+    report.fail(
+      `${workers.approval.config} has Cloudflare record URLs, and a personal or setup link is a credential.`,
+      "Put `invocation_logs = false` under `[observability.logs]`, and leave traces off.",
+    );
+  }
+  for (const { config, vars, hasPreviewUrls } of Object.values(workers)) {
+    if (hasPreviewUrls) {
+      report.fail(
+        `${config} leaves the Worker's old versions public, with their old secrets.`,
+        "Put `preview_urls = false` above its first [table], and `previews_enabled` on no route. Then run `ambit deploy`.",
+      );
+    }
     const exposed = Object.keys(vars).filter((name) => SECRET.test(name) && !/PUBLIC/.test(name));
     for (const name of exposed) {
       report.fail(`${config} holds ${name}.`, `Move it to ${settingsPath}.`);

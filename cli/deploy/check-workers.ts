@@ -40,7 +40,7 @@ async function metadata(
   if (!found) {
     report.fail(
       `${url} ${response ? `answered HTTP ${response.status}, not as Ambit` : "did not answer"}.`,
-      "Check that this is the address that wrangler printed. A new one can take some minutes.",
+      "Check that this is the address that wrangler printed, and the one that the Worker was deployed with. A new one can take some minutes.",
     );
   }
   return found;

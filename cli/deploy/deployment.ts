@@ -16,6 +16,9 @@ export interface DeployedWorker {
   /** What its wrangler file gives it: variables with their values, and bindings by name. */
   vars: Variables;
   bindings: string[];
+  /** Whether that file leaves old versions public, and has Cloudflare record each request's URL. */
+  hasPreviewUrls: boolean;
+  recordsUrls: boolean;
   /** What `ambit deploy` gives it besides. */
   given: Variables;
   /** The account and token for wrangler, where the settings file has them. */
@@ -58,9 +61,13 @@ export async function readDeployment(options: DeploymentOptions): Promise<Deploy
   const bound = contract && boundVariables(contract, settings, ["environment"]);
   const divided = divide(settings, bound ?? {});
   const cloudflare = only(stated, (name) => name.startsWith("CLOUDFLARE_"));
-  const workerOf = ({ name, config, vars, bindings }: Config, all: Variables): DeployedWorker => {
+  const workerOf = (
+    { origin, approvalName, ...worker }: Config,
+    all: Variables,
+  ): DeployedWorker => {
+    const { vars, bindings } = worker;
     const given = only(all, (key) => !Object.hasOwn(vars, key) && !bindings.includes(key));
-    return { name, config, vars, bindings, given, cloudflare };
+    return { ...worker, given, cloudflare };
   };
   const workers = {
     approval: workerOf(approval, divided.approval),
@@ -83,7 +90,7 @@ function readSettings(path: string, isRequired: boolean): Variables {
   );
 }
 
-interface Config extends Pick<DeployedWorker, "name" | "config" | "vars" | "bindings"> {
+interface Config extends Omit<DeployedWorker, "given" | "cloudflare"> {
   /** Its first custom domain. */
   origin: string | undefined;
   approvalName: string | undefined;
@@ -107,6 +114,8 @@ async function readConfig(path: string): Promise<Config> {
     if (typeof value === "string") return [name, value];
     return refuse("INVALID_ARGUMENTS", `${name} in ${path} is not text.`, "Put it in quotes.");
   });
+  const { enabled, logs, traces } = config.observability ?? {};
+  const hasInvocationLogs = (logs?.enabled ?? enabled) && logs?.invocation_logs !== false;
   return {
     name: String(config.name),
     config: path,
@@ -115,6 +124,8 @@ async function readConfig(path: string): Promise<Config> {
       ...[...services, ...config.hyperdrive].map(({ binding }) => binding),
       ...config.durable_objects.bindings.map(({ name }: { name: string }) => name),
     ],
+    hasPreviewUrls: config.preview_urls !== false || routes.some((r) => Object(r).previews_enabled),
+    recordsUrls: Boolean(hasInvocationLogs || traces?.enabled),
     origin: domain && `https://${domain.pattern}`,
     approvalName: services.find(({ binding }) => binding === "APPROVAL")?.service,
   };

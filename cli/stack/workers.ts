@@ -12,6 +12,7 @@ export const WORKERS = {
     main: packagePath("workers/mcp/index.ts"),
     compatibility_date: "2026-04-26",
     compatibility_flags: ["nodejs_compat"],
+    preview_urls: false,
     services: [{ binding: "APPROVAL", service: "ambit-approval", entrypoint: "ApprovalService" }],
     durable_objects: { bindings: [{ name: "TENANT_BUDGET", class_name: "TenantBudget" }] },
     migrations: [{ tag: "v1", new_sqlite_classes: ["TenantBudget"] }],
@@ -21,6 +22,7 @@ export const WORKERS = {
     main: packagePath("workers/approval/index.ts"),
     compatibility_date: "2026-04-26",
     compatibility_flags: ["nodejs_compat", "global_fetch_strictly_public"],
+    preview_urls: false,
   },
 };
 

@@ -15,7 +15,11 @@ export async function authenticate(credential: string, trust: Trust): Promise<Ca
   const caller = isApiKey(credential)
     ? await trust.checkKey(hashKey(credential))
     : await verifyToken(credential, trust.issuers);
-  if (!caller) return { status: 401, reason: "The key is unknown, paused or revoked." };
+  if (!caller)
+    return {
+      status: 401,
+      reason: "The key is unknown, paused or revoked, or its person has lost access.",
+    };
   if (isDenial(caller)) return caller;
   if (isRevoked(caller, await trust.revocations())) {
     return { status: 401, reason: "The credential has been revoked." };

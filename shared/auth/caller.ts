@@ -10,6 +10,16 @@ export interface Principal {
   owner: string;
 }
 
+/** Which credential made a call, so that what the call leaves behind can end with it. */
+export const Credential = z.discriminatedUnion("kind", [
+  z.object({ kind: z.enum(["key", "connection"]), id: z.string() }),
+  /** The token with which an administrator's playground reads a tenant. */
+  z.object({ kind: z.literal("playground") }),
+  /** Any other token. One from outside need not say when it was issued. */
+  z.object({ kind: z.literal("token"), issuedAtMs: z.number().optional() }),
+]);
+export type Credential = z.infer<typeof Credential>;
+
 /** An agent whose token or key has been verified. */
 export interface Caller {
   tenant: string;
@@ -18,7 +28,10 @@ export interface Caller {
   claims: Record<string, unknown>;
   /** Ambit made the credential, not an outside identity provider. */
   issuedByAmbit: boolean;
+  credential: Credential;
 }
+
+export const PLAYGROUND_CLAIM = "ambit_playground";
 
 export const READ_SCOPE = "ambit.read";
 export const PROPOSE_SCOPE = "ambit.propose";

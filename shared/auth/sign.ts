@@ -56,6 +56,8 @@ export async function signAgentToken(signingKeys: string, token: AgentToken): Pr
     ...(token.owner !== undefined && { owner: token.owner }),
     tenant_id: token.tenant,
     scope: token.scopes.join(" "),
+    // `iat` is in seconds, too coarse to tell a token from before a Disable from one after Enable.
+    iat_ms: Date.now(),
   };
   return new SignJWT(claims)
     .setProtectedHeader({ alg: "ES256", typ: "at+jwt", kid: key.kid })

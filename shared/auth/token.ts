@@ -1,7 +1,8 @@
 import { decodeJwt, errors, type JWTPayload, jwtVerify } from "jose";
 import { refuse } from "../base/errors.ts";
 import { Recent } from "../base/recent.ts";
-import { type Caller, Id, principalId } from "./caller.ts";
+import { findWithdrawal, type Withdrawal } from "./access.ts";
+import { type Caller, type Credential, Id, PLAYGROUND_CLAIM, principalId } from "./caller.ts";
 import type { Issuer } from "./issuers.ts";
 import { claimAt, exactText } from "./scope.ts";
 
@@ -22,6 +23,8 @@ export interface Revocations {
   owners: string[];
   /** Ended OAuth grants, matched against the `sid` claim of Ambit's own tokens. */
   grants: string[];
+  /** Access that was taken lately, with its person's identities. It voids tokens from before. */
+  withdrawals: (Withdrawal & { owners: string[] })[];
 }
 
 /** Why a credential is turned away: HTTP 401 if it is no good, 403 if it lacks something. */
@@ -61,9 +64,16 @@ export async function verifyToken(token: string, issuers: Issuer[]): Promise<Cal
   }
 }
 
-export function isRevoked(caller: Caller, { owners, grants }: Revocations): boolean {
-  const grant = caller.issuedByAmbit ? exactText(caller.claims.sid) : undefined;
-  return owners.includes(caller.principal.owner) || (grant !== undefined && grants.includes(grant));
+/** A key is not judged here but by the ledger, and the playground's token is spent at once. */
+export function isRevoked(caller: Caller, { owners, grants, withdrawals }: Revocations): boolean {
+  const { credential, principal } = caller;
+  if (owners.includes(principal.owner)) return true;
+  if (credential.kind === "connection") return grants.includes(credential.id);
+  if (credential.kind !== "token" || credential.issuedAtMs === undefined) return false;
+  const ofOwner = withdrawals.filter((one) => one.owners.includes(principal.owner));
+  // An outside token has its tenant from its issuer, whatever roles its person holds here.
+  const tenant = caller.issuedByAmbit ? caller.tenant : undefined;
+  return findWithdrawal(ofOwner, { sinceMs: credential.issuedAtMs, tenant }) !== undefined;
 }
 
 function callerOf(payload: JWTPayload, issuer: Issuer): Caller | Denial {
@@ -87,7 +97,16 @@ function callerOf(payload: JWTPayload, issuer: Issuer): Caller | Denial {
     // One contract then serves every issuer, whatever each calls its tenant.
     claims: { ...payload, tenant_id: tenant, sub: subject },
     issuedByAmbit: issuer.own,
+    credential: credentialOf(payload, issuer),
   };
+}
+
+function credentialOf(payload: JWTPayload, { own }: Issuer): Credential {
+  const grant = own ? exactText(payload.sid) : undefined;
+  if (grant !== undefined) return { kind: "connection", id: grant };
+  if (own && payload[PLAYGROUND_CLAIM] === true) return { kind: "playground" };
+  const exactMs = own && typeof payload.iat_ms === "number" ? payload.iat_ms : undefined;
+  return { kind: "token", issuedAtMs: exactMs ?? (payload.iat && payload.iat * 1000) };
 }
 
 export function idAt(claims: Record<string, unknown>, claim: string): string | undefined {

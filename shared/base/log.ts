@@ -1,9 +1,18 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { Bug } from "./assert.ts";
 
 type Fields = Record<string, string | number | boolean | undefined>;
 
+const silence = new AsyncLocalStorage<true>();
+
+/** Runs `work`, and drops every line that it or anything that it starts would log. */
+export function withoutLogs<T>(work: () => T): T {
+  return silence.run(true, work);
+}
+
 /** Writes one JSON line. Fields are ids, codes and counts: never a credential or a row's value. */
 export function log(level: "info" | "warn" | "error", event: string, fields: Fields = {}): void {
+  if (silence.getStore()) return;
   console[level](JSON.stringify({ level, event, ...fields }));
 }
 

@@ -1,29 +1,37 @@
 import { eq, or, type SQL, sql } from "drizzle-orm";
+import type { Withdrawal } from "../auth/access.ts";
 import { hashKey, newSecret } from "../auth/keys.ts";
 import { hashPassword } from "../auth/password.ts";
 import type { Person } from "../auth/person.ts";
 import { present } from "../base/assert.ts";
 import { newId } from "../base/ids.ts";
 import type { Ledger } from "./ledger.ts";
-import { type Claimed, people, roles, sessions } from "./tables/people.ts";
+import { type Claimed, people, roles, sessions, withdrawals } from "./tables/people.ts";
 
 const DIRECT_SESSION_MS = 60 * 60_000;
 
-/** A person's row, with the roles that administrators have granted. */
-export type Account = typeof people.$inferSelect & { roles: Person["roles"] };
+/** A person's row, with the roles that administrators have granted and the access that they have taken. */
+export type Account = typeof people.$inferSelect & {
+  roles: Person["roles"];
+  withdrawals: Withdrawal[];
+};
 
 export async function findAccounts(ledger: Ledger, where?: SQL): Promise<Account[]> {
   const held = sql<Account["roles"]>`coalesce(
     json_agg(json_build_object('tenant', ${roles.tenant}, 'role', ${roles.role})
       order by ${roles.tenant}, ${roles.role}) filter (where ${roles.role} is not null), '[]')`;
+  const withdrawn = sql<Withdrawal[]>`(
+    select coalesce(json_agg(json_build_object('kind', w.kind, 'tenant', w.tenant, 'role', w.role,
+      'atMs', round(extract(epoch from w.at) * 1000)) order by w.at), '[]')
+    from ${withdrawals} w where w.person_id = ${people.id})`;
   const rows = await ledger
-    .select({ person: people, held })
+    .select({ person: people, held, withdrawn })
     .from(people)
     .leftJoin(roles, eq(roles.personId, people.id))
     .where(where)
     .groupBy(people.id)
     .orderBy(people.name, people.id);
-  return rows.map((row) => ({ ...row.person, roles: row.held }));
+  return rows.map((row) => ({ ...row.person, roles: row.held, withdrawals: row.withdrawn }));
 }
 
 /** The account with this id or email, or else the one that owns the principal of this name. */

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Credential } from "../auth/caller.ts";
 import type { Scope } from "../auth/scope.ts";
 import { type Seal, seal, unseal } from "../base/seal.ts";
 
@@ -17,6 +18,8 @@ const View = z.object({
   capability: z.string().optional(),
   arguments: z.record(z.string(), z.unknown()),
   scope: z.custom<Scope>(),
+  /** What the agent asked with. A view from 0.1.0 does not say. */
+  credential: Credential.optional(),
   nowMs: z.int(),
   offset: z.int(),
   shuffleKey: z.string(),

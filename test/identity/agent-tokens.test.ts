@@ -176,8 +176,9 @@ describe("Ambit's own token", () => {
   test("is void once its owner or its grant is", async () => {
     const caller = await verify(await own({ owner: "usr_1", claims: { sid: "con_1" } }), { jwks });
     if (isDenial(caller)) throw new Error(caller.reason);
-    expect(isRevoked(caller, { owners: ["usr_2"], grants: ["con_2"] })).toBe(false);
-    expect(isRevoked(caller, { owners: ["usr_1"], grants: [] })).toBe(true);
-    expect(isRevoked(caller, { owners: [], grants: ["con_1"] })).toBe(true);
+    const none = { owners: [], grants: [], withdrawals: [] };
+    expect(isRevoked(caller, { ...none, owners: ["usr_2"], grants: ["con_2"] })).toBe(false);
+    expect(isRevoked(caller, { ...none, owners: ["usr_1"] })).toBe(true);
+    expect(isRevoked(caller, { ...none, grants: ["con_1"] })).toBe(true);
   });
 });

@@ -31,7 +31,9 @@ export async function startApproval() {
     AMBIT_ADMIN_PASSWORD: ADMIN.password,
   };
   const logged: string[] = [];
-  vi.spyOn(console, "info").mockImplementation((line) => logged.push(line));
+  for (const level of ["info", "warn"] as const) {
+    vi.spyOn(console, level).mockImplementation((line) => logged.push(line));
+  }
 
   const send = async (path: string, init?: RequestInit) =>
     app.fetch(new Request(new URL(path, CONSOLE_URL), init), env);

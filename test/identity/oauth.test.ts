@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { createLocalJWKSet, decodeJwt, jwtVerify } from "jose";
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
-import { listRevocations } from "../../workers/approval/auth/revocations.ts";
+import { listRevocations } from "../../workers/approval/auth/access.ts";
 import { fetchClient } from "../../workers/approval/oauth/client-document.ts";
 import {
   type Approval,

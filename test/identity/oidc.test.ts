@@ -118,6 +118,48 @@ describe("a person from claims", () => {
   });
 });
 
+test("a sign-in that brings fewer roles, or no claim, holds for the person's other sessions", async () => {
+  configure({ tenant_claim: "org" });
+  provider.accounts.set("max", { org: "7", roles: ["manager", "clerk"] });
+  const browser = approval.visitor();
+  await browser.visit(await callbackFor(browser, "max"));
+  const older = approval.client(await approval.terminal(browser));
+
+  await signInAs("max", { org: "7", roles: ["clerk"] });
+  expect((await older.whoAmI({})).roles).toEqual([{ tenant: "7", role: "clerk" }]);
+  await signInAs("max", {});
+  expect(await browser.isSignedIn()).toBe(false);
+});
+
+test("a refused sign-in is audited, with the account if there is one", async () => {
+  const { id, email } = await approval.person("7");
+  await signInAs("leaver", verified(email));
+  await approval.admin.disablePerson({ person: id });
+  await signInAs("leaver", verified(email));
+  await signInAs("stranger", verified("stranger@example.com"));
+  const browser = approval.visitor();
+  const start = new URL((await browser.visit("/sign-in/provider")).headers.get("location"));
+  const denial = { error: "access_denied", state: start.searchParams.get("state") };
+  await browser.visit(
+    `/sign-in/callback?${new URLSearchParams({ ...denial, iss: provider.issuer })}`,
+  );
+
+  const { events } = await approval.admin.listActivity({ kind: "person.sign_in_failed", limit: 3 });
+  const refused = (identity, reason) => ({
+    outcome: "NOT_ALLOWED",
+    details: {
+      method: "provider",
+      ...(identity && { identity }),
+      reason: expect.stringMatching(reason),
+    },
+  });
+  expect(events.map(({ event }) => event)).toMatchObject([
+    refused(undefined, /access_denied/),
+    refused(`${provider.issuer} stranger`, /no access here/),
+    { subject: id, ...refused(`${provider.issuer} leaver`, /Disabled/) },
+  ]);
+});
+
 test("a callback works once, and only in the browser that began the sign-in", async () => {
   provider.accounts.set("lee", verified((await approval.person("7")).email));
   const [browser, other] = [approval.visitor(), approval.visitor()];

@@ -81,6 +81,7 @@ test("ambit deploy stops at a fault, finishes when run again, and then keeps its
   cloudflare.refuses = undefined;
   const first = await ambit(["deploy"], { AMBIT_AUTO_APPLY: "sha256:00" });
   expect(first.status, first.said).toBe(0);
+  expect(["ambit-mcp", "ambit-approval"].filter(cloudflare.hasPreviewUrls)).toEqual([]);
   expect(first.stdout).toMatch(`Connector URL  ${settings.AMBIT_MCP_URL}`);
   const [mcp, approval] = ["ambit-mcp", "ambit-approval"].map(cloudflare.variablesOf);
   expect(Object.keys(mcp).sort().join(" ")).toBe(

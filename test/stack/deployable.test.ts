@@ -3,6 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { unstable_readConfig as readConfig } from "wrangler";
 import { readDeployment } from "../../cli/deploy/deployment.ts";
+import { checkSettings } from "../../cli/deploy/doctor.ts";
+import { Findings } from "../../cli/deploy/findings.ts";
 import { withKeys } from "../../cli/deploy/keys.ts";
 import { packagePath } from "../../cli/paths.ts";
 import { WRANGLER_FILES, writeProject } from "../../cli/project.ts";
@@ -123,6 +125,28 @@ test("a custom domain gives the URL, and a Hyperdrive binding keeps its URL from
   const { settings, workers } = await readDeployment(files);
   expect(workers.mcp.given).toEqual({ AMBIT_MCP_URL: "https://mcp.example/mcp" });
   expect(settings.AMBIT_SOURCE_MAIN).toBe("postgres://reader:pa%23ss@db.example/app");
+});
+
+test.each([
+  ["mcpConfig", "preview_urls = false", "", /old versions public/],
+  ["approvalConfig", "preview_urls = false", "", /old versions public/],
+  ["approvalConfig", "invocation_logs = false", "", /record URLs/],
+  [
+    "approvalConfig",
+    "[triggers]",
+    "[observability.traces]\nenabled = true\n[triggers]",
+    /record URLs/,
+  ],
+])("a deploy stops if %s has, in place of %s, %j", async (file, line, replacement, fault) => {
+  const files = project();
+  const failures = async () => {
+    const findings = new Findings();
+    await checkSettings(await readDeployment(files), undefined, findings);
+    return findings.all.filter(({ status }) => status === "failed").map(({ message }) => message);
+  };
+  expect(await failures()).toEqual([]);
+  writeFileSync(files[file], readFileSync(files[file], "utf8").replace(line, replacement));
+  expect(await failures()).toEqual([expect.stringMatching(fault)]);
 });
 
 test("the wrangler.toml of a team's own Worker is neither overwritten nor deployed", async () => {

@@ -18,7 +18,10 @@ interface Binding {
  */
 export async function mockCloudflare(afterUpload: (name: string) => Promise<void>) {
   const scripts = new Map<string, Binding[]>();
+  const previews = new Map<string, boolean>();
   const cloudflare = {
+    /** Whether a Worker's old versions are public. As there, that follows `workers.dev` unless told. */
+    hasPreviewUrls: (name: string) => previews.get(name) ?? true,
     uploads: [] as string[],
     /** Set it to refuse the requests whose method and path match. */
     refuses: undefined as RegExp | undefined,
@@ -47,6 +50,13 @@ export async function mockCloudflare(afterUpload: (name: string) => Promise<void
     if (rest === "/secrets") {
       const secrets = cloudflare.bindingsOf(name).filter(({ type }) => type === "secret_text");
       return [200, secrets.map(({ name, type }) => ({ name, type }))];
+    }
+    if (rest === "/subdomain") {
+      if (route.startsWith("POST")) {
+        const { enabled, previews_enabled = enabled } = await body.json();
+        previews.set(name, previews_enabled);
+      }
+      return [200, { enabled: true, previews_enabled: cloudflare.hasPreviewUrls(name) }];
     }
     if (rest === "")
       return [200, { default_environment: { script: { last_deployed_from: "wrangler" } } }];

@@ -6,7 +6,12 @@ import { newId } from "../../shared/base/ids.ts";
 import { log, logFault } from "../../shared/base/log.ts";
 import { API_PATH } from "../../shared/client/client.ts";
 import { apiRoutes } from "./api/router.ts";
-import { requireOwnOrigin, secureResponses } from "./auth/guards.ts";
+import {
+  keepCredentialsOutOfLogs,
+  requireOwnHost,
+  requireOwnOrigin,
+  secureResponses,
+} from "./auth/guards.ts";
 import { authRoutes } from "./auth/routes.ts";
 import { consoleRoutes } from "./console/routes.ts";
 import type { AppEnv } from "./context.ts";
@@ -18,7 +23,6 @@ import { servicesOf } from "./services.ts";
 /** Room for the largest contract, even when a form has encoded it. */
 const MAX_BODY_BYTES = 4 * 1024 * 1024;
 
-/** Logs a route's pattern and never its path, since a link's path is a credential. */
 const serveRequest: MiddlewareHandler<AppEnv> = async (c, next) => {
   const startedAt = Date.now();
   const requestId = newId("req");
@@ -41,7 +45,7 @@ const limitBody = bodyLimit({
 
 export const app = new Hono<AppEnv>();
 
-app.use(serveRequest, secureResponses, limitBody);
+app.use(keepCredentialsOutOfLogs, serveRequest, secureResponses, requireOwnHost, limitBody);
 app.get("/health", (c) => c.json({ ok: true }));
 app.route(API_PATH, apiRoutes);
 app.route("/", oauthRoutes);

@@ -16,8 +16,8 @@ import type {
 import { appendBatch } from "../../shared/ledger/events.ts";
 import { listOverrides } from "../../shared/ledger/overrides.ts";
 import type { ProposalAnswer } from "../../shared/tools/proposal.ts";
+import { listRevocations } from "./auth/access.ts";
 import { checkKey } from "./auth/keys.ts";
-import { listRevocations } from "./auth/revocations.ts";
 import { activeAuthority } from "./authority.ts";
 import type { Env } from "./env.ts";
 import { proposalState } from "./proposals/state.ts";

@@ -22,6 +22,10 @@ export const KeyView = z.object({
   claims: z.record(z.string(), z.string()),
   owner: z.string(),
   state: z.enum(["active", "paused", "revoked", "expired"]),
+  stopped_because: z
+    .string()
+    .optional()
+    .describe("The loss of access that paused or revoked it, if one did"),
   created_at: z.string(),
   expires_at: z.string().nullable(),
 });

@@ -1,4 +1,5 @@
 import { boolean, index, integer, json, primaryKey, text, timestamp } from "drizzle-orm/pg-core";
+import type { Withdrawal } from "../../auth/access.ts";
 import { ledgerSchema } from "./schema.ts";
 
 const zoned = { withTimezone: true } as const;
@@ -14,6 +15,9 @@ export const people = ledgerSchema.table("people", {
   passwordHash: text("password_hash"),
   /** The id in the one setup link that still works. */
   setupId: text("setup_id"),
+  /** The administrator who made that link, and when. */
+  setupBy: text("setup_by"),
+  setupAt: timestamp("setup_at", zoned),
   /** The OIDC provider's issuer and subject, from the first sign-in on. */
   providerIdentity: text("provider_identity").unique(),
   disabled: boolean("disabled").notNull().default(false),
@@ -32,6 +36,21 @@ export const roles = ledgerSchema.table(
   (table) => [primaryKey({ columns: [table.personId, table.tenant, table.role] })],
 );
 
+/** When each kind of access was last taken from a person. What was made before then stays void. */
+export const withdrawals = ledgerSchema.table(
+  "withdrawals",
+  {
+    personId: text("person_id")
+      .notNull()
+      .references(() => people.id),
+    kind: text("kind").$type<Withdrawal["kind"]>().notNull(),
+    tenant: text("tenant").notNull(),
+    role: text("role").notNull(),
+    at: timestamp("at", zoned).notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.personId, table.kind, table.tenant, table.role] })],
+);
+
 /** A tenant and roles that hold for one session only, since they came with its sign-in. */
 export interface Claimed {
   tenant: string;
@@ -47,6 +66,8 @@ export const sessions = ledgerSchema.table("sessions", {
     .notNull()
     .references(() => people.id),
   claimed: json("claimed").$type<Claimed>(),
+  /** A keyed digest of `AMBIT_ADMIN_PASSWORD`, in a session that began with that password. */
+  passwordTag: text("password_tag"),
   expiresAt: timestamp("expires_at", zoned).notNull(),
 });
 
@@ -75,6 +96,8 @@ export const apiKeys = ledgerSchema.table("api_keys", {
   ownerId: text("owner_id")
     .notNull()
     .references(() => people.id),
+  /** The administrator who made it. Null if it is from 0.1.0 and its event had been pruned. */
+  madeBy: text("made_by"),
   state: text("state", { enum: ["active", "paused", "revoked"] }).notNull(),
   createdAt: timestamp("created_at", zoned).notNull(),
   expiresAt: timestamp("expires_at", zoned),

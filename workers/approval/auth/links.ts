@@ -3,7 +3,7 @@ import type { Person } from "../../../shared/auth/person.ts";
 import { newId } from "../../../shared/base/ids.ts";
 import { consoleUrl } from "../paths.ts";
 import type { Services } from "../services.ts";
-import { findPerson } from "./people.ts";
+import { personWithAccess } from "./access.ts";
 import { sealAs, unsealAs } from "./sealed.ts";
 
 const PERSONAL_LINK = {
@@ -14,6 +14,10 @@ const PERSONAL_LINK = {
     proposalId: z.string(),
     digest: z.string(),
     madeBy: z.string(),
+    // A link from 0.1.0 has none of these. It counts as older than every withdrawal.
+    madeAtMs: z.number().optional(),
+    tenant: z.string().optional(),
+    roles: z.array(z.string()).optional(),
   }),
 };
 
@@ -22,6 +26,9 @@ export interface LinkRequest {
   personId: string;
   proposalId: string;
   digest: string;
+  /** The proposal's tenant, and the roles that deciding it takes. */
+  tenant: string;
+  roles: string[];
   /** The administrator's id. */
   madeBy: string;
   expiresAt: Date;
@@ -41,13 +48,14 @@ export async function makePersonalLink(
   { expiresAt, ...bound }: LinkRequest,
 ): Promise<{ id: string; url: string }> {
   const id = newId("lnk");
-  const token = await sealAs(services, PERSONAL_LINK, { id, ...bound }, expiresAt);
+  const madeAtMs = services.now().getTime();
+  const token = await sealAs(services, PERSONAL_LINK, { id, madeAtMs, ...bound }, expiresAt);
   return { id, url: consoleUrl(services.env, `/l/${token}`) };
 }
 
 /**
- * Changes nothing. Undefined if the link is altered or expired, its reviewer is disabled, or its
- * maker is no longer an administrator. The decision checks the role and the digest.
+ * Changes nothing. Undefined if the link is altered or expired, or if its reviewer or its maker
+ * has lost access since it was made. The decision checks the role again, and the digest.
  */
 export async function checkPersonalLink(
   services: Services,
@@ -55,11 +63,12 @@ export async function checkPersonalLink(
 ): Promise<CheckedLink | undefined> {
   const sealed = await unsealAs(services, PERSONAL_LINK, token);
   if (!sealed) return undefined;
-  const { id, personId, proposalId, digest, madeBy } = sealed;
+  const { id, personId, proposalId, digest, madeBy, madeAtMs = 0, tenant, roles } = sealed;
+  const access = { sinceMs: madeAtMs, signIn: true };
   const [person, maker] = await Promise.all([
-    findPerson(services, personId),
-    findPerson(services, madeBy),
+    personWithAccess(services, personId, { ...access, tenant, roles }),
+    personWithAccess(services, madeBy, { ...access, admin: true }),
   ]);
-  if (!person || !maker?.admin) return undefined;
+  if (!person || !maker) return undefined;
   return { person: { ...person, admin: false }, proposalId, digest, link: { id, madeBy } };
 }

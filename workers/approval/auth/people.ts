@@ -17,6 +17,10 @@ export function isPinned(env: Env, account: Pick<Account, "email">): boolean {
   return account.email === pinnedEmail(env);
 }
 
+export function isAdmin(env: Env, account: Account): boolean {
+  return account.admin || isPinned(env, account);
+}
+
 export function identitiesOf({ id, principal, providerIdentity }: Names): string[] {
   return [id, principal, providerIdentity].filter((name) => name !== null);
 }
@@ -30,7 +34,7 @@ export function personOf(env: Env, account: Account, claimed?: Claimed | null): 
     name: account.name,
     email: account.email ?? undefined,
     identities: identitiesOf(account),
-    admin: account.admin || isPinned(env, account),
+    admin: isAdmin(env, account),
     roles: [...account.roles, ...claimedRoles],
   };
 }

@@ -1,28 +1,76 @@
 import { and, eq, isNull } from "drizzle-orm";
+import { newEvent, systemActor } from "../../../shared/audit/event.ts";
 import { Id, principalId } from "../../../shared/auth/caller.ts";
 import { claimAt } from "../../../shared/auth/scope.ts";
 import { idAt } from "../../../shared/auth/token.ts";
-import { refuse } from "../../../shared/base/errors.ts";
+import { type Refusal, Refused, refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";
 import { Email } from "../../../shared/client/operations/people.ts";
+import { recordEvent } from "../../../shared/ledger/events.ts";
+import { LedgerError } from "../../../shared/ledger/ledger.ts";
 import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
 import { type Claimed, people } from "../../../shared/ledger/tables/people.ts";
+import type { AppContext } from "../context.ts";
 import type { Services } from "../services.ts";
-import type { Statements } from "./oidc.ts";
+import { withdraw } from "./access.ts";
+import { finishOidc, type Statements } from "./oidc.ts";
 import type { Provider } from "./provider.ts";
-import { accountByEmail } from "./sign-in.ts";
+import { signOutEverywhere } from "./sessions.ts";
+import { accountByEmail, signIn } from "./sign-in.ts";
+import { addressOf, throttle } from "./throttle.ts";
 
 type Claims = Record<string, unknown>;
 
+/** What is known of a sign-in by the time that it is refused. */
+interface Visitor {
+  identity?: string;
+  account?: Account;
+}
+
+/** Finishes a sign-in at the provider's callback, and returns the page to go on to. */
+export async function signInWithProvider(c: AppContext, provider: Provider): Promise<string> {
+  const visitor: Visitor = {};
+  try {
+    const { statements, next } = await finishOidc(c, provider);
+    const { account, claimed } = await admit(c.var.services, provider, statements, visitor);
+    await signIn(c, account, "provider", claimed);
+    return next;
+  } catch (error) {
+    const isRefusal = error instanceof Refused && !(error instanceof LedgerError);
+    if (isRefusal) await recordRefusal(c, visitor, error.refusal);
+    throw error;
+  }
+}
+
+/** Anyone can be refused as often as they like, so a throttle bounds what they add to the trail. */
+async function recordRefusal(
+  c: AppContext,
+  { identity, account }: Visitor,
+  { code, message }: Refusal,
+): Promise<void> {
+  const { services } = c.var;
+  await throttle(services, [{ counts: ["provider from", addressOf(c)], most: 50 }]);
+  const event = newEvent(services, {
+    kind: "person.sign_in_failed",
+    actor: systemActor("sign-in"),
+    outcome: code,
+    subject: account?.id,
+    details: { method: "provider", identity, reason: account?.disabled ? "Disabled." : message },
+  });
+  await recordEvent(services.ledger, event);
+}
+
 /** The account behind a provider's sign-in, bound or made now if this is its first. */
-export async function admitFromProvider(
+async function admit(
   services: Services,
   provider: Provider,
   statements: Statements,
+  visitor: Visitor,
 ): Promise<{ account: Account; claimed?: Claimed }> {
   const claims: Claims = Object.assign({}, ...statements.toReversed());
   const subject = idAt(claims, provider.subject_claim) ?? refuseStranger();
   const identity = principalId(provider.issuer, subject);
+  visitor.identity = identity;
   const claimed = claimedBy(claims, provider);
   const findBound = async (): Promise<Account | undefined> =>
     (await findAccounts(services.ledger, eq(people.providerIdentity, identity)))[0];
@@ -32,15 +80,24 @@ export async function admitFromProvider(
     const email = statements.map((said) => verifiedEmail(said, provider)).find(Boolean);
     const registered = email ? await accountByEmail(services, email) : undefined;
     const name = idAt(claims, "name") ?? email ?? subject;
+    visitor.account = registered;
     if (registered) await bind(services, registered, identity);
     else if (claimed) await enrol(services, { providerIdentity: identity, name, email });
     account = await findBound();
   }
 
+  visitor.account = account ?? visitor.account;
   if (!account || account.disabled) refuseStranger();
   const wasEnrolled = account.principal === account.id;
   const isKnown = !wasEnrolled || account.admin || account.roles.length > 0;
-  return isKnown || claimed ? { account, claimed } : refuseStranger();
+  if (isKnown || claimed) return { account, claimed };
+
+  // Their access came from a claim alone, and the provider has stopped making it.
+  await services.ledger.batch([
+    withdraw(services, account.id, { kind: "sign_in" }),
+    ...signOutEverywhere(services, account.id),
+  ]);
+  return refuseStranger();
 }
 
 /** Only an unbound account binds, so an address that changes hands does not take the account along. */

@@ -2,9 +2,13 @@ import { and, eq, gt, isNull, type SQL, type SQLWrapper } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
 import { hashKey } from "../../../shared/auth/keys.ts";
 import type { Person } from "../../../shared/auth/person.ts";
+import { parseSigningKeys } from "../../../shared/auth/sign.ts";
+import { keyedDigest } from "../../../shared/base/digest.ts";
 import { findAccounts } from "../../../shared/ledger/people.ts";
 import { oauthGrants, people, sessions } from "../../../shared/ledger/tables/people.ts";
+import type { Env } from "../env.ts";
 import type { Services } from "../services.ts";
+import { personWithAccess } from "./access.ts";
 import { personOf } from "./people.ts";
 
 export type Session = typeof sessions.$inferSelect & { person: Person };
@@ -20,9 +24,28 @@ export async function findSession(
     .from(sessions)
     .where(and(eq(sessions.hash, hashKey(secret)), gt(sessions.expiresAt, services.now())));
   if (!session) return undefined;
+  if (session.passwordTag && !passwordTags(env).includes(session.passwordTag)) return undefined;
   const [account] = await findAccounts(ledger, eq(people.id, session.personId));
   const person = account && personOf(env, account, session.claimed);
   return person && { ...session, person };
+}
+
+/**
+ * The first administrator's password is a secret of the deployment, and nothing tells Ambit when it
+ * changes. A session that began with it keeps the first of these, one for each signing key.
+ */
+export function passwordTags(env: Env): string[] {
+  const password = (env.AMBIT_ADMIN_PASSWORD ?? "").trim();
+  const keys = parseSigningKeys(env.AMBIT_SIGNING_KEYS);
+  return keys.map((key) => keyedDigest(key.d, "admin-password-1", password));
+}
+
+/** Whether a connection may still be used: it is open, and its person has kept its tenant. */
+export async function isLiveGrant(services: Services, id: string): Promise<boolean> {
+  const [grant] = await services.ledger.select().from(oauthGrants).where(eq(oauthGrants.id, id));
+  if (!grant || grant.revokedAt || grant.expiresAt <= services.now()) return false;
+  const access = { sinceMs: grant.createdAt.getTime(), signIn: true, tenant: grant.tenant };
+  return (await personWithAccess(services, grant.personId, access)) !== undefined;
 }
 
 export async function endSession({ ledger }: Services, hash: string): Promise<void> {

@@ -10,6 +10,7 @@ import { consoleUrl } from "../paths.ts";
 import { recordAct } from "../record.ts";
 import type { Services } from "../services.ts";
 import { DAY_MS, fromNow } from "../time.ts";
+import { personWithAccess } from "./access.ts";
 import { providerOf } from "./provider.ts";
 import { sealAs, unsealAs } from "./sealed.ts";
 import { signOutEverywhere } from "./sessions.ts";
@@ -25,8 +26,9 @@ export async function makeSetupLink(
   const { services } = call;
   const setupId = newId("set");
   const expiresAt = fromNow(services, SETUP_LINK_MS);
+  const setup = { setupId, setupBy: call.person.id, setupAt: services.now() };
   await services.ledger.batch([
-    services.ledger.update(people).set({ setupId }).where(eq(people.id, account.id)),
+    services.ledger.update(people).set(setup).where(eq(people.id, account.id)),
     recordAct(call, { kind: "setup_link.created", subject: account.id }),
   ]);
   const token = await sealAs(services, SETUP_LINK, { setupId }, expiresAt);
@@ -38,7 +40,14 @@ export async function openSetupLink(services: Services, token: string): Promise<
   const sealed = await unsealAs(services, SETUP_LINK, token);
   if (!sealed || providerOf(services.env)) refuseSpent();
   const [account] = await findAccounts(services.ledger, eq(people.setupId, sealed.setupId));
-  return account && !account.disabled ? account : refuseSpent();
+  if (!account?.setupBy || !account.setupAt) refuseSpent();
+  const access = { sinceMs: account.setupAt.getTime(), signIn: true };
+  const both = await Promise.all([
+    personWithAccess(services, account.id, access),
+    // Its maker has seen the link, and could set the password themselves.
+    personWithAccess(services, account.setupBy, { ...access, admin: true }),
+  ]);
+  return both.every(Boolean) ? account : refuseSpent();
 }
 
 /** Spends the link. Of several posts at once, only the first sets its password. */
@@ -65,7 +74,7 @@ export async function completeSetup(
 function refuseSpent(): never {
   return refuse(
     "NOT_FOUND",
-    "This link has expired or was already used.",
+    "This link has expired, has been withdrawn, or was already used.",
     "Ask an administrator for a new one.",
   );
 }

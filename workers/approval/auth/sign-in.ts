@@ -1,4 +1,4 @@
-import { eq, sql } from "drizzle-orm";
+import { and, eq, sql } from "drizzle-orm";
 import { newEvent, systemActor } from "../../../shared/audit/event.ts";
 import { hashKey, newSecret } from "../../../shared/auth/keys.ts";
 import { passwordMatches, sameSecret } from "../../../shared/auth/password.ts";
@@ -14,6 +14,7 @@ import { fromNow, HOUR_MS } from "../time.ts";
 import { writeCookie } from "./cookies.ts";
 import { isPinned, pinnedEmail } from "./people.ts";
 import { providerOf } from "./provider.ts";
+import { passwordTags } from "./sessions.ts";
 import { addressOf, refund, throttle } from "./throttle.ts";
 
 const SESSION_MS = 12 * HOUR_MS;
@@ -27,14 +28,22 @@ export async function signIn(
 ): Promise<void> {
   const { services } = c.var;
   const secret = newSecret("session");
+  const usedAdminPassword = method === "password" && isPinned(services.env, account);
+  const inClaimedTenant = and(
+    eq(sessions.personId, account.id),
+    sql`${sessions.claimed} ->> 'tenant' = ${claimed?.tenant ?? ""}`,
+  );
   await services.ledger.batch([
     services.ledger.insert(sessions).values({
       hash: hashKey(secret),
       kind: "browser",
       personId: account.id,
       claimed,
+      passwordTag: usedAdminPassword ? passwordTags(services.env)[0] : null,
       expiresAt: fromNow(services, SESSION_MS),
     }),
+    // A role that the provider has taken away must not live on in an older session.
+    ...(claimed ? [services.ledger.update(sessions).set({ claimed }).where(inClaimedTenant)] : []),
     recordAct(
       { services, person: account },
       { kind: "person.signed_in", subject: account.id, details: { method, claimed } },
@@ -76,6 +85,7 @@ async function recordFailure(services: Services, account: Account | undefined): 
     actor: systemActor("sign-in"),
     outcome: "NOT_ALLOWED",
     subject: account?.id,
+    details: { method: "password" },
   });
   await recordEvent(services.ledger, event, account ? sql`true` : sql`false`);
 }

@@ -9,7 +9,7 @@ import {
 } from "../../../shared/ledger/tables/people.ts";
 import type { Services } from "../services.ts";
 import { fromNow } from "../time.ts";
-import { REVOKED_GRANT_LISTED_MS } from "./revocations.ts";
+import { REVOKED_GRANT_LISTED_MS } from "./access.ts";
 
 /** Deletes what can no longer be used. Every check looks at the time itself, so this only tidies. */
 export async function sweepExpired(services: Services): Promise<void> {

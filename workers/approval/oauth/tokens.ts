@@ -7,8 +7,8 @@ import { exactText } from "../../../shared/auth/scope.ts";
 import { parseSigningKeys, signAgentToken } from "../../../shared/auth/sign.ts";
 import { isDenial, verifyToken } from "../../../shared/auth/token.ts";
 import { keyedDigest } from "../../../shared/base/digest.ts";
-import { oauthGrants, oauthTokens, people } from "../../../shared/ledger/tables/people.ts";
-import { revokeGrants } from "../auth/sessions.ts";
+import { oauthGrants, oauthTokens } from "../../../shared/ledger/tables/people.ts";
+import { isLiveGrant, revokeGrants } from "../auth/sessions.ts";
 import { changeAndRecord } from "../record.ts";
 import type { Services } from "../services.ts";
 import { DAY_MS, fromNow, MINUTE_MS } from "../time.ts";
@@ -97,24 +97,19 @@ async function findToken(
   kind: Token["kind"],
   secret: string,
 ): Promise<{ grant: Grant; token: Token } | undefined> {
-  const now = services.now();
   const [found] = await services.ledger
     .select({ grant: oauthGrants, token: oauthTokens })
     .from(oauthTokens)
     .innerJoin(oauthGrants, eq(oauthGrants.id, oauthTokens.grantId))
-    .innerJoin(people, eq(people.id, oauthGrants.personId))
     .where(
       and(
         eq(oauthTokens.hash, hashKey(secret)),
         eq(oauthTokens.kind, kind),
-        gt(oauthTokens.expiresAt, now),
+        gt(oauthTokens.expiresAt, services.now()),
         eq(oauthGrants.clientId, clientId),
-        gt(oauthGrants.expiresAt, now),
-        isNull(oauthGrants.revokedAt),
-        eq(people.disabled, false),
       ),
     );
-  return found;
+  return found && (await isLiveGrant(services, found.grant.id)) ? found : undefined;
 }
 
 /** One statement, so that of any number of parallel calls exactly one hears true. */

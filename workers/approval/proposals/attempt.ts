@@ -3,7 +3,6 @@ import { checkBounds } from "../../../shared/change/bounds.ts";
 import { changeDigest } from "../../../shared/change/change-set.ts";
 import { lockOf } from "../../../shared/change/tables.ts";
 import type { Write } from "../../../shared/change/write.ts";
-import { findAccount } from "../../../shared/ledger/people.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { findDrift } from "../../../shared/source/drift.ts";
 import { asRefusal } from "../../../shared/source/failure.ts";
@@ -14,7 +13,8 @@ import { callHandler } from "./app-handler.ts";
 import { commitChange } from "./commit.ts";
 import type { Ending } from "./ending.ts";
 import { probeChange } from "./freshness.ts";
-import { approvalsOf, stepsOf } from "./lifecycle.ts";
+import { findLapsedApproval } from "./lapsed-approval.ts";
+import { approvalsOf } from "./lifecycle.ts";
 import { ensureReceiptTable, findReceipt, receiptsMode } from "./receipts.ts";
 
 /** A commit is not begun with less than this left of its lease. */
@@ -73,7 +73,7 @@ async function checkAndWrite(
 
 /** What is wrong with the approvals, or with the change that they were given for. */
 async function flawIn(
-  { ledger }: Services,
+  services: Services,
   write: Write,
   proposal: Proposal,
 ): Promise<string | undefined> {
@@ -82,11 +82,7 @@ async function flawIn(
     return "The stored change is not the one that was approved.";
   }
   if (approvalsOf(proposal).have < write.body.approval.quorum) return "It lacks its approvals.";
-  const approvers = await Promise.all(
-    stepsOf(proposal, "approved").map(({ by }) => by && findAccount(ledger, by.id)),
-  );
-  const isRevoked = approvers.some((account) => account?.disabled);
-  return isRevoked ? "A person who approved it has been disabled since." : undefined;
+  return findLapsedApproval(services, proposal);
 }
 
 /** A handler that may have acted, and may not be asked again, leaves only a person to find out. */

@@ -36,6 +36,8 @@ export async function linkProposal(
     personId: reviewer.id,
     proposalId: id,
     digest: proposal.digest,
+    tenant: proposal.tenant,
+    roles: proposal.terms.roles,
     madeBy: maker.id,
     expiresAt,
   });

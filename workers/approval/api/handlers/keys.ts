@@ -1,20 +1,21 @@
 import { and, desc, eq, ne, type SQL } from "drizzle-orm";
 import { personActor } from "../../../../shared/audit/event.ts";
 import { hashKey, newSecret } from "../../../../shared/auth/keys.ts";
+import { present } from "../../../../shared/base/assert.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { newId } from "../../../../shared/base/ids.ts";
 import { quote } from "../../../../shared/base/words.ts";
 import type { KeyView, keyOperations } from "../../../../shared/client/operations/keys.ts";
-import { findAccount } from "../../../../shared/ledger/people.ts";
-import { apiKeys, people } from "../../../../shared/ledger/tables/people.ts";
-import type { Key } from "../../auth/keys.ts";
+import { findAccount, findAccounts } from "../../../../shared/ledger/people.ts";
+import { apiKeys } from "../../../../shared/ledger/tables/people.ts";
+import { type Key, whyStopped } from "../../auth/keys.ts";
 import { requireAccount } from "../../auth/people.ts";
 import { changeAndRecord, recordAct } from "../../record.ts";
 import type { Services } from "../../services.ts";
 import { DAY_MS, fromNow } from "../../time.ts";
 import type { Call, Handlers } from "../handler.ts";
 
-type KeyTerms = Omit<Key, "id" | "hash" | "state" | "createdAt" | "expiresAt">;
+type KeyTerms = Omit<Key, "id" | "hash" | "madeBy" | "state" | "createdAt" | "expiresAt">;
 
 const EVENT_KINDS = { active: "key.resumed", paused: "key.paused", revoked: "key.revoked" };
 
@@ -65,6 +66,7 @@ async function issue(
       ...terms,
       id,
       hash: hashKey(secret),
+      madeBy: call.person.id,
       state: "active",
       createdAt: services.now(),
       expiresAt: days === undefined ? null : fromNow(services, days * DAY_MS),
@@ -82,7 +84,9 @@ async function issue(
 /** Asking for the state that a key is in changes nothing. No move leads away from `revoked`. */
 async function move({ services, person }: Call, id: string, state: Key["state"]): Promise<KeyView> {
   const { ledger } = services;
-  const { name, tenant } = await requireKey(services, id);
+  const before = await requireKey(services, id);
+  if (state !== "revoked") requireUnended(before);
+  const { name, tenant } = before;
   const movable = and(eq(apiKeys.id, id), ne(apiKeys.state, state), ne(apiKeys.state, "revoked"));
   const update = ledger.update(apiKeys).set({ state }).where(movable).returning({ id: apiKeys.id });
   await changeAndRecord(services, update, {
@@ -94,10 +98,13 @@ async function move({ services, person }: Call, id: string, state: Key["state"])
   });
 
   const key = await requireKey(services, id);
-  if (state !== "revoked" && (key.state === "revoked" || key.state === "expired")) {
-    refuse("CONFLICT", `That key is ${key.state} for good.`, "Make a new key.");
-  }
+  if (state !== "revoked") requireUnended(key);
   return key;
+}
+
+function requireUnended({ state, stopped_because = "" }: KeyView): void {
+  if (state !== "revoked" && state !== "expired") return;
+  refuse("CONFLICT", `That key is ${state} for good. ${stopped_because}`.trim(), "Make a new key.");
 }
 
 async function requireKey(services: Services, id: string): Promise<KeyView> {
@@ -107,18 +114,26 @@ async function requireKey(services: Services, id: string): Promise<KeyView> {
 }
 
 async function viewsOf(services: Services, where?: SQL): Promise<KeyView[]> {
-  const rows = await services.ledger
-    .select({ key: apiKeys, owner: people.name })
-    .from(apiKeys)
-    .innerJoin(people, eq(people.id, apiKeys.ownerId))
-    .where(where)
-    .orderBy(desc(apiKeys.createdAt));
-  return rows.map(({ key: { hash, ownerId, createdAt, expiresAt, ...key }, owner }) => ({
-    ...key,
-    owner,
-    state:
-      key.state !== "revoked" && expiresAt && expiresAt <= services.now() ? "expired" : key.state,
-    created_at: createdAt.toISOString(),
-    expires_at: expiresAt?.toISOString() ?? null,
-  }));
+  const { ledger, env } = services;
+  const keys = await ledger.select().from(apiKeys).where(where).orderBy(desc(apiKeys.createdAt));
+  const accounts = await findAccounts(ledger);
+  const ifEnabled = accounts.map((account) => ({ ...account, disabled: false }));
+  return keys.map((key) => {
+    const { hash, ownerId, madeBy, createdAt, expiresAt, ...shown } = key;
+    const isOpen = key.state !== "revoked";
+    const isExpired = isOpen && expiresAt !== null && expiresAt <= services.now();
+    const [ending, pause] = [ifEnabled, accounts].map((people) =>
+      isOpen && !isExpired ? whyStopped(env, key, people) : undefined,
+    );
+    const state = ending ? "revoked" : pause ? "paused" : key.state;
+    const owner = accounts.find(({ id }) => id === ownerId);
+    return {
+      ...shown,
+      owner: present(owner, "a key's owner").name,
+      state: isExpired ? "expired" : state,
+      stopped_because: ending ?? pause,
+      created_at: createdAt.toISOString(),
+      expires_at: expiresAt?.toISOString() ?? null,
+    };
+  });
 }

@@ -1,8 +1,13 @@
+import { eq } from "drizzle-orm";
 import type * as z from "zod";
+import type { AuditEvent } from "../../../../shared/audit/event.ts";
+import { principalId } from "../../../../shared/auth/caller.ts";
+import { OWN_ISSUER } from "../../../../shared/auth/token.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import type { playgroundOperations } from "../../../../shared/client/operations/playground.ts";
 import type { Model } from "../../../../shared/contract/model.ts";
 import { findAttachment } from "../../../../shared/ledger/events.ts";
+import { apiKeys } from "../../../../shared/ledger/tables/people.ts";
 import { planInWords } from "../../../../shared/plan/words.ts";
 import { runQuery } from "../../../../shared/read/run.ts";
 import { refuseDriftedRead } from "../../../../shared/tools/drifted.ts";
@@ -13,6 +18,9 @@ import {
   resolveQuestion,
 } from "../../../../shared/tools/question.ts";
 import { parseViewId, unsealView, type View } from "../../../../shared/tools/view.ts";
+import { personWithAccess } from "../../auth/access.ts";
+import { findLiveKey } from "../../auth/keys.ts";
+import { isLiveGrant } from "../../auth/sessions.ts";
 import { activeAuthority } from "../../authority.ts";
 import { recordAct } from "../../record.ts";
 import { onceArrived } from "../arrival.ts";
@@ -21,7 +29,8 @@ import type { Call } from "../handler.ts";
 type OpenedView = z.input<typeof playgroundOperations.openView.output>;
 
 /** Shows the person who asked what their agent saw only as tokens. Anyone else learns nothing. */
-export async function openView({ services, person }: Call, text: string): Promise<OpenedView> {
+export async function openView(call: Call, text: string): Promise<OpenedView> {
+  const { services, person } = call;
   const { ledger } = services;
   const id = parseViewId(text);
   const found = await onceArrived(id.evidenceId, async () => {
@@ -32,6 +41,11 @@ export async function openView({ services, person }: Call, text: string): Promis
   if (!found || !view) {
     const next = "Sign in as the person whose agent asked, or ask again: a view lasts a day.";
     refuse("NOT_FOUND", "There is no such view.", next);
+  }
+
+  if (!(await couldAskAgain(call, view, found.event))) {
+    const message = "The access with which this was asked has ended.";
+    refuse("NOT_FOUND", message, "Ask again, with a connection or a key that works.");
   }
 
   // The scope was derived under that contract, and means nothing under another.
@@ -48,6 +62,31 @@ export async function openView({ services, person }: Call, text: string): Promis
   const { columns } = query;
   const words = planInWords(question.plan);
   return { columns, rows, more, notes, tenant, words, asked_at: found.event.at };
+}
+
+/** A view reads live rows, so it lasts only while both its person and their credential do. */
+async function couldAskAgain(
+  { services, person, session }: Call,
+  { credential, scope: { tenant } }: View,
+  asked: AuditEvent,
+): Promise<boolean> {
+  // The MCP Worker takes a token for some seconds after its person's access has ended.
+  const issuedAtMs = credential?.kind === "token" ? credential.issuedAtMs : undefined;
+  const isOwn = asked.actor.id.startsWith(principalId(OWN_ISSUER, ""));
+  const sinceMs = (isOwn && issuedAtMs) || Date.parse(asked.at);
+  const access = { sinceMs, tenant, admin: credential?.kind === "playground" };
+  if (!(await personWithAccess(services, person.id, access))) return false;
+
+  // A key or an outside token gives a tenant to a person who needs no role there. But where the
+  // provider has named their tenant at this sign-in, its word counts.
+  const claimed = session?.claimed;
+  const needsTenant = !credential || credential.kind === "connection" || Boolean(claimed);
+  const hasTenant = claimed?.tenant === tenant || person.roles.some((r) => r.tenant === tenant);
+  if (needsTenant && !hasTenant && !person.admin) return false;
+
+  if (credential?.kind === "connection") return isLiveGrant(services, credential.id);
+  if (credential?.kind !== "key") return true;
+  return (await findLiveKey(services, eq(apiKeys.id, credential.id))) !== undefined;
 }
 
 function questionOf(model: Model, view: View): Question {

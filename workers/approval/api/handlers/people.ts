@@ -8,7 +8,8 @@ import type { PersonView, peopleOperations } from "../../../../shared/client/ope
 import { LedgerError } from "../../../../shared/ledger/ledger.ts";
 import { type Account, findAccount, findAccounts } from "../../../../shared/ledger/people.ts";
 import { oauthGrants, people, roles } from "../../../../shared/ledger/tables/people.ts";
-import { isPinned, requireAccount } from "../../auth/people.ts";
+import { withdraw } from "../../auth/access.ts";
+import { isAdmin, isPinned, requireAccount } from "../../auth/people.ts";
 import { providerOf } from "../../auth/provider.ts";
 import { endSession, revokeGrants, signOutEverywhere } from "../../auth/sessions.ts";
 import { makeSetupLink } from "../../auth/setup-links.ts";
@@ -65,28 +66,38 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
       refuse("NOT_FOUND", message, "See `ambit users list`. A role from claims is the provider's.");
     }
     const inTenant = and(eq(roles.personId, account.id), eq(roles.tenant, tenant));
-    const orphaned = and(
-      eq(oauthGrants.personId, account.id),
-      eq(oauthGrants.tenant, tenant),
-      notExists(services.ledger.select().from(roles).where(inTenant)),
-    );
+    const wasLast = notExists(services.ledger.select().from(roles).where(inTenant));
+    const connected = and(eq(oauthGrants.personId, account.id), eq(oauthGrants.tenant, tenant));
     return change(call, account, { kind: "role.revoked", tenant, details: { role } }, [
+      // Without the lock, two roles that are revoked at once would each see the other remain.
+      services.ledger.select().from(people).where(eq(people.id, account.id)).for("no key update"),
       services.ledger.delete(roles).where(and(inTenant, eq(roles.role, role))),
-      revokeGrants(services, orphaned),
+      withdraw(services, account.id, { kind: "role", tenant, role }),
+      withdraw(services, account.id, { kind: "tenant", tenant }, wasLast),
+      revokeGrants(services, and(connected, wasLast)),
     ]);
   },
 
   async setAdmin({ person, admin }, call) {
-    const account = await requireUnpinned(call, person);
+    const { services } = call;
+    // Promoting the first administrator lets them stay one when AMBIT_ADMIN_EMAIL changes.
+    const account = await (admin
+      ? requireAccount(services, person)
+      : requireUnpinned(call, person));
     const kind = admin ? "person.promoted" : "person.demoted";
-    return change(call, account, { kind }, [update(call, account, { admin })]);
+    // A promotion counts too, so that nothing revives from before a change of that variable.
+    const isChange = admin !== isAdmin(services.env, account);
+    return change(call, account, { kind }, [
+      update(call, account, { admin }),
+      ...(isChange ? [withdraw(services, account.id, { kind: "admin" })] : []),
+    ]);
   },
 
   async disablePerson({ person }, call) {
     const account = await requireUnpinned(call, person);
     return change(call, account, { kind: "person.disabled" }, [
       update(call, account, { disabled: true, setupId: null }),
-      ...signOutEverywhere(call.services, account.id),
+      ...endEverything(call, account),
     ]);
   },
 
@@ -94,6 +105,8 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
     const account = await requireAccount(call.services, person);
     return change(call, account, { kind: "person.enabled" }, [
       update(call, account, { disabled: false }),
+      // Again, for a session or a link whose making overlapped the Disable.
+      ...(account.disabled ? endEverything(call, account) : []),
     ]);
   },
 
@@ -104,6 +117,7 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
     const providerIdentity = account.email === null ? account.providerIdentity : null;
     return change(call, account, { kind: "person.reset" }, [
       update(call, account, { passwordHash: null, setupId: null, providerIdentity }),
+      withdraw(call.services, account.id, { kind: "sign_in" }),
       ...signOutEverywhere(call.services, account.id),
     ]);
   },
@@ -142,6 +156,10 @@ function update(
   return services.ledger.update(people).set(values).where(eq(people.id, id));
 }
 
+function endEverything({ services }: Call, { id }: Account): BatchItem<"pg">[] {
+  return [withdraw(services, id, { kind: "account" }), ...signOutEverywhere(services, id)];
+}
+
 function grant({ services }: Call, role: typeof roles.$inferInsert): BatchItem<"pg"> {
   return services.ledger.insert(roles).values(role).onConflictDoNothing();
 }
@@ -174,7 +192,7 @@ function viewOf(env: Env, account: Account): PersonView {
     email,
     name,
     principal,
-    admin: account.admin || pinned,
+    admin: isAdmin(env, account),
     pinned,
     disabled,
     sign_in: account.providerIdentity ? "provider" : unbound,

@@ -1,4 +1,4 @@
-import { READ_SCOPE } from "../../../../shared/auth/caller.ts";
+import { PLAYGROUND_CLAIM, READ_SCOPE } from "../../../../shared/auth/caller.ts";
 import { signAgentToken } from "../../../../shared/auth/sign.ts";
 import { explore } from "../../../../shared/client/explore.ts";
 import type { playgroundOperations } from "../../../../shared/client/operations/playground.ts";
@@ -38,7 +38,7 @@ export const playgroundHandlers: Handlers<typeof playgroundOperations> = {
       principal: subject,
       owner: person.id,
       scopes: [READ_SCOPE, boundary.spec.requireScope].filter((scope) => scope !== undefined),
-      claims: claimsFor(boundary.context, tenant, subject),
+      claims: { ...claimsFor(boundary.context, tenant, subject), [PLAYGROUND_CLAIM]: true },
       lifetimeSeconds: TOKEN_LIFETIME_SECONDS,
     });
     return explore(env.AMBIT_MCP_URL, token, plan);

@@ -34,13 +34,13 @@ loginRoutes.post(PATH, requirePerson, async (c) => {
 
 async function admitTerminal(c: AppContext, hash: string): Promise<void> {
   const { services, session } = c.var;
-  const { personId, claimed } = session;
+  const { personId, claimed, passwordTag } = session;
   // Roles from claims are only as fresh as the sign-in that brought them.
   const expiresAt = claimed ? session.expiresAt : fromNow(services, TERMINAL_SESSION_MS);
   await services.ledger.batch([
     services.ledger
       .insert(sessions)
-      .values({ hash, kind: "terminal", personId, claimed, expiresAt })
+      .values({ hash, kind: "terminal", personId, claimed, passwordTag, expiresAt })
       .onConflictDoNothing(),
     recordAct(c.var, {
       kind: "person.signed_in",

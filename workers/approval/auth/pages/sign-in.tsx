@@ -8,12 +8,12 @@ import type { AppContext, AppEnv } from "../../context.ts";
 import { pathWith } from "../../paths.ts";
 import { clearCookie } from "../cookies.ts";
 import { ownPath, readForm } from "../form.ts";
-import { beginOidc, CALLBACK_PATH, finishOidc } from "../oidc.ts";
+import { beginOidc, CALLBACK_PATH } from "../oidc.ts";
 import { type Provider, providerOf } from "../provider.ts";
-import { admitFromProvider } from "../provider-people.ts";
+import { signInWithProvider } from "../provider-people.ts";
 import { browserSession } from "../require-person.ts";
 import { endSession } from "../sessions.ts";
-import { signIn, signInWithPassword } from "../sign-in.ts";
+import { signInWithPassword } from "../sign-in.ts";
 
 export const signInRoutes = new Hono<AppEnv>();
 
@@ -43,13 +43,9 @@ signInRoutes.get("/sign-in/provider", async (c) =>
   c.redirect(await beginOidc(c, requireProvider(c), ownPath(c.req.query("next"))), 303),
 );
 
-signInRoutes.get(CALLBACK_PATH, async (c) => {
-  const provider = requireProvider(c);
-  const { statements, next } = await finishOidc(c, provider);
-  const { account, claimed } = await admitFromProvider(c.var.services, provider, statements);
-  await signIn(c, account, "provider", claimed);
-  return c.redirect(next, 303);
-});
+signInRoutes.get(CALLBACK_PATH, async (c) =>
+  c.redirect(await signInWithProvider(c, requireProvider(c)), 303),
+);
 
 signInRoutes.post("/sign-out", async (c) => {
   const session = await browserSession(c);

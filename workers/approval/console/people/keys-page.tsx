@@ -71,12 +71,19 @@ function KeyLine({ apiKey }: { apiKey: KeyView }): Markup {
           <code>{id}</code> · made <RelativeTime at={created_at} />
           {expires_at && [" · ends ", <RelativeTime at={expires_at} />]}
         </p>
+        {apiKey.stopped_because && (
+          <p class="muted small">
+            <Prose text={apiKey.stopped_because} />
+          </p>
+        )}
       </div>
       {(state === "active" || state === "paused") && (
         <Form action="/keys" hidden={{ id }} layout="fields">
-          <Button name="action" value={toggle.toLowerCase()} aria-label={`${toggle} ${name}`}>
-            {toggle}
-          </Button>
+          {!apiKey.stopped_because && (
+            <Button name="action" value={toggle.toLowerCase()} aria-label={`${toggle} ${name}`}>
+              {toggle}
+            </Button>
+          )}
           <details class="confirm">
             <summary class="button danger">Revoke…</summary>
             <Button

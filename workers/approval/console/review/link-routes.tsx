@@ -44,7 +44,7 @@ async function openLink(c: AppContext, token: string): Promise<CheckedLink> {
   if (link) return link;
   return refuse(
     "NOT_FOUND",
-    "This link has expired, or is not whole.",
+    "This link has expired, has been withdrawn, or is not whole.",
     "Sign in to the console, or ask an administrator for a new link.",
   );
 }

@@ -1,0 +1,58 @@
+import { inArray, or } from "drizzle-orm";
+import type { Access } from "../../../shared/auth/access.ts";
+import { findAccounts } from "../../../shared/ledger/people.ts";
+import { people } from "../../../shared/ledger/tables/people.ts";
+import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import { lostAccess } from "../auth/access.ts";
+import { identitiesOf } from "../auth/people.ts";
+import type { Services } from "../services.ts";
+import { stepsOf } from "./lifecycle.ts";
+
+/** A person on whose word a commit goes ahead, and the access with which they gave it. */
+interface Backer {
+  identity: string;
+  who: string;
+  access: Access;
+}
+
+/** Why the word that a commit rests on is void, if one who gave it has lost access since. */
+export async function findLapsedApproval(
+  { ledger, env }: Services,
+  proposal: Proposal,
+): Promise<string | undefined> {
+  const backers = backersOf(proposal);
+  const names = backers.map(({ identity }) => identity);
+  const columns = [people.id, people.principal, people.providerIdentity];
+  const accounts = await findAccounts(ledger, or(...columns.map((one) => inArray(one, names))));
+  for (const { identity, who, access } of backers) {
+    const account = accounts.find((one) => identitiesOf(one).includes(identity));
+    const loss = account && lostAccess(env, account, access);
+    if (loss) return `${who} ${loss} afterwards.`;
+  }
+  return undefined;
+}
+
+function backersOf(proposal: Proposal): Backer[] {
+  const { tenant, terms, requester, createdAt } = proposal;
+  const backers: Backer[] = [];
+  for (const { by, link, at } of stepsOf(proposal, "approved")) {
+    const sinceMs = Date.parse(at);
+    const access = { sinceMs, tenant, roles: terms.roles };
+    if (by) backers.push({ identity: by.id, who: "A person who approved it", access });
+    const who = "The maker of a link that approved it";
+    if (link) backers.push({ identity: link.made_by, who, access: { sinceMs, admin: true } });
+  }
+
+  // An attempt that was put off is made again later, on the word of whoever last asked for it.
+  const order = stepsOf(proposal, "attempted").findLast(({ by }) => by);
+  if (order?.by) {
+    const roles = terms.applyRole ? [terms.applyRole] : terms.roles;
+    const access = { sinceMs: Date.parse(order.at), tenant, roles };
+    backers.push({ identity: order.by.id, who: "The person who asked to apply it", access });
+  }
+  if (backers.length > 0) return backers;
+
+  // Policy alone approved it, so nobody stands behind it but the agent's owner.
+  const access = { sinceMs: createdAt.getTime() };
+  return [{ identity: requester.owner, who: "The person whose agent proposed it", access }];
+}
