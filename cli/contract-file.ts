@@ -44,13 +44,17 @@ export function readContractText(path: string): string {
  * Changes a contract's text, and keeps the file's encoding and line endings. `change` sees plain
  * line breaks. The file stays as it is unless the result compiles.
  */
-export function editContract(path: string, change: (text: string) => string): Contract {
+export function editContract(
+  path: string,
+  change: (text: string) => string,
+  options?: CompileOptions,
+): Contract {
   const before = readContractText(path);
   if (isJsonContract(before)) {
     refuse("NOT_ALLOWED", `${path} is JSON, so it is unchanged.`, "Name its .ambit.sql file.");
   }
   const after = change(normalizeText(before));
-  const { contract, diagnostics } = compileContract(after);
+  const { contract, diagnostics } = compileContract(after, options);
   if (!contract) {
     refuse(
       "INVALID_ARGUMENTS",

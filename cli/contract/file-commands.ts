@@ -128,7 +128,7 @@ const diff = compiling(
     const before =
       second === undefined
         ? (await (await connect(options)).getModel({})).active
-        : compileFile(first, { ...options, strict: false }, "quietly");
+        : compileFile(first, { ...options, strict: false, stored: true }, "quietly");
     if (before === undefined) return;
     const changes = diffContracts(before?.contract, after.contract);
     const widens = changes.some(({ effect }) => effect === "widens");

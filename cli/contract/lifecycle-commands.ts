@@ -1,9 +1,12 @@
 import type { Command } from "commander";
-import { refuse } from "../../shared/base/errors.ts";
+import { attempt, refuse } from "../../shared/base/errors.ts";
 import { quote } from "../../shared/base/words.ts";
 import type { Client } from "../../shared/client/client.ts";
+import { leaksOf } from "../../shared/contract/check/hiding.ts";
+import { compileContract } from "../../shared/contract/compiler/compile.ts";
 import { operatorCommand } from "../command.ts";
 import { type ConnectOptions, connect } from "../connect.ts";
+import { readContractText } from "../contract-file.ts";
 import { note, print, printData, printTable, WrongUsage } from "../output.ts";
 import { compileFile } from "./file-commands.ts";
 
@@ -21,7 +24,8 @@ const push = operatorCommand(
   .argument("<file>", "the contract, in the language or as JSON")
   .option("--strict", "make warnings errors")
   .action(async (path: string, options: ConnectOptions & { strict?: boolean }) => {
-    const compiled = compileFile(path, options);
+    const stored = await isStoredWithLeaks(path, options);
+    const compiled = compileFile(path, { ...options, stored });
     if (!compiled) return;
     const version = await (await connect(options)).pushContract({ text: compiled.text });
     printData(options, version, ({ digest, active }) => {
@@ -85,6 +89,17 @@ const history = operatorCommand(
 });
 
 export const lifecycleCommands: Command[] = [push, activate, disable, history];
+
+/** A pipeline's key cannot read versions, so this asks by pushing: a new one with a leak is refused. */
+async function isStoredWithLeaks(
+  path: string,
+  options: ConnectOptions & { strict?: boolean },
+): Promise<boolean> {
+  const text = readContractText(path);
+  const { contract } = compileContract(text, { strict: options.strict, stored: true });
+  if (!contract || leaksOf(contract).length === 0) return false;
+  return (await attempt(async () => (await connect(options)).pushContract({ text }))).ok;
+}
 
 function short(digest: string): string {
   return digest.slice(DIGEST_PREFIX.length, DIGEST_PREFIX.length + SHORT_DIGITS);

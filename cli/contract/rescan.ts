@@ -26,14 +26,14 @@ export const rescan: Command = operatorCommand(
   .option("--source <name=url>", "read this catalog, not the running Ambit's; repeatable", collect)
   .option("--dry-run", "leave the file as it is")
   .action(async (path: string, options: Options) => {
-    const file = compileFile(path, options);
+    const file = compileFile(path, { ...options, stored: true });
     if (!file) return;
     const scan = await scanOf(path, file, options);
     if (!isJsonContract(file.text)) {
       scan.new_columns = undecided(normalizeText(file.text), scan.new_columns);
     }
     const written = scan.new_columns.length > 0 && !options.dryRun;
-    if (written) editContract(path, (text) => keepOut(text, scan.new_columns));
+    if (written) editContract(path, (text) => keepOut(text, scan.new_columns), { stored: true });
     if (scan.misfit || scan.drift?.length) process.exitCode = EXIT.refused;
     printData(options, { ...scan, written }, () => printScan(path, scan, written));
   });

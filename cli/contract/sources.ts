@@ -20,7 +20,7 @@ export async function withSources<T>(
   { source, state }: SourceOptions,
   work: (readSource: (name: string) => Source) => Promise<T>,
 ): Promise<T> {
-  const recipe = recipeFor({ contract, source, state, port: 0 }, process.env);
+  const recipe = recipeFor({ contract, source, state, port: 0 }, process.env, { stored: true });
   const teardown = new Teardown();
   try {
     const { urls, close } = await startGateway(await readDatabases(recipe, teardown));

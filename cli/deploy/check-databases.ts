@@ -1,6 +1,7 @@
 import { sql } from "drizzle-orm";
 import { readMigrationFiles } from "drizzle-orm/migrator";
 import { attempt, refuse } from "../../shared/base/errors.ts";
+import { leaksOf } from "../../shared/contract/check/hiding.ts";
 import { findTable, type Posture } from "../../shared/contract/lock.ts";
 import type { Contract, ResourceSpec } from "../../shared/contract/schema.ts";
 import { type Ledger, openLedger } from "../../shared/ledger/ledger.ts";
@@ -51,6 +52,9 @@ export async function checkDatabases(
   );
   const contract = next ?? active?.model.contract;
   if (!contract) return;
+  await findings.check("hidden columns", "No tool reveals one.", (report) =>
+    checkLeaks(active?.model.contract, next, report),
+  );
 
   const readers = new Map<string, Source>();
   for (const name of sourcesOf(contract)) {
@@ -118,6 +122,25 @@ async function checkLedger(ledger: Ledger, report: Report): ReturnType<typeof ac
     report.warn("No contract is active, so agents get no tools.", fix);
   }
   return active;
+}
+
+/** They do not stop a deploy, since the active contract is served with them either way. */
+function checkLeaks(
+  active: Contract | undefined,
+  next: Contract | undefined,
+  report: Report,
+): void {
+  const served = active ? leaksOf(active) : [];
+  const known = new Set(served.map(({ message }) => message));
+  const planned = next ? leaksOf(next).filter(({ message }) => !known.has(message)) : [];
+  for (const [leaks, where] of [
+    [served, "the active contract"],
+    [planned, "the contract's file"],
+  ] as const) {
+    for (const { code, message, remedy } of leaks) {
+      report.warn(`${code} in ${where}: ${message}`, `${remedy} Then push and activate it.`);
+    }
+  }
 }
 
 interface Opened {

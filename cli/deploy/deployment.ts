@@ -38,7 +38,8 @@ export async function readDeployment(options: DeploymentOptions): Promise<Deploy
   const settingsPath = options.settings ?? SETTINGS_FILE;
   const stated = readSettings(settingsPath, options.settings !== undefined);
   const contractPath = options.contract ?? (existsSync(CONTRACT_FILE) ? CONTRACT_FILE : undefined);
-  const contract = contractPath === undefined ? undefined : readContract(contractPath).contract;
+  const contract =
+    contractPath === undefined ? undefined : readContract(contractPath, { stored: true }).contract;
 
   const mcp = await readConfig(options.mcpConfig ?? WRANGLER_FILES.mcp);
   const approval = await readConfig(options.approvalConfig ?? WRANGLER_FILES.approval);

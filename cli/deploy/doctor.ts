@@ -27,7 +27,9 @@ export async function doctor(options: DoctorOptions, teardown: Teardown): Promis
     note(`Checking the local stack in ${options.state}…`);
     const { sources, receipts, ledger_url, mcp_url, console_url } = running.value.stack;
     const settings = { ...sources, AMBIT_RECEIPTS: receipts, AMBIT_LEDGER_URL: ledger_url };
-    const contract = options.contract ? readContract(options.contract).contract : undefined;
+    const contract = options.contract
+      ? readContract(options.contract, { stored: true }).contract
+      : undefined;
     await checkDatabases({ settings, contract }, findings, teardown);
     await checkWorkers({ mcp: mcp_url, console: console_url }, findings);
   } else if (wantsDeployment || existsSync(SETTINGS_FILE) || process.env.AMBIT_LEDGER_URL) {
@@ -70,7 +72,9 @@ export function checkDeployedWorkers({ settings }: Deployment, findings: Finding
 }
 
 function sourcesHere({ contract: path, state }: DoctorOptions): Databases {
-  const { sources, contract } = recipeFor({ contract: path, state, port: 0 }, process.env);
+  const { sources, contract } = recipeFor({ contract: path, state, port: 0 }, process.env, {
+    stored: true,
+  });
   if (sources === "demo") {
     refuse(
       "NOT_FOUND",

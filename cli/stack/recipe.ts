@@ -2,13 +2,15 @@ import { existsSync } from "node:fs";
 import { DEMO, isDemoTable } from "../../examples/billing/demo.ts";
 import { attemptSync, refuse } from "../../shared/base/errors.ts";
 import { choices, quote } from "../../shared/base/words.ts";
+import { leaksOf } from "../../shared/contract/check/hiding.ts";
+import type { CompileOptions } from "../../shared/contract/compiler/compile.ts";
 import type { Engine } from "../../shared/contract/lock.ts";
 import type { Contract } from "../../shared/contract/schema.ts";
 import { parseAddress } from "../../shared/source/address.ts";
 import { sourceVariable } from "../../shared/source/open.ts";
 import { readContract } from "../contract-file.ts";
 import { tidyUrl } from "../env-file.ts";
-import { WrongUsage } from "../output.ts";
+import { safeText, WrongUsage } from "../output.ts";
 import { CONTRACT_FILE } from "../paths.ts";
 import { readState } from "../state.ts";
 import { sourcesOf, tablesOf, writtenSourcesOf } from "./needs.ts";
@@ -44,7 +46,14 @@ export interface Recipe {
   isDemo: boolean;
 }
 
-export function recipeFor(options: DevOptions, processEnv: Environment): Recipe {
+/** Where a ledger may hold the contract already, the push decides whether its leaks are errors. */
+export function recipeFor(
+  options: DevOptions,
+  processEnv: Environment,
+  compiling: CompileOptions = {
+    stored: options.ledger !== undefined || readState(options.state, "secrets") !== undefined,
+  },
+): Recipe {
   const shell = { ...readState(options.state, "sources")?.urls, ...processEnv };
   const publicOrigins = parseOrigins(options.publicUrl ?? []);
   const given = { read: parseSources("read", options), write: parseSources("write", options) };
@@ -57,11 +66,11 @@ export function recipeFor(options: DevOptions, processEnv: Environment): Recipe 
     throw new WrongUsage("--ledger must be a postgres:// URL.");
   }
 
-  const { text, contract, digest } = readContract(path ?? DEMO.contractPath);
+  const { text, contract, digest } = readContract(path ?? DEMO.contractPath, compiling);
   const isDemo = path === undefined || path === DEMO.contractPath;
   const inShell = sourcesOf(contract).some((name) => shell[sourceVariable("read", name)]);
   const usesDemo = isDemo || (!inShell && tablesOf(contract).every(isDemoTable));
-  const remarks: string[] = [];
+  const remarks = leaksOf(contract).map(({ code, message }) => `${code}: ${safeText(message)}`);
   const sources = usesDemo && !hasFlags ? "demo" : findSources(contract, given, shell, remarks);
   if (sources === "demo" && !isDemo) remarks.push("No source is given, so it is the demo's.");
   for (const [name, value] of Object.entries(boundVariables(contract, shell))) {

@@ -83,6 +83,9 @@ export function explainResource(resource: ResourceSpec): string[] {
     listed("The model gets tokens in place of", withheld),
     listed("Keeps out", resource.keptOut),
     ...resource.fields.map(({ column, only }) => only && listed(`${column} serves only to`, only)),
+    ...resource.fields.map(
+      ({ column, acknowledged }) => acknowledged && `That hides no value of ${column}.`,
+    ),
     ...resource.relationships.map((link) => `Links ${say.relationshipInWords(link)}.`),
     ...resource.derived.map(
       ({ name, expression }) => `Derives ${name} as ${say.expressionInWords(expression)}.`,

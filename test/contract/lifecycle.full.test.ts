@@ -1,8 +1,13 @@
 import { readFileSync } from "node:fs";
-import { afterAll, expect, test, vi } from "vitest";
+import { afterAll, expect, onTestFinished, test, vi } from "vitest";
+import { recipeFor } from "../../cli/stack/recipe.ts";
 import { DEMO } from "../../examples/billing/demo.ts";
 import { compileContract } from "../../shared/contract/compiler/compile.ts";
-import { runCli, scratchFile } from "../support/cli.ts";
+import { seedPerson } from "../../shared/ledger/people.ts";
+import { contracts } from "../../shared/ledger/tables/contracts.ts";
+import { signIn, textOf } from "../console/visitor.ts";
+import { launchBrowser } from "../support/browser.ts";
+import { runCli, scratchFile, scratchFolder } from "../support/cli.ts";
 import { startStack } from "../support/stack.ts";
 
 const stack = await startStack({ engine: "postgres" });
@@ -92,6 +97,57 @@ test("an answer becomes a tool, which is served only once it is activated", asyn
   await vi.waitFor(async () => {
     expect((await agent.call("billing_large", { least: 100 })).rows).toEqual(asked.rows);
   }, 60_000);
+});
+
+test("a stored contract with leaks goes on being served and is reported, and a new one is refused", async () => {
+  const text = `${original.replace("  KEEP OUT card_token", "  KEEP OUT card_token\n  FIELD churned_on ONLY MEASURE")}
+    CREATE CAPABILITY billing.card
+      USING CONTEXT app
+      ON public.customers
+      TENANT KEY tenant_id
+      LOOKUP id BY id
+      ALLOW READ id, card_token, billing_email
+    END`;
+  const path = scratchFile("contract.ambit.sql", text);
+  const admin = await stack.admin();
+  await expect(admin.pushContract({ text })).rejects.toThrow(/error KEPT_OUT/);
+  const refused = await contract("push", path);
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining("has 3 errors") });
+  const fresh = { contract: path, state: scratchFolder(), port: 8787 };
+  expect(() => recipeFor(fresh, {})).toThrow(/error ONLY_MEASURE/);
+
+  const { contract: json, digest = "" } = compileContract(text, { stored: true });
+  await stack.ledger
+    .insert(contracts)
+    .values({ digest, contract: json, text, pushedBy: "0.1.0", pushedAt: new Date() });
+  const before = String(await activeDigest());
+  expect(await contract("push", path)).toMatchObject({ status: 0, stdout: `${digest}\n` });
+  for (const each of [digest, digest, before, digest])
+    await admin.activateContract({ digest: each });
+  expect(recipeFor({ ...fresh, state: stack.state }, {}).remarks).toContainEqual(
+    expect.stringMatching(/^KEPT_OUT: billing.card/),
+  );
+  expect(await contract("rescan", path, "--dry-run")).toMatchObject({ status: 0 });
+  expect((await runCli(["contract", "diff", path, DEMO.contractPath])).status).toBe(0);
+  const { stdout } = await stack.cli("doctor");
+  expect(stdout).toMatch(/warning +hidden columns: ONLY_MEASURE in the active contract/);
+  expect(stdout).toMatch(/KEPT_OUT in the active contract: billing.card shows .*card_token/);
+
+  const browser = await launchBrowser();
+  onTestFinished(() => browser.close());
+  const login = { email: "kim@example.com", password: "a long enough phrase" };
+  const person = await seedPerson(stack.ledger, { ...login, name: "Kim", roles: [] });
+  await admin.setAdmin({ person, admin: true });
+  const at = (page: string) => new URL(page, stack.consoleUrl).href;
+  const page = await signIn(browser, at("/model?resource=customers"), login);
+  const model = await textOf(page);
+  expect(model).toContain("Kept out of this resource only. Used by billing_card.");
+  expect(model).toContain("Its real values are used by billing_card.");
+  expect(model).toContain("billing_card It shows id, card_token, billing_email");
+  expect(model).not.toContain("cannot tell that it exists");
+  await page.goto(at(`/contracts/${digest}`));
+  expect(await textOf(page)).toMatch(/The compiler gives 3 warnings ONLY_MEASURE on line \d+/);
+  await admin.activateContract({ digest: before });
 });
 
 test("a rescan keeps new columns out, and reports what is retyped or gone", async () => {

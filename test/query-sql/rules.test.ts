@@ -39,7 +39,7 @@ CREATE RESOURCE people IN firm
   RELATIONSHIP place ON place_id REFERENCES places
   ALLOW READ id, name, email, salary, grade
   MODEL WITHHELD email
-  FIELD salary ONLY MEASURE
+  FIELD salary ONLY MEASURE ACKNOWLEDGED
   FIELD grade ONLY GROUP
   KEEP OUT secret
 END

@@ -46,10 +46,10 @@ export class Checker {
       this.#byOwner.set(resources, graph);
       if (index < contract.boundaries.length) this.#boundaries.set(name, graph);
     }
-    const node = this.graphs.flatMap((graph) =>
+    const nodes = this.graphs.flatMap((graph) =>
       graph.boundary.resources.map((resource) => ({ graph, resource })),
     );
-    this.#byTable = groupBy(node, ({ resource }) => resource.table.name);
+    this.#byTable = groupBy(nodes, ({ resource }) => resource.table.name);
   }
 
   report(code: DiagnosticCode, [node, key]: At, message: string, remedy: string): void {

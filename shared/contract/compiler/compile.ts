@@ -2,6 +2,7 @@ import { digest } from "../../base/digest.ts";
 import { refuse } from "../../base/errors.ts";
 import { check } from "../check/check.ts";
 import type { Target } from "../check/context.ts";
+import { leaksOf } from "../check/hiding.ts";
 import {
   type Diagnostic,
   hasErrors,
@@ -22,6 +23,8 @@ export interface CompileOptions {
   target?: Target;
   /** Makes every warning an error. */
   strict?: boolean;
+  /** The contract may be stored already, and so must go on working: its `leaksOf` are warnings. */
+  stored?: boolean;
 }
 
 /** The contract and its digest are there exactly when no diagnostic is an error. */
@@ -53,7 +56,7 @@ export function compileContract(text: string, options: CompileOptions = {}): Com
 
   const source = normalizeText(text);
   const draft = isJsonContract(source) ? readJsonContract(source) : readLanguage(source);
-  const found = [...draft.diagnostics, ...checkDraft(draft, options.target ?? "edge")];
+  const found = [...draft.diagnostics, ...checkDraft(draft, options)];
   const diagnostics = withoutConsequences(found, draft.unparsed)
     .map((each): Diagnostic => (options.strict ? { ...each, severity: "error" } : each))
     .sort((a, b) => a.line - b.line || a.column - b.column);
@@ -104,8 +107,12 @@ function readLanguage(source: string): Draft {
   };
 }
 
-function checkDraft({ contract, sourceMap }: Draft, target: Target): Diagnostic[] {
+function checkDraft({ contract, sourceMap }: Draft, options: CompileOptions): Diagnostic[] {
   if (!contract) return [];
   sourceMap.inherit(contract, START);
-  return check(contract, sourceMap, target);
+  const severity = options.stored ? "warning" : "error";
+  return [
+    ...check(contract, sourceMap, options.target ?? "edge"),
+    ...leaksOf(contract, sourceMap).map((leak): Diagnostic => ({ ...leak, severity })),
+  ];
 }

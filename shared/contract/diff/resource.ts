@@ -128,6 +128,7 @@ const fieldsRule: Rule<FieldSpec[]> = (before, after) =>
       values: onlyValues(`a filter on ${column}`, say.literalInWords),
       storedIn: fixed(`The zone in which ${column} is stored`),
       only: ELSEWHERE,
+      acknowledged: prose(`The acknowledgement that ONLY does not hide ${column}`),
     });
     return rule(old ?? { column }, current ?? { column });
   });

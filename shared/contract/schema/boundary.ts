@@ -26,6 +26,8 @@ export const FieldSpec = z.strictObject({
   values: z.array(Literal).optional(),
   storedIn: Name.optional(),
   only: z.array(FieldUse).optional(),
+  /** `ACKNOWLEDGED`: the author knows that `only` hides no value. */
+  acknowledged: z.literal(true).optional(),
 });
 export type FieldSpec = z.infer<typeof FieldSpec>;
 

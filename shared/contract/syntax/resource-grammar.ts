@@ -57,7 +57,8 @@ export const RESOURCE = {
   "KEEP OUT": COLUMNS,
   FIELD: many(
     "column [LABEL 'text'] [DESCRIPTION 'text'] [UNIT 'text'] [CAVEAT 'text'] " +
-      "[VALUES ('a', 'b')] [STORED IN 'Area/City'] [ONLY SELECT, FILTER, SORT, GROUP, MEASURE]",
+      "[VALUES ('a', 'b')] [STORED IN 'Area/City'] " +
+      "[ONLY SELECT, FILTER, SORT, GROUP, MEASURE [ACKNOWLEDGED]]",
     readField,
   ),
   DERIVE: many("name = expression, with + - * / or DAYS BETWEEN a AND b", (reader) => {
@@ -114,7 +115,11 @@ function readField(reader: Reader): FieldSpec {
     CAVEAT: () => reader.text(),
     VALUES: () => reader.parenthesized(() => reader.literal()),
     "STORED IN": () => reader.filledText(),
-    ONLY: () => reader.list(() => reader.oneOf(FIELD_USES)),
+    ONLY: () =>
+      reader.list(() => ({
+        use: reader.oneOf(FIELD_USES),
+        acknowledged: reader.accept("ACKNOWLEDGED"),
+      })),
   });
   return {
     column,
@@ -124,7 +129,8 @@ function readField(reader: Reader): FieldSpec {
     caveat: options.CAVEAT,
     values: options.VALUES,
     storedIn: options["STORED IN"],
-    only: options.ONLY,
+    only: options.ONLY?.map(({ use }) => use),
+    acknowledged: options.ONLY?.some(({ acknowledged }) => acknowledged) || undefined,
   };
 }
 

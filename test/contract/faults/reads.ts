@@ -108,6 +108,7 @@ export const READ_FAULTS: Fault[] = [
     '"field": "status"',
     '"field": "customer.card"',
   ],
+  ["a measure that hides nothing", "ONLY_MEASURE", "FIELD total", "UNIT 'EUR'", "ONLY MEASURE"],
   ["readable and kept out", "KEPT_OUT", "KEEP OUT", "KEEP OUT card", "KEEP OUT name"],
   [
     "a metric of a kept-out column",

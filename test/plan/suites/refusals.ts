@@ -32,7 +32,7 @@ CREATE RESOURCE staff IN work
   KEEP OUT secret
   FIELD badge ONLY SELECT, FILTER
   FIELD role VALUES ('lead', 'crew')
-  FIELD salary UNIT 'USD' ONLY MEASURE
+  FIELD salary UNIT 'USD' ONLY MEASURE ACKNOWLEDGED
   DERIVE months = age * 12
   METRIC crew_pay = SUM salary WHERE role = 'crew' / COUNT ROWS UNIT 'USD'
   BAND generation ON age EDGES (30, 50)

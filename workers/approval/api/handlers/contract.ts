@@ -8,7 +8,8 @@ import type {
   ContractVersion,
   contractOperations,
 } from "../../../../shared/client/operations/contract.ts";
-import { contractOf } from "../../../../shared/contract/compiler/compile.ts";
+import { leaksOf } from "../../../../shared/contract/check/hiding.ts";
+import { compileContract, contractOf } from "../../../../shared/contract/compiler/compile.ts";
 import type { Lock } from "../../../../shared/contract/lock.ts";
 import { Contract } from "../../../../shared/contract/schema.ts";
 import type { Ledger } from "../../../../shared/ledger/ledger.ts";
@@ -32,7 +33,7 @@ const versionColumns = {
 export const contractHandlers: Handlers<typeof contractOperations> = {
   async pushContract({ text }, { services, person }) {
     const { ledger } = services;
-    const contract = contractOf(text);
+    const contract = await pushedContract(ledger, text);
     const digest = digestOf(contract);
     const row = { digest, contract, text, pushedBy: person.name, pushedAt: services.now() };
     const add = ledger.insert(contracts).values(row).onConflictDoNothing();
@@ -49,7 +50,8 @@ export const contractHandlers: Handlers<typeof contractOperations> = {
   disableContract: (_input, call) => activate(call, null, null),
 
   async rescanContract({ text }, { services }) {
-    return scanContract(services, contractOf(text), (await activeAuthority(services))?.model.lock);
+    const contract = contractOf(text, { stored: true });
+    return scanContract(services, contract, (await activeAuthority(services))?.model.lock);
   },
 
   async listContracts(_input, { services: { ledger } }) {
@@ -90,6 +92,15 @@ export const contractHandlers: Handlers<typeof contractOperations> = {
     };
   },
 };
+
+/** `ambit dev` and pipelines push the same file again, so only a new version is refused a leak. */
+async function pushedContract(ledger: Ledger, text: string): Promise<Contract> {
+  const { contract, digest } = compileContract(text, { stored: true });
+  if (!contract || !digest) return contractOf(text);
+  if (leaksOf(contract).length === 0) return contract;
+  const isStored = (await ledger.$count(contracts, eq(contracts.digest, digest))) > 0;
+  return isStored ? contract : contractOf(text);
+}
 
 async function activate(
   { services, person }: Call,

@@ -12,7 +12,7 @@ import { RelativeTime, Time } from "../components/time.tsx";
 import { Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
 import type { Retry } from "../request.ts";
-import { DriftNotice, NoContract } from "./notices.tsx";
+import { DriftNotice, LeakNotice, NoContract } from "./notices.tsx";
 
 type History = OutputOf<"listContracts">;
 
@@ -31,6 +31,7 @@ export function ContractsPage(props: ContractsProps): Markup {
       />
       <RefusalNotice refusal={refusal} />
       <DriftNotice drift={active?.drift} />
+      <LeakNotice contract={active?.contract} />
       <div class="columns">
         <div class="stack">
           {active ? <Active active={active} /> : <NoContract />}

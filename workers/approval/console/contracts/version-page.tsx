@@ -11,6 +11,7 @@ import { Badge, Empty, RefusalNotice } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
+import { WarningsNotice } from "./notices.tsx";
 
 type Version = OutputOf<"getContract">;
 
@@ -43,6 +44,7 @@ export function VersionPage({ person, version, baseline, refusal }: VersionProps
         lead={["Pushed ", <RelativeTime at={pushed_at} />, " by ", <Prose text={pushed_by} />]}
       />
       <RefusalNotice refusal={refusal} />
+      <WarningsNotice text={text} />
       <div class="columns">
         <Differences version={version} baseline={baseline} />
         <Card title={active ? "Lock it again" : "Activate"}>

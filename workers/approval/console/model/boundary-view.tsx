@@ -1,4 +1,6 @@
+import { groupBy } from "../../../../shared/base/group-by.ts";
 import { plural } from "../../../../shared/base/words.ts";
+import { exposuresOf } from "../../../../shared/contract/check/exposure.ts";
 import type { Boundary, Model, Resource } from "../../../../shared/contract/model.ts";
 import { type CapabilitySpec, toolName } from "../../../../shared/contract/schema.ts";
 import { fieldNames, isProtected } from "../../../../shared/describe/names.ts";
@@ -9,6 +11,7 @@ import type { Markup } from "../components/markup.ts";
 import { Badge, Empty } from "../components/notice.tsx";
 import { Tabs } from "../components/tabs.tsx";
 import { Diagram, MAX_BOXES } from "./diagram.tsx";
+import { ExposedColumns } from "./exposures.tsx";
 import { areasOf } from "./model-index.tsx";
 
 /** A boundary as a whole, or one subject area of it. A large one opens on its first area. */
@@ -114,6 +117,7 @@ export function ResourceList({ resources }: { resources: Resource[] }): Markup {
 
 export function NamedTools({ model }: { model: Model }): Markup | null {
   if (model.capabilities.size === 0) return null;
+  const byTool = groupBy(exposuresOf(model.contract), ({ capability }) => capability?.name);
   return (
     <Card title="Named tools" flush>
       <ul class="list">
@@ -125,9 +129,11 @@ export function NamedTools({ model }: { model: Model }): Markup | null {
                 )
               </code>
               <p class="muted small">{spec.description}</p>
+              <ExposedColumns exposures={byTool.get(spec.name) ?? []} withTables />
             </div>
             <div class="row muted small">
               {resource.name}
+              {spec.requireScope && <Badge tone="info">Needs {spec.requireScope}</Badge>}
               <Kind body={spec.body} />
             </div>
           </li>

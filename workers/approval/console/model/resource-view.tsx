@@ -1,3 +1,5 @@
+import { groupBy } from "../../../../shared/base/group-by.ts";
+import type { Exposure, ExposureKind } from "../../../../shared/contract/check/exposure.ts";
 import { sidesOf } from "../../../../shared/contract/grants.ts";
 import type { Link, Resource } from "../../../../shared/contract/model.ts";
 import type { Metric } from "../../../../shared/contract/schema.ts";
@@ -11,10 +13,15 @@ import { Badge, Notice } from "../components/notice.tsx";
 import { Table } from "../components/table.tsx";
 import { Exact } from "../components/value.tsx";
 import { Relationships } from "./boundary-view.tsx";
+import { revealerOf, TableExposures } from "./exposures.tsx";
 
-type Props = { resource: Resource };
+interface Props {
+  resource: Resource;
+  /** What every tool reveals of this resource's table. */
+  exposures: Exposure[];
+}
 
-export function ResourceView({ resource }: Props): Markup {
+export function ResourceView({ resource, exposures }: Props): Markup {
   const { spec, table, boundary } = resource;
   const links = [...boundary.resources.values()]
     .flatMap((other) => [...other.links.values()])
@@ -59,7 +66,8 @@ export function ResourceView({ resource }: Props): Markup {
           ))}
         </Facts>
       </Card>
-      <Fields resource={resource} />
+      <Fields resource={resource} exposures={exposures} />
+      <TableExposures exposures={exposures} />
       {spec.metrics.length > 0 && <Metrics metrics={spec.metrics} />}
       <Relationships resources={neighbours} current={resource} />
       {links.length > 0 && <Links links={links} />}
@@ -90,8 +98,13 @@ function scopeInWords(scope: Resource["spec"]["tenant"]): string {
   }
 }
 
-function Fields({ resource }: Props): Markup {
+function Fields({ resource, exposures }: Props): Markup {
   const { spec, table } = resource;
+  const byColumn = groupBy(exposures, ({ column }) => column);
+  const usersOf = (column: string, kinds?: ExposureKind[]): string => {
+    const uses = byColumn.get(column)?.filter(({ kind }) => kinds?.includes(kind) ?? true);
+    return [...new Set(uses?.map(revealerOf))].join(", ");
+  };
   return (
     <Card title="Fields" flush>
       <Table label="Fields" heads={["Field", "Type", "Tier", "About"]}>
@@ -115,7 +128,10 @@ function Fields({ resource }: Props): Markup {
               <Tier field={field} aggregatesOnly={isProtected(resource)} />
             </td>
             <td class="wide">
-              <About field={field} />
+              <About
+                field={field}
+                revealedBy={field.withheld && usersOf(field.name, ["shows", "computes"])}
+              />
             </td>
           </tr>
         ))}
@@ -128,7 +144,13 @@ function Fields({ resource }: Props): Markup {
             <td>
               <Badge tone="bad">Kept out</Badge>
             </td>
-            <td class="muted">Agents cannot tell that it exists.</td>
+            <td class="wide">
+              {byColumn.has(name) ? (
+                <p class="caveat">Kept out of this resource only. Used by {usersOf(name)}.</p>
+              ) : (
+                <p class="muted">Agents cannot tell that it exists.</p>
+              )}
+            </td>
           </tr>
         ))}
       </Table>
@@ -141,7 +163,7 @@ function Tier(props: { field: FieldDescription; aggregatesOnly: boolean }): Mark
   return props.field.withheld ? <Badge tone="warn">Withheld</Badge> : <Badge>Readable</Badge>;
 }
 
-function About({ field }: { field: FieldDescription }): Markup {
+function About({ field, revealedBy }: { field: FieldDescription; revealedBy?: string }): Markup {
   const { label, description, caveat, values, more_values, only, is, withheld } = field;
   return (
     <>
@@ -155,6 +177,7 @@ function About({ field }: { field: FieldDescription }): Markup {
         </p>
       )}
       {withheld && <p class="muted">The model gets tokens in place of its values.</p>}
+      {revealedBy && <p class="caveat">Its real values are used by {revealedBy}.</p>}
       {only && <p class="muted">Only to {only.join(", ")}.</p>}
       {caveat && <p class="caveat">Caveat: {caveat}</p>}
     </>

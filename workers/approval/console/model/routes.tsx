@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { plural } from "../../../../shared/base/words.ts";
+import { exposuresOf } from "../../../../shared/contract/check/exposure.ts";
 import { buildModel, type Model, type Resource } from "../../../../shared/contract/model.ts";
 import { matchingResources } from "../../../../shared/describe/search.ts";
 import { perform } from "../../api/perform.ts";
@@ -11,10 +12,11 @@ import { Card } from "../components/card.tsx";
 import { ShortDigest } from "../components/digest.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Empty } from "../components/notice.tsx";
-import { DriftNotice, NoContract } from "../contracts/notices.tsx";
+import { DriftNotice, LeakNotice, NoContract } from "../contracts/notices.tsx";
 import { Heading, Page } from "../layout.tsx";
 import { type Fields, queryOf } from "../request.ts";
 import { BoundaryView, NamedTools, ResourceList } from "./boundary-view.tsx";
+import { onTableOf } from "./exposures.tsx";
 import { ModelIndex } from "./model-index.tsx";
 import { ResourceView } from "./resource-view.tsx";
 
@@ -30,6 +32,7 @@ export const modelRoutes = new Hono<AppEnv>().get("/model", requirePerson, async
         )}
       </Heading>
       <DriftNotice drift={active?.drift} />
+      <LeakNotice contract={active?.contract} />
       {active ? browse(buildModel(active.contract, active.lock), queryOf(c)) : <NoContract />}
     </Page>,
   );
@@ -50,7 +53,12 @@ function browse(model: Model, query: Fields): Markup {
       <ModelIndex model={model} current={resource} search={query.search} />
       <div class="stack">
         {found && <Found resources={found} />}
-        {!found && resource && <ResourceView resource={resource} />}
+        {!found && resource && (
+          <ResourceView
+            resource={resource}
+            exposures={onTableOf(resource, exposuresOf(model.contract))}
+          />
+        )}
         {!found && !resource && (
           <>
             <BoundaryView boundary={boundary} area={query.area} />
