@@ -131,7 +131,9 @@ function softDeleteLines({ columns }: Drafted): string[] {
       // A wide integer named `removed` may be a count.
       const isFlag =
         type === "integer" && (snakeCase(name).includes("_") || /^(tiny|small|bit)/.test(native));
-      if (!nullable && (isFlag || type === "boolean")) {
+      if (isFlag || type === "boolean") {
+        // `= FALSE` would also drop the rows whose flag was never set.
+        if (nullable) return `${printName(name)} IS NOT TRUE`;
         return `${printName(name)} = ${isFlag ? 0 : "FALSE"}`;
       }
       unclear.push(

@@ -20,7 +20,12 @@ import type {
 
 /* The parts of a contract in words, as `explain` and `diff` both say them. */
 
-const OPERATORS = { ...PLAN_OPERATORS, is_null: "is NULL", not_null: "is not NULL" };
+const OPERATORS = {
+  ...PLAN_OPERATORS,
+  is_null: "is NULL",
+  not_null: "is not NULL",
+  not_true: "is not TRUE",
+};
 
 const ARITHMETIC = { add: "+", subtract: "-", multiply: "*", divide: "/" };
 

@@ -41,11 +41,16 @@ export function resolveConditions(conditions: Condition[], table: TableRef): Pre
 
 /** One `{field, op, value}` filter, whose names `find` resolves. */
 export function resolveComparison(
-  { field, op, value, value_of }: Comparison,
+  { field, op, value, value_of }: Omit<Comparison, "op"> & { op: (Comparison | Condition)["op"] },
   find: (name: string) => Operand,
   timing: Timing,
 ): Predicate {
   const operand = requireUse(find(field), "filter");
+  if (op === "not_true") {
+    const no = operand.value.type === "boolean" ? false : 0;
+    const isFalse = resolveComparison({ field, op: "eq", value: no }, find, timing);
+    return { kind: "or", of: [{ kind: "is_null", of: operand.value }, isFalse] };
+  }
   if (op === "is_null" || op === "not_null") {
     // `is_null` with false could mean its opposite, so only a value that adds nothing is let by.
     if (value_of !== undefined || ![undefined, "", true].some((idle) => idle === value)) {

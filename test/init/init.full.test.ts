@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import type { Draft } from "../../cli/init/draft.ts";
 import { printDraft } from "../../cli/init/print-draft.ts";
 import { draftTables } from "../../cli/init/tables.ts";
@@ -101,6 +101,32 @@ describe.each(["postgres", "mysql"] as const)("init on %s", (engine) => {
     expect(text).toContain("FIELD total DESCRIPTION 'With tax'");
     expect(text.includes("VALUES ('open', 'it''s paid')")).toBe(engine === "postgres");
     expect(text).not.toContain("schema_migrations");
+  });
+
+  test("a deletion flag that may be NULL leaves out the deleted rows, and no others", async () => {
+    const flagged = await createDatabase(
+      engine,
+      `create table posts (id int primary key, org_id int, deleted boolean, is_removed smallint);
+      insert into posts values (1, 1, null, null), (2, 1, false, 0), (3, 1, true, 0), (4, 1, null, 2), (5, 2, null, null)`,
+    );
+    onTestFinished(flagged.close);
+    const { defaultSchema, ...found } = await readCatalog(flagged.read);
+    const tenancy = { column: "org_id" };
+    const placements = placeTables(draftTables({ ...found, defaultSchema }, true), tenancy);
+    const cwd = scratchFolder();
+    writeFileSync(join(cwd, "c.ambit.sql"), printDraft({ tenancy, placements, defaultSchema }));
+    const plan = { from: "posts", select: ["id"], order_by: ["id"] };
+    const cases = [
+      { name: "live", tool: "explore_data", arguments: plan, expect: "allow", rows: [[1], [2]] },
+    ];
+    const caller = { tenant: "1", principal: "agent" };
+    writeFileSync(join(cwd, "c.tests.json"), JSON.stringify({ format: 1, caller, cases }));
+    const source = `main=${flagged.targets.read}`;
+    const { stdout, stderr } = await runCli(
+      ["contract", "test", "c.ambit.sql", "--source", source],
+      { cwd },
+    );
+    expect(stdout + stderr).toContain("1 passed, 0 failed");
   });
 
   test("leaves out, with the reason, whatever needs a person", async () => {

@@ -8,6 +8,7 @@ const OPERANDS: Partial<Record<Condition["op"], string>> = {
   in: "a list",
   is_null: "no value",
   not_null: "no value",
+  not_true: "no value",
 };
 
 /** What a resource says of its columns, and what it computes from them. */

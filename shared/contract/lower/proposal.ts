@@ -1,6 +1,6 @@
 import { present } from "../../base/assert.ts";
 import { DEFAULT_ROLE } from "../grants.ts";
-import type { AutoApproval, Condition, ProposalBody } from "../schema.ts";
+import type { AutoApproval, ProposalBody, Selector } from "../schema.ts";
 import type { CapabilityBlock } from "./capability.ts";
 import { type Borrowed, type Lowering, UNNAMED } from "./lowering.ts";
 
@@ -68,7 +68,7 @@ export function lowerProposal(
 }
 
 /** The terms of every `SELECT WHERE` line. */
-export function lowerSelection(block: CapabilityBlock, lowering: Lowering): Condition[] {
+export function lowerSelection(block: CapabilityBlock, lowering: Lowering): Selector[] {
   const terms = block.all("SELECT WHERE").flat();
   if (
     terms.length > MAX_SELECTION_TERMS ||
@@ -78,7 +78,7 @@ export function lowerSelection(block: CapabilityBlock, lowering: Lowering): Cond
     const remedy = "Put any other test in a view, or in a resource's ALWAYS WHERE.";
     lowering.report("INVALID_VALUE", block.at("SELECT WHERE"), message, remedy);
   }
-  return terms;
+  return terms.filter((term): term is Selector => term.op !== "not_true");
 }
 
 function lowerReferences(

@@ -39,6 +39,10 @@ export const AutoApproval = z.strictObject({
 });
 export type AutoApproval = z.infer<typeof AutoApproval>;
 
+/** One term of `SELECT WHERE`, which becomes a plan's filter as it is. */
+export const Selector = Condition.extend({ op: Condition.shape.op.exclude(["not_true"]) });
+export type Selector = z.infer<typeof Selector>;
+
 export const WriteOperation = z.enum(["update", "insert", "delete"]);
 export type WriteOperation = z.infer<typeof WriteOperation>;
 
@@ -72,7 +76,7 @@ export const ProposalBody = z.strictObject({
   /** A reference without a target is `UNSCOPED ACKNOWLEDGED`. */
   references: z.array(z.strictObject({ column: Name, target: ResourceName.optional() })),
   dependsOn: z.array(z.strictObject({ capability: Name, arg: Name })),
-  where: z.array(Condition),
+  where: z.array(Selector),
   maxTotals: z.array(
     z.strictObject({
       column: Name,

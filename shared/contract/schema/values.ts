@@ -11,10 +11,10 @@ export const Decimal = z.string().regex(/^-?\d+(\.\d+)?$/);
 export const Literal = z.union([z.string(), z.boolean()]);
 export type Literal = z.infer<typeof Literal>;
 
-/** A fixed filter, in the shape of a plan's. */
+/** A fixed filter, in the shape of a plan's. `not_true`, which plans lack, takes NULL, FALSE and 0. */
 export const Condition = z.strictObject({
   field: Name,
-  op: z.enum(["eq", "neq", "lt", "lte", "gt", "gte", "in", "is_null", "not_null"]),
+  op: z.enum(["eq", "neq", "lt", "lte", "gt", "gte", "in", "is_null", "not_null", "not_true"]),
   value: z.union([Literal, z.array(Literal)]).optional(),
 });
 export type Condition = z.infer<typeof Condition>;

@@ -47,6 +47,7 @@ export function readConditions(reader: Reader): Condition[] {
 function readCondition(reader: Reader): Condition {
   const field = reader.path();
   if (reader.accept("IS NOT NULL")) return { field, op: "not_null" };
+  if (reader.accept("IS NOT TRUE")) return { field, op: "not_true" };
   if (reader.accept("IS NULL") || reader.accept("= NULL")) return { field, op: "is_null" };
   if (reader.accept("IN")) {
     return { field, op: "in", value: reader.parenthesized(() => reader.literal()) };

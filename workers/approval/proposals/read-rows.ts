@@ -12,7 +12,7 @@ import {
 import { dependencyColumns, dependencyNamed, type Write } from "../../../shared/change/write.ts";
 import type { Arguments } from "../../../shared/contract/arguments.ts";
 import { type Capability, exposing } from "../../../shared/contract/model.ts";
-import type { Condition } from "../../../shared/contract/schema.ts";
+import type { Selector } from "../../../shared/contract/schema.ts";
 import { resolvePlan } from "../../../shared/plan/resolve.ts";
 import { runQuery } from "../../../shared/read/run.ts";
 import type { Values } from "../../../shared/tools/proposal.ts";
@@ -24,7 +24,7 @@ const QUERIED = { source_queried: true };
 export type Reader = Pick<Services, "readSource" | "now">;
 
 interface Wanted {
-  where: Condition[];
+  where: Selector[];
   columns: string[];
   /** One more than this is read, to tell that there are too many. */
   most: number;
@@ -75,7 +75,7 @@ export async function readDependencies(
   return Promise.all(reads);
 }
 
-function namedBy({ spec, resource }: Capability, args: Arguments, arg: string): Condition {
+function namedBy({ spec, resource }: Capability, args: Arguments, arg: string): Selector {
   const value = args[arg];
   if (value === undefined || Array.isArray(value)) {
     refuse("INVALID_ARGUMENTS", `${arg} is missing.`, "Give it, to say which row is meant.");
@@ -104,7 +104,7 @@ async function readRows(
   return rows.map((row) => Object.fromEntries(columns.map((name, i) => [name, row[i] ?? null])));
 }
 
-function refuseMissing([lookup]: Condition[]): never {
+function refuseMissing([lookup]: Selector[]): never {
   return refuse(
     "NOT_FOUND",
     `No row that this capability can use has that ${lookup?.field}.`,
