@@ -19,6 +19,8 @@ export interface DeployedWorker {
   /** Whether that file leaves old versions public, and has Cloudflare record each request's URL. */
   hasPreviewUrls: boolean;
   recordsUrls: boolean;
+  /** The ids of the Hyperdrive configurations that it binds. */
+  hyperdrives: string[];
   /** What `ambit deploy` gives it besides. */
   given: Variables;
   /** The account and token for wrangler, where the settings file has them. */
@@ -127,6 +129,7 @@ async function readConfig(path: string): Promise<Config> {
     ],
     hasPreviewUrls: config.preview_urls !== false || routes.some((r) => Object(r).previews_enabled),
     recordsUrls: Boolean(hasInvocationLogs || traces?.enabled),
+    hyperdrives: config.hyperdrive.map(({ id }: { id: string }) => id),
     origin: domain && `https://${domain.pattern}`,
     approvalName: services.find(({ binding }) => binding === "APPROVAL")?.service,
   };

@@ -13,7 +13,7 @@ import { checkWorkers } from "./check-workers.ts";
 import { type Deployment, readDeployment } from "./deployment.ts";
 import { Findings } from "./findings.ts";
 import { type DeploymentOptions, SETTINGS_FILE } from "./options.ts";
-import { secretsOf } from "./wrangler.ts";
+import { cachesQueries, secretsOf } from "./wrangler.ts";
 
 export type DoctorOptions = DeploymentOptions & { state: string };
 
@@ -62,6 +62,25 @@ export async function checkSettings(
   await findings.check("secrets", "Each Worker has what it needs, and no more.", (report) =>
     checkPresence(deployment, held, report),
   );
+  await checkHyperdrives(deployment, findings);
+}
+
+/** A cached read may be stale, or have been made under another caller's row security settings. */
+async function checkHyperdrives({ workers }: Deployment, findings: Findings): Promise<void> {
+  const bound = Object.values(workers).flatMap((worker) =>
+    worker.hyperdrives.map((id) => [id, worker] as const),
+  );
+  for (const [id, worker] of new Map(bound)) {
+    await findings.check(`Hyperdrive ${id}`, "Its cache is off.", async (report) => {
+      const caches = await cachesQueries(worker, id);
+      const fix = `Run \`npx wrangler hyperdrive update ${id} --caching-disabled\`.`;
+      if (caches) report.fail("Its cache is on, so an answer could be stale.", fix);
+      if (caches === undefined) {
+        const next = "Check its id, and let the API token read Hyperdrive.";
+        report.warn("Wrangler could not read whether its cache is off.", next);
+      }
+    });
+  }
 }
 
 export function checkDeployedWorkers({ settings }: Deployment, findings: Findings): Promise<void> {

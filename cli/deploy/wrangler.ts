@@ -12,15 +12,29 @@ import { WRANGLER } from "../stack/wrangler.ts";
 import type { DeployedWorker } from "./deployment.ts";
 
 const SecretList = z.array(z.object({ name: z.string() }));
+const Hyperdrive = z.object({ caching: z.object({ disabled: z.boolean().optional() }).optional() });
+
+/** The JSON that a command of wrangler prints. It may print a notice first. */
+async function ask({ config, cloudflare }: DeployedWorker, ...words: string[]): Promise<unknown> {
+  const args = [WRANGLER, ...words, "--config", config];
+  const env = { ...process.env, ...cloudflare, ...QUIET_WRANGLER };
+  const { stdout } = await promisify(execFile)(process.execPath, args, { env });
+  return JSON.parse(stdout.slice(stdout.search(/^[[{]/m)));
+}
+
+/** Whether a Hyperdrive configuration caches queries, or undefined if wrangler cannot read it. */
+export function cachesQueries(worker: DeployedWorker, id: string): Promise<boolean | undefined> {
+  return ask(worker, "hyperdrive", "get", id)
+    .then((found) => !Hyperdrive.parse(found).caching?.disabled)
+    .catch(() => undefined);
+}
 
 /** The names of a Worker's secrets at Cloudflare. One that was never deployed has none. */
-export async function secretsOf({ name, config, cloudflare }: DeployedWorker): Promise<string[]> {
-  const args = [WRANGLER, "secret", "list", "--config", config, "--format", "json"];
-  const env = { ...process.env, ...cloudflare, ...QUIET_WRANGLER };
+export async function secretsOf(worker: DeployedWorker): Promise<string[]> {
+  const { name } = worker;
   try {
-    const { stdout } = await promisify(execFile)(process.execPath, args, { env });
-    // Wrangler may print a notice first.
-    return SecretList.parse(JSON.parse(stdout.slice(stdout.search(/^\[/m)))).map((s) => s.name);
+    const listed = await ask(worker, "secret", "list", "--format", "json");
+    return SecretList.parse(listed).map((secret) => secret.name);
   } catch (error) {
     const said = stripVTControlCharacters(Reflect.get(Object(error), "stderr") ?? "").trim();
     // Any other failure must not read as "no secrets", or keys that are in use would be replaced.

@@ -1,9 +1,9 @@
-import { writeFileSync } from "node:fs";
+import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Miniflare } from "miniflare";
 import { expect, onTestFinished, test } from "vitest";
 import { startGateway } from "../../cli/gateway/gateway.ts";
-import { writeProject } from "../../cli/project.ts";
+import { WRANGLER_FILES, writeProject } from "../../cli/project.ts";
 import { ADMIN_EMAIL } from "../../cli/stack/people.ts";
 import { freePortPair } from "../../cli/stack/ports.ts";
 import { DEMO } from "../../examples/billing/demo.ts";
@@ -63,7 +63,7 @@ async function project() {
     }
     return { ...result, said };
   }
-  return { database, cloudflare, settings, ambit };
+  return { cwd, database, cloudflare, settings, ambit };
 }
 
 test("ambit deploy stops at a fault, finishes when run again, and then keeps its keys", async () => {
@@ -136,6 +136,20 @@ test("ambit deploy changes nothing when it cannot tell which keys exist, or a se
   };
   const { status, stdout } = await ambit(["deploy", "--dry-run"], wrong);
   expect(stdout).toMatch("AMBIT_SOURCE_MAIN names neither a Neon host");
+  expect([status, cloudflare.uploads]).toEqual([1, []]);
+}, 240_000);
+
+test("ambit deploy changes nothing while a Hyperdrive's cache is on", async () => {
+  const { cwd, cloudflare, ambit } = await project();
+  for (const id of ["cached", "uncached", "hidden"]) {
+    const binding = `\n[[hyperdrive]]\nbinding = "AMBIT_SOURCE_${id.toUpperCase()}"\nid = "${id}"\n`;
+    appendFileSync(join(cwd, WRANGLER_FILES.approval), binding);
+  }
+  cloudflare.refuses = /hidden$/;
+  const { status, stdout } = await ambit(["deploy"]);
+  expect(stdout).toMatch(/failed +Hyperdrive cached: Its cache is on/);
+  expect(stdout).toMatch(/ok +Hyperdrive uncached/);
+  expect(stdout).toMatch(/warning +Hyperdrive hidden/);
   expect([status, cloudflare.uploads]).toEqual([1, []]);
 }, 240_000);
 

@@ -34,6 +34,9 @@ export async function mockCloudflare(afterUpload: (name: string) => Promise<void
 
   async function answer(route: string, body: Response): Promise<[number, unknown]> {
     if (cloudflare.refuses?.test(route)) return [403, { code: 10023, message: "Not allowed." }];
+    // A configuration's id says here whether its cache is off.
+    const [, id] = route.match(/^GET .*\/hyperdrive\/configs\/(.+)/) ?? [];
+    if (id) return [200, { id, caching: { disabled: id === "uncached" } }];
     const [, name = "", rest] = route.match(/\/workers\/(?:scripts|services)\/([\w-]+)(.*)/) ?? [];
     if ((route.startsWith("PUT") && rest === "") || rest === "/versions") {
       const { bindings, keep_bindings = [] } = JSON.parse(
