@@ -25,7 +25,7 @@ export function printProposals(proposals: ProposalSummary[]): void {
 }
 
 export function printProposal(proposal: ProposalView): void {
-  const { approvals, freshness, receipt, remarks, totals } = proposal;
+  const { approvals, freshness, receipt, remarks, totals, triggers, adjustable } = proposal;
   const what = `${proposal.operation} ${plural(proposal.row_count, "row")} of ${proposal.table}`;
   printFields({
     Proposal: proposal.proposal_id,
@@ -39,9 +39,12 @@ export function printProposal(proposal: ProposalView): void {
     Remarks: Object.keys(remarks).length > 0 ? remarks : undefined,
     Approvals: `${approvals.have} of ${approvals.need}, by ${proposal.roles.join(" and ")}`,
     Freshness: freshness && [freshness.status, freshness.reason ?? []].flat().join(": "),
+    Triggers: triggers?.names.join(", ") || (triggers?.hidden ? "hidden from Ambit" : undefined),
+    "Database may adjust": adjustable?.join(", ") || undefined,
     Expires: proposal.state === "pending" ? proposal.expires_at : undefined,
     "Next attempt": proposal.next_attempt_at,
     Receipt: receipt && `applied at ${receipt.applied_at} (${receipt.authority})`,
+    Stored: adjustable?.length ? receipt?.rows : undefined,
     Digest: proposal.digest,
     Review: proposal.review_url,
   });

@@ -23,6 +23,7 @@ import {
   resolveQuestion,
 } from "../../shared/tools/question.ts";
 import { freezeChange } from "../../workers/approval/proposals/freeze.ts";
+import { inspectWrite } from "../../workers/approval/proposals/inspect.ts";
 import type { TestCaller } from "./cases.ts";
 
 const ISSUER = "urn:ambit:contract-test";
@@ -104,7 +105,8 @@ export class DryRun {
   async #propose(write: Write, sent: Record<string, unknown>): Promise<Result> {
     const scope = scopeOf(this.#caller, write.resource.boundary, this.#variables);
     const args = parseArguments(write.spec, sent);
-    const change = await freezeChange(this.bench, write, { id: newId("pr"), scope, args });
+    const inspected = await inspectWrite(this.bench, write);
+    const change = await freezeChange(this.bench, inspected, { id: newId("pr"), scope, args });
     const columns = patchedColumns(write);
     const rows = change.rows.map(({ after }) => columns.map((column) => after?.[column] ?? null));
     return { columns, withheld: write.spec.withheld, rows };

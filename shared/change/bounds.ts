@@ -2,9 +2,9 @@ import type Big from "big.js";
 import { refuse } from "../base/errors.ts";
 import type { Value } from "../base/value.ts";
 import { choices, quote } from "../base/words.ts";
-import { columnOf } from "../contract/model.ts";
+import { columnOf, type Resource } from "../contract/model.ts";
 import { rangeInWords } from "../contract/prose.ts";
-import type { Literal, ProposalPart } from "../contract/schema.ts";
+import type { ProposalPart } from "../contract/schema.ts";
 import { MAX_CHANGED_ROWS } from "../contract/size.ts";
 import { amountOf, isAmount, sum } from "./amounts.ts";
 import { type ChangeSet, type RowChange, valueIn } from "./change-set.ts";
@@ -12,10 +12,9 @@ import { storedValue } from "./stored-value.ts";
 import { visibilityOf } from "./terms.ts";
 import type { Write } from "./write.ts";
 
-/** Refuses a change that breaks the capability's bounds, transitions or totals, or reaches past its rows. */
+/** Refuses a change that breaks the capability's bounds, transitions or totals. */
 export function checkBounds(write: Write, change: ChangeSet): void {
   checkRowCount(write, change.rows.length);
-  if (change.operation === "delete") checkReach(write);
   if (change.reversal) return;
   for (const row of change.rows) {
     for (const [column, after] of Object.entries(row.after ?? {})) checkBound(write, column, after);
@@ -42,16 +41,6 @@ export function checkRowCount(
   );
 }
 
-function checkReach({ resource, body }: Write): void {
-  const { name, deleteEffects } = resource.table;
-  if (deleteEffects.length === 0 || body.writeback.via !== "sql") return;
-  refuse(
-    "NOT_ALLOWED",
-    `A delete on ${name} would reach further, through a cascade, a trigger or a view.`,
-    "The contract can mark the row as deleted with an update, or use WRITEBACK APP HANDLER.",
-  );
-}
-
 export function checkBound(write: Write, column: string, after: Value): void {
   const bound = write.body.bounds.find((each) => each.column === column);
   if (!bound || after === null) return;
@@ -66,23 +55,38 @@ export function checkBound(write: Write, column: string, after: Value): void {
   );
 }
 
-function checkTransition(
-  write: Write,
+/** The states that a row may move to, in the form that the column stores. */
+export function nextStates(
+  { resource }: Write,
   { column, fromColumn, allow }: ProposalPart<"transitions">,
   row: RowChange,
+): Value[] {
+  const from = unpadded(resource, fromColumn, stateBefore(row, fromColumn));
+  return allow
+    .filter((rule) => storedValue(rule.from, resource, fromColumn) === from)
+    .flatMap(({ to }) => to.map((state) => storedValue(state, resource, column)));
+}
+
+function stateBefore({ before, guard }: RowChange, column: string): Value {
+  return valueIn(before, column) ?? valueIn(guard, column) ?? null;
+}
+
+function unpadded(resource: Resource, name: string, value: Value): Value {
+  const isPadded = columnOf(resource, name).textKind === "padded" && value !== null;
+  return isPadded ? String(value).trimEnd() : value;
+}
+
+function checkTransition(
+  write: Write,
+  transition: ProposalPart<"transitions">,
+  row: RowChange,
 ): void {
+  const { column, fromColumn, allow } = transition;
   const to = valueIn(row.after, column);
   if (to === undefined || row.before === null) return;
-  const from = valueIn(row.before, fromColumn) ?? valueIn(row.guard, fromColumn) ?? null;
-  const means = (state: Literal, name: string, value: Value): boolean => {
-    const isPadded = columnOf(write.resource, name).textKind === "padded" && value !== null;
-    return (
-      storedValue(state, write.resource, name) === (isPadded ? String(value).trimEnd() : value)
-    );
-  };
-  const next = allow.filter((rule) => means(rule.from, fromColumn, from)).flatMap(({ to }) => to);
-  if (next.some((state) => means(state, column, to))) return;
+  if (nextStates(write, transition, row).includes(unpadded(write.resource, column, to))) return;
 
+  const from = stateBefore(row, fromColumn);
   const rules = allow.map((rule) => `${rule.from} -> ${rule.to.join("|")}`);
   const origin = seen(write, fromColumn, ` while ${fromColumn} is ${quote(from)}`);
   refuse(

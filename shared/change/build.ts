@@ -45,13 +45,6 @@ export function buildChange(write: Write, from: Ingredients): ChangeSet {
     operation === "insert"
       ? itemsOf(write, from.args).map((item) => insertedRow(write, from, item))
       : from.targets.map((target) => existingRow(write, from, target));
-  if (new Set(rows.map(({ key }) => canonicalJson(key))).size < rows.length) {
-    refuse(
-      "INVALID_ARGUMENTS",
-      "Two of the rows have the same key.",
-      "Give each item an identity of its own.",
-    );
-  }
   const change: ChangeSet = {
     format: CHANGE_SET_FORMAT,
     operation,
@@ -60,8 +53,20 @@ export function buildChange(write: Write, from: Ingredients): ChangeSet {
     dependencies: from.dependencies,
     remarks: remarksOf(write, from.args),
   };
-  checkBounds(write, change);
+  checkChange(write, change);
   return change;
+}
+
+/** Refuses a change that names a row twice, or that its capability does not allow. */
+export function checkChange(write: Write, change: ChangeSet): void {
+  if (new Set(change.rows.map(({ key }) => canonicalJson(key))).size < change.rows.length) {
+    refuse(
+      "INVALID_ARGUMENTS",
+      "Two of the rows have the same key.",
+      "Give each item an identity of its own.",
+    );
+  }
+  checkBounds(write, change);
 }
 
 /** What must be read of a row before it can be updated or deleted. */

@@ -17,7 +17,8 @@ export function capabilityDigest(write: Write): string {
     roles: rolesOf(write),
     columns: columnsToRead(write).map((name) => {
       const field = resource.spec.fields.find(({ column }) => column === name);
-      return [name, columnOf(resource, name).native, field?.storedIn ?? null];
+      const { native, widenedFrom = native } = columnOf(resource, name);
+      return [name, widenedFrom, field?.storedIn ?? null];
     }),
     links: writtenLinks(write, settableColumns(write)).map((link) => ({
       ...link,

@@ -140,6 +140,14 @@ function* linkProblems(write: Write): Generator<Problem> {
       ];
     }
   }
+  for (const column of body.adjustable ?? []) {
+    if (links.some(({ columns }) => columns.includes(column))) {
+      yield [
+        `${column} is a foreign key, which the database could adjust to another tenant's row.`,
+        "Take it out of DATABASE MAY ADJUST.",
+      ];
+    }
+  }
   for (const { capability } of body.dependsOn) {
     if (!sharesScope(resource, dependencyNamed(write, capability).resource)) {
       yield [

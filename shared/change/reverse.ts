@@ -1,7 +1,7 @@
 import { refuse } from "../base/errors.ts";
 import type { Receipt } from "../tools/proposal.ts";
 import { type ChangeSet, omit, pick, type RowChange } from "./change-set.ts";
-import { receiptColumns, type Write } from "./write.ts";
+import { isAdjustable, receiptColumns, type Write } from "./write.ts";
 
 const OPPOSITE = { update: "update", insert: "delete", delete: "insert" } as const;
 
@@ -21,10 +21,20 @@ export function reverseChange(write: Write, change: ChangeSet, receipt: Receipt)
       );
     }
     const known = { ...row.fields, ...row.after, ...left };
+    const written = Object.keys(row.after ?? {});
+    // An adjustable column that this call left alone is no part of what it undoes.
+    const adjustable = change.operation === "update" ? (write.body.adjustable ?? []) : [];
     return {
       ...reversed,
       key: pick(left, primaryKey),
-      guard: { ...row.guard, ...omit(left, primaryKey) },
+      before: {
+        ...row.after,
+        ...pick(
+          left,
+          written.filter((name) => isAdjustable(write, name)),
+        ),
+      },
+      guard: { ...row.guard, ...omit(left, [...primaryKey, ...adjustable]) },
       fields: pick(known, Object.keys(row.fields)),
     };
   });

@@ -1,5 +1,5 @@
 import { scopeKeys } from "../contract/grants.ts";
-import type { Lock } from "../contract/lock.ts";
+import type { SourceLock } from "../contract/lock.ts";
 import type { Resource } from "../contract/model.ts";
 import type { TableUse } from "../plan/query.ts";
 import { scopeLinks } from "../plan/uses.ts";
@@ -33,13 +33,13 @@ export function tablesOf(write: Write): TableUse[] {
 }
 
 /** The part of the lock that holds those tables. */
-export function lockOf(write: Write): Lock {
+export function lockOf(write: Write): SourceLock {
   const { source } = write.resource.boundary;
   const uses = tablesOf(write);
   const tables = source.tables.filter(({ schema, name }) =>
     uses.some((use) => use.schema === schema && use.table === name),
   );
-  return { ...write.model.lock, sources: [{ ...source, tables }] };
+  return { ...source, tables };
 }
 
 function usesOf(resource: Resource, columns: string[]): TableUse[] {

@@ -40,6 +40,8 @@ export interface Terms {
   /** The capability's half of the consent to apply a policy approval without a person. */
   supervised: boolean;
   reversible: boolean;
+  /** The columns of `DATABASE MAY ADJUST`. */
+  adjustable?: string[];
 }
 
 export function termsOf(write: Write, change: ChangeSet): Terms {
@@ -60,6 +62,7 @@ export function termsOf(write: Write, change: ChangeSet): Terms {
     executor: body.writeback.via === "handler" ? body.writeback.executor : undefined,
     supervised: body.supervisedApply,
     reversible: body.reversible && !change.reversal,
+    adjustable: body.adjustable,
   };
 }
 
@@ -78,6 +81,16 @@ export function visibilityOf(write: Write, column: string): Visibility {
     write.resource.spec.primaryKey.includes(column);
   if (isNamed || write.spec.read.includes(column)) return "readable";
   return isReviewed(write, column) ? "unlisted" : "kept_out";
+}
+
+/** A column's name for a message that the agent reads, unless the contract keeps it from the agent. */
+export function columnInWords(write: Write, column: string): string {
+  const { spec, resource } = write;
+  const isKeptOut = [...spec.keptOut, ...resource.spec.keptOut].includes(column);
+  const isScope = scopeKeys(resource.spec).includes(column);
+  if (isScope) return isKeptOut ? "its scope key" : column;
+  const isKnown = visibilityOf(write, column) !== "kept_out" || resource.fields.has(column);
+  return isKnown && !isKeptOut ? column : "a column that is not shown";
 }
 
 /** A reversible insert or delete carries the whole row, most of which is no part of the decision. */

@@ -32,12 +32,17 @@ export function versionColumn({ body }: Write): string | undefined {
 /**
  * What a receipt records of each row after the commit: enough to find it, and to undo the change
  * safely. An insert has no guard, so only the whole row can show that nothing has changed since.
+ * Of a column that the database may adjust, it records what was stored.
  */
 export function receiptColumns(write: Write): string[] {
   const { body, resource } = write;
   const isWhole = body.operation === "insert" && body.reversible;
   const version = isWhole ? resource.table.columns.map(({ name }) => name) : versionColumn(write);
-  return [...new Set([resource.spec.primaryKey, version ?? []].flat())];
+  return [...new Set([resource.spec.primaryKey, version ?? [], body.adjustable ?? []].flat())];
+}
+
+export function isAdjustable({ body }: Write, column: string): boolean {
+  return body.adjustable?.includes(column) ?? false;
 }
 
 export function dependencyNamed({ model }: Write, name: string): Capability {

@@ -12,9 +12,11 @@ import type { ProposalAnswer } from "../tools/proposal.ts";
 export interface AuthorityUpdate {
   active?: {
     id: string;
+    /** Changes with the activation, and when a column is widened. */
+    modelId: string;
     digest: string;
     drift: Drift[];
-    /** Left out for a caller that already holds this activation. */
+    /** Left out for a caller that already holds this model. */
     definition?: { contract: Contract; lock: Lock };
   };
   overrides: BudgetOverrides;
@@ -34,6 +36,8 @@ export interface ProposalRequest {
   idempotencyKey?: string;
   trace?: Trace;
   evidenceId: string;
+  /** The budget has no room for a new proposal, so only an earlier one may answer. */
+  repeatOnly?: boolean;
 }
 
 /** Everything that the MCP Worker can ask of the approval Worker. None of it approves or writes. */

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { ValueType } from "../base/value.ts";
-import type { TableName } from "./schema.ts";
+import type { TableName, WriteOperation } from "./schema.ts";
 
 /* The lock: the catalog facts that a contract relied on when it was activated. */
 
@@ -41,6 +41,8 @@ export const Column = z.object({
   zoned: z.boolean().optional(),
   /** For `array`. */
   elementType: ValueType.optional(),
+  /** Its `native` at activation, if the column has been widened since. */
+  widenedFrom: z.string().optional(),
 });
 export type Column = z.infer<typeof Column>;
 
@@ -107,6 +109,64 @@ export const Drift = z.object({
   writesOnly: z.boolean().optional(),
 });
 export type Drift = z.infer<typeof Drift>;
+
+/** A column that takes all the values that it took, and more: a longer text, a new enum value. */
+export interface Widening extends Pick<Drift, "source" | "schema" | "table"> {
+  widened: Column;
+}
+
+/** What a comparison of a lock with the catalogs finds. */
+export type SchemaChange = Drift | Widening;
+
+export function driftIn(changes: SchemaChange[]): Drift[] {
+  return changes.filter((change) => "change" in change);
+}
+
+export function wideningsIn(changes: SchemaChange[]): Widening[] {
+  return changes.filter((change) => "widened" in change);
+}
+
+/** The lock with each widened column as it is now. */
+export function widenLock(lock: Lock, widenings: Widening[]): Lock {
+  const widenTable = (source: string, table: Table): Table => {
+    const own = widenings.filter(
+      (each) => each.source === source && each.schema === table.schema && each.table === table.name,
+    );
+    const columns = table.columns.map(
+      (column) => own.find(({ widened }) => widened.name === column.name)?.widened ?? column,
+    );
+    return { ...table, columns };
+  };
+  const sources = lock.sources.map((source) => ({
+    ...source,
+    tables: source.tables.map((table) => widenTable(source.name, table)),
+  }));
+  return { ...lock, sources };
+}
+
+/** Postgres's ids of `smallint`, `integer` and `varchar`, and of the types that they can grow to. */
+const WIDER_WIRE_TYPES: Record<string, string[]> = {
+  "21": ["23", "20"],
+  "23": ["20"],
+  "1043": ["25"],
+};
+
+/** Whether values that a result tags with this type can be read as the column's. */
+export function fitsWireType(column: Column, wireType: string | undefined): boolean {
+  return [column.wireType, ...(WIDER_WIRE_TYPES[column.wireType] ?? [])].includes(wireType ?? "");
+}
+
+/** What the database itself does when a table is written to. It is read afresh for each change. */
+export interface WriteEffects {
+  /** The columns whose change a foreign key carries into other rows. */
+  cascadingColumns: string[];
+  /** The catalog hides foreign keys until the reader has this grant, so any may cascade. */
+  missingGrant?: string;
+  /** Postgres's rules are among them. */
+  triggers: { name: string; operation: WriteOperation }[];
+  /** The table may have triggers that the reader cannot list. */
+  hidesTriggers: boolean;
+}
 
 /** A table of a lock or of a catalog. */
 export function findTable<T extends Table>(

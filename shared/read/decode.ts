@@ -1,4 +1,5 @@
 import { refuse } from "../base/errors.ts";
+import { fitsWireType } from "../contract/lock.ts";
 import type { Query } from "../plan/query.ts";
 import { columnsRead, textTests } from "../plan/uses.ts";
 import type { Row } from "../release/row.ts";
@@ -11,7 +12,7 @@ import { decodeValue } from "../source/values.ts";
 export function checkTypes(result: ResultSet, query: Query): void {
   for (const [index, { table, column }] of columnsRead(query).entries()) {
     const probe = result.columns.find(({ name }) => name === `p${index}`);
-    if (probe?.wireType === column.wireType) continue;
+    if (fitsWireType(column, probe?.wireType)) continue;
     const { fields, name } = table.resource;
     const what = fields.has(column.name) ? `${column.name} of ${name}` : `A column of ${name}`;
     refuse(

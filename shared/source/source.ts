@@ -60,5 +60,10 @@ export class SourceError extends Error {
   }
 }
 
+/** A commit's own check fails by having the database parse its name, which the error then quotes. */
+export function commitCheckIn(message: string): string | undefined {
+  return message.match(/\bambit_check_\d+\b/)?.[0];
+}
+
 /** A Worker has 128 MB, and holds a reply as bytes, as text and as values at once. */
 export const MAX_REPLY_BYTES = 10 * 1024 * 1024;

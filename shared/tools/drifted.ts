@@ -1,9 +1,14 @@
 import { refuse } from "../base/errors.ts";
 import type { Drift } from "../contract/lock.ts";
+import type { Boundary } from "../contract/model.ts";
 import type { TableUse } from "../plan/query.ts";
 
-/** Stops a call that depends on something which has changed. It names nothing: that may be kept out. */
-export function refuseDrifted(drift: Drift[], uses: TableUse[]): void {
+/** Stops a call that depends on something which has changed. It names only a column that `isShown`. */
+export function refuseDrifted(
+  drift: Drift[],
+  uses: TableUse[],
+  isShown: (found: Drift, column: string) => boolean,
+): void {
   const isUsed = ({ source, schema, table, column }: Drift): boolean =>
     uses.some(
       (use) =>
@@ -12,18 +17,31 @@ export function refuseDrifted(drift: Drift[], uses: TableUse[]): void {
         use.table === table &&
         (column === undefined || use.columns.includes(column)),
     );
-  if (!drift.some(isUsed)) return;
+  const used = drift.filter(isUsed);
+  if (used.length === 0) return;
+  // How it changed is for the operator: the spelling of a type can list the values of an enum.
+  const named = used.find((found) => found.column !== undefined && isShown(found, found.column));
+  const what = named ? `The column ${named.column}` : "A table or column that this needs";
   refuse(
     "DRIFT",
-    "A table or column that this needs has changed since the contract was activated.",
-    "Ask the operator to review the change and activate the contract again.",
+    `${what} has changed in the database since the contract was activated.`,
+    "Ask the operator to run `ambit contract rescan`, review the change and activate the contract again.",
   );
 }
 
 /** Some changes, such as a new trigger, leave reads as safe as they were. */
-export function refuseDriftedRead(drift: Drift[], uses: TableUse[]): void {
+export function refuseDriftedRead(drift: Drift[], uses: TableUse[], boundary: Boundary): void {
   refuseDrifted(
     drift.filter(({ writesOnly }) => !writesOnly),
     uses,
+    (found, column) => isShownIn(boundary, found, column),
+  );
+}
+
+/** Whether a resource of the boundary has this column of the drifted table as a field. */
+export function isShownIn({ resources }: Boundary, found: Drift, column: string): boolean {
+  return [...resources.values()].some(
+    ({ table, fields }) =>
+      table.schema === found.schema && table.name === found.table && fields.has(column),
   );
 }

@@ -50,4 +50,6 @@ export const PROPOSAL_SCHEMA = orRefusal({
   expires_at: text,
   reason: text,
   receipt: object,
+  repeat: flag,
+  notes: list,
 });

@@ -34,7 +34,7 @@ export const Receipt = z.object({
   rows_affected: z.number(),
   /** Who vouches for it: the source's receipt table, the ledger, the handler, or a person. */
   authority: z.enum(["source", "ledger", "handler", "reconciled"]),
-  /** Each row's primary key and version after the commit, in the order of `changes`. */
+  /** Each row's primary key, version and adjustable columns after the commit, in the order of `changes`. */
   rows: z.array(Values),
 });
 export type Receipt = z.infer<typeof Receipt>;
@@ -53,5 +53,8 @@ export const ProposalAnswer = z.object({
   /** Why it is in this state: a reviewer's words, or Ambit's. */
   reason: z.string().optional(),
   receipt: Receipt.optional(),
+  /** The call made no new proposal: this is an earlier one. A note says how to make another. */
+  repeat: z.literal(true).optional(),
+  notes: z.array(z.string()).optional(),
 });
 export type ProposalAnswer = z.infer<typeof ProposalAnswer>;

@@ -153,6 +153,9 @@ describe.each(["postgres", "mysql"] as const)("on %s", (engine) => {
       "alter table items add column added text",
       "alter table items drop column unused",
       `alter table items ${retype("label", "varchar(50)")}`,
+      `alter table items ${retype("label", "text")}`,
+      `alter table items ${retype("price", "decimal(12, 4)")}`,
+      `alter table items ${retype("id", "bigint")}`,
       "create index items_label on items (label)",
     ])("is not caused by: %s", async (change) => {
       expect(await driftAfter(change)).toEqual([]);
@@ -162,6 +165,7 @@ describe.each(["postgres", "mysql"] as const)("on %s", (engine) => {
       ["drop table items", undefined, /is gone/],
       ["alter table items rename column price to cost", "price", /is gone/],
       [`alter table items ${retype("price", "decimal(8, 0)")}`, "price", /changed in type/],
+      [`alter table items ${retype("price", "decimal(8, 4)")}`, "price", /changed in type/],
       [`alter table items ${retype("label", "varchar(5)")}`, "label", /changed in type/],
       [
         `alter table items drop ${engine === "mysql" ? "primary key" : "constraint items_key"}`,

@@ -16,13 +16,25 @@ const CASES: Record<"postgres" | "mysql", Case[]> = {
     ["char(4)", "'a'", "b", "abcde"],
     ["mood", "'sad'", "glad", "mad"],
     ["positive", "1", "2", "1.5"],
+    ["positive", "1", "2", "-1"],
+    ["mood[]", "'{sad}'", '["glad"]', '["mad"]'],
+    ["jsonb", "'1'", '"a"', '"\\u0000"'],
+    ["interval(0)", "'1 day'", "1 hour", "1/3 hour"],
+    ["interval day", "'1 day'", "2 days", "36 hours"],
+    ["cidr", "'10.0.0.0/8'", "192.168.1", "10.0.0.1/8"],
+    ["macaddr", "'08:00:2b:01:02:03'", "0800.2B01.0204", "08:00"],
+    ["bit(3)", "'101'", "111", "1111"],
+    ["money", "'1'", "1234.5", "much"],
+    ["int4range", "'[1,2)'", "[1,5]", "[5,1]"],
+    ["tsquery", "'a'", "a & b", "a &"],
+    ["point", "'(1,2)'", "3, 4", "3"],
     ["uuid", "gen_random_uuid()", "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11", "nope"],
     ["jsonb", `'{"n": 12345678901234567890.5}'`, '{"b":1,  "a":[]}', "{"],
     ["text[]", `'{"a,b",NULL,"NULL"}'`, '["q\\"\\\\", null, ""]', "a"],
     ["numeric(4,1)[]", "'{{1,2},{3,4}}'", "[1.5]", "[1.55]"],
     ["bytea[]", `array['\\x00ff'::bytea]`, '["AP+A"]'],
-    ["inet", "'10.0.0.1'", "10.0.0.0/8"],
-    ["interval", "'1 day'", "90 minutes"],
+    ["inet", "'10.0.0.1'", "10.0.0.0/8", "nowhere"],
+    ["interval", "'1 day'", "90 minutes", "soon"],
     ["timestamp(0)", "'infinity'", "2026-01-01T01:00:00+01:00", "2026-01-01T00:00:00.5Z"],
     ["time(0)", "'01:02:03'", "10:00", "10:00:00.5"],
     ["time", "'01:02:03'", "10:00:00.500", "25:00"],
@@ -52,6 +64,9 @@ const CASES: Record<"postgres" | "mysql", Case[]> = {
     ],
     ["time", "'01:02:03'", "10:00:00", "10:00:00.5"],
     ["time(3)", "'01:02:03'", "-100:00:00.5", "900:00"],
+    ["timestamp null", "'2026-01-01'", "2038-01-01T00:00:00Z", "2039-01-01T00:00:00Z"],
+    ["varchar(4) character set greek", "'a'", "λ", "ж"],
+    ["point", "point(1, 2)", "AAAAAAEBAAAAAAAAAAAACEAAAAAAAAAQQA==", "AAAA"],
     ["year", "2020", "2026"],
   ],
 };
@@ -112,6 +127,24 @@ describe.each(["postgres", "mysql"] as const)("%s", async (engine) => {
       expect(await read(`c${n}`)).toEqual(held);
     },
   );
+
+  test("the reviewer is shown the spelling that is stored", async () => {
+    const spellings =
+      engine === "mysql"
+        ? [["json", '{"b":1,"a":2,"b":3}', '{"a": 2, "b": 3}']]
+        : [
+            ["inet", "2001:DB8:0::1", "2001:db8::1"],
+            ["interval", "90 minutes", "01:30:00"],
+            ["int4range", "[1,5]", "[1,6)"],
+            ["jsonb", '{"b":1,"a":2,"b":3}', '{"a": 2, "b": 3}'],
+          ];
+    for (const [type, to, stored] of spellings) {
+      const column = `c${cases.findIndex(([each]) => each === type)}`;
+      const { id, read } = await insert();
+      const { changes } = await desk.commit(`b.${column}`, { id, to });
+      expect([changes[0]?.after, await read(column)]).toEqual([{ [column]: stored }, [stored]]);
+    }
+  });
 
   test("a deleted row with every one of those types comes back the same", async () => {
     const { id, read } = await insert();

@@ -71,7 +71,7 @@ describe("Postgres with row security and triggers", async () => {
   });
 
   test.each([
-    ["skipped", "conflict"],
+    ["skipped", "failed"],
     ["banned", "failed"],
   ])("an update that the database has %s ends in %s, with no receipt", async (body, state) => {
     const id = await note();

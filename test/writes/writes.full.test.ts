@@ -6,6 +6,7 @@ import { guardsSuite } from "./guards.suite.ts";
 import { operationsSuite } from "./operations.suite.ts";
 import { policySuite } from "./policy.suite.ts";
 import { recoverySuite } from "./recovery.suite.ts";
+import { repeatsSuite } from "./repeats.suite.ts";
 import { valuesSuite } from "./values.suite.ts";
 
 describe.each(["postgres", "mysql"] as const)("%s", async (kind) => {
@@ -13,7 +14,7 @@ describe.each(["postgres", "mysql"] as const)("%s", async (kind) => {
   afterAll(billing.close);
 
   // PGlite runs every suite. A real Postgres adds only what needs parallel sessions.
-  const alone = kind === "mysql" ? [valuesSuite, guardsSuite, activationSuite] : [];
+  const alone = kind === "mysql" ? [valuesSuite, guardsSuite, repeatsSuite, activationSuite] : [];
   for (const suite of [...alone, operationsSuite, recoverySuite, policySuite]) suite(billing);
 
   test("each kind of write commits, conflicts and reverts over Hyperdrive too", async () => {

@@ -7,6 +7,7 @@ import { handlerSuite } from "./handler.suite.ts";
 import { operationsSuite } from "./operations.suite.ts";
 import { policySuite } from "./policy.suite.ts";
 import { recoverySuite } from "./recovery.suite.ts";
+import { repeatsSuite } from "./repeats.suite.ts";
 import { valuesSuite } from "./values.suite.ts";
 
 const billing = await openBilling("pglite");
@@ -15,6 +16,7 @@ afterAll(billing.close);
 valuesSuite(billing);
 guardsSuite(billing);
 operationsSuite(billing);
+repeatsSuite(billing);
 approvalSuite(billing);
 recoverySuite(billing);
 handlerSuite(billing);

@@ -71,9 +71,10 @@ async function authorityUpdate(services: Services, heldId?: string): Promise<Aut
     listRevocations(services),
   ]);
   if (!authority) return { overrides, revocations };
-  const { id, digest, drift, model } = authority;
-  const definition = id === heldId ? undefined : { contract: model.contract, lock: model.lock };
-  return { active: { id, digest, drift, definition }, overrides, revocations };
+  const { id, digest, drift, model, modelId } = authority;
+  const definition =
+    modelId === heldId ? undefined : { contract: model.contract, lock: model.lock };
+  return { active: { id, modelId, digest, drift, definition }, overrides, revocations };
 }
 
 async function callerOf(services: Services, { credential }: OnBehalf): Promise<Caller> {

@@ -12,6 +12,7 @@ import { type Toolbox, toolboxOf } from "./tools/toolbox.ts";
 /** The active contract, with what is built from it once for each activation. */
 export interface Authority {
   id: string;
+  modelId: string;
   digest: string;
   model: Model;
   toolbox: Toolbox;
@@ -32,17 +33,17 @@ export function currentRules(env: Env, background: Background): Promise<Rules> {
 
 function load(env: Env, held: Authority | undefined): Promise<Outcome<Rules>> {
   return attempt(async () => {
-    const { active, overrides, revocations } = unwrap(await env.APPROVAL.authority(held?.id));
+    const { active, overrides, revocations } = unwrap(await env.APPROVAL.authority(held?.modelId));
     return { authority: active && authorityOf(active, held), overrides, revocations };
   });
 }
 
 function authorityOf(
-  { id, digest, drift, definition }: NonNullable<AuthorityUpdate["active"]>,
+  { id, modelId, digest, drift, definition }: NonNullable<AuthorityUpdate["active"]>,
   held: Authority | undefined,
 ): Authority {
-  if (held?.id === id) return { ...held, drift };
+  if (held?.id === id && held.modelId === modelId) return { ...held, drift };
   const { contract, lock } = present(definition, "the contract of a new activation");
   const model = buildModel(contract, lock);
-  return { id, digest, drift, model, toolbox: toolboxOf(model) };
+  return { id, modelId, digest, drift, model, toolbox: toolboxOf(model) };
 }

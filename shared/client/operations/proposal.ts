@@ -51,7 +51,7 @@ export const ProposalSummary = ProposalAnswer.pick({
 export type ProposalSummary = z.infer<typeof ProposalSummary>;
 
 /** A proposal as a reviewer sees it: withheld values are real, and kept-out ones are left out. */
-export const ProposalView = ProposalAnswer.extend({
+export const ProposalView = ProposalAnswer.omit({ repeat: true, notes: true }).extend({
   ...ProposalSummary.shape,
   /** An approval names it, to say what was shown. */
   digest: z.string(),
@@ -89,6 +89,13 @@ export const ProposalView = ProposalAnswer.extend({
       stale_rows: z.array(z.number()),
     })
     .optional(),
+  /**
+   * Only from `getProposal`, while it is pending or approved: the triggers and rules that the commit
+   * would run. `hidden`: the table may have some that Ambit cannot list.
+   */
+  triggers: z.object({ names: z.array(z.string()), hidden: z.boolean() }).optional(),
+  /** The columns in which the database may store another value. The receipt has what it stored. */
+  adjustable: z.array(z.string()).optional(),
   /** Only from `getProposal`, while it is unknown: each row as it is now, or null if it is absent. */
   present: z.array(Values.nullable()).optional(),
   /** When Ambit will next try to commit it. */

@@ -1,5 +1,5 @@
 import { bigserial, json, text, timestamp } from "drizzle-orm/pg-core";
-import type { Drift, Lock } from "../../contract/lock.ts";
+import type { Lock, SchemaChange } from "../../contract/lock.ts";
 import type { Contract } from "../../contract/schema.ts";
 import { ledgerSchema } from "./schema.ts";
 
@@ -21,6 +21,6 @@ export const activations = ledgerSchema.table("activations", {
   lock: json("lock").$type<Lock>(),
   activatedBy: text("activated_by").notNull(),
   activatedAt: timestamp("activated_at", { withTimezone: true }).notNull(),
-  drift: json("drift").$type<Drift[]>().notNull(),
+  drift: json("drift").$type<SchemaChange[]>().notNull(),
   driftCheckedAt: timestamp("drift_checked_at", { withTimezone: true }).notNull(),
 });

@@ -1,4 +1,4 @@
-import type { SourceLock, Table } from "../../contract/lock.ts";
+import type { SourceLock, Table, WriteEffects } from "../../contract/lock.ts";
 import type { TableName } from "../../contract/schema.ts";
 import { asRefusal } from "../failure.ts";
 import type { Source } from "../source.ts";
@@ -15,6 +15,9 @@ export interface CatalogTable extends Table {
   columnComments: Map<string, string>;
   /** The values that a `CHECK (column IN (...))` allows. Only Postgres shows a reader those. */
   allowedValues: Map<string, string[]>;
+  /** On Postgres, each column's type as SQL, a domain by its own name, if the reader may name it. */
+  declaredTypes: Map<string, string>;
+  effects: WriteEffects;
 }
 
 /** What one credential can learn of a database without reading a row. */

@@ -2,8 +2,8 @@ import { type SQL, sql } from "drizzle-orm";
 import { present } from "../../base/assert.ts";
 import { groupBy } from "../../base/group-by.ts";
 import type { Column, ForeignKey } from "../../contract/lock.ts";
-import type { TableName } from "../../contract/schema.ts";
-import type { Source } from "../source.ts";
+import { type TableName, WriteOperation } from "../../contract/schema.ts";
+import { type Source, SourceError } from "../source.ts";
 import type { Catalog, CatalogTable } from "./catalog.ts";
 import { CATALOG_READ, hiddenDeleteEffects } from "./facts.ts";
 import { mysqlType } from "./mysql-types.ts";
@@ -24,21 +24,26 @@ export async function readMysqlCatalog(source: Source, wanted?: TableName[]): Pr
   let canWrite = server.deletes !== "0";
   for (const schema of schemas) {
     const names = bySchema?.get(schema)?.map(({ name }) => name);
-    const rows = await readSchema(source, schema, names);
+    const rows = await readSchema(source, server, schema, names);
     canWrite ||= rows.columns.some(({ rights }) => /insert|update/.test(rights));
-    tables.push(...tablesOf(schema, rows));
+    tables.push(...tablesOf(server, schema, rows));
   }
   const superuser = server.administers !== "0";
   const posture = { superuser, canWrite, bypassesRowSecurity: false, ownsTables: false };
   return { engine: "mysql", version, defaultSchema, posture, tables, unsupported };
 }
 
-type Server = Row<"version" | "defaultSchema" | "mode" | "zone" | "administers" | "deletes">;
+type Server = Row<
+  "version" | "defaultSchema" | "mode" | "zone" | "administers" | "deletes" | "triggerRights"
+>;
 
 async function readServer(source: Source): Promise<Server> {
   const granted = (level: string, rights: string): string => `(
     select count(*) from information_schema.${level}_privileges
     where replace(grantee, '''', '') = current_user() and privilege_type in (${rights}))`;
+  const mayListTriggers = (level: string, place: string): string => `(
+    select json_arrayagg(${place}) from information_schema.${level}_privileges
+    where replace(grantee, '''', '') = current_user() and privilege_type = 'TRIGGER')`;
   const fields = {
     // Vitess answers @@version itself, as in 8.0.31-Vitess, but passes version() on to MySQL.
     version: "@@version",
@@ -49,6 +54,9 @@ async function readServer(source: Source): Promise<Server> {
     deletes: ["user", "schema", "table"]
       .map((level) => granted(level, "'DELETE', 'DROP'"))
       .join("+"),
+    triggerRights: `concat_ws(',', ${mayListTriggers("user", "'*.*'")},
+      ${mayListTriggers("schema", "concat(table_schema, '.*')")},
+      ${mayListTriggers("table", "concat(table_schema, '.', table_name)")})`,
   };
   return present((await select(source, fields, sql``))[0], "a row of server facts");
 }
@@ -83,11 +91,20 @@ interface SchemaRows {
   >[];
   indexes: Row<"table" | "name" | "column" | "nonUnique">[];
   keys: Row<"table" | "name" | "column" | "targetSchema" | "target" | "targetColumn">[];
-  cascades: Row<"table" | "name" | "child">[];
-  triggers: Row<"table" | "name">[];
+  /** Missing if the server hides them. */
+  cascades: Cascade[] | undefined;
+  triggers: Row<"table" | "name" | "event">[];
 }
 
-async function readSchema(source: Source, schema: string, names?: string[]): Promise<SchemaRows> {
+/** One referenced column of a foreign key that acts. `parent` and `child` are `schema/table`. */
+type Cascade = Row<"parent" | "column" | "name" | "child" | "onDelete" | "onUpdate">;
+
+async function readSchema(
+  source: Source,
+  server: Server,
+  schema: string,
+  names?: string[],
+): Promise<SchemaRows> {
   const from = (
     view: string,
     schemaColumn = "table_schema",
@@ -96,7 +113,7 @@ async function readSchema(source: Source, schema: string, names?: string[]): Pro
     from information_schema.${sql.raw(view)} where ${sql.raw(schemaColumn)} = ${schema}
     and ${sql.raw(tableColumn)} ${names ? sql`in ${names}` : sql`<> 'ambit_receipts'`}`;
   const table = "table_name";
-  const [tables, columns, indexes, keys, cascades, triggers] = await Promise.all([
+  const [tables, columns, indexes, keys, triggers] = await Promise.all([
     select(
       source,
       {
@@ -144,30 +161,106 @@ async function readSchema(source: Source, schema: string, names?: string[]): Pro
     ),
     select(
       source,
-      { table: "referenced_table_name", name: "constraint_name", child: table },
-      sql`${from("referential_constraints", "unique_constraint_schema", "referenced_table_name")}
-        and delete_rule in ('CASCADE', 'SET NULL', 'SET DEFAULT') order by constraint_name`,
-    ),
-    select(
-      source,
-      { table: "event_object_table", name: "trigger_name" },
-      sql`${from("triggers", "event_object_schema", "event_object_table")}
-        and event_manipulation = 'DELETE' order by trigger_name`,
+      { table: "event_object_table", name: "trigger_name", event: "event_manipulation" },
+      sql`${from("triggers", "event_object_schema", "event_object_table")} order by trigger_name`,
     ),
   ]);
+  const cascades = await (isVitess(server)
+    ? readVitessCascades(source, schema)
+    : readCascades(source, schema, tables));
   return { tables, columns, indexes, keys, cascades, triggers };
 }
 
-function tablesOf(schema: string, rows: SchemaRows): CatalogTable[] {
+/**
+ * REFERENTIAL_CONSTRAINTS leaves out a key whose child table the reader has no right on. InnoDB's
+ * own list has those of every schema. MySQL's manual says that it needs PROCESS, though 8.4 asks
+ * for no right. Its TYPE has bits for CASCADE and SET NULL: 1 and 2 on delete, 4 and 8 on update.
+ * InnoDB treats SET DEFAULT as RESTRICT.
+ */
+async function readCascades(
+  source: Source,
+  schema: string,
+  tables: SchemaRows["tables"],
+): Promise<Cascade[] | undefined> {
+  if (tables.length === 0) return [];
+  const parents = tables.map(({ table }) => `${schema}/${table}`.toLowerCase());
+  const beneathViews = tables.some(({ type }) => type.includes("VIEW"));
+  const fields = {
+    parent: "k.ref_name",
+    column: "c.ref_col_name",
+    name: "substring_index(k.id, '/', -1)",
+    child: "k.for_name",
+    onDelete: "k.type & 3 <> 0",
+    onUpdate: "k.type & 12 <> 0",
+  };
+  const rest = sql`from information_schema.innodb_foreign k
+    join information_schema.innodb_foreign_cols c on cast(c.id as binary) = cast(k.id as binary)
+    where k.type & 15 <> 0 ${beneathViews ? sql`` : sql`and lower(k.ref_name) in ${parents}`}
+    order by k.id`;
+  try {
+    return await select(source, fields, rest);
+  } catch (error) {
+    if (error instanceof SourceError && error.failure === "denied") return undefined;
+    throw error;
+  }
+}
+
+/** Vitess asks under the tablet's account, which sees the whole keyspace, under another name. */
+async function readVitessCascades(source: Source, schema: string): Promise<Cascade[]> {
+  const fields = {
+    parent: "r.referenced_table_name",
+    column: "c.referenced_column_name",
+    name: "r.constraint_name",
+    child: "r.table_name",
+    onDelete: "r.delete_rule in ('CASCADE', 'SET NULL')",
+    onUpdate: "r.update_rule in ('CASCADE', 'SET NULL')",
+  };
+  const rest = sql`from information_schema.referential_constraints r
+    join information_schema.key_column_usage c
+      on c.constraint_name = r.constraint_name and c.table_name = r.table_name
+    where r.constraint_schema = ${schema} and c.table_schema = ${schema}
+      and c.referenced_column_name is not null
+    order by r.constraint_name`;
+  const rows = await select(source, fields, rest);
+  return rows.map((row) => ({ ...row, parent: `${schema}/${row.parent}` }));
+}
+
+function isVitess({ version }: Server): boolean {
+  return /vitess|planetscale/i.test(version);
+}
+
+function tablesOf(server: Server, schema: string, rows: SchemaRows): CatalogTable[] {
   const columnsOf = byTable(rows.columns);
   const indexesOf = byTable(rows.indexes);
   const keysOf = byTable(rows.keys);
-  const cascadesOf = byTable(rows.cascades);
   const triggersOf = byTable(rows.triggers);
   return rows.tables.map(({ table, type, engine, options, comment }) => {
     const stored = options.includes("partitioned") ? "partitioned" : "table";
     const kind = type.includes("VIEW") ? "view" : stored;
     const indexes = [...groupBy(indexesOf(table), ({ name }) => name).values()];
+    const isParent = ({ parent }: Cascade): boolean =>
+      parent.toLowerCase() === `${schema}/${table}`.toLowerCase();
+    const deleting = (rows.cascades ?? [])
+      .filter((key) => key.onDelete === "1" && isParent(key))
+      .map(({ name, child }) => `the foreign key ${name} of ${child.replace(/^.*\//, "")}`);
+    // The tables beneath a view are not known. Only a column in an index can be referenced.
+    const referenced =
+      rows.cascades?.filter((key) => key.onUpdate === "1" && (kind === "view" || isParent(key))) ??
+      (kind === "view" ? [{ column: "" }] : indexesOf(table));
+    const cascading = columnsOf(table).filter(({ name }) =>
+      referenced.some(
+        ({ column }) => kind === "view" || column.toLowerCase() === name.toLowerCase(),
+      ),
+    );
+    const triggers = triggersOf(table).map(({ name, event }) => ({
+      name,
+      operation: WriteOperation.parse(event.toLowerCase()),
+    }));
+    const listsTriggers =
+      triggers.length > 0 ||
+      ["*.*", `${schema}.*`, `${schema}.${table}`].some((place) =>
+        server.triggerRights.includes(JSON.stringify(place)),
+      );
     return {
       schema,
       name: table,
@@ -180,10 +273,20 @@ function tablesOf(schema: string, rows: SchemaRows): CatalogTable[] {
       indexed: [...new Set(indexes.flatMap(([first]) => first?.column || []))],
       foreignKeys: [...groupBy(keysOf(table), ({ name }) => name).values()].map(foreignKeyOf),
       deleteEffects: [
-        ...cascadesOf(table).map(({ name, child }) => `the foreign key ${name} of ${child}`),
-        ...triggersOf(table).map(({ name }) => `the trigger ${name}`),
+        ...new Set(deleting),
+        ...triggers.flatMap(({ name, operation }) =>
+          operation === "delete" ? `the trigger ${name}` : [],
+        ),
         ...hiddenDeleteEffects(kind),
       ],
+      effects: {
+        cascadingColumns: cascading.map(({ name }) => name),
+        missingGrant: rows.cascades ? undefined : "GRANT PROCESS ON *.*",
+        triggers,
+        // Vitess has no triggers.
+        hidesTriggers: !isVitess(server) && (kind === "view" || !listsTriggers),
+      },
+      declaredTypes: new Map(),
       comment: kind === "view" ? "" : comment,
       columnComments: new Map(columnsOf(table).map((column) => [column.name, column.comment])),
       allowedValues: new Map(),

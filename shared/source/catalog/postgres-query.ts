@@ -2,7 +2,8 @@ import { type SQL, sql } from "drizzle-orm";
 
 /*
  * The whole catalog in one statement, from `pg_catalog`: `information_schema` hides the keys from
- * a role that can only SELECT. `c` is a table, and `family` is it with its partitions and heirs.
+ * a role that can only SELECT. `c` is a table, and `family` is it with its partitions and heirs,
+ * and `reach` adds the tables beneath a view.
  */
 
 const DOMAINS = sql`
@@ -22,6 +23,8 @@ const COLUMNS = sql`
     'oid', t.oid::bigint,
     'typeName', t.typname,
     'native', format_type(t.oid, coalesce(d.typmod, a.atttypmod)),
+    'declared', (select format_type(oid, a.atttypmod) from pg_type
+      where oid = a.atttypid and has_schema_privilege(typnamespace, 'usage')),
     'elementName', e.typname,
     'members', case when t.typtype = 'e' then
       array(select enumlabel from pg_enum where enumtypid = t.oid order by enumsortorder) end,
@@ -72,13 +75,49 @@ const FOREIGN_KEYS = sql`
 const DELETE_EFFECTS = sql`
   select format('the foreign key %s of %s', k.conname, t.relname)
   from pg_constraint k join pg_class t on t.oid = k.conrelid
-  where k.confrelid = any(family.oids) and k.confdeltype in ('c', 'n', 'd') and k.conparentid = 0
+  where k.confrelid = any(family.oids) and k.confdeltype in ('c', 'n', 'd')
+    and (k.conparentid = 0 or c.relispartition)
   union
   select format('the trigger %s', tgname) from pg_trigger
   where tgrelid = any(family.oids) and not tgisinternal and tgenabled <> 'D' and tgtype & 8 <> 0
   union
   select format('the rule %s', rulename) from pg_rewrite where ev_class = c.oid and ev_type = '4'
   order by 1`;
+
+/** Before Postgres 15, a row that moves to another partition counts as deleted from the first. */
+const CASCADING_COLUMNS = sql`
+  select distinct a.attname
+  from pg_constraint k join pg_attribute a on a.attrelid = k.confrelid and a.attnum = any(k.confkey)
+  where k.confrelid = any(reach.oids) and (k.confupdtype in ('c', 'n', 'd')
+    or (c.relkind = 'p' and k.confdeltype in ('c', 'n', 'd')
+      and current_setting('server_version_num')::int < 150000))`;
+
+const TRIGGERS = sql`
+  select jsonb_build_object('name', name, 'operation', operation)
+  from (values ('insert', 4, '3'), ('delete', 8, '4'), ('update', 16, '2')) e (operation, bit, code)
+  cross join lateral (
+    select tgname from pg_trigger
+    where tgrelid = any(reach.oids) and not tgisinternal and tgenabled <> 'D' and tgtype & e.bit <> 0
+    union
+    select rulename from pg_rewrite
+    where ev_class = any(reach.oids) and ev_enabled <> 'D' and ev_type::text = e.code
+  ) fired (name)
+  order by name, operation`;
+
+const REACH = sql`
+  with recursive member (oid) as (
+    select unnest(family.oids)
+    union
+    select beneath.oid from member cross join lateral (
+      select d.refobjid from pg_rewrite r
+      join pg_depend d on d.classid = 'pg_rewrite'::regclass and d.objid = r.oid
+      where r.ev_class = member.oid and d.refclassid = 'pg_class'::regclass
+      union all
+      select inhrelid from pg_inherits where inhparent = member.oid
+    ) beneath (oid)
+    where c.relkind = 'v'
+  )
+  select array_agg(oid) as oids from member`;
 
 const FAMILY = sql`
   with recursive member (oid) as (
@@ -118,10 +157,13 @@ export function postgresCatalogQuery(names: string[] | undefined): SQL {
           'uniqueKeys', array(${UNIQUE_KEYS}),
           'indexed', array(${INDEXED}),
           'foreignKeys', array(${FOREIGN_KEYS}),
-          'deleteEffects', array(${DELETE_EFFECTS}))
+          'deleteEffects', array(${DELETE_EFFECTS}),
+          'cascadingColumns', array(${CASCADING_COLUMNS}),
+          'triggers', array(${TRIGGERS}))
         from pg_class c
         join pg_namespace n on n.oid = c.relnamespace
         cross join lateral (${FAMILY}) family
+        cross join lateral (${REACH}) reach
         where c.relkind in ('r', 'p', 'v', 'm', 'f') and c.relpersistence <> 't' and ${isWanted}
         order by n.nspname, c.relname))
     from pg_roles me

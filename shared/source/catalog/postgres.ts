@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { present } from "../../base/assert.ts";
 import { type Column, ForeignKey, type Table } from "../../contract/lock.ts";
-import type { TableName } from "../../contract/schema.ts";
+import { type TableName, WriteOperation } from "../../contract/schema.ts";
 import type { Source } from "../source.ts";
 import { postgresWireType } from "../transports/postgres.ts";
 import type { Catalog, CatalogTable } from "./catalog.ts";
@@ -34,6 +34,7 @@ const RawColumn = z.object({
   oid: z.number(),
   typeName: z.string(),
   native: z.string(),
+  declared: z.string().nullable(),
   elementName: z.string().nullable(),
   members: Names.nullable(),
   nullable: z.boolean(),
@@ -60,6 +61,8 @@ const RawTable = z.object({
   indexed: Names,
   foreignKeys: z.array(ForeignKey),
   deleteEffects: Names,
+  cascadingColumns: Names,
+  triggers: z.array(z.object({ name: z.string(), operation: WriteOperation })),
 });
 
 const RawCatalog = z.object({
@@ -99,13 +102,26 @@ export async function readPostgresCatalog(source: Source, wanted?: TableName[]):
   };
 }
 
-function tableOf({ owned, writable, ...raw }: z.infer<typeof RawTable>): CatalogTable {
+function tableOf(table: z.infer<typeof RawTable>): CatalogTable {
+  const { owned, writable, cascadingColumns, triggers, ...raw } = table;
   const kind = KINDS[raw.kind];
   return {
     ...raw,
     kind,
     columns: raw.columns.map(columnOf),
     deleteEffects: [...raw.deleteEffects, ...hiddenDeleteEffects(kind)],
+    effects: {
+      // A view can rename a column, so any of its own may be the one that cascades beneath it.
+      cascadingColumns:
+        kind === "view" && cascadingColumns.length > 0
+          ? raw.columns.map(({ name }) => name)
+          : cascadingColumns,
+      triggers,
+      hidesTriggers: false,
+    },
+    declaredTypes: new Map(
+      raw.columns.flatMap(({ name, declared }) => (declared ? [[name, declared]] : [])),
+    ),
     transactional: kind !== "foreign",
     unreadable: raw.columns.filter(({ readable }) => !readable).map(({ name }) => name),
     columnComments: new Map(raw.columns.map(({ name, comment }) => [name, comment])),

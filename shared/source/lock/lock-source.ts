@@ -60,7 +60,8 @@ function likely(names: string[], wanted: string): string {
 
 /** What is left out of the lock can change freely: it is never drift. */
 function lockTable(catalog: Catalog, table: CatalogTable, all: Need[]): Table {
-  const { unreadable, indexed, comment, columnComments, allowedValues, ...facts } = table;
+  const { schema, name, kind, deleteEffects, rowSecurity, transactional } = table;
+  const facts = { schema, name, kind, deleteEffects, rowSecurity, transactional };
   const needs = all.filter((need) => findTable(catalog, need.table) === table);
   const writes = needs.flatMap(({ write }) => write ?? []);
   const foreignKeys = writes.length > 0 ? table.foreignKeys : [];
@@ -68,7 +69,7 @@ function lockTable(catalog: Catalog, table: CatalogTable, all: Need[]): Table {
   const pointedTo = all
     .filter(({ write }) => write)
     .flatMap((need) => findTable(catalog, need.table)?.foreignKeys ?? [])
-    .filter(({ table: { schema, name } }) => schema === table.schema && name === table.name);
+    .filter((key) => key.table.schema === schema && key.table.name === name);
   const relied = new Set([
     ...needs.flatMap(({ columns }) => columns),
     ...foreignKeys.flatMap(({ columns }) => columns),

@@ -1,4 +1,4 @@
-import { type ResultSet, SourceError, type SourceFailure } from "../source.ts";
+import { commitCheckIn, type ResultSet, SourceError, type SourceFailure } from "../source.ts";
 
 /* What the MySQL transports share: the shape of a result, the transaction, and the error codes. */
 
@@ -101,5 +101,6 @@ const CONSTRAINT_NAME = /^[^']*Check constraint '([^']+)' is violated/;
 export function mysqlError(errno: number | undefined, message: string): SourceError {
   if (errno === undefined) return new SourceError("no_reply");
   const failure = FAILURES.find(([, numbers]) => numbers.includes(errno))?.[0] ?? "other";
-  return new SourceError(failure, String(errno), message.match(CONSTRAINT_NAME)?.[1]);
+  const name = errno === 1411 ? commitCheckIn(message) : message.match(CONSTRAINT_NAME)?.[1];
+  return new SourceError(failure, String(errno), name);
 }

@@ -2,6 +2,7 @@ import type { SQL } from "drizzle-orm";
 import { PgDialect } from "drizzle-orm/pg-core";
 import { present } from "../../base/assert.ts";
 import {
+  commitCheckIn,
   type ResultSet,
   type Source,
   SourceError,
@@ -105,8 +106,9 @@ const FAILURES: [SourceFailure, string[]][] = [
 /** An error without a SQLSTATE did not come from the database, so it says nothing of the commit. */
 export function postgresError(error: unknown): SourceError {
   if (error instanceof SourceError) return error;
-  const { code, constraint, severity } = Object(error);
+  const { code, constraint, severity, message } = Object(error);
   if (!severity || !/^[0-9A-Z]{5}$/.test(code)) return new SourceError("no_reply");
   const match = FAILURES.find(([, prefixes]) => prefixes.some((p) => code.startsWith(p)));
-  return new SourceError(match?.[0] ?? "other", code, constraint ?? undefined);
+  const name = code === "22P02" ? commitCheckIn(String(message)) : constraint;
+  return new SourceError(match?.[0] ?? "other", code, name ?? undefined);
 }

@@ -55,7 +55,7 @@ export function checksOf(scoped: ScopedChange): Check[] {
 }
 
 /** One row with a column for each check: 1 if it holds. */
-export function probeSql(checks: Check[]): SQL {
+export function probeSql(checks: Pick<Check, "holds">[]): SQL {
   const columns = checks.map(
     ({ holds }, index) => sql`case when ${holds} then 1 else 0 end as ${sql.raw(`c${index}`)}`,
   );
@@ -74,9 +74,15 @@ export function unchangedRows(scoped: ScopedChange, rows: RowChange[]): Selectio
   return select(visible, scope, allOf([...selected, anyOf(each)]));
 }
 
-/** The rows with these keys, whatever they hold now. */
-export function rowsByKey({ write, scope }: ScopedChange, rows: RowChange[]): Selection {
-  const keys = rows.map(({ key }) => holdsSql(write.resource, key));
+/** The rows with these keys, whatever they hold now, or those of them that pass a test. */
+export function rowsByKey(
+  { write, scope }: ScopedChange,
+  rows: RowChange[],
+  test?: (row: RowChange) => SQL,
+): Selection {
+  const keys = rows.map((row) =>
+    allOf([holdsSql(write.resource, row.key), ...(test ? [test(row)] : [])]),
+  );
   return select(unfiltered(write.resource), scope, anyOf(keys));
 }
 

@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { canonicalJson } from "../../base/digest.ts";
 import { type RowChange, valueIn, writtenColumns } from "../../change/change-set.ts";
+import { advancingGuard, nextGuard } from "../../change/guard.ts";
 import { receiptColumns, type Write } from "../../change/write.ts";
 import { isWithin } from "../../contract/lock.ts";
 import { columnOf, type Resource } from "../../contract/model.ts";
@@ -12,11 +13,13 @@ import { scopedTable } from "../scope.ts";
 import { dependedRow, linkChecks, rowsByKey, type ScopedChange, unchangedRows } from "./checks.ts";
 import { writeDialectOf } from "./dialect.ts";
 import { holdsSql, ROW, valueSql } from "./rows.ts";
+import { type Commit, type Postcondition, verifySql } from "./verify.ts";
 
 /** The statements that make a change, in order. Each guard among them aborts the transaction. */
-export function changeSql(scoped: ScopedChange): SQL[] {
+export function changeSql(scoped: Commit, conditions: Postcondition[]): SQL[] {
   const { write, change } = scoped;
-  const { hold, abortUnless } = writeDialectOf(write.resource);
+  const { hold, abortUnless, runDeferred } = writeDialectOf(write.resource);
+  const verify = conditions.length > 0 ? [...runDeferred, verifySql(scoped, conditions)] : [];
   const dependencies = change.dependencies.map((dependency) =>
     hold({ ...dependedRow(scoped, dependency), count: 1 }),
   );
@@ -24,7 +27,10 @@ export function changeSql(scoped: ScopedChange): SQL[] {
   return [
     ...dependencies,
     ...(links.length > 0 ? [sql`select ${abortUnless(allOf(links))}`] : []),
-    ...(change.operation === "insert" ? insertSql(scoped) : alterSql(scoped)),
+    ...conditions.flatMap(({ prepare }) => prepare ?? []),
+    ...(change.operation === "insert"
+      ? insertSql(scoped, verify)
+      : [...alterSql(scoped), ...verify]),
   ];
 }
 
@@ -53,7 +59,7 @@ export function rowsJsonSql(scoped: ScopedChange, columns: string[]): SQL {
 }
 
 /** The keys must be free before, and afterwards each must name one row in the caller's scope. */
-function insertSql(scoped: ScopedChange): SQL[] {
+function insertSql(scoped: ScopedChange, verify: SQL[]): SQL[] {
   const { write, scope, change } = scoped;
   const { abortUnless, contestedInsert, overridingIdentity } = writeDialectOf(write.resource);
   const columns = writtenColumns(change);
@@ -74,6 +80,7 @@ function insertSql(scoped: ScopedChange): SQL[] {
   const statements = [
     counted(0),
     sql`insert into ${name} (${names}) ${overriding} values ${commas(tuples)}`,
+    ...verify,
     counted(inserted.count),
   ];
   const lockName = `ambit ${write.resource.table.name} ${scope.tenant}`;
@@ -91,24 +98,27 @@ function isContested({ body, resource }: Write): boolean {
 }
 
 /** One statement for the whole set, since over HTTP each statement can be a request of its own. */
-function alterSql(scoped: ScopedChange): SQL[] {
+function alterSql(scoped: Commit): SQL[] {
   const { write, change } = scoped;
-  const { resource, body } = write;
+  const { resource } = write;
   const { table, where } = unchangedRows(scoped, change.rows);
   const count = change.rows.length;
-  const { guarded, guardedDelete } = writeDialectOf(resource);
+  const { guardedUpdate, guardedDelete } = writeDialectOf(resource);
   if (change.operation === "delete") {
     return guardedDelete({ table, where, count }, resource.boundary.source.version);
   }
 
-  const assignments = writtenColumns(change).map(
-    (name) => sql`${sql.identifier(name)} = ${newValueSql(resource, name, change.rows)}`,
+  const guard = scoped.advancer === "ambit" ? advancingGuard(write) : undefined;
+  const rows = change.rows.map((row) => {
+    if (!guard) return row;
+    const next = nextGuard(write, guard, valueIn(row.guard, guard.name) ?? null, scoped.now);
+    return { ...row, after: { ...row.after, [guard.name]: next } };
+  });
+  const assignments = writtenColumns({ ...change, rows }).map(
+    (name) => sql`${sql.identifier(name)} = ${newValueSql(resource, name, rows)}`,
   );
-  const version = body.advance?.using === "increment" ? body.advance.column : undefined;
-  if (version) assignments.push(sql`${sql.identifier(version)} = ${columnSql(ROW, version)} + 1`);
   const statement = sql`update ${table} set ${commas(assignments)} where ${where}`;
-  const altered = version ? count : change.rows.filter((row) => differs(resource, row)).length;
-  return guarded({ statement, table, where, count, altered });
+  return guardedUpdate({ statement, table, where, count }, resource.table.kind);
 }
 
 function newValueSql(resource: Resource, name: string, rows: RowChange[]): SQL {
@@ -121,12 +131,4 @@ function newValueSql(resource: Resource, name: string, rows: RowChange[]): SQL {
     return sql`when ${holdsSql(resource, key)} then ${value}`;
   });
   return sql`case ${sql.join(cases, sql` `)} else ${columnSql(ROW, name)} end`;
-}
-
-/** JSON and types that are only shown as text can spell one value in several ways. */
-function differs(resource: Resource, { before, after }: RowChange): boolean {
-  return Object.entries(after ?? {}).some(([name, value]) => {
-    const { type, textKind } = columnOf(resource, name);
-    return type !== "json" && textKind !== "other" && value !== valueIn(before, name);
-  });
 }

@@ -1,6 +1,6 @@
 import type { SQL } from "drizzle-orm";
 import type { Value } from "../../base/value.ts";
-import type { Column, Engine } from "../../contract/lock.ts";
+import type { Column, Engine, Table } from "../../contract/lock.ts";
 import type { Resource } from "../../contract/model.ts";
 import { mysqlWrites } from "./mysql.ts";
 import { postgresWrites } from "./postgres.ts";
@@ -19,8 +19,14 @@ export interface GuardedRows extends Selection {
 /** An UPDATE or DELETE of those rows. */
 export interface GuardedWrite extends GuardedRows {
   statement: SQL;
-  /** How many of those rows are sure to end up different. */
-  altered: number;
+}
+
+/** Two ways to give a value a column's type. */
+export interface ParseTarget {
+  /** The type's name, if the reader may use it. */
+  declaredType: string | undefined;
+  /** A NULL of that type. */
+  typedNull: SQL;
 }
 
 /** All that differs between engines in a write. */
@@ -37,9 +43,17 @@ export interface WriteDialect {
   /** An expression that raises the error `abortCode` unless the condition holds. */
   abortUnless(condition: SQL): SQL;
   abortCode: string;
+  /** An expression that fails unless `name` is NULL, with that name as the error's `constraint`. */
+  raise(name: SQL): SQL;
+  /** What makes the triggers run that would otherwise wait for the commit. */
+  runDeferred: SQL[];
+  /** A statement that keeps a text for `recall`, later in this transaction. */
+  remember(slot: number, text: SQL): SQL;
+  recall(slot: number): SQL;
   /** A statement that aborts unless the rows match, and keeps others from changing them. */
   hold(rows: GuardedRows): SQL;
-  guarded(write: GuardedWrite): SQL[];
+  /** An UPDATE that aborts unless the rows match. Whether it changed them is verified afterwards. */
+  guardedUpdate(write: GuardedWrite, kind: Table["kind"]): SQL[];
   /** A guarded DELETE. It raises `widenedCode` if a trigger that the catalog hid wrote as well. */
   guardedDelete(rows: GuardedRows, serverVersion: string): SQL[];
   widenedCode?: string;
@@ -50,6 +64,11 @@ export interface WriteDialect {
 
   receipts: { table: SQL; now: SQL; ddl: ReceiptDdl[]; grants(role: string): string[] };
 
+  /**
+   * For a value that only the database can judge, its `wireText` as the column would store it. That
+   * is NULL or an error if the column would change or refuse it. Otherwise undefined.
+   */
+  parsed(value: NonNullable<Value>, column: Column, target: ParseTarget): SQL | undefined;
   /** Whether a read gives back every digit of a float that is written to this column. */
   keepsFloat(number: number, column: Column): boolean;
   /** The decimals that a float keeps, or a type that is shown as text, such as a time of day. */

@@ -11,6 +11,8 @@ import type { GuardedRows, GuardedWrite, WriteDialect } from "./dialect.ts";
 /** The digits with which MySQL shows a FLOAT. */
 const FLOAT_DIGITS = 6;
 const MAX_TIME_HOURS = 838;
+const TIMESTAMP_RANGE = sql`'1970-01-01 00:00:01' and '2038-01-19 03:14:07.999999'`;
+const GEOMETRY = /^(geometry|(multi)?(point|linestring|polygon)|geom(etry)?collection)$/;
 
 /** What the common character sets lack. MySQL's latin1 is Windows-1252. */
 const FOREIGN_TO = new Map([
@@ -50,10 +52,7 @@ export const mysqlWrites: WriteDialect = {
     return column.textKind === "other" ? isExact : sql`(${stored} = ${given} and ${isExact})`;
   },
 
-  wireText(held, { type }) {
-    if (type === "binary") return sql`concat(${"\\x"}, hex(${held}))`;
-    return mysql.text(type === "integer" ? sql`${held} + 0` : held);
-  },
+  wireText,
   jsonArray: (items) => sql`json_array(${commas(items)})`,
   jsonObject: (entries) =>
     sql`json_object(${commas(entries.map(([key, item]) => sql`${key}, ${item}`))})`,
@@ -61,8 +60,13 @@ export const mysqlWrites: WriteDialect = {
   abortUnless,
   /** A number out of range. SIGNAL cannot stand in an expression. */
   abortCode: "1690",
+  // The message for a malformed UUID quotes it.
+  raise: (name) => sql`uuid_to_bin(${name})`,
+  runDeferred: [],
+  remember: (slot, text) => sql`select ${text} into ${sql.raw(`@ambit_kept_${slot}`)}`,
+  recall: (slot) => sql.raw(`@ambit_kept_${slot}`),
   hold,
-  guarded,
+  guardedUpdate,
   guardedDelete,
   /** A subquery with more than one row. */
   widenedCode: "1242",
@@ -84,6 +88,7 @@ export const mysqlWrites: WriteDialect = {
     ],
   },
 
+  parsed,
   keepsFloat: (number, column) =>
     !isSingle(column) || Number(Math.fround(number).toPrecision(FLOAT_DIGITS)) === number,
   decimalsKept,
@@ -114,11 +119,10 @@ function hold({ table, where, count }: GuardedRows): SQL {
 }
 
 /** An update that changes nothing reports no rows, so the rows are counted while they are locked. */
-function guarded({ statement, table, where, count, altered }: GuardedWrite): SQL[] {
+function guardedUpdate({ statement, table, where, count }: GuardedWrite): SQL[] {
   return [
     sql`select ${abortUnlessCount(count)} from ${table} where ${where} for update`,
     statement,
-    sql`select ${abortUnless(sql`row_count() >= ${numberSql(altered)}`)}`,
   ];
 }
 
@@ -127,7 +131,10 @@ function guardedDelete(rows: GuardedRows, serverVersion: string): SQL[] {
   const { table, where, count } = rows;
   // The limit rules out a semijoin, whose temporary rows would be counted too.
   const statement = sql`delete from ${table} where ${where} limit ${numberSql(count)}`;
-  const deletion = guarded({ ...rows, statement, altered: count });
+  const deletion = [
+    ...guardedUpdate({ ...rows, statement }),
+    sql`select ${abortUnless(sql`row_count() >= ${numberSql(count)}`)}`,
+  ];
   // Vitess has no triggers.
   if (/vitess|planetscale/i.test(serverVersion)) return deletion;
   const isWider = sql`${ROWS_WRITTEN} > @ambit_rows_written + ${numberSql(count)}`;
@@ -136,6 +143,29 @@ function guardedDelete(rows: GuardedRows, serverVersion: string): SQL[] {
     ...deletion,
     sql`select (select 1 union all select 1 from dual where ${isWider})`,
   ];
+}
+
+function wireText(held: SQL, { type }: Column): SQL {
+  if (type === "binary") return sql`concat(${"\\x"}, hex(${held}))`;
+  return mysql.text(type === "integer" ? sql`${held} + 0` : held);
+}
+
+function parsed(held: NonNullable<Value>, column: Column): SQL | undefined {
+  const given = value(held, column);
+  const text = wireText(given, column);
+  const provided = (condition: SQL): SQL => sql`case when ${condition} then ${text} end`;
+  if (column.type === "json") return text;
+  if (column.zoned) return provided(sql`${given} between ${TIMESTAMP_RANGE}`);
+  if (GEOMETRY.test(column.native)) {
+    const shapes = column.native.endsWith("collection") ? "^(multi|geom)" : `^${column.native}$`;
+    const shape = sql`lower(st_geometrytype(${given}))`;
+    return provided(sql`${shape} regexp ${column.native === "geometry" ? "." : shapes}`);
+  }
+  const charset = column.collation?.match(/^[a-z\d]+/)?.[0];
+  if (!charset || charset === "utf8mb4" || FOREIGN_TO.has(charset)) return undefined;
+  // A character that the set lacks is converted to a question mark.
+  const converted = sql`convert(${given} using ${sql.raw(charset)})`;
+  return provided(sql`${mysql.exactText(converted)} = ${mysql.exactText(given)}`);
 }
 
 function value(held: NonNullable<Value>, column: Column): SQL {

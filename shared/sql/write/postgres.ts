@@ -4,7 +4,7 @@ import type { Column } from "../../contract/lock.ts";
 import { isTimeOfDay } from "../../plan/literal.ts";
 import { commas, numberSql } from "../dialects/dialect.ts";
 import { postgres } from "../dialects/postgres.ts";
-import type { GuardedWrite, WriteDialect } from "./dialect.ts";
+import type { GuardedRows, GuardedWrite, ParseTarget, WriteDialect } from "./dialect.ts";
 
 const RECEIPTS = `create table ambit.receipts (
   proposal_id text primary key,
@@ -41,9 +41,17 @@ export const postgresWrites: WriteDialect = {
   abortUnless,
   /** Division by zero. */
   abortCode: "22012",
-  hold: ({ table, where, count }) =>
-    sql`select ${abortUnlessCount(count)} from (select from ${table} where ${where} for share) as held`,
-  guarded,
+  // The message of a failed cast quotes its text.
+  raise: (name) => sql`cast(${name} as integer)`,
+  runDeferred: [sql`set constraints all immediate`],
+  remember: (slot, text) => sql`select set_config(${`ambit.kept_${slot}`}, ${text}, true)`,
+  recall: (slot) => sql`current_setting(${`ambit.kept_${slot}`})`,
+  hold: (rows) => locked(rows, "share"),
+  // A view with an INSTEAD OF trigger may have no rows to lock.
+  guardedUpdate: ({ statement, table, where, count }, kind) =>
+    kind === "view"
+      ? guarded({ statement, count })
+      : [locked({ table, where, count }, "no key update"), statement],
   guardedDelete: ({ table, where, count }) =>
     guarded({ statement: sql`delete from ${table} where ${where}`, count }),
   // Commits take turns, so that the later one sees the earlier one's rows.
@@ -75,6 +83,7 @@ export const postgresWrites: WriteDialect = {
     },
   },
 
+  parsed,
   keepsFloat(number, { native }) {
     const digits = number.toExponential().replace(/^-|\.|e.*/g, "").length;
     return native !== "real" || Number(Math.fround(number).toPrecision(digits)) === number;
@@ -104,11 +113,34 @@ function abortUnlessCount(count: number): SQL {
   return abortUnless(sql`count(*) = ${numberSql(count)}`);
 }
 
+function locked({ table, where, count }: GuardedRows, mode: "share" | "no key update"): SQL {
+  const rows = sql`select from ${table} where ${where} for ${sql.raw(mode)}`;
+  return sql`select ${abortUnlessCount(count)} from (${rows}) as held`;
+}
+
 /** Counting what came back also notices a row that a trigger or a policy skipped. */
 function guarded({ statement, count }: Pick<GuardedWrite, "statement" | "count">): SQL[] {
   return [
     sql`with changed as (${statement} returning 1) select ${abortUnlessCount(count)} from changed`,
   ];
+}
+
+function parsed(
+  held: NonNullable<Value>,
+  column: Column,
+  { declaredType, typedNull }: ParseTarget,
+): SQL | undefined {
+  const isSpelledByDatabase =
+    column.type === "json" || column.type === "array" || column.textKind === "other";
+  const isDomain = declaredType !== undefined && declaredType !== column.native;
+  if (!isSpelledByDatabase && !isDomain) return undefined;
+
+  const given = sql`coalesce(${value(held, column)}, ${typedNull})`;
+  // The declared type adds a domain's checks, and a limit such as that of `interval(0)` or `bit(3)`.
+  const stored = declaredType ? sql`cast(${given} as ${sql.raw(declaredType)})` : given;
+  const text = postgres.text(stored);
+  if (!isSpelledByDatabase) return text;
+  return sql`case when ${postgres.exactText(text)} = ${postgres.text(given)} then ${text} end`;
 }
 
 function value(held: NonNullable<Value>, { type, elementType }: Column): SQL {

@@ -1,11 +1,13 @@
 import { type SQL, sql } from "drizzle-orm";
 import { Temporal } from "temporal-polyfill";
+import type { Scope } from "../../auth/scope.ts";
 import type { Value } from "../../base/value.ts";
 import { columnOf, type Resource } from "../../contract/model.ts";
 import { readLiteral } from "../../plan/literal.ts";
 import type { Values } from "../../tools/proposal.ts";
 import { dialectOf } from "../dialects/index.ts";
 import { allOf, columnSql } from "../expression.ts";
+import { scopedTable } from "../scope.ts";
 import { writeDialectOf } from "./dialect.ts";
 
 /** The alias of the one table that each part of a write speaks of. */
@@ -18,6 +20,20 @@ export function valueSql(resource: Resource, name: string, value: Value): SQL {
     onItsClock(resource, name, value),
     columnOf(resource, name),
   );
+}
+
+/** The text that the column would store for a value, if only the database can tell. */
+export function parsedSql(
+  resource: Resource,
+  scope: Scope,
+  name: string,
+  value: NonNullable<Value>,
+  declaredType: string | undefined,
+): SQL | undefined {
+  const { table } = scopedTable(resource, scope, ROW);
+  const typedNull = sql`(select ${columnSql(ROW, name)} from ${table} where false)`;
+  const column = columnOf(resource, name);
+  return writeDialectOf(resource).parsed(value, column, { declaredType, typedNull });
 }
 
 /** True of a row that holds exactly these values. */

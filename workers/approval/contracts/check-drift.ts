@@ -1,9 +1,10 @@
 import { eq } from "drizzle-orm";
 import { newEvent, systemActor } from "../../../shared/audit/event.ts";
 import { digest } from "../../../shared/base/digest.ts";
+import { driftIn } from "../../../shared/contract/lock.ts";
 import { recordEvent } from "../../../shared/ledger/events.ts";
 import { activations } from "../../../shared/ledger/tables/contracts.ts";
-import { findDrift } from "../../../shared/source/drift.ts";
+import { findSchemaChanges } from "../../../shared/source/drift.ts";
 import { activeAuthority } from "../authority.ts";
 import type { Services } from "../services.ts";
 
@@ -17,10 +18,11 @@ export async function checkDrift(services: Services): Promise<void> {
   const now = services.now();
   if (!authority || now.getTime() - authority.driftCheckedAt.getTime() < INTERVAL_MS) return;
 
-  const drift = await findDrift(authority.model.lock, services.readSource);
+  const changes = await findSchemaChanges(authority.lock, services.readSource);
+  const drift = driftIn(changes);
   const store = ledger
     .update(activations)
-    .set({ drift, driftCheckedAt: now })
+    .set({ drift: changes, driftCheckedAt: now })
     .where(eq(activations.id, authority.id));
   if (digest(drift) === digest(authority.drift)) {
     await store;

@@ -1,12 +1,12 @@
 import { refuse } from "../../../shared/base/errors.ts";
 import { capabilityDigest } from "../../../shared/change/capability-digest.ts";
 import { tablesOf } from "../../../shared/change/tables.ts";
+import { columnInWords } from "../../../shared/change/terms.ts";
 import { findWrite, type Write } from "../../../shared/change/write.ts";
-import { mayDelete } from "../../../shared/contract/grants.ts";
 import type { Drift } from "../../../shared/contract/lock.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { concernsOnlyDeletes } from "../../../shared/source/drift.ts";
-import { refuseDrifted } from "../../../shared/tools/drifted.ts";
+import { isShownIn, refuseDrifted } from "../../../shared/tools/drifted.ts";
 import { type Authority, activeAuthority } from "../authority.ts";
 import type { Services } from "../services.ts";
 
@@ -28,11 +28,16 @@ export function unchangedWrite(
   return write && capabilityDigest(write) === proposal.capabilityDigest ? write : undefined;
 }
 
+/** What would widen a delete is left to `checkReach`, which knows whether the change is one. */
 export function refuseDriftOf(write: Write, drift: Drift[]): void {
-  const { name } = write.resource.table;
-  const matters = (found: Drift): boolean => {
-    if (!found.writesOnly) return true;
-    return found.table === name && (mayDelete(write.body) || !concernsOnlyDeletes(found));
-  };
-  if (drift.length > 0) refuseDrifted(drift.filter(matters), tablesOf(write));
+  if (drift.length === 0) return;
+  const { schema, name } = write.resource.table;
+  const isWritten = (found: Drift): boolean => found.table === name && found.schema === schema;
+  const matters = (found: Drift): boolean =>
+    !found.writesOnly || (isWritten(found) && !concernsOnlyDeletes(found));
+  refuseDrifted(drift.filter(matters), tablesOf(write), (found, column) =>
+    isWritten(found)
+      ? columnInWords(write, column) === column
+      : isShownIn(write.resource.boundary, found, column),
+  );
 }

@@ -1,24 +1,21 @@
 import { attempt, Refused } from "../../../shared/base/errors.ts";
 import { checkBounds } from "../../../shared/change/bounds.ts";
 import { changeDigest } from "../../../shared/change/change-set.ts";
-import { lockOf } from "../../../shared/change/tables.ts";
+import { checkReach } from "../../../shared/change/reach.ts";
 import type { Write } from "../../../shared/change/write.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import { findDrift } from "../../../shared/source/drift.ts";
 import { asRefusal } from "../../../shared/source/failure.ts";
 import type { Authority } from "../authority.ts";
 import type { Services } from "../services.ts";
-import { CAPABILITY_CHANGED, refuseDriftOf, unchangedWrite } from "./active-write.ts";
+import { CAPABILITY_CHANGED, unchangedWrite } from "./active-write.ts";
 import { callHandler } from "./app-handler.ts";
-import { commitChange } from "./commit.ts";
+import { commitChange, hasTimeToCommit } from "./commit.ts";
 import type { Ending } from "./ending.ts";
 import { probeChange } from "./freshness.ts";
+import { inspectWrite } from "./inspect.ts";
 import { findLapsedApproval } from "./lapsed-approval.ts";
 import { approvalsOf } from "./lifecycle.ts";
 import { ensureReceiptTable, findReceipt, receiptsMode } from "./receipts.ts";
-
-/** A commit is not begun with less than this left of its lease. */
-const COMMIT_TIME_MS = 30_000;
 
 /** Checks everything again and then writes, for a proposal whose attempt the caller has claimed. */
 export async function runAttempt(
@@ -38,16 +35,18 @@ export async function runAttempt(
 
 async function checkAndWrite(
   services: Services,
-  write: Write | undefined,
+  active: Write | undefined,
   proposal: Proposal,
 ): Promise<Ending> {
-  if (!write) return stopped(proposal, "conflict", CAPABILITY_CHANGED);
-  const scoped = { write, scope: proposal.scope, change: proposal.change };
+  if (!active) return stopped(proposal, "conflict", CAPABILITY_CHANGED);
   try {
-    const flaw = await flawIn(services, write, proposal);
+    const flaw = await flawIn(services, active, proposal);
     if (flaw) return stopped(proposal, "failed", flaw);
-    checkBounds(write, proposal.change);
-    refuseDriftOf(write, await findDrift(lockOf(write), services.readSource).catch(asRefusal));
+    const { scope, change } = proposal;
+    checkBounds(active, change);
+    const { write, table } = await inspectWrite(services, active);
+    checkReach(write, change, table);
+    const scoped = { write, scope, change };
 
     // On a retry the handler's own work would look stale, so only the handler can judge then.
     const isFirstCall = proposal.proof === "handler" && proposal.state === "applying";
@@ -57,16 +56,16 @@ async function checkAndWrite(
       await ensureReceiptTable(services.writeSource(proposal.terms.source)).catch(asRefusal);
     }
 
-    const leftMs = (proposal.leaseUntil?.getTime() ?? 0) - services.now().getTime();
-    if (leftMs < COMMIT_TIME_MS) return { state: "postponed", reason: "The checks took too long." };
-    const send = proposal.proof === "handler" ? callHandler : commitChange;
-    return await send(services, scoped, proposal);
+    if (!hasTimeToCommit(services, proposal))
+      return { state: "postponed", reason: "The checks took too long." };
+    if (proposal.proof === "handler") return await callHandler(services, scoped, proposal);
+    return await commitChange(services, scoped, table, proposal);
   } catch (error) {
     // Both writers return their ending, and refuse only before they have sent anything.
     if (!(error instanceof Refused)) throw error;
     const { code, message, next } = error.refusal;
     const isLasting = ["DRIFT", "OUT_OF_BOUNDS", "NOT_ALLOWED"].includes(code);
-    if (isLasting) return stopped(proposal, "failed", message);
+    if (isLasting) return stopped(proposal, "failed", `${message} ${next}`);
     return { state: "postponed", reason: `${message} ${next}` };
   }
 }

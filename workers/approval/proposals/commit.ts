@@ -2,18 +2,29 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { sql } from "drizzle-orm";
 import { present } from "../../../shared/base/assert.ts";
 import { writtenColumns } from "../../../shared/change/change-set.ts";
+import { advancersOf, advancingGuard } from "../../../shared/change/guard.ts";
+import type { LiveTable } from "../../../shared/change/reach.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { SourceError, type SourceFailure } from "../../../shared/source/source.ts";
 import type { ScopedChange } from "../../../shared/sql/write/checks.ts";
 import { changeSql, rowVersionsSql } from "../../../shared/sql/write/commit.ts";
 import { writeDialectOf } from "../../../shared/sql/write/dialect.ts";
 import { insertReceiptSql, selectReceiptSql } from "../../../shared/sql/write/receipts.ts";
+import {
+  brokenCondition,
+  type Commit,
+  type Postcondition,
+  postconditionsOf,
+} from "../../../shared/sql/write/verify.ts";
 import type { Services } from "../services.ts";
 import type { Ending } from "./ending.ts";
+import { stepsOf } from "./lifecycle.ts";
 import { receiptOf, sourceReceipt, versionsIn } from "./receipts.ts";
 
 const STATEMENT_TIMEOUT_MS = 5000;
 const DEADLOCKS = { tries: 6, pauseMs: 300, withinMs: 5000 };
+/** A commit is not begun with less than this left of its lease. */
+const COMMIT_TIME_MS = 30_000;
 const RECEIPTS_HINT = "`ambit receipts sql` prints the receipt table and its grants.";
 
 const ENDINGS: Record<SourceFailure, Exclude<Ending, { state: "applied" }>> = {
@@ -32,12 +43,45 @@ const ENDINGS: Record<SourceFailure, Exclude<Ending, { state: "applied" }>> = {
   other: { state: "failed", reason: "The database refused it." },
 };
 
-/** One transaction that changes the rows and, unless receipts are the ledger's, inserts the receipt. */
+export function hasTimeToCommit(services: Services, { leaseUntil }: Proposal): boolean {
+  return (leaseUntil?.getTime() ?? 0) - services.now().getTime() >= COMMIT_TIME_MS;
+}
+
+/** Commits a change. If the database was to advance the guard and did not, Ambit does. */
 export async function commitChange(
   services: Services,
   scoped: ScopedChange,
+  table: LiveTable,
   proposal: Proposal,
 ): Promise<Ending> {
+  const { write } = scoped;
+  const byPolicy = stepsOf(proposal, "policy_approved").length > 0;
+  const tries = advancersOf(write, table.effects).map((advancer) => ({ advancer, waitMs: 0 }));
+  // A trigger that stamps whole seconds can advance the guard only in the next one.
+  if (advancingGuard(write)?.type === "timestamp") tries.push({ advancer: "ambit", waitMs: 1000 });
+
+  let reason = "";
+  for (const { advancer, waitMs } of tries) {
+    if (waitMs > 0) await sleep(waitMs);
+    if (!hasTimeToCommit(services, proposal)) return ENDINGS.timeout;
+    const commit = { ...scoped, table, advancer, byPolicy, now: services.now() };
+    const outcome = await transact(services, commit, proposal);
+    if ("state" in outcome) return outcome;
+    reason = `The database would have ${outcome.otherwise}, so nothing was changed.`;
+    if (!outcome.isAboutGuard) break;
+  }
+  return { state: "failed", reason };
+}
+
+/**
+ * One transaction that changes the rows and, unless receipts are the ledger's, inserts the receipt.
+ * If it was rolled back for what it would have stored, the result is the condition that this broke.
+ */
+async function transact(
+  services: Services,
+  scoped: Commit,
+  proposal: Proposal,
+): Promise<Ending | Postcondition> {
   const { id, digest, proof, terms, scope } = proposal;
   const source = services.writeSource(terms.source);
   const record =
@@ -45,7 +89,8 @@ export async function commitChange(
       ? [insertReceiptSql(scoped, id, digest), selectReceiptSql(source.engine, id)]
       : [sql`select ${rowVersionsSql(scoped)}`];
   const options = { timeoutMs: STATEMENT_TIMEOUT_MS, settings: new Map(scope.settings) };
-  const statements = [...changeSql(scoped), ...record];
+  const conditions = postconditionsOf(scoped);
+  const statements = [...changeSql(scoped, conditions), ...record];
   try {
     const results = await outlastDeadlocks(() => source.transact(statements, options));
     const last = present(results.at(-1), "a result for each statement");
@@ -56,6 +101,8 @@ export async function commitChange(
     return { state: "applied", receipt };
   } catch (error) {
     if (!(error instanceof SourceError)) throw error;
+    const broken = brokenCondition(conditions, error.constraint);
+    if (broken) return broken;
     const { abortCode, widenedCode } = writeDialectOf(scoped.write.resource);
     if (error.code === abortCode) {
       return { state: "conflict", reason: "A row that it changes or relies on has changed." };
@@ -71,11 +118,11 @@ export async function commitChange(
 }
 
 /** A deadlock's loser is rolled back whole. Parallel inserts on an unindexed key meet these. */
-async function outlastDeadlocks<T>(transact: () => Promise<T>): Promise<T> {
+async function outlastDeadlocks<T>(run: () => Promise<T>): Promise<T> {
   const deadline = Date.now() + DEADLOCKS.withinMs;
   for (let tries = 1; ; tries++) {
     try {
-      return await transact();
+      return await run();
     } catch (error) {
       const isBeaten = error instanceof SourceError && error.failure === "contention";
       if (!isBeaten || tries === DEADLOCKS.tries || Date.now() > deadline) throw error;

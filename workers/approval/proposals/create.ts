@@ -23,7 +23,7 @@ export interface Draft extends Pick<Proposal, Origin> {
   scope: Scope;
   change: ChangeSet;
   actor: Actor;
-  /** The latest proposal with the same repeat key, which the caller has found to be over. */
+  /** The latest proposal with the same repeat key, which the caller has found not to stand. */
   follows: Proposal | undefined;
   evidenceId?: string;
   reverts?: string;

@@ -1,25 +1,119 @@
+import { sql } from "drizzle-orm";
 import type { Scope } from "../../../shared/auth/scope.ts";
-import { attempt, Refused } from "../../../shared/base/errors.ts";
-import { buildChange } from "../../../shared/change/build.ts";
-import type { ChangeSet } from "../../../shared/change/change-set.ts";
-import type { Write } from "../../../shared/change/write.ts";
+import { canonicalJson } from "../../../shared/base/digest.ts";
+import { attempt, Refused, refuse } from "../../../shared/base/errors.ts";
+import type { Value } from "../../../shared/base/value.ts";
+import { buildChange, checkChange } from "../../../shared/change/build.ts";
+import {
+  type ChangeSet,
+  pick,
+  valueIn,
+  writtenColumns,
+} from "../../../shared/change/change-set.ts";
+import { checkReach } from "../../../shared/change/reach.ts";
 import type { Arguments } from "../../../shared/contract/arguments.ts";
-import { refuseBrokenLinks } from "./freshness.ts";
+import { columnOf } from "../../../shared/contract/model.ts";
+import { asRefusal } from "../../../shared/source/failure.ts";
+import { SourceError, type SourceFailure } from "../../../shared/source/source.ts";
+import { decodeValue } from "../../../shared/source/values.ts";
+import { commas } from "../../../shared/sql/dialects/dialect.ts";
+import type { ScopedChange } from "../../../shared/sql/write/checks.ts";
+import { parsedSql } from "../../../shared/sql/write/rows.ts";
+import { askSource, refuseBrokenLinks } from "./freshness.ts";
+import type { Inspected } from "./inspect.ts";
 import { type Reader, readDependencies, readTargets } from "./read-rows.ts";
+
+/** A type reports a malformed value as it likes: `tsquery` as a syntax error, `regclass` as a missing table. */
+const MALFORMED: SourceFailure[] = ["data", "constraint", "schema", "too_large", "other"];
 
 /** Reads what the call is about, and fixes what it would do. */
 export async function freezeChange(
   services: Reader,
-  write: Write,
+  { write, table }: Inspected,
   { id, scope, args }: { id: string; scope: Scope; args: Arguments },
 ): Promise<ChangeSet> {
   const targets = await readTargets(services, write, scope, args);
   const dependencies = await readDependencies(services, write, scope, args);
   const ingredients = { proposalId: id, scope, args, targets, dependencies, now: services.now() };
-  const change = await attempt(() => buildChange(write, ingredients));
-  if (!change.ok) {
-    throw new Refused({ ...change, source_queried: targets.length + dependencies.length > 0 });
+  const frozen = await attempt(async () => {
+    const asked = buildChange(write, ingredients);
+    const change = await asStored(services, { write, scope, change: asked }, table.declaredTypes);
+    checkChange(write, change);
+    checkReach(write, change, table);
+    return change;
+  });
+  if (!frozen.ok) {
+    const hasRead = targets.length + dependencies.length > 0;
+    throw new Refused({ ...frozen, source_queried: frozen.source_queried || hasRead });
   }
-  await refuseBrokenLinks(services, { write, scope, change: change.value });
-  return change.value;
+  await refuseBrokenLinks(services, { write, scope, change: frozen.value });
+  return frozen.value;
+}
+
+/** The change with each value that only the database can read, such as an `inet`, in its spelling. */
+async function asStored(
+  services: Reader,
+  scoped: ScopedChange,
+  declaredTypes: Map<string, string>,
+): Promise<ChangeSet> {
+  const { change } = scoped;
+  const spellings = new Map<string, Value>();
+  for (const name of writtenColumns(change)) {
+    for (const [given, stored] of await spell(services, scoped, name, declaredTypes.get(name))) {
+      spellings.set(canonicalJson([name, given]), stored);
+    }
+  }
+  const rows = change.rows.map((row) => {
+    if (!row.after) return row;
+    const after = Object.fromEntries(
+      Object.entries(row.after).map(([name, given]) => [
+        name,
+        spellings.get(canonicalJson([name, given])) ?? given,
+      ]),
+    );
+    return { ...row, key: { ...row.key, ...pick(after, Object.keys(row.key)) }, after };
+  });
+  return { ...change, rows };
+}
+
+/** One request for each column, since the database's error does not say which value it refused. */
+async function spell(
+  services: Reader,
+  scoped: ScopedChange,
+  name: string,
+  declaredType: string | undefined,
+): Promise<[given: Value, stored: Value][]> {
+  const { write, scope, change } = scoped;
+  const { resource } = write;
+  const column = columnOf(resource, name);
+  const asked = change.rows.flatMap(({ after }) => {
+    const given = valueIn(after, name) ?? null;
+    const parsed = given !== null && parsedSql(resource, scope, name, given, declaredType);
+    return parsed ? [{ given, parsed }] : [];
+  });
+  if (asked.length === 0) return [];
+
+  const refuseValue = (): never =>
+    refuse(
+      "INVALID_ARGUMENTS",
+      `${name} cannot hold that value as it is.`,
+      `Use one that fits its type, ${column.members ? "an enum" : (declaredType ?? column.native)}.`,
+      { source_queried: true },
+    );
+  const statement = sql`select ${commas(asked.map(({ parsed }) => parsed))}`;
+  const texts = await askSource(services, scoped, statement, (error) =>
+    isMalformed(error) ? refuseValue() : asRefusal(error),
+  );
+  const isRespelled = ["json", "array"].includes(column.type) || column.textKind === "other";
+  return asked.map(({ given }, index) => {
+    const text = texts[index] ?? refuseValue();
+    return [given, isRespelled ? decodeValue(text, column) : given];
+  });
+}
+
+/** Extensions such as PostGIS give their parse errors the code of an internal error. */
+function isMalformed(error: unknown): boolean {
+  return (
+    error instanceof SourceError && (MALFORMED.includes(error.failure) || error.code === "XX000")
+  );
 }

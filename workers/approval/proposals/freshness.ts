@@ -22,6 +22,7 @@ import {
   requireAuthority,
   unchangedWrite,
 } from "./active-write.ts";
+import { inspectWrite } from "./inspect.ts";
 import { isWaiting } from "./lifecycle.ts";
 import type { Reader } from "./read-rows.ts";
 import { decodeRows } from "./receipts.ts";
@@ -77,18 +78,35 @@ export async function refuseBrokenLinks(services: Reader, scoped: ScopedChange):
 export async function sourceView(
   services: Services,
   proposal: Proposal,
-): Promise<Pick<ProposalView, "freshness" | "present">> {
+): Promise<Pick<ProposalView, "freshness" | "present" | "triggers">> {
   if (proposal.state === "unknown") {
     const rows = await attempt(() => presentRows(services, proposal));
     return { present: rows.ok ? rows.value : undefined };
   }
   if (!isWaiting(proposal)) return {};
-  const found = await attempt(() => findStaleness(services, proposal));
-  if (!found.ok) {
-    return { freshness: { status: "unchecked", reason: found.message, stale_rows: [] } };
-  }
-  const { reason, rows = [] } = found.value ?? {};
-  return { freshness: { status: reason ? "stale" : "fresh", reason, stale_rows: rows } };
+  const found = await attempt(() => reviewWaiting(services, proposal));
+  if (found.ok) return found.value;
+  return { freshness: { status: "unchecked", reason: found.message, stale_rows: [] } };
+}
+
+async function reviewWaiting(
+  services: Services,
+  proposal: Proposal,
+): Promise<Pick<ProposalView, "freshness" | "triggers">> {
+  const active = unchangedWrite(await requireAuthority(services), proposal);
+  if (!active)
+    return { freshness: { status: "stale", reason: CAPABILITY_CHANGED, stale_rows: [] } };
+  const { scope, change, terms } = proposal;
+  const { write, table } = await inspectWrite(services, active);
+  const { reason, rows = [] } = (await probeChange(services, { write, scope, change })) ?? {};
+  const names = table.effects.triggers
+    .filter(({ operation }) => operation === change.operation)
+    .map(({ name }) => name);
+  return {
+    freshness: { status: reason ? "stale" : "fresh", reason, stale_rows: rows },
+    triggers:
+      terms.writeback === "sql" ? { names, hidden: table.effects.hidesTriggers } : undefined,
+  };
 }
 
 async function presentRows(
@@ -101,7 +119,7 @@ async function presentRows(
   const columns = new Set([...write.resource.spec.primaryKey, ...columnsIn(change)]);
   const scoped = { write, scope, change };
   const rows = rowsJsonSql(scoped, [...columns]);
-  const [json] = await ask(services, scoped, sql`select ${rows}`);
+  const [json] = await askSource(services, scoped, sql`select ${rows}`);
   return decodeRows(terms, present(json, "the rows")).map(
     (row) => row && shownValues(terms, reviewerSight, row),
   );
@@ -109,7 +127,7 @@ async function presentRows(
 
 async function failing(services: Reader, scoped: ScopedChange, checks: Check[]): Promise<Check[]> {
   if (checks.length === 0) return [];
-  const verdicts = await ask(services, scoped, probeSql(checks));
+  const verdicts = await askSource(services, scoped, probeSql(checks));
   return checks.filter((_check, index) => verdicts[index] !== "1");
 }
 
@@ -127,13 +145,14 @@ function reasonFor({ change }: ScopedChange, check: Check, staleRows: number): s
 }
 
 /** Runs a statement of the write path that only asks, under the read credential. */
-async function ask(
+export async function askSource(
   services: Reader,
   { write, scope }: ScopedChange,
   statement: SQL,
+  onError: (error: unknown) => never = asRefusal,
 ): Promise<(string | null)[]> {
   const { source, limits } = write.resource.boundary.spec;
   const options = { timeoutMs: limits.timeoutMs, settings: new Map(scope.settings) };
-  const { rows } = await services.readSource(source).read(statement, options).catch(asRefusal);
+  const { rows } = await services.readSource(source).read(statement, options).catch(onError);
   return present(rows[0], "one row");
 }

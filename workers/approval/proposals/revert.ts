@@ -5,18 +5,15 @@ import { digest } from "../../../shared/base/digest.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";
 import { checkBounds } from "../../../shared/change/bounds.ts";
+import { checkReach } from "../../../shared/change/reach.ts";
 import { reverseChange } from "../../../shared/change/reverse.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../services.ts";
 import { permit, visibleProposal } from "./access.ts";
-import {
-  CAPABILITY_CHANGED,
-  refuseDriftOf,
-  requireAuthority,
-  unchangedWrite,
-} from "./active-write.ts";
+import { CAPABILITY_CHANGED, requireAuthority, unchangedWrite } from "./active-write.ts";
 import { createProposal } from "./create.ts";
 import { probeChange } from "./freshness.ts";
+import { inspectWrite } from "./inspect.ts";
 import { isOpen } from "./lifecycle.ts";
 import { latestRepeat } from "./store.ts";
 
@@ -36,12 +33,13 @@ export async function revertProposal(
   if (earlier && (isOpen(earlier) || earlier.state === "applied")) return earlier;
 
   const authority = await requireAuthority(services);
-  const write =
+  const active =
     unchangedWrite(authority, original) ?? refuse("CONFLICT", CAPABILITY_CHANGED, INSTEAD);
-  refuseDriftOf(write, authority.drift);
+  const { write, table } = await inspectWrite(services, active);
   const { scope } = original;
   const change = reverseChange(write, original.change, present(original.receipt, "a receipt"));
   checkBounds(write, change);
+  checkReach(write, change, table);
   const stale = await probeChange(services, { write, scope, change });
   if (stale) {
     const message = stale.rows.length > 0 ? ROWS_CHANGED : stale.reason;

@@ -13,17 +13,16 @@ import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { capabilityDenial } from "../../../shared/tools/access.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
 import type { Services } from "../services.ts";
-import { MINUTE_MS } from "../time.ts";
-import { refuseDriftOf, requireAuthority } from "./active-write.ts";
+import { requireAuthority } from "./active-write.ts";
 import { answerOf } from "./answer.ts";
 import { createProposal } from "./create.ts";
 import { freezeChange } from "./freeze.ts";
-import { isOpen } from "./lifecycle.ts";
+import { inspectWrite } from "./inspect.ts";
+import { isInDoubt } from "./lifecycle.ts";
 import { consultPolicy } from "./policy.ts";
+import { repeatNote, standingRepeat } from "./repeats.ts";
 import { latestRepeat } from "./store.ts";
 
-/** For so long after it was applied, the same call is taken for a retry and not for a new wish. */
-const REPEAT_WINDOW_MS = 10 * MINUTE_MS;
 const MAX_QUESTION_LENGTH = 2000;
 
 /** Turns an agent's call into a proposal, or finds the one that the same call made before. */
@@ -44,44 +43,54 @@ export async function submitProposal(
   const callDigest = digest([write.spec.name, scope, args]);
   const sameCall = idempotencyKey ?? [callDigest, capabilityDigest(write)];
   const repeatKey = digest([caller.tenant, caller.principal.id, sameCall]);
-  const stands = (earlier: Proposal): boolean =>
-    idempotencyKey !== undefined || isOpen(earlier) || hasJustEnded(earlier, services.now());
+  const isKeyed = idempotencyKey !== undefined;
+  const answer = async (proposal: Proposal, isRepeat: boolean): Promise<ProposalAnswer> => {
+    if (proposal.callDigest !== callDigest) refuseReusedKey();
+    const shown = answerOf(services.env, await consultPolicy(services, write, proposal));
+    return isRepeat ? { ...shown, repeat: true, notes: [repeatNote(isKeyed)] } : shown;
+  };
 
-  let proposal = await latestRepeat(services, repeatKey);
-  if (!proposal || !stands(proposal)) {
-    refuseDriftOf(write, authority.drift);
-    const id = newId("pr");
-    const change = await attempt(() => freezeChange(services, write, { id, scope, args }));
-    if (change.ok) {
-      const { subject: name, owner } = caller.principal;
-      const question = request.trace?.question?.slice(0, MAX_QUESTION_LENGTH);
-      proposal = await createProposal(services, {
-        id,
-        write,
-        scope,
-        repeatKey,
-        callDigest,
-        change: change.value,
-        principal: caller.principal.id,
-        requester: { name, owner, aliases: aliasesOf(caller), question },
-        actor: agentActor(caller.principal),
-        evidenceId: request.evidenceId,
-        contractDigest: authority.digest,
-        follows: proposal,
-      });
-    } else {
-      // A parallel repeat may have been applied meanwhile, and be the very cause of this refusal.
-      proposal = await latestRepeat(services, repeatKey);
-      if (!proposal || !stands(proposal)) throw new Refused(change);
-    }
+  const earlier = await latestRepeat(services, repeatKey);
+  if (earlier && (isKeyed || isInDoubt(earlier))) return answer(earlier, true);
+  const inspected = await inspectWrite(services, write);
+  const standing = earlier && (await standingRepeat(services, inspected, earlier, args));
+  if (standing) return answer(standing, true);
+  if (request.repeatOnly) refuseSpentBudget();
+
+  const id = newId("pr");
+  const change = await attempt(() => freezeChange(services, inspected, { id, scope, args }));
+  if (!change.ok) {
+    // A parallel repeat may have been applied meanwhile, and be the very cause of this refusal.
+    const parallel = await latestRepeat(services, repeatKey);
+    if (!parallel || parallel.id === earlier?.id) throw new Refused(change);
+    return answer(parallel, true);
   }
-  if (proposal.callDigest !== callDigest) refuseReusedKey();
-  return answerOf(services.env, await consultPolicy(services, write, proposal));
+  const { subject: name, owner } = caller.principal;
+  const question = request.trace?.question?.slice(0, MAX_QUESTION_LENGTH);
+  const proposal = await createProposal(services, {
+    id,
+    write: inspected.write,
+    scope,
+    repeatKey,
+    callDigest,
+    change: change.value,
+    principal: caller.principal.id,
+    requester: { name, owner, aliases: aliasesOf(caller), question },
+    actor: agentActor(caller.principal),
+    evidenceId: request.evidenceId,
+    contractDigest: authority.digest,
+    follows: earlier,
+  });
+  return answer(proposal, proposal.id !== id);
 }
 
-function hasJustEnded({ state, steps }: Proposal, now: Date): boolean {
-  const endedAt = Date.parse(steps.at(-1)?.at ?? "");
-  return ["applied", "approved"].includes(state) && now.getTime() - endedAt < REPEAT_WINDOW_MS;
+function refuseSpentBudget(): never {
+  return refuse(
+    "BUDGET_EXHAUSTED",
+    "The earlier proposal no longer answers this call, and the budget for new proposals is spent.",
+    "Try again later, or ask an administrator to raise the budget.",
+    { source_queried: true },
+  );
 }
 
 function refuseUnknown({ capability }: ProposalRequest): never {

@@ -64,6 +64,7 @@ export function viewOf({ services, person }: Call, stored: Proposal): ProposalVi
     roles: terms.roles,
     apply_role: terms.applyRole,
     writeback: terms.writeback,
+    adjustable: terms.adjustable?.filter((name) => shown.has(name)),
     cannot_approve:
       state === "pending" ? hindranceTo("approve", person, proposal)?.message : undefined,
     next_attempt_at: isRetried ? proposal.dueAt?.toISOString() : undefined,

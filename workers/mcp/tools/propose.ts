@@ -57,8 +57,9 @@ async function run(
 
   const { evidenceId } = meter;
   const request = { capability: spec.name, arguments: args, idempotencyKey, trace, evidenceId };
+  const repeatOnly = repeatOf !== undefined;
   const answer = await askApproval(call, (approval, from) =>
-    repeatOf ? approval.proposalState(from, repeatOf) : approval.submitProposal(from, request),
+    approval.submitProposal(from, { ...request, repeatOnly }),
   );
   await meter.settle({ rows: answer.changes.length, columns, proposalId: answer.proposal_id });
   return answer;

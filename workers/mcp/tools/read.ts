@@ -40,7 +40,7 @@ export async function read(question: Read, call: ToolCall): Promise<Answer> {
   const { offset, nowMs } = await cursors.open(question.cursor);
   const shuffleKey = keyedDigest(env.AMBIT_DATA_KEY, "shuffle", [scope, asked, nowMs]);
   const query = resolveQuestion(question, { now: new Date(nowMs), offset, shuffleKey });
-  refuseDriftedRead(authority.drift, query.uses);
+  refuseDriftedRead(authority.drift, query.uses, question.resource.boundary);
 
   const columns = query.columns.length;
   const protection =

@@ -53,7 +53,7 @@ export async function openView(call: Call, text: string): Promise<OpenedView> {
   if (!authority || authority.digest !== found.event.call?.contract) refuseOutdated();
   const question = questionOf(authority.model, view);
   const query = resolveQuestion(question, { ...view, now: new Date(view.nowMs) });
-  refuseDriftedRead(authority.drift, query.uses);
+  refuseDriftedRead(authority.drift, query.uses, question.resource.boundary);
 
   const { tenant } = view.scope;
   await recordAct({ services, person }, { kind: "view.opened", tenant, subject: id.evidenceId });

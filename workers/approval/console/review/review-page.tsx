@@ -45,6 +45,7 @@ export function ReviewPage(props: PropsWithChildren<DecisionProps & { person?: P
         <div class="stack">
           <RequestCard proposal={proposal} />
           <Changes proposal={proposal} />
+          <TriggersNotice proposal={proposal} />
           <PresentRows proposal={proposal} />
           <ReceiptCard receipt={proposal.receipt} />
         </div>
@@ -113,6 +114,40 @@ export function RequestCard({ proposal }: { proposal: ProposalView }): Markup {
         </Facts>
       </div>
     </Card>
+  );
+}
+
+/** What the database may do beyond the change that is shown. */
+function TriggersNotice({ proposal }: { proposal: ProposalView }): Markup | null {
+  const { triggers, adjustable = [], operation } = proposal;
+  if (!triggers || (triggers.names.length === 0 && !triggers.hidden)) return null;
+  const isKnown = triggers.names.length > 0;
+  return (
+    <Notice
+      tone={isKnown ? "warn" : "plain"}
+      title={
+        isKnown ? "This table has triggers" : "Ambit cannot see whether this table has triggers"
+      }
+    >
+      <p>
+        {isKnown ? (
+          <>
+            The change runs <Prose text={triggers.names.join(", ")} />.
+          </>
+        ) : (
+          "MySQL lists them only for an account with the TRIGGER right."
+        )}{" "}
+        {operation === "delete"
+          ? "If a trigger would change other rows too, nothing is deleted."
+          : "A trigger can change other columns and other rows. If it would store another value than one shown here, nothing is changed."}
+      </p>
+      {adjustable.length > 0 && (
+        <p>
+          The exception is <Prose text={adjustable.join(", ")} />, which the database may adjust
+          within the contract's bounds. The receipt will show what it stored.
+        </p>
+      )}
+    </Notice>
   );
 }
 

@@ -77,11 +77,11 @@ export function ReceiptCard({ receipt }: { receipt?: Receipt }): Markup | null {
         <Fact name="Digest">
           <code>{receipt.digest}</code>
         </Fact>
-        {rows.length === 1 && <Fact name="Row">{rows}</Fact>}
+        {rows.length === 1 && <Fact name="Row as stored">{rows}</Fact>}
         {rows.length > 1 && (
           <Fact name="Rows">
             <details>
-              <summary>Keys and versions</summary>
+              <summary>As stored</summary>
               {rows}
             </details>
           </Fact>
