@@ -9,6 +9,7 @@ import { ADMIN, agent, CONTEXT, type Desk, openDesk, person } from "./desk.ts";
 /*
  * Agents, reviewers, rival writers and the cron handler run at once over a network that loses
  * requests and replies. The seed fixes what each of them wants; the scheduler orders it.
+ * Triggers meddle with some changes, and cascades come and go between proposal and approval.
  */
 
 const PROPOSALS = Number(process.env.AMBIT_FAULT_PROPOSALS ?? 40);
@@ -20,14 +21,43 @@ const LOSS = { commit: 0.3, other: 0.03 };
 const SCHEMA = `
   create table accounts (id integer primary key, tenant_id varchar(9) not null, pool integer,
     balance bigint not null default 0, from_rivals bigint not null default 0, left_with bigint,
+    trap integer not null default 0, stamps integer not null default 0,
     version integer not null default 1);
+  create table folders (id integer primary key, tenant_id varchar(9) not null, amount bigint unique,
+    version integer not null default 1);
+  create table files (id integer primary key, folder bigint);
   create table entries (request varchar(40) primary key, tenant_id varchar(9) not null, amount bigint);`;
+
+/** A trigger alters the amount of an entry that divides by this. */
+const TRAPPED_ENTRY = 5;
+
+/** An account's `trap` makes a trigger alter the balance, keep it, or move the row. */
+function triggers(engine: "postgres" | "mysql") {
+  const set = engine === "mysql" ? "set" : "";
+  const bodies = {
+    "update on accounts": `${set} new.stamps = old.stamps + 1;
+      if new.trap = 1 then ${set} new.balance = new.balance + 1; end if;
+      if new.trap = 2 then ${set} new.balance = old.balance; end if;
+      if new.trap = 3 then ${set} new.tenant_id = 'globex'; end if;`,
+    "insert on entries": `if new.amount % ${TRAPPED_ENTRY} = 0 then ${set} new.amount = 1; end if;`,
+  };
+  const statements = Object.entries(bodies).map(([event, body], n) =>
+    engine === "mysql"
+      ? `create trigger meddle${n} before ${event} for each row begin ${body} end`
+      : `create function meddle${n}() returns trigger language plpgsql as $$ begin ${body} return new; end $$;
+        create trigger meddle before ${event} for each row execute function meddle${n}()`,
+  );
+  return statements.join(";");
+}
 
 const ON = "SOURCE main; TENANT KEY tenant_id; ARG amount NUMBER REQUIRED MIN 1 MAX 9000000000";
 const ADD = `ON accounts; ${ON}; ALLOW READ id, balance; PATCH balance = balance + ARG amount
   CONFLICT GUARD version; ADVANCE VERSION version USING INTEGER INCREMENT`;
 const ADD_ONE = `${ADD}; LOOKUP id BY id; PROPOSE ACTION add`;
+const FOLDER = `ON folders; ${ON}; ALLOW READ id, amount; LOOKUP id BY id; CONFLICT GUARD version`;
 const KINDS = {
+  recode: `${FOLDER}; PROPOSE ACTION recode; PATCH amount = ARG amount`,
+  drop: `${FOLDER}; PROPOSE ACTION drop DELETE`,
   plain: ADD_ONE,
   quorum: `${ADD_ONE}; REQUIRE 2 APPROVALS`,
   policy: `${ADD_ONE}; AUTO APPROVE WHEN balance <= 9000000000; LIMIT 1 PER OBJECT DAY; ALLOW SUPERVISED WORKER APPLY`,
@@ -43,6 +73,9 @@ interface Wish {
   amount: number;
   /** No one else touches its row. */
   isAlone: boolean;
+  /** What a trigger does to its change, or 0. */
+  trap: number;
+  key: string | undefined;
   reviewers: string[];
   /** The proposals and approvals that were acknowledged. */
   told: Set<string>;
@@ -52,7 +85,7 @@ interface Wish {
 type Random = ReturnType<typeof seeded>;
 
 describe.each(["postgres", "mysql"] as const)("%s under faults", async (engine) => {
-  const desk = await openDesk(engine, SCHEMA);
+  const desk = await openDesk(engine, SCHEMA + triggers(engine));
   afterAll(desk.close);
 
   test(`${PROPOSALS} proposals agree with the model`, {
@@ -84,6 +117,7 @@ describe.each(["postgres", "mysql"] as const)("%s under faults", async (engine) 
     for (const { state } of stored) states[state] = (states[state] ?? 0) + 1;
     console.log(engine, JSON.stringify({ proposals: stored.length, lost: losses, states }));
     expect(states.applied).toBeGreaterThan(PROPOSALS / 10);
+    expect(states.failed).toBeGreaterThan(0);
     expect(Math.min(states.conflict ?? 0, losses.requests, losses.replies)).toBeGreaterThan(0);
   });
 });
@@ -116,13 +150,19 @@ async function runWave(desk: Desk, wave: number) {
       "policy",
       "set",
       "insert",
+      pick(["recode", "drop"]),
     ]);
-    const isAlone = kind === "insert" || (kind !== "set" && chance(0.4));
+    const isFolder = kind === "recode" || kind === "drop";
+    const isAlone = kind === "insert" || isFolder || (kind !== "set" && chance(0.5));
+    const amount = (1 + below(900_000)) * 10_000 + ((wave * WAVE + n) % 10_000);
+    const accountTrap = isAlone && !isFolder && chance(0.4) ? 1 + below(3) : 0;
     return {
       kind,
       isAlone,
       account: isAlone ? first + 10 + n : pick(contested),
-      amount: (1 + below(900_000)) * 10_000 + ((wave * WAVE + n) % 10_000),
+      amount,
+      trap: kind === "insert" ? Number(amount % TRAPPED_ENTRY === 0) : accountTrap,
+      key: isFolder || chance(0.5) ? `key ${amount}` : undefined,
       reviewers: pick([
         ["ann", "bo", "cy"],
         ["ann", "bo", "cy"],
@@ -134,10 +174,17 @@ async function runWave(desk: Desk, wave: number) {
       approvedBy: new Set(),
     };
   });
-  const ids = [...contested, ...wishes.map((_, n) => first + 10 + n)];
+  const own = wishes.map(({ trap }, n) => `(${first + 10 + n}, 'acme', null, ${trap})`);
   await desk.sql(`update accounts set pool = null where pool = 1;
-    insert into accounts (id, tenant_id, pool) values
-    ${ids.map((id) => `(${id}, 'acme', ${id < first + 2 ? 1 : "null"})`)}, (${first + 99}, 'globex', 1)`);
+    insert into accounts (id, tenant_id, pool, trap) values ${own},
+    ${contested.map((id) => `(${id}, 'acme', ${id < first + 2 ? 1 : "null"}, 0)`)}, (${first + 99}, 'globex', 1, 0)`);
+  for (const { kind, account: id, amount, key } of wishes) {
+    if (kind !== "recode" && kind !== "drop") continue;
+    await desk.sql(`insert into folders (id, tenant_id, amount) values (${id}, 'acme', -${id});
+      insert into files values (${id}, -${id})`);
+    await attempt(() => desk.propose(`b.${kind}`, { id, amount }, agent(), key));
+  }
+  if (wave % 2 === 0) await addCascade(desk);
 
   let isBusy = true;
   const background = async (work: () => Promise<unknown>, pauseMs: number) => {
@@ -161,7 +208,23 @@ async function runWave(desk: Desk, wave: number) {
   await Promise.all(wishes.map((wish) => pursue(desk, wish, seeded(wish.amount))));
   isBusy = false;
   await Promise.all(others);
+  if (wave % 2 === 0) {
+    await desk.endAbandoned();
+    await desk.sql("alter table files drop constraint cascades");
+  }
   return wishes;
+}
+
+/** The files of folders that were changed while there was no key point nowhere, and are let be. */
+async function addCascade(desk: Desk) {
+  const add = `alter table files add constraint cascades foreign key (folder)
+    references folders (amount) on update cascade on delete cascade`;
+  await desk.endAbandoned();
+  await desk.sql(
+    desk.engine === "mysql"
+      ? `set foreign_key_checks = 0; ${add}; set foreign_key_checks = 1`
+      : `${add} not valid`,
+  );
 }
 
 async function pursue(desk: Desk, wish: Wish, { below, chance }: Random) {
@@ -173,9 +236,8 @@ async function pursue(desk: Desk, wish: Wish, { below, chance }: Random) {
       if (outcome?.ok && fate >= 2) return outcome.value;
     }
   }
-  const { kind, account: id, amount } = wish;
+  const { kind, account: id, amount, key } = wish;
   const args = kind === "set" || kind === "insert" ? { amount } : { id, amount };
-  const key = chance(0.5) ? `key ${amount}` : undefined;
   const submit = () => call(() => desk.propose(`b.${kind}`, args, agent(), key));
   const answers = (await Promise.all([submit(), submit()])).filter(
     (answer) => answer !== undefined,
@@ -205,12 +267,15 @@ async function pursue(desk: Desk, wish: Wish, { below, chance }: Random) {
 async function violations(desk: Desk, wishes: Wish[], stored: Proposal[]) {
   const found: string[] = [];
   const expectThat = (holds: unknown, rule: string) => holds || found.push(rule);
-  const amountOf = ({ change: { rows } }: Proposal) =>
+  const amountOf = ({ change: { rows, remarks } }: Proposal) =>
     Number(
-      rows[0]?.after?.amount ?? Number(rows[0]?.after?.balance) - Number(rows[0]?.before?.balance),
+      remarks.amount ??
+        rows[0]?.after?.amount ??
+        Number(rows[0]?.after?.balance) - Number(rows[0]?.before?.balance),
     );
   const receipts = new Set((await desk.sql(`select proposal_id from ${desk.receipts}`)).flat());
   const entries = await desk.sql("select request, tenant_id, amount from entries");
+  const folders = await desk.sql("select id, amount, version from folders");
   const trail = await desk.ledger.select({ subject: events.subject }).from(events);
 
   for (const proposal of stored) {
@@ -228,9 +293,18 @@ async function violations(desk: Desk, wishes: Wish[], stored: Proposal[]) {
     );
     expectThat(isApproved || proposal.attempts === 0, `${id}: attempted without its approvals`);
     expectThat(
-      isFlagged || !["approved", "applying", "unknown", "failed"].includes(state),
+      isFlagged || !["approved", "applying", "unknown"].includes(state),
       `${id}: left ${state}`,
     );
+    const isFolder = terms.table === "folders";
+    expectThat(state !== "failed" || wish?.trap || isFolder, `${id}: failed for no cause`);
+    expectThat(state !== "applied" || !wish?.trap, `${id}: applied, though a trigger altered it`);
+    if (wish && isFolder && !isFlagged) {
+      const changed = wish.kind === "drop" ? "" : `${wish.account},${wish.amount},2`;
+      const expected = state === "applied" ? changed : `${wish.account},-${wish.account},1`;
+      const held = folders.filter(([folder]) => Number(folder) === wish.account);
+      expectThat(String(held) === expected, `${id}: wrong folder`);
+    }
     expectThat(
       receipts.has(id) === (state === "applied" && proof === "source"),
       `${id}: untrue receipt`,
@@ -252,8 +326,10 @@ async function violations(desk: Desk, wishes: Wish[], stored: Proposal[]) {
   for (const wish of wishes) {
     const own = stored.filter((proposal) => amountOf(proposal) === wish.amount);
     const approved = own.flatMap(({ id, steps }) => steps.map(({ by }) => `${id} ${by?.id}`));
+    // Without a key, a call is a new wish once a rival has changed what the first one stored.
+    const mayBeNew = !wish.key && !wish.isAlone;
     expectThat(
-      own.filter(({ state }) => state === "applied").length <= 1,
+      mayBeNew || own.filter(({ state }) => state === "applied").length <= 1,
       `${wish.amount}: applied twice`,
     );
     for (const id of wish.told)
@@ -265,11 +341,21 @@ async function violations(desk: Desk, wishes: Wish[], stored: Proposal[]) {
       expectThat(approved.includes(each), `${each}: approval lost`);
   }
 
+  const files = await desk.one("select count(*) from files where folder = -id");
+  const filed = wishes.filter(({ kind }) => kind === "recode" || kind === "drop");
+  expectThat(Number(files) === filed.length, "a cascade reached a file");
+  const touched = await desk.sql(`select id from accounts
+    where trap > 0 and (tenant_id <> 'acme' or balance <> 0 or stamps <> 0 or version <> 1)`);
+  expectThat(touched.length === 0, `accounts ${touched}: a trigger's change was kept`);
+
   const accounts = await desk.sql(
     "select id, balance - from_rivals, balance - left_with from accounts",
   );
   for (const [id, held, gainedAbroad] of accounts) {
-    const own = stored.filter(({ change }) => change.rows.some(({ key }) => key.id === Number(id)));
+    const own = stored.filter(
+      ({ terms, change }) =>
+        terms.table === "accounts" && change.rows.some(({ key }) => key.id === Number(id)),
+    );
     let possible = [0];
     for (const proposal of own) {
       const added = possible.map((sum) => sum + amountOf(proposal));
