@@ -22,7 +22,9 @@ const setup = `
     "${COLUMN}" text, amount numeric(24,2), made_on date, version int not null default 1);
   insert into folders values (1, '${MARKUP}', '${LONG}');
   insert into notes select n || '${MARKUP}', '${MARKUP}', 1, '${LONG}', '${MARKUP}', n % 2 || '${MARKUP}',
-    123456789012345678.90, date '2026-01-01' + n from generate_series(1, 100) n`;
+    123456789012345678.90, date '2026-01-01' + n from generate_series(1, 100) n;
+  create function pass() returns trigger language plpgsql as 'begin return new; end';
+  create trigger "${COLUMN}" before update on notes for each row execute function pass()`;
 
 const contract = `
   CREATE AGENT CONTEXT app

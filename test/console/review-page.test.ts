@@ -17,6 +17,14 @@ test("an argument that reaches no column is shown too", () => {
   expect(visibleText(page({ remarks: { ticket: "T-9" } }))).toContain("ticket T-9");
 });
 
+test("triggers are named, or said to be hidden, with what they may adjust", () => {
+  const textOf = (names, hidden, adjustable?) =>
+    visibleText(page({ triggers: { names, hidden }, adjustable }));
+  expect(textOf([], false)).not.toContain("trigger");
+  expect(textOf([], true)).toContain("cannot see whether this table has triggers");
+  expect(textOf(["tidy"], false, ["fee"])).toMatch(/has triggers.*runs tidy.*exception is fee/);
+});
+
 test("an insert has only new values, and a delete only old ones", () => {
   const row = { key: { id: 7 } };
   const insert = page({

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { startGateway } from "../../cli/gateway/gateway.ts";
 import { proxyReply } from "../../cli/gateway/neon.ts";
+import { readCatalog } from "../../shared/source/catalog/catalog.ts";
 import { CONTEXT, openDesk } from "../writes/desk.ts";
 
 /* Commits against what Neon's proxy and Vitess do, and a plain database does not. */
@@ -38,7 +39,7 @@ test("a commit that Neon turns away is tried again, even with no receipt to sett
   expect(await desk.sql("select id from notes")).toEqual([]);
 });
 
-test("a delete on Vitess reads no counters of the MySQL session behind it", async () => {
+test("a delete on Vitess reads no counters of the MySQL session behind it, and sees cascades", async () => {
   const desk = await openDesk("mysql", SETUP);
   onTestFinished(desk.close);
   const gateway = await startGateway(
@@ -54,4 +55,14 @@ test("a delete on Vitess reads no counters of the MySQL session behind it", asyn
   expect((await desk.commit("notes.remove", { id: 1 })).state).toBe("applied");
   const sent = desk.traffic.requests.flatMap(({ statements }) => statements);
   expect(sent.filter((text) => text.includes("session_status"))).toEqual([]);
+
+  await desk.sql(`create table pins (note integer,
+    foreign key (note) references notes (id) on delete cascade on update cascade)`);
+  const { tables } = await readCatalog(desk.services.readSource("main"), [{ name: "notes" }]);
+  expect(tables).toMatchObject([
+    {
+      deleteEffects: [expect.stringContaining("of pins")],
+      effects: { cascadingColumns: ["id"], hidesTriggers: false },
+    },
+  ]);
 });

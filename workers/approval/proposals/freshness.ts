@@ -3,6 +3,7 @@ import { present } from "../../../shared/base/assert.ts";
 import { attempt, refuse } from "../../../shared/base/errors.ts";
 import { plural } from "../../../shared/base/words.ts";
 import { columnsIn } from "../../../shared/change/change-set.ts";
+import { checkReach } from "../../../shared/change/reach.ts";
 import { reviewerSight, shownValues } from "../../../shared/change/shown.ts";
 import type { ProposalView } from "../../../shared/client/operations/proposal.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
@@ -98,6 +99,7 @@ async function reviewWaiting(
     return { freshness: { status: "stale", reason: CAPABILITY_CHANGED, stale_rows: [] } };
   const { scope, change, terms } = proposal;
   const { write, table } = await inspectWrite(services, active);
+  checkReach(write, change, table);
   const { reason, rows = [] } = (await probeChange(services, { write, scope, change })) ?? {};
   const names = table.effects.triggers
     .filter(({ operation }) => operation === change.operation)
