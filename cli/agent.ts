@@ -3,7 +3,7 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import * as z from "zod";
 import { refuse } from "../shared/base/errors.ts";
-import { failureOf } from "./mcp/failure.ts";
+import { failureOf } from "./mcp-failure.ts";
 
 const MAX_PAGES = 500;
 

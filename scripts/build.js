@@ -18,7 +18,7 @@ const common = {
 };
 
 const commandLine = {
-  entryPoints: { main: "cli/main.ts" },
+  entryPoints: { main: "cli/commands/main.ts" },
   // Each command becomes a file of its own, so that one does not pay for loading the others.
   splitting: true,
   // Node takes much longer to load libraries file by file, so most are bundled. These are

@@ -3,7 +3,7 @@ import { refuse } from "../../shared/base/errors.ts";
 import { choices } from "../../shared/base/words.ts";
 import { findVariable } from "../env-file.ts";
 import { checkedToken } from "../mcp/endpoint.ts";
-import { oneLine } from "../mcp/failure.ts";
+import { oneLine } from "../mcp-failure.ts";
 import { WrongUsage } from "../output.ts";
 import type { Model, ModelSettings } from "./model.ts";
 

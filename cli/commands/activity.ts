@@ -13,8 +13,8 @@ import {
   type ChainFault,
   MAX_ANCHORS,
 } from "../../shared/client/operations/activity.ts";
+import { type ConnectOptions, connect } from "../api/connect.ts";
 import { commandGroup, operatorCommand, wholeNumber } from "../command.ts";
-import { type ConnectOptions, connect } from "../connect.ts";
 import { EXIT, note, print, printData, printFields, printTable } from "../output.ts";
 import { readText, replaceFile } from "../text-file.ts";
 

@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
 import type { OverrideChange } from "../../shared/audit/override.ts";
 import type { BudgetAlert, TenantUsage, Usage } from "../../shared/client/operations/budget.ts";
+import { type ConnectOptions, connect } from "../api/connect.ts";
 import { commandGroup, operatorCommand, wholeNumber } from "../command.ts";
-import { type ConnectOptions, connect } from "../connect.ts";
 import { note, print, printData, printTable, safeText, WrongUsage } from "../output.ts";
 
 const FIGURES = [

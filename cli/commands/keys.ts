@@ -4,6 +4,7 @@ import { SCOPES } from "../../shared/auth/caller.ts";
 import { isApiKey, isPipelineKey } from "../../shared/auth/keys.ts";
 import { generateSigningKeys, parseSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import { KeyScope, type KeyView } from "../../shared/client/operations/keys.ts";
+import { type ConnectOptions, connect } from "../api/connect.ts";
 import {
   collect,
   commandGroup,
@@ -12,7 +13,6 @@ import {
   parseClaim,
   wholeNumber,
 } from "../command.ts";
-import { type ConnectOptions, connect } from "../connect.ts";
 import { note, print, printData, printTable, WrongUsage } from "../output.ts";
 import { readText, replaceFile } from "../text-file.ts";
 

@@ -4,8 +4,8 @@ import { hashKey, loginCode, newSecret } from "../../shared/auth/keys.ts";
 import { isSecureUrl } from "../../shared/auth/urls.ts";
 import { attempt, refuse, unwrap } from "../../shared/base/errors.ts";
 import { type Client, createClient, type OutputOf } from "../../shared/client/client.ts";
+import type { ConnectOptions } from "../api/connect.ts";
 import { operatorCommand } from "../command.ts";
-import type { ConnectOptions } from "../connect.ts";
 import { note, print, printData, safeText, WrongUsage } from "../output.ts";
 import { readState, type State, statePath, writeState } from "../state.ts";
 

@@ -3,14 +3,14 @@ import { type Command, Option } from "commander";
 import type { Client, InputOf } from "../../shared/client/client.ts";
 import type { ProposalView } from "../../shared/client/operations/proposal.ts";
 import { ProposalState } from "../../shared/tools/proposal.ts";
-import { commandGroup, operatorCommand } from "../command.ts";
 import {
   type ConnectOptions,
   connect,
   connectReviewer,
   type ReviewerOptions,
   withReviewer,
-} from "../connect.ts";
+} from "../api/connect.ts";
+import { commandGroup, operatorCommand } from "../command.ts";
 import { EXIT, note, print, printData } from "../output.ts";
 import { printProposal, printProposals, printReplay } from "../print-proposal.ts";
 

@@ -13,8 +13,8 @@ import {
 } from "../../shared/contract/diagnostic.ts";
 import { diffContracts } from "../../shared/contract/diff/diff.ts";
 import { explainContract } from "../../shared/contract/explain.ts";
+import { type ConnectOptions, connect } from "../api/connect.ts";
 import { collect, examples, stateOption } from "../command.ts";
-import { type ConnectOptions, connect } from "../connect.ts";
 import { type ContractFile, readContractText } from "../contract-file.ts";
 import { EXIT, note, print, printJson, safeText, WrongUsage } from "../output.ts";
 import { saveText } from "../text-file.ts";

@@ -11,7 +11,7 @@ import { findDrift } from "../../shared/source/drift.ts";
 import { openSource, sourceVariable } from "../../shared/source/open.ts";
 import type { Source } from "../../shared/source/source.ts";
 import { selectReceiptSql } from "../../shared/sql/write/receipts.ts";
-import { activeAuthority } from "../../workers/approval/authority.ts";
+import { activeAuthority } from "../../workers/approval/contracts/authority.ts";
 import { lockContract } from "../../workers/approval/contracts/lock-contract.ts";
 import { startGateway } from "../gateway/gateway.ts";
 import { packagePath } from "../paths.ts";

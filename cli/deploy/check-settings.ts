@@ -5,8 +5,8 @@ import { MIN_PASSWORD_LENGTH } from "../../shared/auth/password.ts";
 import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import { parseHttpAddress } from "../../shared/source/address.ts";
 import { sourceVariable } from "../../shared/source/open.ts";
-import { providerOf } from "../../workers/approval/auth/provider.ts";
-import type { Env } from "../../workers/approval/env.ts";
+import type { Env } from "../../workers/approval/base/services.ts";
+import { providerOf } from "../../workers/approval/people/provider.ts";
 import { handlerVariable } from "../../workers/approval/proposals/app-handler.ts";
 import { receiptsMode } from "../../workers/approval/proposals/receipts.ts";
 import { sourcesOf, writtenSourcesOf } from "../stack/needs.ts";
@@ -20,7 +20,7 @@ const MIN_KEY_LENGTH = 32;
 const NEVER_ON_MCP = /^AMBIT_(LEDGER_URL|WRITE_SOURCE_.*|SIGNING_KEYS|ADMIN_PASSWORD|.*_SECRET)$/;
 
 /** The secrets that each Worker has at Cloudflare. */
-export type Held = Record<WorkerName, string[]>;
+export type SecretNames = Record<WorkerName, string[]>;
 
 /** Refuses or reports every value that a Worker could not use. No message holds a secret. */
 export async function checkValues(deployment: Deployment, report: Report): Promise<void> {
@@ -76,20 +76,29 @@ export async function checkValues(deployment: Deployment, report: Report): Promi
 }
 
 /** Reports what a Worker needs and would not have, and what the MCP Worker must never have. */
-export function checkPresence(deployment: Deployment, held: Held, report: Report): void {
+export function checkPresence(
+  deployment: Deployment,
+  secretNames: SecretNames,
+  report: Report,
+): void {
   const { workers } = deployment;
-  for (const name of [...held.mcp, ...workers.mcp.bindings].filter((n) => NEVER_ON_MCP.test(n))) {
+  for (const name of [...secretNames.mcp, ...workers.mcp.bindings].filter((n) =>
+    NEVER_ON_MCP.test(n),
+  )) {
     report.fail(
       `The MCP Worker has ${name}, which only the approval Worker may hold.`,
       `Take it out of ${workers.mcp.config}, or run \`npx wrangler secret delete ${name}\`.`,
     );
   }
-  for (const name of missing(deployment, held)) {
+  for (const name of missing(deployment, secretNames)) {
     report.fail(`${name} is not set.`, `Set it in ${placeOf(deployment)}. See docs/deploy.md.`);
   }
 }
 
-export function missing({ contract, settings, workers }: Deployment, held: Held): string[] {
+export function missing(
+  { contract, settings, workers }: Deployment,
+  secretNames: SecretNames,
+): string[] {
   const both = ["AMBIT_MCP_URL", "AMBIT_CONSOLE_URL"];
   const approval = ["AMBIT_LEDGER_URL", "AMBIT_ADMIN_EMAIL", "AMBIT_ADMIN_PASSWORD"];
   if (contract) {
@@ -103,7 +112,7 @@ export function missing({ contract, settings, workers }: Deployment, held: Held)
   }
   const lacking = (worker: WorkerName, needed: string[]): string[] => {
     const { given, vars, bindings } = workers[worker];
-    const has = [...Object.keys({ ...given, ...vars }), ...bindings, ...held[worker]];
+    const has = [...Object.keys({ ...given, ...vars }), ...bindings, ...secretNames[worker]];
     return needed.filter((name) => !has.includes(name));
   };
   return [...new Set([...lacking("mcp", both), ...lacking("approval", [...both, ...approval])])];

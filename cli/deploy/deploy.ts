@@ -1,3 +1,5 @@
+import { randomBytes } from "node:crypto";
+import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import { refuse } from "../../shared/base/errors.ts";
 import { plural } from "../../shared/base/words.ts";
 import { openLedger } from "../../shared/ledger/ledger.ts";
@@ -6,12 +8,13 @@ import { EXIT, note, print, printData, printFields } from "../output.ts";
 import { packagePath } from "../paths.ts";
 import { ledgerOwner } from "../stack/ledger.ts";
 import type { Teardown } from "../stack/teardown.ts";
+import type { Variables } from "../stack/variables.ts";
+import type { WorkerName } from "../stack/workers.ts";
 import { checkDatabases } from "./check-databases.ts";
-import { type Held, missing } from "./check-settings.ts";
+import { missing, type SecretNames } from "./check-settings.ts";
 import { type Deployment, readDeployment } from "./deployment.ts";
-import { checkDeployedWorkers, checkSettings, heldSecrets } from "./doctor.ts";
+import { checkDeployedWorkers, checkSettings, deployedSecrets } from "./doctor.ts";
 import { Findings } from "./findings.ts";
-import { withKeys } from "./keys.ts";
 import type { DeploymentOptions } from "./options.ts";
 import { upload } from "./wrangler.ts";
 
@@ -19,29 +22,32 @@ export type DeployOptions = DeploymentOptions & { dryRun?: boolean; newKeys?: bo
 
 /** The MCP Worker binds the other, which must exist first. */
 const ORDER = ["approval", "mcp"] as const;
-const NOTHING_HELD: Held = { approval: [], mcp: [] };
+const NO_SECRETS: SecretNames = { approval: [], mcp: [] };
 
 /** Every step leaves alone what is already so, and so a run that failed can simply be repeated. */
 export async function deploy(options: DeployOptions, teardown: Teardown): Promise<number> {
   const deployment = await readDeployment(options);
-  if (options.dryRun) return rehearse(deployment, options);
+  if (options.dryRun) return dryRun(deployment, options);
 
   note("Checking the settings and the databases…");
-  const held = await heldSecrets(deployment);
+  const secretNames = await deployedSecrets(deployment);
   const before = new Findings();
-  await checkSettings(deployment, held, before);
+  await checkSettings(deployment, secretNames, before);
   if (before.count("failed") === 0) await checkDatabases(deployment, before, teardown);
   if (before.count("failed") > 0) return stop(before, options);
 
   await migrate(deployment);
-  const variables = await withKeys(deployment, options.newKeys ? { ...held, approval: [] } : held);
+  const variables = await withKeys(
+    deployment,
+    options.newKeys ? { ...secretNames, approval: [] } : secretNames,
+  );
   for (const worker of ORDER) {
     note(`Deploying ${deployment.workers[worker].name}…`);
     await upload(deployment.workers[worker], variables[worker], false);
   }
 
   const findings = new Findings();
-  await checkSettings(deployment, held, findings);
+  await checkSettings(deployment, secretNames, findings);
   await checkDatabases(deployment, findings, teardown);
   await checkDeployedWorkers(deployment, findings);
   const { AMBIT_MCP_URL: mcp_url, AMBIT_CONSOLE_URL: console_url } = deployment.settings;
@@ -55,14 +61,14 @@ export async function deploy(options: DeployOptions, teardown: Teardown): Promis
 }
 
 /** Builds both Workers and says what they would be given. It contacts no account or database. */
-async function rehearse(deployment: Deployment, options: DeployOptions): Promise<number> {
+async function dryRun(deployment: Deployment, options: DeployOptions): Promise<number> {
   const findings = new Findings();
   await checkSettings(deployment, undefined, findings);
   if (findings.count("failed") > 0) return stop(findings, options);
 
   const { workers, settingsPath } = deployment;
   for (const worker of ORDER) await upload(workers[worker], workers[worker].given, true);
-  const unset = missing(deployment, NOTHING_HELD);
+  const unset = missing(deployment, NO_SECRETS);
   const plan = ORDER.map((worker) => workers[worker]).map(({ name, given }) => ({
     name,
     variables: Object.keys(given).sort(),
@@ -106,4 +112,24 @@ async function migrate({ settings, settingsPath }: Deployment): Promise<void> {
   }
   const applied = await migrateLedger(ledger, packagePath("migrations/ledger"));
   note(`The ledger needed ${plural(applied, "migration")}.`);
+}
+
+/** Adds the keys that neither the settings nor Cloudflare have. They are kept at Cloudflare alone. */
+export async function withKeys(
+  { workers, settings }: Deployment,
+  secretNames: SecretNames,
+): Promise<Record<WorkerName, Variables>> {
+  const approval = { ...workers.approval.given };
+  const mcp = { ...workers.mcp.given };
+  // Half a pair is left by a first deploy that stopped between the Workers, and signs for nobody.
+  const hasPair =
+    secretNames.approval.includes("AMBIT_SIGNING_KEYS") &&
+    (secretNames.mcp.includes("AMBIT_PUBLIC_KEYS") || "AMBIT_PUBLIC_KEYS" in settings);
+  if (!hasPair) approval.AMBIT_SIGNING_KEYS ??= await generateSigningKeys();
+  if (approval.AMBIT_SIGNING_KEYS) {
+    mcp.AMBIT_PUBLIC_KEYS = publicKeysOf(approval.AMBIT_SIGNING_KEYS);
+  }
+  if (!secretNames.mcp.includes("AMBIT_DATA_KEY"))
+    mcp.AMBIT_DATA_KEY ??= randomBytes(32).toString("hex");
+  return { approval, mcp };
 }

@@ -8,7 +8,7 @@ import { runningStack } from "../stack/running.ts";
 import type { Teardown } from "../stack/teardown.ts";
 import { readState } from "../state.ts";
 import { checkDatabases, type Databases } from "./check-databases.ts";
-import { checkPresence, checkValues, type Held } from "./check-settings.ts";
+import { checkPresence, checkValues, type SecretNames } from "./check-settings.ts";
 import { checkWorkers } from "./check-workers.ts";
 import { type Deployment, readDeployment } from "./deployment.ts";
 import { Findings } from "./findings.ts";
@@ -35,10 +35,10 @@ export async function doctor(options: DoctorOptions, teardown: Teardown): Promis
   } else if (wantsDeployment || existsSync(SETTINGS_FILE) || process.env.AMBIT_LEDGER_URL) {
     note("Checking the deployment…");
     const deployment = await readDeployment(options);
-    const held = await findings.check("Cloudflare", "Wrangler is signed in.", () =>
-      heldSecrets(deployment),
+    const secretNames = await findings.check("Cloudflare", "Wrangler is signed in.", () =>
+      deployedSecrets(deployment),
     );
-    await checkSettings(deployment, held, findings);
+    await checkSettings(deployment, secretNames, findings);
     await checkDatabases(deployment, findings, teardown);
     await checkDeployedWorkers(deployment, findings);
   } else {
@@ -47,20 +47,20 @@ export async function doctor(options: DoctorOptions, teardown: Teardown): Promis
   return findings;
 }
 
-export async function heldSecrets({ workers }: Deployment): Promise<Held> {
+export async function deployedSecrets({ workers }: Deployment): Promise<SecretNames> {
   // One after the other, since either may renew wrangler's sign-in.
   return { approval: await secretsOf(workers.approval), mcp: await secretsOf(workers.mcp) };
 }
 
 export async function checkSettings(
   deployment: Deployment,
-  held: Held | undefined,
+  secretNames: SecretNames | undefined,
   findings: Findings,
 ): Promise<void> {
   await findings.check("settings", "Each is valid.", (report) => checkValues(deployment, report));
-  if (!held) return;
+  if (!secretNames) return;
   await findings.check("secrets", "Each Worker has what it needs, and no more.", (report) =>
-    checkPresence(deployment, held, report),
+    checkPresence(deployment, secretNames, report),
   );
   await checkHyperdrives(deployment, findings);
 }

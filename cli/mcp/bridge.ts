@@ -2,9 +2,9 @@ import { createInterface } from "node:readline";
 import * as z from "zod";
 import { refuse } from "../../shared/base/errors.ts";
 import { parseJson } from "../../shared/base/json.ts";
+import { failureOf, httpFailure } from "../mcp-failure.ts";
 import { note } from "../output.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { failureOf, httpFailure } from "./failure.ts";
 
 const TIMEOUT_MS = 120_000;
 const VERSION_KEY = "io.modelcontextprotocol/protocolVersion";

@@ -8,12 +8,12 @@ import { sourceVariable } from "../../shared/source/open.ts";
 import { type Database, startGateway } from "../gateway/gateway.ts";
 import { makeStateFolder, type State, statePath, writeState } from "../state.ts";
 import { openEmbedded, ROLES, seedDemo } from "./embedded.ts";
-import { openFront } from "./front.ts";
 import { prepareLocalLedger } from "./ledger.ts";
 import { lockFolder } from "./lock.ts";
 import { rolesOf, sourcesOf } from "./needs.ts";
 import { ADMIN_EMAIL, LocalPeople } from "./people.ts";
 import { LOOPBACK } from "./ports.ts";
+import { openProxy } from "./proxy.ts";
 import type { Recipe } from "./recipe.ts";
 import type { RunningStack } from "./running.ts";
 import { ensureSecrets } from "./secrets.ts";
@@ -48,10 +48,10 @@ export async function startLocalStack(
   makeStateFolder(state);
   teardown.add(await lockFolder(state));
   rmSync(statePath(state, "stack"), { force: true });
-  const mcpFront = await openFront(recipe.port);
-  teardown.add(mcpFront.close);
-  const consoleFront = await openFront(recipe.port + 1);
-  teardown.add(consoleFront.close);
+  const mcpProxy = await openProxy(recipe.port);
+  teardown.add(mcpProxy.close);
+  const consoleProxy = await openProxy(recipe.port + 1);
+  teardown.add(consoleProxy.close);
   const secrets = await ensureSecrets(state);
 
   // The Workers need only the gateway's URLs, so they start while the embedded database is made.
@@ -81,10 +81,10 @@ export async function startLocalStack(
 
   progress("Activating the contract");
   const serving = ports.then(async ([mcpPort, approvalPort]) => {
-    consoleFront.forwardTo(approvalPort);
+    consoleProxy.forwardTo(approvalPort);
     await activate(people, recipe.text);
     // Only now, or the MCP Worker would remember for some seconds that no contract is active.
-    mcpFront.forwardTo(mcpPort);
+    mcpProxy.forwardTo(mcpPort);
     await untilServing(running);
     keepRunningCron(approvalPort, teardown);
   });

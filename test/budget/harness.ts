@@ -1,9 +1,9 @@
 import { env, runInDurableObject } from "cloudflare:test";
 import { BUDGET_DEFAULTS } from "../../shared/contract/schema.ts";
 import { record, reserve } from "../../workers/mcp/budget/admit.ts";
-import { openBooks } from "../../workers/mcp/budget/books.ts";
+import { expireAndPurge } from "../../workers/mcp/budget/expiry.ts";
 import { fail, settle } from "../../workers/mcp/budget/settle.ts";
-import { tidyThoroughly } from "../../workers/mcp/budget/tidy.ts";
+import { openTenantState } from "../../workers/mcp/budget/tenant-state.ts";
 
 export const START = Date.UTC(2026, 2, 1, 12, 0, 30);
 
@@ -14,7 +14,7 @@ export function budgetOf({ principal = {}, tenant = {} } = {}) {
   };
 }
 
-/** A tenant's books on a real object's SQLite, with a clock that the test moves. */
+/** A tenant's state on a real object's SQLite, with a clock that the test moves. */
 export function withTenant(options, work) {
   const stub = env.TENANT_BUDGET.get(env.TENANT_BUDGET.newUniqueId());
   return runInDurableObject(stub, (_, { storage }) => work(tenantOn(storage, options)));
@@ -35,7 +35,7 @@ function tenantOn(real, { outboxCapacity = undefined, ...limits }) {
       },
     },
   };
-  let transact = openBooks(storage, outboxCapacity);
+  let transact = openTenantState(storage, outboxCapacity);
   let calls = 0;
   const tenant = {
     now: START,
@@ -43,7 +43,7 @@ function tenantOn(real, { outboxCapacity = undefined, ...limits }) {
     sql: real.sql,
     /** Loses all that was in memory, as a restart does. */
     reset() {
-      transact = openBooks(storage, outboxCapacity);
+      transact = openTenantState(storage, outboxCapacity);
     },
     start: (principal = "ann") => ({
       id: `ev_${++calls}`,
@@ -54,11 +54,11 @@ function tenantOn(real, { outboxCapacity = undefined, ...limits }) {
       facts: { tool: "explore_data" },
     }),
     record: (start = tenant.start(), failure = undefined) =>
-      transact((books) => record(books, start, failure, tenant.now)),
-    reserve: (start, need) => transact((books) => reserve(books, start, need, tenant.now)),
-    settle: (id, delivery) => transact((books) => settle(books, id, delivery, tenant.now)),
-    fail: (id, failure) => transact((books) => fail(books, id, failure, tenant.now)),
-    tidy: () => transact((books) => tidyThoroughly(books, tenant.now)),
+      transact((state) => record(state, start, failure, tenant.now)),
+    reserve: (start, need) => transact((state) => reserve(state, start, need, tenant.now)),
+    settle: (id, delivery) => transact((state) => settle(state, id, delivery, tenant.now)),
+    fail: (id, failure) => transact((state) => fail(state, id, failure, tenant.now)),
+    tidy: () => transact((state) => expireAndPurge(state, tenant.now)),
     nextBatch: () => transact(({ outbox }) => outbox.nextBatch()),
     confirm: (batch) => transact(({ outbox }) => outbox.confirm(batch)),
     /** A whole call: the refusal of `reserve`, or the outcome of `settle`. */

@@ -6,9 +6,9 @@ import { signAgentToken } from "../../shared/auth/sign.ts";
 import { isDenial } from "../../shared/auth/token.ts";
 import { migrateLedger } from "../../shared/ledger/migrate.ts";
 import { openDirectSession } from "../../shared/ledger/people.ts";
-import { listRevocations } from "../../workers/approval/auth/access.ts";
-import { checkKey, checkPipelineKey } from "../../workers/approval/auth/keys.ts";
-import { checkPersonalLink, makePersonalLink } from "../../workers/approval/auth/links.ts";
+import { listRevocations } from "../../workers/approval/people/access.ts";
+import { checkKey, checkPipelineKey } from "../../workers/approval/people/keys.ts";
+import { checkPersonalLink, makePersonalLink } from "../../workers/approval/people/links.ts";
 import { findLapsedApproval } from "../../workers/approval/proposals/lapsed-approval.ts";
 import { MIGRATIONS } from "../support/databases.ts";
 import {

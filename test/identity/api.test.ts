@@ -4,8 +4,8 @@ import { hashKey, newSecret } from "../../shared/auth/keys.ts";
 import { operations } from "../../shared/client/operations/index.ts";
 import { openDirectSession } from "../../shared/ledger/people.ts";
 import { apiKeys } from "../../shared/ledger/tables/people.ts";
-import { listRevocations } from "../../workers/approval/auth/access.ts";
-import { checkKey } from "../../workers/approval/auth/keys.ts";
+import { listRevocations } from "../../workers/approval/people/access.ts";
+import { checkKey } from "../../workers/approval/people/keys.ts";
 import {
   ADMIN,
   type Approval,

@@ -6,8 +6,7 @@ import { openDirectSession } from "../../shared/ledger/people.ts";
 import { events } from "../../shared/ledger/tables/events.ts";
 import { sessions } from "../../shared/ledger/tables/people.ts";
 import { app } from "../../workers/approval/app.ts";
-import type { Env } from "../../workers/approval/env.ts";
-import { servicesOf } from "../../workers/approval/services.ts";
+import { type Env, servicesOf } from "../../workers/approval/base/services.ts";
 import { createLedger } from "../support/databases.ts";
 
 export const CONSOLE_URL = "https://console.example";

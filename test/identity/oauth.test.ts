@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { createLocalJWKSet, decodeJwt, jwtVerify } from "jose";
 import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
-import { listRevocations } from "../../workers/approval/auth/access.ts";
 import { fetchClient } from "../../workers/approval/oauth/client-document.ts";
+import { listRevocations } from "../../workers/approval/people/access.ts";
 import {
   type Approval,
   CONSOLE_URL,

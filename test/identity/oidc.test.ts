@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { seedPerson } from "../../shared/ledger/people.ts";
-import { findPerson } from "../../workers/approval/auth/people.ts";
+import { findPerson } from "../../workers/approval/people/people.ts";
 import {
   ADMIN,
   type Approval,

@@ -3,8 +3,8 @@ import { hashKey } from "../../shared/auth/keys.ts";
 import { generateSigningKeys, parseSigningKeys } from "../../shared/auth/sign.ts";
 import { openDirectSession, seedPerson } from "../../shared/ledger/people.ts";
 import { people, sessions } from "../../shared/ledger/tables/people.ts";
-import { checkPersonalLink, makePersonalLink } from "../../workers/approval/auth/links.ts";
-import { sweepExpired } from "../../workers/approval/auth/sweep.ts";
+import { sweepExpired } from "../../workers/approval/people/access.ts";
+import { checkPersonalLink, makePersonalLink } from "../../workers/approval/people/links.ts";
 import {
   ADMIN,
   type Approval,

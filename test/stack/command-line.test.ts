@@ -151,7 +151,7 @@ describe("every command", () => {
   });
 
   test("has a description, an example and a line in the docs", async () => {
-    const { programFor } = await import("../../cli/program.ts");
+    const { programFor } = await import("../../cli/commands/program.ts");
     const docs = readFileSync(packagePath("docs/commands.md"), "utf8");
     const below = (command) => [command, ...command.commands.flatMap(below)];
     const wordsOf = (command) =>

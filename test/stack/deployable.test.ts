@@ -2,10 +2,10 @@ import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { unstable_readConfig as readConfig } from "wrangler";
+import { withKeys } from "../../cli/deploy/deploy.ts";
 import { readDeployment } from "../../cli/deploy/deployment.ts";
 import { checkSettings } from "../../cli/deploy/doctor.ts";
 import { Findings } from "../../cli/deploy/findings.ts";
-import { withKeys } from "../../cli/deploy/keys.ts";
 import { packagePath } from "../../cli/paths.ts";
 import { WRANGLER_FILES, writeProject } from "../../cli/project.ts";
 import { ensureSecrets } from "../../cli/stack/secrets.ts";
@@ -157,15 +157,18 @@ test("the wrangler.toml of a team's own Worker is neither overwritten nor deploy
 });
 
 test("signing keys are set on both Workers or on neither, and the data key is made once", async () => {
-  const held = { approval: ["AMBIT_SIGNING_KEYS"], mcp: ["AMBIT_PUBLIC_KEYS", "AMBIT_DATA_KEY"] };
+  const secretNames = {
+    approval: ["AMBIT_SIGNING_KEYS"],
+    mcp: ["AMBIT_PUBLIC_KEYS", "AMBIT_DATA_KEY"],
+  };
   const deployment = await readDeployment(project());
-  expect(await withKeys(deployment, held)).toEqual({ approval: {}, mcp: {} });
-  const { approval, mcp } = await withKeys(deployment, { ...held, approval: [] });
+  expect(await withKeys(deployment, secretNames)).toEqual({ approval: {}, mcp: {} });
+  const { approval, mcp } = await withKeys(deployment, { ...secretNames, approval: [] });
   expect(mcp).toEqual({ AMBIT_PUBLIC_KEYS: publicKeysOf(approval.AMBIT_SIGNING_KEYS) });
 
   const own = await generateSigningKeys();
   expect(
-    await withKeys(await readDeployment(project(`AMBIT_SIGNING_KEYS='${own}'`)), held),
+    await withKeys(await readDeployment(project(`AMBIT_SIGNING_KEYS='${own}'`)), secretNames),
   ).toEqual({
     approval: { AMBIT_SIGNING_KEYS: own },
     mcp: { AMBIT_PUBLIC_KEYS: publicKeysOf(own) },

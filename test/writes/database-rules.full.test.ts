@@ -3,7 +3,7 @@ import pg from "pg";
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { seedPerson } from "../../shared/ledger/people.ts";
 import { proposals } from "../../shared/ledger/tables/proposals.ts";
-import { findPerson } from "../../workers/approval/auth/people.ts";
+import { findPerson } from "../../workers/approval/people/people.ts";
 import { capability } from "./billing.ts";
 import { ADMIN, agent, CONTEXT, codeOf, openDesk, person } from "./desk.ts";
 

@@ -4,11 +4,10 @@ import { attempt } from "../../shared/base/errors.ts";
 import type { InputOf, OperationName } from "../../shared/client/client.ts";
 import type { ProposalAnswer } from "../../shared/tools/proposal.ts";
 import { perform } from "../../workers/approval/api/perform.ts";
-import type { Env } from "../../workers/approval/env.ts";
+import { type Env, type Services, servicesOf } from "../../workers/approval/base/services.ts";
 import { recoverProposals } from "../../workers/approval/proposals/recover.ts";
 import { proposalState } from "../../workers/approval/proposals/state.ts";
 import { submitProposal } from "../../workers/approval/proposals/submit.ts";
-import { type Services, servicesOf } from "../../workers/approval/services.ts";
 import { createDatabase, type DatabaseKind } from "../support/databases.ts";
 
 export type Desk = Awaited<ReturnType<typeof openDesk>>;

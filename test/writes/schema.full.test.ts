@@ -5,7 +5,7 @@ import { resolvePlan } from "../../shared/plan/resolve.ts";
 import { runQuery } from "../../shared/read/run.ts";
 import { type Source, SourceError } from "../../shared/source/source.ts";
 import { statementText } from "../../shared/sql/text.ts";
-import { activeAuthority } from "../../workers/approval/authority.ts";
+import { activeAuthority } from "../../workers/approval/contracts/authority.ts";
 import { checkDrift } from "../../workers/approval/contracts/check-drift.ts";
 import { capability } from "./billing.ts";
 import { agent, CONTEXT, codeOf, openDesk } from "./desk.ts";

@@ -1,27 +1,56 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { routePath } from "hono/route";
-import { Refused, refusal, refuse } from "../../shared/base/errors.ts";
+import { ERRORS, type Refusal, Refused, refusal, refuse } from "../../shared/base/errors.ts";
 import { newId } from "../../shared/base/ids.ts";
 import { log, logFault } from "../../shared/base/log.ts";
 import { API_PATH } from "../../shared/client/client.ts";
 import { apiRoutes } from "./api/router.ts";
+import { servicesOf } from "./base/services.ts";
+import { activityRoutes } from "./console/activity/routes.tsx";
+import { assetRoutes } from "./console/assets.ts";
+import { budgetRoutes } from "./console/budgets/routes.tsx";
+import { contractRoutes } from "./console/contracts/routes.tsx";
+import { ErrorPage } from "./console/error-page.tsx";
+import { modelRoutes } from "./console/model/routes.tsx";
+import { keyRoutes } from "./console/people/key-routes.tsx";
+import { peopleRoutes } from "./console/people/routes.tsx";
+import { playgroundRoutes } from "./console/playground/routes.tsx";
+import { linkRoutes } from "./console/review/link-routes.tsx";
+import { reviewRoutes } from "./console/review/routes.tsx";
 import {
   keepCredentialsOutOfLogs,
   requireOwnHost,
   requireOwnOrigin,
   secureResponses,
-} from "./auth/guards.ts";
-import { authRoutes } from "./auth/routes.ts";
-import { consoleRoutes } from "./console/routes.ts";
-import type { AppEnv } from "./context.ts";
+} from "./http/guards.ts";
+import type { AppContext, AppEnv } from "./http/request.ts";
 import { consentRoutes } from "./oauth/consent.tsx";
 import { oauthRoutes } from "./oauth/routes.ts";
-import { refusalResponse } from "./refusal-response.ts";
-import { servicesOf } from "./services.ts";
+import { confirmRoutes } from "./sign-in/pages/confirm.tsx";
+import { loginRoutes } from "./sign-in/pages/login.tsx";
+import { setupRoutes } from "./sign-in/pages/setup.tsx";
+import { signInRoutes } from "./sign-in/pages/sign-in.tsx";
 
-/** Room for the largest contract, even when a form has encoded it. */
-const MAX_BODY_BYTES = 4 * 1024 * 1024;
+/** Every page of the console. A route asks for sign-in; the operations behind it check the rest. */
+const consoleRoutes = new Hono<AppEnv>()
+  .route("/", assetRoutes)
+  .route("/", reviewRoutes)
+  .route("/", linkRoutes)
+  .route("/", activityRoutes)
+  .route("/", modelRoutes)
+  .route("/", contractRoutes)
+  .route("/", playgroundRoutes)
+  .route("/", budgetRoutes)
+  .route("/", peopleRoutes)
+  .route("/", keyRoutes);
+
+/** The pages where a person proves who they are, or vouches for their terminal. */
+const authRoutes = new Hono<AppEnv>()
+  .route("/", signInRoutes)
+  .route("/", setupRoutes)
+  .route("/", loginRoutes)
+  .route("/", confirmRoutes);
 
 const serveRequest: MiddlewareHandler<AppEnv> = async (c, next) => {
   const startedAt = Date.now();
@@ -37,6 +66,9 @@ const serveRequest: MiddlewareHandler<AppEnv> = async (c, next) => {
     duration_ms: Date.now() - startedAt,
   });
 };
+
+/** Room for the largest contract, even when a form has encoded it. */
+const MAX_BODY_BYTES = 4 * 1024 * 1024;
 
 const limitBody = bodyLimit({
   maxSize: MAX_BODY_BYTES,
@@ -66,3 +98,16 @@ app.onError((error, c) => {
   const next = "Try again. If it lasts, give the operator the request's id.";
   return refusalResponse(c, refusal("INTERNAL", "Ambit could not finish this request.", next));
 });
+
+/** A refusal as JSON under `/api/v1`, and as a page anywhere else. */
+function refusalResponse(c: AppContext, refusal: Refusal): Response | Promise<Response> {
+  const { status } = ERRORS[refusal.code];
+  if (refusal.retry_after_ms) {
+    c.header("Retry-After", `${Math.ceil(refusal.retry_after_ms / 1000)}`);
+  }
+  if (c.req.path.startsWith(`${API_PATH}/`)) return c.json(refusal, status);
+
+  // Without an id, the page for a hidden thing is byte for byte the page for a missing one.
+  const requestId = status >= 500 ? c.var.services?.requestId : undefined;
+  return c.html(ErrorPage({ refusal, requestId }), status);
+}

@@ -1,11 +1,10 @@
 import { newId } from "../../shared/base/ids.ts";
 import { logFault } from "../../shared/base/log.ts";
 import { sweepAttachments } from "../../shared/ledger/events.ts";
-import { sweepExpired } from "./auth/sweep.ts";
+import { type Env, type Services, servicesOf } from "./base/services.ts";
 import { checkDrift } from "./contracts/check-drift.ts";
-import type { Env } from "./env.ts";
+import { sweepExpired } from "./people/access.ts";
 import { recoverProposals } from "./proposals/recover.ts";
-import { type Services, servicesOf } from "./services.ts";
 
 const JOBS: Record<string, (services: Services) => Promise<unknown>> = {
   proposals: recoverProposals,

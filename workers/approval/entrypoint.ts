@@ -16,13 +16,12 @@ import type {
 import { appendBatch } from "../../shared/ledger/events.ts";
 import { listOverrides } from "../../shared/ledger/overrides.ts";
 import type { ProposalAnswer } from "../../shared/tools/proposal.ts";
-import { listRevocations } from "./auth/access.ts";
-import { checkKey } from "./auth/keys.ts";
-import { activeAuthority } from "./authority.ts";
-import type { Env } from "./env.ts";
+import { type Env, type Services, servicesOf } from "./base/services.ts";
+import { activeAuthority } from "./contracts/authority.ts";
+import { listRevocations } from "./people/access.ts";
+import { checkKey } from "./people/keys.ts";
 import { proposalState } from "./proposals/state.ts";
 import { submitProposal } from "./proposals/submit.ts";
-import { type Services, servicesOf } from "./services.ts";
 
 /** The MCP Worker's only way in. Only a service binding can reach it. */
 export class ApprovalService extends WorkerEntrypoint<Env> implements ApprovalCalls {

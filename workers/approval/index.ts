@@ -1,6 +1,6 @@
 import { app } from "./app.ts";
+import type { Env } from "./base/services.ts";
 import { runCron } from "./cron.ts";
-import type { Env } from "./env.ts";
 
 export { ApprovalService } from "./entrypoint.ts";
 

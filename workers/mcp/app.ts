@@ -7,8 +7,7 @@ import { METADATA_PATH, resourceMetadata } from "./discovery.ts";
 import { serveEndpoint } from "./endpoint.ts";
 import { httpRefusal } from "./http-refusal.ts";
 import { checkHost, checkOrigin } from "./origins.ts";
-import { type App, withRequestId } from "./request.ts";
-import { MAX_REQUEST_BYTES } from "./request-body.ts";
+import { type App, MAX_REQUEST_BYTES, withRequestId } from "./request.ts";
 
 export const app = new Hono<App>({ strict: false });
 

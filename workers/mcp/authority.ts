@@ -3,20 +3,15 @@ import type { Revocations } from "../../shared/auth/token.ts";
 import { present } from "../../shared/base/assert.ts";
 import { attempt, type Outcome, unwrap } from "../../shared/base/errors.ts";
 import type { AuthorityUpdate } from "../../shared/client/approval-calls.ts";
-import type { Drift } from "../../shared/contract/lock.ts";
-import { buildModel, type Model } from "../../shared/contract/model.ts";
+import { buildModel } from "../../shared/contract/model.ts";
 import type { Env } from "./env.ts";
 import { type Background, LedgerCopy } from "./ledger-copy.ts";
+import type { ActiveContract } from "./tools/tool.ts";
 import { type Toolbox, toolboxOf } from "./tools/toolbox.ts";
 
-/** The active contract, with what is built from it once for each activation. */
-export interface Authority {
-  id: string;
-  modelId: string;
-  digest: string;
-  model: Model;
+/** The active contract, with the tools that are built from it once for each activation. */
+export interface Authority extends ActiveContract {
   toolbox: Toolbox;
-  drift: Drift[];
 }
 
 export interface Rules {

@@ -15,7 +15,7 @@ import type { Success, Tool } from "./tools/tool.ts";
 import { findTool } from "./tools/toolbox.ts";
 
 /** One request from a verified caller. */
-export interface Visit {
+export interface AgentRequest {
   env: Env;
   requestId: string;
   credential: string;
@@ -28,7 +28,7 @@ export interface Visit {
   background: Background;
 }
 
-export function meterFor({ env, requestId, caller, rules }: Visit, facts: CallFacts): Meter {
+export function meterFor({ env, requestId, caller, rules }: AgentRequest, facts: CallFacts): Meter {
   const { authority, overrides } = rules;
   const budget = authority?.model.contract.budget ?? BUDGET_DEFAULTS;
   return new Meter(env.TENANT_BUDGET, {
@@ -39,24 +39,24 @@ export function meterFor({ env, requestId, caller, rules }: Visit, facts: CallFa
   });
 }
 
-export function usableTools({ tools, caller, env }: Visit): Tool[] {
+export function usableTools({ tools, caller, env }: AgentRequest): Tool[] {
   return tools.filter((tool) => !tool.denial(caller, env));
 }
 
 /** Runs one tool. Whatever happens, the call spends rate and leaves exactly one event. */
 export async function callTool(
-  visit: Visit,
+  request: AgentRequest,
   name: string,
   args: Record<string, unknown>,
 ): Promise<Success | Refusal> {
-  const tool = findTool(visit.tools, name);
-  const meter = meterFor(visit, { tool: tool?.definition.name ?? name });
-  const result = await run(visit, meter, tool ?? name, args).catch((error) =>
-    refusalOf(error, visit.requestId),
+  const tool = findTool(request.tools, name);
+  const meter = meterFor(request, { tool: tool?.definition.name ?? name });
+  const result = await run(request, meter, tool ?? name, args).catch((error) =>
+    refusalOf(error, request.requestId),
   );
   const sent = (await meter.finish(result.ok ? undefined : result)) ?? result;
   log("info", "call", {
-    request_id: visit.requestId,
+    request_id: request.requestId,
     evidence_id: meter.evidenceId,
     tool: tool?.definition.name,
     outcome: sent.ok ? "ok" : sent.code,
@@ -65,23 +65,23 @@ export async function callTool(
 }
 
 async function run(
-  visit: Visit,
+  request: AgentRequest,
   meter: Meter,
   tool: Tool | string,
   { trace: sentTrace, ...args }: Record<string, unknown>,
 ): Promise<Success | Refusal> {
   const trace = traceOf(sentTrace);
   meter.note({ trace });
-  const { authority } = visit.rules;
+  const { authority } = request.rules;
   if (!authority) {
     refuse("UNAVAILABLE", "No contract is active.", "Ask the operator to activate one.");
   }
   if (typeof tool === "string") {
-    const names = usableTools(visit).map(({ definition }) => definition.name);
+    const names = usableTools(request).map(({ definition }) => definition.name);
     refuse("NOT_FOUND", `No tool is named ${quote(tool)}.`, `Use ${choices(names, tool)}.`);
   }
-  refuseRoundedNumbers(visit.body);
-  return tool.run(args, { ...visit, authority, meter, trace });
+  refuseRoundedNumbers(request.body);
+  return tool.run(args, { ...request, authority, meter, trace });
 }
 
 function refusalOf(error: unknown, requestId: string): Refusal {

@@ -4,15 +4,13 @@ import { refusal, refuse } from "../../shared/base/errors.ts";
 import { quote } from "../../shared/base/words.ts";
 import { scopeDenial } from "../../shared/tools/access.ts";
 import { type Authority, currentRules } from "./authority.ts";
-import { meterFor, type Visit } from "./call.ts";
+import { type AgentRequest, meterFor } from "./call.ts";
 import { metadataUrl } from "./discovery.ts";
 import type { Env } from "./env.ts";
 import { challenge } from "./http-refusal.ts";
 import type { Background } from "./ledger-copy.ts";
-import { exchange } from "./protocol.ts";
-import type { RequestContext } from "./request.ts";
-import { calledTools, messageOf, repeatsAnId } from "./request-body.ts";
-import { serverFor } from "./server.ts";
+import { calledTools, messageOf, type RequestContext, repeatsAnId } from "./request.ts";
+import { exchange, serverFor } from "./server.ts";
 import type { Tool } from "./tools/tool.ts";
 import { findTool } from "./tools/toolbox.ts";
 import { trustOf } from "./trust.ts";
@@ -35,9 +33,18 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
   const body = await c.req.text();
   const message = messageOf(body);
   const { requestId } = c.var;
-  const visit: Visit = { env, requestId, credential, caller, rules, tools, body, background };
+  const request: AgentRequest = {
+    env,
+    requestId,
+    credential,
+    caller,
+    rules,
+    tools,
+    body,
+    background,
+  };
 
-  const denial = await denialOf(visit, calledTools(message));
+  const denial = await denialOf(request, calledTools(message));
   if (denial) return challenge(metadataUrl(c), denial);
   if (c.req.method === "POST" && message === undefined) {
     return c.json({ jsonrpc: "2.0", id: null, error: { code: -32700, message: "Not JSON" } }, 400);
@@ -46,7 +53,7 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
     const error = { code: -32600, message: "Each request in a batch needs an id of its own." };
     return c.json({ jsonrpc: "2.0", id: null, error }, 400);
   }
-  return exchange(serverFor(visit), c.req.raw, message);
+  return exchange(serverFor(request), c.req.raw, message);
 }
 
 /** Under a guessable key, anyone could forge a cursor or test a guess at an audited literal. */
@@ -65,12 +72,12 @@ function toolsAt(authority: Authority | undefined, workflow: string | undefined)
 }
 
 /** A missing scope or claim is an HTTP matter, so that a client can ask for a better token. */
-async function denialOf(visit: Visit, called: string[]): Promise<Denial | undefined> {
-  const { caller, env, tools } = visit;
+async function denialOf(request: AgentRequest, called: string[]): Promise<Denial | undefined> {
+  const { caller, env, tools } = request;
   for (const name of called) {
     const denial = scopeDenial(caller, []) ?? findTool(tools, name)?.denial(caller, env);
     if (!denial) continue;
-    await meterFor(visit, { tool: name }).finish(refusal("NOT_ALLOWED", denial.reason, ""));
+    await meterFor(request, { tool: name }).finish(refusal("NOT_ALLOWED", denial.reason, ""));
     return denial;
   }
   const hasUsableTool = tools.some((tool) => !tool.denial(caller, env));

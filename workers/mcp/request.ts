@@ -1,5 +1,7 @@
 import type { Context, MiddlewareHandler } from "hono";
+import * as z from "zod";
 import { newId } from "../../shared/base/ids.ts";
+import { parseJson } from "../../shared/base/json.ts";
 import type { Env } from "./env.ts";
 
 export interface App {
@@ -15,3 +17,34 @@ export const withRequestId: MiddlewareHandler<App> = async (c, next) => {
   await next();
   c.res.headers.set("X-Request-Id", c.var.requestId);
 };
+
+export const MAX_REQUEST_BYTES = 1_048_576;
+
+const ToolCallMessage = z.object({
+  method: z.literal("tools/call"),
+  params: z.object({ name: z.string() }),
+});
+
+/** Undefined if it is not JSON. Some clients send null where a call has no arguments. */
+export function messageOf(body: string): unknown {
+  const message = parseJson(body);
+  for (const one of [message].flat()) {
+    const { params } = Object(one);
+    if (params?.arguments === null) params.arguments = {};
+  }
+  return message;
+}
+
+/** A batch's stream ends once every id has an answer, so a second call with one id would get none. */
+export function repeatsAnId(message: unknown): boolean {
+  const requests = [message]
+    .flat()
+    .map(Object)
+    .filter((one) => "method" in one && "id" in one);
+  return new Set(requests.map(({ id }) => id)).size < requests.length;
+}
+
+/** The tools that a message calls. The 2025-03-26 protocol allowed several in a batch. */
+export function calledTools(message: unknown): string[] {
+  return [message].flat().flatMap((one) => ToolCallMessage.safeParse(one).data?.params.name ?? []);
+}

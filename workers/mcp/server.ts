@@ -1,13 +1,16 @@
 import {
   type CallToolResult,
+  createMcpHandler,
   type InputRequiredResult,
   inputRequired,
+  isLegacyRequest,
   Server,
+  WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
 import packageJson from "../../package.json";
 import { type Refusal, refusalText } from "../../shared/base/errors.ts";
 import type { ProposalAnswer } from "../../shared/tools/proposal.ts";
-import { callTool, usableTools, type Visit } from "./call.ts";
+import { type AgentRequest, callTool, usableTools } from "./call.ts";
 import type { Success } from "./tools/tool.ts";
 
 const INSTRUCTIONS =
@@ -16,7 +19,7 @@ const INSTRUCTIONS =
   "proposal until a person approves it at its review_url.";
 
 /** The protocol's side of one request. It serves the 2025 and the 2026 revisions alike. */
-export function serverFor(visit: Visit): Server {
+export function serverFor(request: AgentRequest): Server {
   const server = new Server(
     { name: "ambit", title: "Ambit", version: packageJson.version },
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
@@ -27,7 +30,7 @@ export function serverFor(visit: Visit): Server {
   server.removeNotificationHandler("notifications/cancelled");
 
   server.setRequestHandler("tools/list", () => ({
-    tools: usableTools(visit).map(({ definition }) => definition),
+    tools: usableTools(request).map(({ definition }) => definition),
   }));
 
   server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
@@ -36,9 +39,9 @@ export function serverFor(visit: Visit): Server {
     const [name, args] = offered
       ? ["proposal_status", { proposal_id: offered }]
       : [params.name, params.arguments ?? {}];
-    const call = callTool(visit, name, args);
+    const call = callTool(request, name, args);
     // A client that hangs up must not leave a reservation open or a call unrecorded.
-    visit.background(call);
+    request.background(call);
     const result = await call;
 
     const canOpenLinks = server.getClientCapabilities()?.elicitation?.url !== undefined;
@@ -66,4 +69,21 @@ function offerReview({ proposal_id, review_url }: ProposalAnswer): InputRequired
     inputRequests: { review: inputRequired.elicitUrl({ message, url: review_url }) },
     requestState: proposal_id,
   });
+}
+
+/** Hands a message to the server, in whichever revision of the protocol it came. */
+export async function exchange(
+  server: Server,
+  request: Request,
+  parsedBody: unknown,
+): Promise<Response> {
+  // A batch is streamed, so that its answers need not all wait in memory for the slowest.
+  const isSingle = request.method === "POST" && !Array.isArray(parsedBody);
+  if (!isSingle || !(await isLegacyRequest(request, parsedBody))) {
+    return createMcpHandler(() => server).fetch(request, { parsedBody });
+  }
+  // The handler would answer a 2025 client with an event stream, which costs more than JSON.
+  const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
+  await server.connect(transport);
+  return transport.handleRequest(request, { parsedBody });
 }

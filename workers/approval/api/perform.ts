@@ -3,8 +3,27 @@ import { refuse } from "../../../shared/base/errors.ts";
 import type { InputOf, OperationName, OutputOf } from "../../../shared/client/client.ts";
 import type { Operation } from "../../../shared/client/operation.ts";
 import { operations } from "../../../shared/client/operations/index.ts";
-import type { Call } from "./handler.ts";
-import { handlers } from "./handlers/index.ts";
+import type { Call } from "../people/sessions.ts";
+import { activityHandlers } from "./handlers/activity.ts";
+import { budgetHandlers } from "./handlers/budget.ts";
+import { connectionHandlers } from "./handlers/connections.ts";
+import { contractHandlers } from "./handlers/contract.ts";
+import type { Handlers } from "./handlers/handler.ts";
+import { keyHandlers } from "./handlers/keys.ts";
+import { peopleHandlers } from "./handlers/people.ts";
+import { playgroundHandlers } from "./handlers/playground.ts";
+import { proposalHandlers } from "./handlers/proposal.ts";
+
+const handlers: Handlers<typeof operations> = {
+  ...contractHandlers,
+  ...proposalHandlers,
+  ...activityHandlers,
+  ...budgetHandlers,
+  ...peopleHandlers,
+  ...keyHandlers,
+  ...connectionHandlers,
+  ...playgroundHandlers,
+};
 
 type Input = Record<string, unknown>;
 type Handler = (input: Input, call: Call) => Promise<unknown>;

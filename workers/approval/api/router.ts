@@ -6,12 +6,11 @@ import { CONFIRMATION_HEADER, type OperationName } from "../../../shared/client/
 import { openApiDocument } from "../../../shared/client/openapi.ts";
 import type { Operation } from "../../../shared/client/operation.ts";
 import { operations } from "../../../shared/client/operations/index.ts";
-import { askConfirmation, type Intent, spendConfirmation } from "../auth/confirmations.ts";
-import { checkPipelineKey } from "../auth/keys.ts";
-import { findSession } from "../auth/sessions.ts";
-import type { AppContext, AppEnv } from "../context.ts";
-import { consoleUrl } from "../paths.ts";
-import type { Call } from "./handler.ts";
+import { consoleUrl } from "../base/paths.ts";
+import type { AppContext, AppEnv } from "../http/request.ts";
+import { askConfirmation, type Intent, spendConfirmation } from "../people/confirmations.ts";
+import { checkPipelineKey } from "../people/keys.ts";
+import { type Call, findSession } from "../people/sessions.ts";
 import { admit, perform } from "./perform.ts";
 
 /** `/api/v1`. It reads no cookie, so no other site can call it in a person's name. */

@@ -6,7 +6,7 @@ import {
   refuse,
 } from "../../../shared/base/errors.ts";
 import { quote } from "../../../shared/base/words.ts";
-import type { AppContext } from "../context.ts";
+import type { AppContext } from "../http/request.ts";
 import type { Markup } from "./components/markup.ts";
 
 /** A form's or a query's values. One that was left blank is absent. */

@@ -5,8 +5,8 @@ import { driftIn } from "../../../shared/contract/lock.ts";
 import { recordEvent } from "../../../shared/ledger/events.ts";
 import { activations } from "../../../shared/ledger/tables/contracts.ts";
 import { findSchemaChanges } from "../../../shared/source/drift.ts";
-import { activeAuthority } from "../authority.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
+import { activeAuthority } from "./authority.ts";
 
 /** Five minutes, less the few seconds by which a cron run may come early. */
 const INTERVAL_MS = 290_000;

@@ -6,7 +6,7 @@ import type { Contract } from "../../../shared/contract/schema.ts";
 import { samplePlan } from "../../../shared/plan/saved.ts";
 import { makeLock } from "../../../shared/source/make-lock.ts";
 import { resolveQuestion } from "../../../shared/tools/question.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
 
 /** Reads the catalogs, and refuses a contract with any tool that could not work on them. */
 export async function lockContract(

@@ -6,7 +6,7 @@ import type { Contract, ResourceSpec } from "../../../shared/contract/schema.ts"
 import { readCatalog } from "../../../shared/source/catalog/catalog.ts";
 import { findDrift } from "../../../shared/source/drift.ts";
 import { needsOf } from "../../../shared/source/lock/needs.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
 import { lockContract } from "./lock-contract.ts";
 
 /** A block that has a table and a `KEEP OUT`. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { readJson } from "../read-json.ts";
+import { readJson } from "../../../shared/base/json.ts";
 import { ClientMetadata, type OAuthClient } from "./clients.ts";
-import { fail } from "./failure.ts";
+import { fail } from "./parameters.ts";
 import { isRedirectUri } from "./redirects.ts";
 
 const MAX_DOCUMENT_BYTES = 16 * 1024;
@@ -49,7 +49,7 @@ export async function fetchClient(id: string): Promise<OAuthClient> {
 function isDocumentUrl(id: string): boolean {
   if (id.length > MAX_URL_LENGTH || !URL.canParse(id)) return false;
   const { hostname, pathname, search } = new URL(id);
-  // Spelled so, it has no user, port, fragment or dot segment.
+  // A URL that equals this spelling has no user, port, fragment or dot segment.
   const isPlain = id === `https://${hostname}${pathname}${search}`;
   return isPlain && pathname !== "/" && DOMAIN.test(hostname) && !PRIVATE_DOMAIN.test(hostname);
 }

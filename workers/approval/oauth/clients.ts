@@ -3,9 +3,8 @@ import * as z from "zod";
 import { hashKey, newSecret } from "../../../shared/auth/keys.ts";
 import { newId } from "../../../shared/base/ids.ts";
 import { oauthClients } from "../../../shared/ledger/tables/people.ts";
-import type { Services } from "../services.ts";
-import { DAY_MS, fromNow } from "../time.ts";
-import { fail } from "./failure.ts";
+import { DAY_MS, fromNow, type Services } from "../base/services.ts";
+import { fail } from "./parameters.ts";
 import { isRedirectUri } from "./redirects.ts";
 
 export const AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"] as const;

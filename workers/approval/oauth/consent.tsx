@@ -1,15 +1,14 @@
 import { Hono } from "hono";
 import { PROPOSE_SCOPE, READ_SCOPE } from "../../../shared/auth/caller.ts";
 import type { Person } from "../../../shared/auth/person.ts";
-import { readForm } from "../auth/form.ts";
-import { requirePerson } from "../auth/require-person.ts";
+import { personPath } from "../base/paths.ts";
 import { Fact, Facts } from "../console/components/card.tsx";
 import { Button, Checkbox, Form, Select } from "../console/components/form.tsx";
 import type { Markup } from "../console/components/markup.ts";
 import { Notice } from "../console/components/notice.tsx";
 import { CardPage } from "../console/layout.tsx";
-import type { AppContext, AppEnv } from "../context.ts";
-import { personPath } from "../paths.ts";
+import { type AppContext, type AppEnv, readForm } from "../http/request.ts";
+import { requirePerson } from "../http/session.ts";
 import {
   type AuthorizationRequest,
   findRequester,
@@ -17,14 +16,14 @@ import {
   parseRequest,
   tenantsOf,
 } from "./authorization.ts";
-import { OAuthFailure } from "./failure.ts";
+import { OAuthFailure } from "./parameters.ts";
 import { destinationOf } from "./redirects.ts";
 
 export const AUTHORIZE_PATH = "/oauth/authorize";
 
 export const consentRoutes = new Hono<AppEnv>();
 
-// Sign-in comes first, so that a stranger can neither make Ambit fetch a URL nor bounce off it.
+// Sign-in comes first, so that a stranger can neither make Ambit fetch a URL nor use it as an open redirect.
 consentRoutes.on(["GET", "POST"], AUTHORIZE_PATH, requirePerson, async (c) => {
   const { services, session, person } = c.var;
   const { search, searchParams: query } = new URL(c.req.url);

@@ -1,5 +1,29 @@
-import type { Env } from "../env.ts";
-import { fail } from "./failure.ts";
+import type { Env } from "../base/services.ts";
+
+/** An error code of RFC 6749, 7591 or 8707. Clients act on these, so Ambit's own codes will not do. */
+type OAuthCode =
+  | "invalid_request"
+  | "invalid_client"
+  | "invalid_grant"
+  | "invalid_scope"
+  | "invalid_target"
+  | "invalid_redirect_uri"
+  | "invalid_client_metadata"
+  | "unsupported_grant_type"
+  | "unsupported_response_type";
+
+export class OAuthFailure extends Error {
+  constructor(
+    readonly code: OAuthCode,
+    description: string,
+  ) {
+    super(description);
+  }
+}
+
+export function fail(code: OAuthCode, description: string): never {
+  throw new OAuthFailure(code, description);
+}
 
 /** By RFC 6749 an empty parameter is an absent one, and none may come twice. */
 export function optional(parameters: URLSearchParams, name: string): string | undefined {

@@ -6,14 +6,18 @@ import { hashKey } from "../../../shared/auth/keys.ts";
 import { publicKeysOf } from "../../../shared/auth/sign.ts";
 import { ERRORS, Refused } from "../../../shared/base/errors.ts";
 import { parseExactJson } from "../../../shared/base/json.ts";
-import { readForm, readShortBody } from "../auth/form.ts";
-import { addressOf, throttle } from "../auth/throttle.ts";
-import type { AppContext, AppEnv } from "../context.ts";
+import {
+  type AppContext,
+  type AppEnv,
+  addressOf,
+  readForm,
+  readShortBody,
+} from "../http/request.ts";
+import { throttle } from "../people/throttle.ts";
 import { hasDocument } from "./client-document.ts";
 import { AUTH_METHODS, findRegistered, GRANT_TYPES, registerClient } from "./clients.ts";
 import { AUTHORIZE_PATH } from "./consent.tsx";
-import { fail, OAuthFailure } from "./failure.ts";
-import { optional, required } from "./parameters.ts";
+import { fail, OAuthFailure, optional, required } from "./parameters.ts";
 import { issueTokens, revokeToken, type TokenRequest } from "./tokens.ts";
 
 const METADATA_PATH = "/.well-known/oauth-authorization-server";

@@ -8,12 +8,10 @@ import { parseSigningKeys, signAgentToken } from "../../../shared/auth/sign.ts";
 import { isDenial, verifyToken } from "../../../shared/auth/token.ts";
 import { keyedDigest } from "../../../shared/base/digest.ts";
 import { oauthGrants, oauthTokens } from "../../../shared/ledger/tables/people.ts";
-import { isLiveGrant, revokeGrants } from "../auth/sessions.ts";
-import { changeAndRecord } from "../record.ts";
-import type { Services } from "../services.ts";
-import { DAY_MS, fromNow, MINUTE_MS } from "../time.ts";
-import { fail } from "./failure.ts";
-import { checkResource, optional, required } from "./parameters.ts";
+import { changeAndRecord } from "../base/record.ts";
+import { DAY_MS, fromNow, MINUTE_MS, type Services } from "../base/services.ts";
+import { isLiveGrant, revokeGrants } from "../people/sessions.ts";
+import { checkResource, fail, optional, required } from "./parameters.ts";
 
 const ACCESS_TOKEN_SECONDS = 15 * 60;
 const REFRESH_TOKEN_MS = 30 * DAY_MS;
@@ -128,7 +126,7 @@ async function catchReplay(services: Services, grant: Grant, { spentAt }: Token)
   failGrant();
 }
 
-/** The next refresh token is derived from the spent one, so parallel refreshes cannot fork. */
+/** The next refresh token is derived from the spent one, so parallel refreshes all get the same successor. */
 async function tokensFor(
   services: Services,
   grant: Grant,

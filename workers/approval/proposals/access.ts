@@ -2,13 +2,13 @@ import { holdsRole, type Person } from "../../../shared/auth/person.ts";
 import { type Refusal, Refused, refusal, refuse } from "../../../shared/base/errors.ts";
 import { ProposalAction } from "../../../shared/client/operations/proposal.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
 import {
   asOf,
   canRetry,
   isWaiting,
   needsReconciling,
-  type Standing,
+  type ProposalHeader,
   stepsOf,
 } from "./lifecycle.ts";
 import { findProposal } from "./store.ts";
@@ -36,26 +36,26 @@ export async function visibleProposal(
   );
 }
 
-export function actionsOf(person: Person, proposal: Standing): ProposalAction[] {
-  return ProposalAction.options.filter((action) => !hindranceTo(action, person, proposal));
+export function actionsOf(person: Person, proposal: ProposalHeader): ProposalAction[] {
+  return ProposalAction.options.filter((action) => !refusalFor(action, person, proposal));
 }
 
-export function waitsFor(person: Person, proposal: Standing): boolean {
+export function waitsFor(person: Person, proposal: ProposalHeader): boolean {
   const may = actionsOf(person, proposal);
   if (proposal.state === "approved") return may.includes("apply");
   return may.includes("approve") || (needsReconciling(proposal) && may.includes("reconcile"));
 }
 
-export function permit(...question: Parameters<typeof hindranceTo>): void {
-  const hindrance = hindranceTo(...question);
-  if (hindrance) throw new Refused(hindrance);
+export function permit(...question: Parameters<typeof refusalFor>): void {
+  const denied = refusalFor(...question);
+  if (denied) throw new Refused(denied);
 }
 
 /** Why this person may not do this now. Every rule about who may do what is here. */
-export function hindranceTo(
+export function refusalFor(
   action: ProposalAction,
   person: Person,
-  proposal: Standing,
+  proposal: ProposalHeader,
   link?: UsedLink,
 ): Refusal | undefined {
   const { state, terms } = proposal;
@@ -102,11 +102,11 @@ export function hindranceTo(
   }
 }
 
-function hasPartIn(person: Person, { tenant, roles, applyRole }: Standing): boolean {
+function hasPartIn(person: Person, { tenant, roles, applyRole }: ProposalHeader): boolean {
   return [...roles, applyRole].some((role) => role !== null && holdsRole(person, tenant, role));
 }
 
-function lacking(person: Person, { tenant }: Standing, roles: string[]): Refusal | undefined {
+function lacking(person: Person, { tenant }: ProposalHeader, roles: string[]): Refusal | undefined {
   const missing = roles.filter((role) => !holdsRole(person, tenant, role));
   if (missing.length === 0) return undefined;
   return refusal(
@@ -116,13 +116,13 @@ function lacking(person: Person, { tenant }: Standing, roles: string[]): Refusal
   );
 }
 
-function spent({ steps }: Standing, link: UsedLink | undefined): Refusal | undefined {
+function spent({ steps }: ProposalHeader, link: UsedLink | undefined): Refusal | undefined {
   if (!link || !steps.some((step) => step.link?.id === link.id)) return undefined;
   return refusal("CONFLICT", "This link has been used.", "Sign in to see the proposal.");
 }
 
 /** A link speaks for its maker too, who could have opened it. No one may speak twice. */
-function biased(person: Person, proposal: Standing, link?: UsedLink): Refusal | undefined {
+function biased(person: Person, proposal: ProposalHeader, link?: UsedLink): Refusal | undefined {
   const { owner, aliases = [] } = proposal.requester;
   const asked = ({ identities, email }: UsedLink["maker"]): boolean =>
     [owner, ...aliases].some((name) => name === email || identities.includes(name));
@@ -147,7 +147,7 @@ function biased(person: Person, proposal: Standing, link?: UsedLink): Refusal | 
   return undefined;
 }
 
-function writesNothing({ terms }: Standing): Refusal | undefined {
+function writesNothing({ terms }: ProposalHeader): Refusal | undefined {
   if (terms.writeback !== "none") return undefined;
   return refusal(
     "NOT_ALLOWED",
@@ -156,7 +156,7 @@ function writesNothing({ terms }: Standing): Refusal | undefined {
   );
 }
 
-function irreversible({ terms, reverts }: Standing): Refusal | undefined {
+function irreversible({ terms, reverts }: ProposalHeader): Refusal | undefined {
   if (terms.reversible) return undefined;
   return refusal(
     "NOT_ALLOWED",

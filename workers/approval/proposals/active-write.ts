@@ -7,8 +7,8 @@ import type { Drift } from "../../../shared/contract/lock.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { concernsOnlyDeletes } from "../../../shared/source/drift.ts";
 import { isShownIn, refuseDrifted } from "../../../shared/tools/drifted.ts";
-import { type Authority, activeAuthority } from "../authority.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
+import { type Authority, activeAuthority } from "../contracts/authority.ts";
 
 export const CAPABILITY_CHANGED = "Its capability has changed, or is no longer active.";
 

@@ -2,8 +2,8 @@ import { oneTimeTokens } from "../../../shared/base/tokens.ts";
 import { agentSight, type Sight, shownChange, shownReceipt } from "../../../shared/change/shown.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
-import type { Env } from "../env.ts";
-import { consoleUrl, proposalPath } from "../paths.ts";
+import { consoleUrl, proposalPath } from "../base/paths.ts";
+import type { Env } from "../base/services.ts";
 import { approvalsOf, isInDoubt, reasonOf } from "./lifecycle.ts";
 
 /** A proposal as its agent sees it, or with another `sight` as a reviewer does. */

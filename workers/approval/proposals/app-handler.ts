@@ -1,5 +1,6 @@
 import { isSecureUrl } from "../../../shared/auth/urls.ts";
 import { refuse } from "../../../shared/base/errors.ts";
+import { readJson } from "../../../shared/base/json.ts";
 import {
   HANDLER_FORMAT,
   HandlerReply,
@@ -9,9 +10,7 @@ import {
 } from "../../../shared/change/handler-request.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { ScopedChange } from "../../../shared/sql/write/checks.ts";
-import type { Env } from "../env.ts";
-import { readJson } from "../read-json.ts";
-import type { Services } from "../services.ts";
+import type { Env, Services } from "../base/services.ts";
 import type { Ending } from "./ending.ts";
 import { stepsOf } from "./lifecycle.ts";
 import { receiptOf } from "./receipts.ts";

@@ -1,9 +1,8 @@
 import type { Person } from "../../../shared/auth/person.ts";
 import { attempt } from "../../../shared/base/errors.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import { activeAuthority } from "../authority.ts";
-import type { Services } from "../services.ts";
-import { HOUR_MS } from "../time.ts";
+import { HOUR_MS, type Services } from "../base/services.ts";
+import { activeAuthority } from "../contracts/authority.ts";
 import { permit, visibleProposal } from "./access.ts";
 import { runAttempt } from "./attempt.ts";
 import type { Ending } from "./ending.ts";

@@ -16,7 +16,7 @@ import {
   type Postcondition,
   postconditionsOf,
 } from "../../../shared/sql/write/verify.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
 import type { Ending } from "./ending.ts";
 import { stepsOf } from "./lifecycle.ts";
 import { receiptOf, sourceReceipt, versionsIn } from "./receipts.ts";

@@ -12,8 +12,7 @@ import type { Step } from "../../../shared/change/step.ts";
 import { termsOf } from "../../../shared/change/terms.ts";
 import type { Write } from "../../../shared/change/write.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import type { Services } from "../services.ts";
-import { HOUR_MS } from "../time.ts";
+import { HOUR_MS, type Services } from "../base/services.ts";
 import { insertProposal, latestRepeat } from "./store.ts";
 
 type Origin = "id" | "principal" | "requester" | "repeatKey" | "callDigest" | "contractDigest";

@@ -15,8 +15,8 @@ import {
   type ScopedChange,
 } from "../../../shared/sql/write/checks.ts";
 import { rowsJsonSql } from "../../../shared/sql/write/commit.ts";
-import { activeAuthority } from "../authority.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
+import { activeAuthority } from "../contracts/authority.ts";
 import {
   CAPABILITY_CHANGED,
   refuseDriftOf,

@@ -3,9 +3,9 @@ import type { Access } from "../../../shared/auth/access.ts";
 import { findAccounts } from "../../../shared/ledger/people.ts";
 import { people } from "../../../shared/ledger/tables/people.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import { lostAccess } from "../auth/access.ts";
-import { identitiesOf } from "../auth/people.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
+import { lostAccess } from "../people/access.ts";
+import { identitiesOf } from "../people/people.ts";
 import { stepsOf } from "./lifecycle.ts";
 
 /** A person on whose word a commit goes ahead, and the access with which they gave it. */

@@ -1,10 +1,10 @@
 import type { Step } from "../../../shared/change/step.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { ProposalState } from "../../../shared/tools/proposal.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../base/services.ts";
 
 /** A proposal without its rows, which is all that a list loads. */
-export type Standing = Omit<Proposal, "change" | "scope">;
+export type ProposalHeader = Omit<Proposal, "change" | "scope">;
 
 const NEXT_STATES: Record<ProposalState, ProposalState[]> = {
   pending: ["pending", "approved", "rejected", "expired", "canceled", "conflict"],
@@ -26,53 +26,53 @@ export function canMove(from: ProposalState, to: ProposalState): boolean {
 }
 
 /** Nothing has been written, and something still may be. Only then can it expire or be canceled. */
-export function isWaiting({ state, terms }: Standing): boolean {
+export function isWaiting({ state, terms }: ProposalHeader): boolean {
   return state === "pending" || (state === "approved" && terms.writeback !== "none");
 }
 
 /** An attempt has begun, and its end is not known. */
-export function isInDoubt({ state }: Standing): boolean {
+export function isInDoubt({ state }: ProposalHeader): boolean {
   return state === "applying" || state === "unknown";
 }
 
-export function isOpen(proposal: Standing): boolean {
+export function isOpen(proposal: ProposalHeader): boolean {
   return isWaiting(proposal) || isInDoubt(proposal);
 }
 
-export function isOverdue(proposal: Standing, now: Date): boolean {
+export function isOverdue(proposal: ProposalHeader, now: Date): boolean {
   return isWaiting(proposal) && proposal.expiresAt <= now;
 }
 
 /** A proposal is expired from its deadline on, though the cron handler records that later. */
-export function asOf<T extends Standing>(proposal: T, now: Date): T {
+export function asOf<T extends ProposalHeader>(proposal: T, now: Date): T {
   return isOverdue(proposal, now) ? { ...proposal, state: "expired", dueAt: null } : proposal;
 }
 
-export function isLeased({ leaseUntil }: Standing, now: Date): boolean {
+export function isLeased({ leaseUntil }: ProposalHeader, now: Date): boolean {
   return leaseUntil !== null && leaseUntil > now;
 }
 
 /** Its outcome is unknown, and a receipt or an idempotency key makes another attempt safe. */
-export function canRetry({ state, proof }: Standing): boolean {
+export function canRetry({ state, proof }: ProposalHeader): boolean {
   return state === "unknown" && proof !== "ledger";
 }
 
 /** Ambit has no way left to learn what happened, so a person must. */
-export function needsReconciling({ state, dueAt }: Standing): boolean {
+export function needsReconciling({ state, dueAt }: ProposalHeader): boolean {
   return state === "unknown" && dueAt === null;
 }
 
-export function stepsOf({ steps }: Standing, action: Step["action"]): Step[] {
+export function stepsOf({ steps }: ProposalHeader, action: Step["action"]): Step[] {
   return steps.filter((step) => step.action === action);
 }
 
-export function approvalsOf(proposal: Standing): { have: number; need: number } {
+export function approvalsOf(proposal: ProposalHeader): { have: number; need: number } {
   const have = stepsOf(proposal, "approved").length + stepsOf(proposal, "policy_approved").length;
   return { have, need: proposal.terms.quorum };
 }
 
 /** Whether an approved proposal goes on to its commit with no further word from a person. */
-export function appliesItself(proposal: Standing, env: Env): boolean {
+export function appliesItself(proposal: ProposalHeader, env: Env): boolean {
   const { terms, contractDigest } = proposal;
   if (terms.writeback === "none") return false;
   if (stepsOf(proposal, "attempted").some(({ by }) => by)) return true;
@@ -83,13 +83,13 @@ export function appliesItself(proposal: Standing, env: Env): boolean {
 }
 
 /** When the cron handler should look at an approved proposal: to apply it, or to expire it. */
-export function dueOnceApproved(proposal: Standing, env: Env, now: Date): Date | null {
+export function dueOnceApproved(proposal: ProposalHeader, env: Env, now: Date): Date | null {
   if (proposal.terms.writeback === "none") return null;
   return appliesItself(proposal, env) ? now : proposal.expiresAt;
 }
 
 /** Why it is in its state. An approver's remark is for other reviewers, and is not this. */
-export function reasonOf(proposal: Standing): string | undefined {
+export function reasonOf(proposal: ProposalHeader): string | undefined {
   const { state, steps, terms } = proposal;
   const remarks = ["proposed", "approved", "attempted"];
   const said = steps.findLast(

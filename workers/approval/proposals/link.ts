@@ -1,11 +1,11 @@
 import { refuse } from "../../../shared/base/errors.ts";
 import { quote } from "../../../shared/base/words.ts";
-import type { Call } from "../api/handler.ts";
-import { makePersonalLink } from "../auth/links.ts";
-import { findPerson } from "../auth/people.ts";
-import { recordAct } from "../record.ts";
-import { DAY_MS } from "../time.ts";
-import { hindranceTo, permit, visibleProposal } from "./access.ts";
+import { recordAct } from "../base/record.ts";
+import { DAY_MS } from "../base/services.ts";
+import { makePersonalLink } from "../people/links.ts";
+import { findPerson } from "../people/people.ts";
+import type { Call } from "../people/sessions.ts";
+import { permit, refusalFor, visibleProposal } from "./access.ts";
 
 const LINK_LIFE_MS = DAY_MS;
 
@@ -24,10 +24,10 @@ export async function linkProposal(
       `No active person is registered as ${quote(name)}.`,
       "See `ambit users list`.",
     );
-  const hindrance = hindranceTo("approve", reviewer, proposal, { id: "", maker });
-  if (hindrance) {
-    const message = `A link would tell ${quote(reviewer.name)}: ${hindrance.message}`;
-    refuse(hindrance.code, message, hindrance.next);
+  const denied = refusalFor("approve", reviewer, proposal, { id: "", maker });
+  if (denied) {
+    const message = `A link would tell ${quote(reviewer.name)}: ${denied.message}`;
+    refuse(denied.code, message, denied.next);
   }
 
   const lastsUntil = services.now().getTime() + LINK_LIFE_MS;

@@ -15,7 +15,7 @@ import type { Person } from "../../../shared/auth/person.ts";
 import type { proposalOperations } from "../../../shared/client/operations/proposal.ts";
 import { proposals } from "../../../shared/ledger/tables/proposals.ts";
 import type { ProposalState } from "../../../shared/tools/proposal.ts";
-import type { Call } from "../api/handler.ts";
+import type { Call } from "../people/sessions.ts";
 import { asOf } from "./lifecycle.ts";
 import { summaryOf } from "./view.ts";
 

@@ -8,7 +8,7 @@ import {
   policySpending,
   WITHIN_DAILY_LIMIT,
 } from "../../../shared/ledger/tables/proposals.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
 import { proceed } from "./apply.ts";
 import { dueOnceApproved } from "./lifecycle.ts";
 import { type Move, move } from "./store.ts";

@@ -16,7 +16,7 @@ import type { Selector } from "../../../shared/contract/schema.ts";
 import { resolvePlan } from "../../../shared/plan/resolve.ts";
 import { runQuery } from "../../../shared/read/run.ts";
 import type { Values } from "../../../shared/tools/proposal.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
 
 const QUERIED = { source_queried: true };
 

@@ -10,8 +10,7 @@ import { decodeValue } from "../../../shared/source/values.ts";
 import { WRITE_DIALECTS } from "../../../shared/sql/write/dialect.ts";
 import { selectReceiptSql } from "../../../shared/sql/write/receipts.ts";
 import type { Receipt, Values } from "../../../shared/tools/proposal.ts";
-import type { Env } from "../env.ts";
-import type { Services } from "../services.ts";
+import type { Env, Services } from "../base/services.ts";
 
 const MODES = ["precreated", "auto", "ledger"] as const;
 const OPTIONS = { timeoutMs: 5000 };

@@ -1,7 +1,7 @@
 import type { Person } from "../../../shared/auth/person.ts";
 import { attempt, refuse } from "../../../shared/base/errors.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
 import { permit, visibleProposal } from "./access.ts";
 import { reviewDoubt } from "./apply.ts";
 import { isLeased } from "./lifecycle.ts";

@@ -5,8 +5,7 @@ import {
   policySpending,
   proposals,
 } from "../../../shared/ledger/tables/proposals.ts";
-import type { Services } from "../services.ts";
-import { DAY_MS, fromNow } from "../time.ts";
+import { DAY_MS, fromNow, type Services } from "../base/services.ts";
 import { advance } from "./apply.ts";
 import { appliesItself, isInDoubt, isOverdue } from "./lifecycle.ts";
 import { findProposal, tryMove } from "./store.ts";

@@ -8,7 +8,7 @@ import { checkBounds } from "../../../shared/change/bounds.ts";
 import { checkReach } from "../../../shared/change/reach.ts";
 import { reverseChange } from "../../../shared/change/reverse.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
 import { permit, visibleProposal } from "./access.ts";
 import { CAPABILITY_CHANGED, requireAuthority, unchangedWrite } from "./active-write.ts";
 import { createProposal } from "./create.ts";

@@ -1,7 +1,7 @@
 import type { Caller } from "../../../shared/auth/caller.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
 import { answerOf } from "./answer.ts";
 import { asOf } from "./lifecycle.ts";
 import { findProposal } from "./store.ts";

@@ -11,7 +11,7 @@ import { refuse } from "../../../shared/base/errors.ts";
 import type { Step } from "../../../shared/change/step.ts";
 import { eventSteps } from "../../../shared/ledger/events.ts";
 import { type Proposal, proposals } from "../../../shared/ledger/tables/proposals.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
 import { asOf, canMove } from "./lifecycle.ts";
 
 /** Each lost race is another request's step, and a proposal has few of those at a time. */

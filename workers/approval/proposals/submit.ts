@@ -12,7 +12,7 @@ import { parseArguments } from "../../../shared/contract/arguments.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { capabilityDenial } from "../../../shared/tools/access.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
-import type { Services } from "../services.ts";
+import type { Services } from "../base/services.ts";
 import { requireAuthority } from "./active-write.ts";
 import { answerOf } from "./answer.ts";
 import { createProposal } from "./create.ts";

@@ -3,20 +3,20 @@ import { reviewerSight, shownValues } from "../../../shared/change/shown.ts";
 import { totalsOf } from "../../../shared/change/totals.ts";
 import type { ProposalSummary, ProposalView } from "../../../shared/client/operations/proposal.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import type { Call } from "../api/handler.ts";
-import type { Env } from "../env.ts";
-import { actionsOf, hindranceTo, waitsFor } from "./access.ts";
+import type { Env } from "../base/services.ts";
+import type { Call } from "../people/sessions.ts";
+import { actionsOf, refusalFor, waitsFor } from "./access.ts";
 import { answerOf, reviewUrl } from "./answer.ts";
 import {
   appliesItself,
   approvalsOf,
   asOf,
   isInDoubt,
+  type ProposalHeader,
   reasonOf,
-  type Standing,
 } from "./lifecycle.ts";
 
-export function summaryOf(env: Env, person: Person, proposal: Standing): ProposalSummary {
+export function summaryOf(env: Env, person: Person, proposal: ProposalHeader): ProposalSummary {
   const { id, terms } = proposal;
   return {
     proposal_id: id,
@@ -66,7 +66,7 @@ export function viewOf({ services, person }: Call, stored: Proposal): ProposalVi
     writeback: terms.writeback,
     adjustable: terms.adjustable?.filter((name) => shown.has(name)),
     cannot_approve:
-      state === "pending" ? hindranceTo("approve", person, proposal)?.message : undefined,
+      state === "pending" ? refusalFor("approve", person, proposal)?.message : undefined,
     next_attempt_at: isRetried ? proposal.dueAt?.toISOString() : undefined,
     steps: proposal.steps,
   };

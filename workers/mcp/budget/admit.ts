@@ -1,10 +1,10 @@
 import { present } from "../../../shared/base/assert.ts";
 import { type Outcome, type Refusal, refusal } from "../../../shared/base/errors.ts";
-import { type Books, closeCall } from "./books.ts";
+import { expireDue } from "./expiry.ts";
 import { type Claim, chargeOf, claimsOf, limitName, refusalOf, shortfalls } from "./limits.ts";
-import type { CallStart, Failure, Grant, Need } from "./messages.ts";
+import type { CallStart, Failure, Grant, Reservation } from "./messages.ts";
 import { MINUTE_MS } from "./storage.ts";
-import { tidy } from "./tidy.ts";
+import { closeCall, type TenantState } from "./tenant-state.ts";
 
 export const MAX_IN_FLIGHT = 64;
 
@@ -14,21 +14,21 @@ const BUSY_RETRY_MS = 1000;
 
 /** Records a call that reads nothing. It spends rate only. */
 export function record(
-  books: Books,
+  tenant: TenantState,
   start: CallStart,
   failure: Failure | undefined,
   now: number,
 ): Outcome<undefined> {
-  tidy(books, now);
+  expireDue(tenant, now);
   const reply = { ok: true, value: undefined } as const;
-  if (books.journal.find(start.id)) return reply;
+  if (tenant.journal.find(start.id)) return reply;
 
   const rate = claimsOf(start, undefined, { ratePerMinute: 1 }, now);
-  const turnedAway = turnAway(books, start, rate, now);
+  const turnedAway = rejectWithoutEvent(tenant, start, rate, now);
   if (turnedAway) return turnedAway;
 
   const ending = { outcome: failure?.code ?? "ok", source_queried: failure?.source_queried };
-  closeCall(books, { start, at: now }, { charges: rate.map(chargeOf), ending, reply }, now);
+  closeCall(tenant, { start, at: now }, { charges: rate.map(chargeOf), ending, reply }, now);
   return reply;
 }
 
@@ -37,37 +37,37 @@ export function record(
  * its way and it `canWait`, nothing is written and the answer is "busy".
  */
 export function reserve(
-  books: Books,
+  tenant: TenantState,
   start: CallStart,
-  need: Need,
+  need: Reservation,
   now: number,
   canWait = false,
 ): Outcome<Grant> | "busy" {
-  tidy(books, now);
-  const known = books.journal.find(start.id);
+  expireDue(tenant, now);
+  const known = tenant.journal.find(start.id);
   if (known?.state === "open") return { ok: true, value: known.grant };
   if (known) return known.reply.ok ? ALREADY_ENDED : known.reply;
 
   const rate = claimsOf(start, need.capability, { ratePerMinute: 1 }, now);
-  const turnedAway = turnAway(books, start, rate, now);
+  const turnedAway = rejectWithoutEvent(tenant, start, rate, now);
   if (turnedAway) return turnedAway;
 
-  const { claims, grant } = claimsFor(books, start, need, now);
-  const obstacle = obstacleTo(books, claims, now);
-  if (obstacle?.passing && canWait) return "busy";
-  if (obstacle) {
-    const { reply, limit } = obstacle;
+  const { claims, grant } = claimsFor(tenant, start, need, now);
+  const blocker = findBlocker(tenant, claims, now);
+  if (blocker?.isTransient && canWait) return "busy";
+  if (blocker) {
+    const { reply, limit } = blocker;
     const ending = { outcome: reply.code, source_queried: false, limit };
-    closeCall(books, { start, at: now }, { charges: rate.map(chargeOf), ending, reply }, now);
+    closeCall(tenant, { start, at: now }, { charges: rate.map(chargeOf), ending, reply }, now);
     return reply;
   }
 
   for (const { unit, account, expiresAt } of claims) {
     if (unit !== "differencing") continue;
-    books.marks.set(["question", account, present(need.question, "a question")], "", expiresAt);
+    tenant.charged.set(["question", account, present(need.question, "a question")], "", expiresAt);
   }
   const { budget: _, ...intent } = start;
-  books.journal.open({
+  tenant.journal.open({
     state: "open",
     start: intent,
     need,
@@ -88,9 +88,14 @@ const TRAIL_FULL = refusal(
   { retry_after_ms: MINUTE_MS },
 );
 
-/** Refuses a call that may not even leave an event. */
-function turnAway(books: Books, start: CallStart, rate: Claim[], now: number): Refusal | undefined {
-  const { journal, outbox } = books;
+/** Refuses, and only counts, a call that is over its rate or whose event would not fit the outbox. */
+function rejectWithoutEvent(
+  tenant: TenantState,
+  start: CallStart,
+  rate: Claim[],
+  now: number,
+): Refusal | undefined {
+  const { journal, outbox } = tenant;
   const [tooFast] = shortfalls(rate, journal.accounts, now);
   if (!tooFast && outbox.hasRoom(journal.running.size)) return undefined;
   const reply = tooFast ? refusalOf(tooFast) : TRAIL_FULL;
@@ -99,44 +104,44 @@ function turnAway(books: Books, start: CallStart, rate: Claim[], now: number): R
 }
 
 function claimsFor(
-  { journal, marks }: Books,
+  { journal, charged }: TenantState,
   start: CallStart,
-  { cells, capability, question, proposal }: Need,
+  { cells, capability, question, proposal }: Reservation,
   now: number,
 ): { claims: Claim[]; grant: Grant } {
   const reading = claimsOf(start, capability, { queries: 1, cells }, now);
   const asking = claimsOf(start, capability, { differencing: 1 }, now).filter(
-    ({ account }) => question && marks.get(["question", account, question], now) === undefined,
+    ({ account }) => question && charged.get(["question", account, question], now) === undefined,
   );
   const claims = [...reading, ...asking];
   if (proposal === undefined) return { claims, grant: {} };
 
   // Only the ledger knows whether a repeat will make a new proposal, so a unit is held if one is left.
   const proposing = claimsOf(start, undefined, { proposals: 1 }, now);
-  const repeatOf = marks.get(["proposal call", start.actor.id, proposal], now);
+  const repeatOf = charged.get(["proposal call", start.actor.id, proposal], now);
   const noneLeft = shortfalls(proposing, journal.accounts, now).length > 0;
   if (repeatOf !== undefined && noneLeft) return { claims, grant: { repeatOf } };
   return { claims: [...claims, ...proposing], grant: {} };
 }
 
-interface Obstacle {
+interface Blocker {
   reply: Refusal;
   limit: string;
   /** It may be gone as soon as the running calls have settled. */
-  passing: boolean;
+  isTransient: boolean;
 }
 
-function obstacleTo({ journal }: Books, claims: Claim[], now: number): Obstacle | undefined {
+function findBlocker({ journal }: TenantState, claims: Claim[], now: number): Blocker | undefined {
   const short = shortfalls(claims, journal.accounts, now);
   const lasting = short.find(({ claim, left }) => {
     const mayComeBack = claim.unit === "cells" || claim.unit === "proposals";
     return !mayComeBack || claim.amount > left + journal.held(claim);
   });
-  if (lasting) return { reply: refusalOf(lasting), limit: limitName(lasting), passing: false };
+  if (lasting) return { reply: refusalOf(lasting), limit: limitName(lasting), isTransient: false };
 
   if (short[0]) {
     const reply = refusalOf({ ...short[0], waitMs: BUSY_RETRY_MS });
-    return { reply, limit: limitName(short[0]), passing: true };
+    return { reply, limit: limitName(short[0]), isTransient: true };
   }
   if (journal.running.size < MAX_IN_FLIGHT) return undefined;
   const reply = refusal(
@@ -145,5 +150,5 @@ function obstacleTo({ journal }: Books, claims: Claim[], now: number): Obstacle 
     "Send fewer calls at once, and try again in a second.",
     { retry_after_ms: BUSY_RETRY_MS },
   );
-  return { reply, limit: "tenant.inFlight", passing: true };
+  return { reply, limit: "tenant.inFlight", isTransient: true };
 }

@@ -103,7 +103,7 @@ export class Disclosures {
     return answer;
   }
 
-  /** Making room by forgetting would let a flood of questions undo the protection. */
+  /** Refuses when full. Evicting would let an agent flush an earlier answer, then subtract from it. */
   private refuseIfFull(adding: number, now: number): void {
     if (adding === 0) return;
     const live = "from sketches where expires_at > ?";

@@ -1,6 +1,6 @@
 import type { Outcome } from "../../../shared/base/errors.ts";
 import { Accounts, type Charge } from "./accounts.ts";
-import type { CallStart, Grant, Need } from "./messages.ts";
+import type { CallStart, Grant, Reservation } from "./messages.ts";
 import { MINUTE_MS } from "./storage.ts";
 
 /** Longer than a meter goes on retrying, and than a call counts toward the rate. */
@@ -9,7 +9,7 @@ const KEEP_CLOSED_MS = 2 * MINUTE_MS;
 export interface OpenCall {
   state: "open";
   start: Omit<CallStart, "budget">;
-  need: Need;
+  need: Reservation;
   grant: Grant;
   charges: Charge[];
   at: number;

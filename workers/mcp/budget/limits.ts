@@ -1,7 +1,7 @@
 import { type Refusal, refusal } from "../../../shared/base/errors.ts";
 import { plural } from "../../../shared/base/words.ts";
 import { type Accounts, type Charge, expiryOf, type Unit } from "./accounts.ts";
-import type { CallStart, Need } from "./messages.ts";
+import type { CallStart, Reservation } from "./messages.ts";
 
 /** A charge that a call would make, with the limit that it must fit. */
 export interface Claim extends Charge {
@@ -30,7 +30,7 @@ const NOUNS: Record<Unit, [one: string, many: string]> = {
 /** One claim on every account that limits each of the units. */
 export function claimsOf(
   { actor, budget }: CallStart,
-  capability: Need["capability"],
+  capability: Reservation["capability"],
   amounts: Partial<Record<Unit, number>>,
   now: number,
 ): Claim[] {

@@ -17,7 +17,7 @@ export interface CallStart {
 }
 
 /** The most that a call may take. It is held until the call is settled. */
-export interface Need {
+export interface Reservation {
   cells: number;
   /** The query's own time limit. The reservation lasts a minute longer. */
   timeoutMs?: number;
@@ -35,7 +35,7 @@ export interface Grant {
 }
 
 /** How a call that got its answer ended. It is charged `rows` times `columns` cells. */
-export interface Delivery {
+export interface Settlement {
   rows: number;
   columns: number;
   proposalId?: string;

@@ -7,7 +7,7 @@ import { logFault } from "../../../shared/base/log.ts";
 import type { Budget } from "../../../shared/contract/schema.ts";
 import type { Disclosure, Release } from "../../../shared/release/protection/disclosure.ts";
 import { boundedFacts } from "./call-event.ts";
-import type { CallStart, Delivery, Grant, Need } from "./messages.ts";
+import type { CallStart, Grant, Reservation, Settlement } from "./messages.ts";
 import type { TenantBudget } from "./tenant-budget.ts";
 
 const RETRY_DELAYS_MS = [0, 50, 400];
@@ -47,25 +47,25 @@ export class Meter {
   }
 
   /** Holds the call's worst case, or refuses. */
-  async reserve(need: Need): Promise<Grant> {
+  async reserve(need: Reservation): Promise<Grant> {
     const outcome = await this.send((budget) => budget.reserve(this.start, need));
     this.stage = outcome.ok ? "reserved" : "recorded";
     return unwrap(outcome);
   }
 
   /** Charges what the call took. Nothing may be shown unless this returns. */
-  async settle(delivery: Delivery): Promise<Release | undefined> {
-    const outcome = await this.send((budget) => budget.settle(this.evidenceId, delivery));
+  async settle(settlement: Settlement): Promise<Release | undefined> {
+    const outcome = await this.send((budget) => budget.settle(this.evidenceId, settlement));
     this.stage = "recorded";
     return unwrap(outcome.ok ? outcome : { ...outcome, source_queried: true });
   }
 
   /** Settles a protected read, whose `rows` are the most that it could show. */
-  async release(delivery: Delivery & { disclosure: Disclosure }): Promise<Release> {
-    return present(await this.settle(delivery), "a release for a disclosure");
+  async release(settlement: Settlement & { disclosure: Disclosure }): Promise<Release> {
+    return present(await this.settle(settlement), "a release for a disclosure");
   }
 
-  /** Ends the call, and returns the refusal to send, if any: the one given, or a weightier one. */
+  /** Ends the call, and returns the refusal to send, if any: the one given, or the object's own. */
   async finish(refused?: Refusal): Promise<Refusal | undefined> {
     const { stage } = this;
     this.stage = "recorded";

@@ -2,59 +2,59 @@ import { DurableObject } from "cloudflare:workers";
 import type { EventBatch } from "../../../shared/audit/chain.ts";
 import type { Outcome } from "../../../shared/base/errors.ts";
 import { log, logFault } from "../../../shared/base/log.ts";
+import type { ApprovalCalls } from "../../../shared/client/approval-calls.ts";
 import type { Release } from "../../../shared/release/protection/disclosure.ts";
-import type { Env } from "../env.ts";
 import { record, reserve } from "./admit.ts";
-import { type Books, openBooks, type Transact } from "./books.ts";
-import type { CallStart, Delivery, Failure, Grant, Need } from "./messages.ts";
+import { expireAndPurge, nextExpiryAt } from "./expiry.ts";
+import type { CallStart, Failure, Grant, Reservation, Settlement } from "./messages.ts";
 import { BATCH_EVENTS } from "./outbox.ts";
 import { fail, settle } from "./settle.ts";
-import { nextTidyAt, tidyThoroughly } from "./tidy.ts";
-import { WaitingRoom } from "./waiting-room.ts";
+import { openTenantState, type TenantState, type Transact } from "./tenant-state.ts";
+import { WaitQueue } from "./wait-queue.ts";
 
 /** Events gather for this long, so that a burst of calls is one request to the ledger. */
 const GATHER_MS = 250;
 const MAX_BACKOFF_MS = 10_000;
 const SEND_TIMEOUT_MS = 20_000;
 /** How long a call goes on waiting for running calls to make room. */
-const PATIENCE_MS = 10_000;
+const MAX_WAIT_MS = 10_000;
 
 /**
  * One tenant's counters, memory of released aggregates, and outbox. Each decision is one
  * synchronous transaction. This class adds what cannot be synchronous: waiting, and the alarm.
  */
-export class TenantBudget extends DurableObject<Env> {
-  private readonly transact: Transact = openBooks(this.ctx.storage);
-  private readonly room = new WaitingRoom();
+export class TenantBudget extends DurableObject<{ APPROVAL: ApprovalCalls }> {
+  private readonly transact: Transact = openTenantState(this.ctx.storage);
+  private readonly queue = new WaitQueue();
   private alarmAt: number | undefined;
   private backoffMs = 0;
 
   async record(start: CallStart, failure?: Failure): Promise<Outcome<undefined>> {
-    return this.decide((books, now) => record(books, start, failure, now));
+    return this.decide((tenant, now) => record(tenant, start, failure, now));
   }
 
-  async reserve(start: CallStart, need: Need): Promise<Outcome<Grant>> {
-    const patientUntil = Date.now() + PATIENCE_MS;
-    let canWait = !this.room.isFull;
+  async reserve(start: CallStart, need: Reservation): Promise<Outcome<Grant>> {
+    const waitUntil = Date.now() + MAX_WAIT_MS;
+    let canWait = !this.queue.isFull;
     for (;;) {
-      const outcome = this.decide((books, now) => reserve(books, start, need, now, canWait));
+      const outcome = this.decide((tenant, now) => reserve(tenant, start, need, now, canWait));
       if (outcome !== "busy") {
-        this.room.wakeNext();
+        this.queue.wakeNext();
         return outcome;
       }
-      canWait = (await this.room.wait()) && Date.now() < patientUntil;
+      canWait = (await this.queue.wait()) && Date.now() < waitUntil;
     }
   }
 
-  async settle(id: string, delivery: Delivery): Promise<Outcome<Release | undefined>> {
-    const outcome = this.decide((books, now) => settle(books, id, delivery, now));
-    this.room.callEnded();
+  async settle(id: string, settlement: Settlement): Promise<Outcome<Release | undefined>> {
+    const outcome = this.decide((tenant, now) => settle(tenant, id, settlement, now));
+    this.queue.callEnded();
     return outcome;
   }
 
   async fail(id: string, failure: Failure): Promise<Outcome<undefined>> {
-    const outcome = this.decide((books, now) => fail(books, id, failure, now));
-    this.room.callEnded();
+    const outcome = this.decide((tenant, now) => fail(tenant, id, failure, now));
+    this.queue.callEnded();
     return outcome;
   }
 
@@ -64,7 +64,7 @@ export class TenantBudget extends DurableObject<Env> {
     this.alarmAt = 0;
     let delivered = false;
     try {
-      this.transact((books) => tidyThoroughly(books, Date.now()));
+      this.transact((tenant) => expireAndPurge(tenant, Date.now()));
       delivered = await this.sendBatch();
     } catch (error) {
       logFault("outbox.failed", error);
@@ -73,18 +73,18 @@ export class TenantBudget extends DurableObject<Env> {
 
     const now = Date.now();
     this.alarmAt = undefined;
-    this.wakeBy(this.transact((books) => this.nextAlarmAt(books, now)));
+    this.wakeBy(this.transact((tenant) => this.nextAlarmAt(tenant, now)));
   }
 
-  private nextAlarmAt(books: Books, now: number): number | undefined {
-    const { size } = books.outbox;
-    if (size === 0 && this.backoffMs === 0) return nextTidyAt(books, now);
+  private nextAlarmAt(tenant: TenantState, now: number): number | undefined {
+    const { size } = tenant.outbox;
+    if (size === 0 && this.backoffMs === 0) return nextExpiryAt(tenant, now);
     return now + Math.max(this.backoffMs, size < BATCH_EVENTS ? GATHER_MS : 1);
   }
 
-  private decide<T>(decision: (books: Books, now: number) => T): T {
+  private decide<T>(decision: (tenant: TenantState, now: number) => T): T {
     const now = Date.now();
-    const outcome = this.transact((books) => decision(books, now));
+    const outcome = this.transact((tenant) => decision(tenant, now));
     this.wakeBy(now + Math.max(GATHER_MS, this.backoffMs));
     return outcome;
   }

@@ -5,8 +5,7 @@ import { capabilityDenial } from "../../../shared/tools/access.ts";
 import { parseInput, text } from "../../../shared/tools/input.ts";
 import { PROPOSAL_SCHEMA } from "../../../shared/tools/output-schemas.ts";
 import type { ProposalAnswer, ProposalState } from "../../../shared/tools/proposal.ts";
-import { askApproval } from "./approval.ts";
-import { inputSchemaOf, READS, type Tool, type ToolCall } from "./tool.ts";
+import { askApproval, inputSchemaOf, READS, type Tool, type ToolCall } from "./tool.ts";
 
 const MAX_WAIT_SECONDS = 25;
 /** A Worker on the free plan may make 32 calls to other Workers in one request. */

@@ -7,8 +7,7 @@ import { capabilityDenial } from "../../../shared/tools/access.ts";
 import { parseInput, text } from "../../../shared/tools/input.ts";
 import { PROPOSAL_SCHEMA } from "../../../shared/tools/output-schemas.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
-import { askApproval } from "./approval.ts";
-import { inputSchemaOf, PROPOSES, type Tool, type ToolCall } from "./tool.ts";
+import { askApproval, inputSchemaOf, PROPOSES, type Tool, type ToolCall } from "./tool.ts";
 
 const MAX_KEY_LENGTH = 200;
 

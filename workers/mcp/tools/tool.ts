@@ -3,17 +3,43 @@ import type { Trace } from "../../../shared/audit/event.ts";
 import type { Caller } from "../../../shared/auth/caller.ts";
 import type { Variables } from "../../../shared/auth/scope.ts";
 import type { Denial } from "../../../shared/auth/token.ts";
+import { type Outcome, refusal, unwrap } from "../../../shared/base/errors.ts";
+import { logFault } from "../../../shared/base/log.ts";
+import type { ApprovalCalls, OnBehalf } from "../../../shared/client/approval-calls.ts";
+import type { Drift } from "../../../shared/contract/lock.ts";
+import type { Model } from "../../../shared/contract/model.ts";
 import type { Answer } from "../../../shared/tools/answer.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
 import { TRACE_JSON_SCHEMA } from "../../../shared/tools/trace.ts";
-import type { Authority } from "../authority.ts";
 import type { Meter } from "../budget/meter.ts";
-import type { Visit } from "../call.ts";
 
 export type Success = Answer | ProposalAnswer | { ok: true; more: boolean; cursor?: string };
 
-export interface ToolCall extends Visit {
-  authority: Authority;
+/** The part of the Worker's environment that tools use. */
+export interface ToolEnv {
+  APPROVAL: ApprovalCalls;
+  AMBIT_CONSOLE_URL: string;
+  /** A secret of 32 or more characters, for cursors, sketches and hashed literals. */
+  AMBIT_DATA_KEY: string;
+  /** `AMBIT_SOURCE_<NAME>`, and the values that a context binds. */
+  [name: string]: unknown;
+}
+
+export interface ActiveContract {
+  /** Names the activation. */
+  id: string;
+  modelId: string;
+  digest: string;
+  model: Model;
+  drift: Drift[];
+}
+
+export interface ToolCall {
+  env: ToolEnv;
+  requestId: string;
+  credential: string;
+  caller: Caller;
+  authority: ActiveContract;
   meter: Meter;
   trace: Trace | undefined;
 }
@@ -43,4 +69,21 @@ export function inputSchemaOf(
 ): Definition["inputSchema"] {
   const properties = { ...own.properties, ...more, trace: TRACE_JSON_SCHEMA };
   return { ...own, type: "object", properties, additionalProperties: false };
+}
+
+/** Calls the approval Worker for this caller. Each of its calls is safe to make again. */
+export async function askApproval<T>(
+  { env, credential, requestId }: ToolCall,
+  ask: (approval: ApprovalCalls, from: OnBehalf) => Promise<Outcome<T>>,
+): Promise<T> {
+  const outcome = await ask(env.APPROVAL, { credential, requestId }).catch((error) => {
+    logFault("approval_unreachable", error, { request_id: requestId });
+    return refusal(
+      "UNAVAILABLE",
+      "The approval service did not answer.",
+      "Make the same call again: it cannot make a second proposal.",
+      { retry_after_ms: 2000 },
+    );
+  });
+  return unwrap(outcome);
 }

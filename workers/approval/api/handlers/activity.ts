@@ -14,8 +14,7 @@ import {
   verifyChains,
 } from "../../../../shared/ledger/chains.ts";
 import { DEPLOYMENT_CHAIN, recordEvent } from "../../../../shared/ledger/events.ts";
-import { onceArrived } from "../arrival.ts";
-import type { Handlers } from "../handler.ts";
+import { type Handlers, onceArrived } from "./handler.ts";
 
 /** About 2 MB of ordinary events. */
 const EXPORT_PART = 2000;

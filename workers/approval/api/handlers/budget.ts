@@ -14,10 +14,9 @@ import {
   usageByTenant,
   usageByTime,
 } from "../../../../shared/ledger/usage.ts";
-import { activeAuthority } from "../../authority.ts";
-import type { Services } from "../../services.ts";
-import { DAY_MS, fromNow, HOUR_MS } from "../../time.ts";
-import type { Handlers } from "../handler.ts";
+import { DAY_MS, fromNow, HOUR_MS, type Services } from "../../base/services.ts";
+import { activeAuthority } from "../../contracts/authority.ts";
+import type { Handlers } from "./handler.ts";
 
 const MAX_TENANTS = 500;
 const MAX_PRINCIPALS = 100;

@@ -2,9 +2,9 @@ import { and, desc, eq, gt, isNull, type SQL } from "drizzle-orm";
 import { refuse } from "../../../../shared/base/errors.ts";
 import type { connectionOperations } from "../../../../shared/client/operations/connections.ts";
 import { oauthGrants, people } from "../../../../shared/ledger/tables/people.ts";
-import { revokeGrants } from "../../auth/sessions.ts";
-import { recordAct } from "../../record.ts";
-import type { Call, Handlers } from "../handler.ts";
+import { recordAct } from "../../base/record.ts";
+import { type Call, revokeGrants } from "../../people/sessions.ts";
+import type { Handlers } from "./handler.ts";
 
 export const connectionHandlers: Handlers<typeof connectionOperations> = {
   async listConnections(_, call) {

@@ -14,11 +14,12 @@ import type { Lock } from "../../../../shared/contract/lock.ts";
 import { Contract } from "../../../../shared/contract/schema.ts";
 import type { Ledger } from "../../../../shared/ledger/ledger.ts";
 import { activations, contracts } from "../../../../shared/ledger/tables/contracts.ts";
-import { activeAuthority } from "../../authority.ts";
+import { changeAndRecord, recordAct } from "../../base/record.ts";
+import { activeAuthority } from "../../contracts/authority.ts";
 import { lockContract } from "../../contracts/lock-contract.ts";
 import { scanContract } from "../../contracts/scan-contract.ts";
-import { changeAndRecord, recordAct } from "../../record.ts";
-import type { Call, Handlers } from "../handler.ts";
+import type { Call } from "../../people/sessions.ts";
+import type { Handlers } from "./handler.ts";
 
 const MAX_LISTED = 100;
 

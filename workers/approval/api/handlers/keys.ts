@@ -8,12 +8,12 @@ import { quote } from "../../../../shared/base/words.ts";
 import type { KeyView, keyOperations } from "../../../../shared/client/operations/keys.ts";
 import { findAccount, findAccounts } from "../../../../shared/ledger/people.ts";
 import { apiKeys } from "../../../../shared/ledger/tables/people.ts";
-import { type Key, whyStopped } from "../../auth/keys.ts";
-import { requireAccount } from "../../auth/people.ts";
-import { changeAndRecord, recordAct } from "../../record.ts";
-import type { Services } from "../../services.ts";
-import { DAY_MS, fromNow } from "../../time.ts";
-import type { Call, Handlers } from "../handler.ts";
+import { changeAndRecord, recordAct } from "../../base/record.ts";
+import { DAY_MS, fromNow, type Services } from "../../base/services.ts";
+import { type Key, whyStopped } from "../../people/keys.ts";
+import { requireAccount } from "../../people/people.ts";
+import type { Call } from "../../people/sessions.ts";
+import type { Handlers } from "./handler.ts";
 
 type KeyTerms = Omit<Key, "id" | "hash" | "madeBy" | "state" | "createdAt" | "expiresAt">;
 
@@ -38,7 +38,7 @@ export const keyHandlers: Handlers<typeof keyOperations> = {
   },
 
   async createPipelineKey({ name, expires_in_days }, call) {
-    // Whatever reads that terminal could then activate without any confirmation.
+    // A coding agent that reads the terminal could use the key to activate contracts with no confirmation.
     if (call.session?.kind === "terminal") {
       refuse("NOT_ALLOWED", "A pipeline key is never shown to a terminal.", "Use the console.");
     }

@@ -18,13 +18,12 @@ import {
   resolveQuestion,
 } from "../../../../shared/tools/question.ts";
 import { parseViewId, unsealView, type View } from "../../../../shared/tools/view.ts";
-import { personWithAccess } from "../../auth/access.ts";
-import { findLiveKey } from "../../auth/keys.ts";
-import { isLiveGrant } from "../../auth/sessions.ts";
-import { activeAuthority } from "../../authority.ts";
-import { recordAct } from "../../record.ts";
-import { onceArrived } from "../arrival.ts";
-import type { Call } from "../handler.ts";
+import { recordAct } from "../../base/record.ts";
+import { activeAuthority } from "../../contracts/authority.ts";
+import { personWithAccess } from "../../people/access.ts";
+import { findLiveKey } from "../../people/keys.ts";
+import { type Call, isLiveGrant } from "../../people/sessions.ts";
+import { onceArrived } from "./handler.ts";
 
 type OpenedView = z.input<typeof playgroundOperations.openView.output>;
 

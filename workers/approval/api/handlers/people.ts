@@ -8,14 +8,14 @@ import type { PersonView, peopleOperations } from "../../../../shared/client/ope
 import { LedgerError } from "../../../../shared/ledger/ledger.ts";
 import { type Account, findAccount, findAccounts } from "../../../../shared/ledger/people.ts";
 import { oauthGrants, people, roles } from "../../../../shared/ledger/tables/people.ts";
-import { withdraw } from "../../auth/access.ts";
-import { isAdmin, isPinned, requireAccount } from "../../auth/people.ts";
-import { providerOf } from "../../auth/provider.ts";
-import { endSession, revokeGrants, signOutEverywhere } from "../../auth/sessions.ts";
-import { makeSetupLink } from "../../auth/setup-links.ts";
-import type { Env } from "../../env.ts";
-import { recordAct } from "../../record.ts";
-import type { Call, Handlers } from "../handler.ts";
+import { recordAct } from "../../base/record.ts";
+import type { Env } from "../../base/services.ts";
+import { withdraw } from "../../people/access.ts";
+import { isAdmin, isPinned, requireAccount } from "../../people/people.ts";
+import { providerOf } from "../../people/provider.ts";
+import { type Call, endSession, revokeGrants, signOutEverywhere } from "../../people/sessions.ts";
+import { makeSetupLink } from "../../people/setup-links.ts";
+import type { Handlers } from "./handler.ts";
 
 export const peopleHandlers: Handlers<typeof peopleOperations> = {
   async whoAmI(_, { person }) {

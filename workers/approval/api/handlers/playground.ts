@@ -13,9 +13,9 @@ import {
   type Question,
   resolveQuestion,
 } from "../../../../shared/tools/question.ts";
-import { activeModel } from "../../authority.ts";
-import type { Services } from "../../services.ts";
-import type { Handlers } from "../handler.ts";
+import type { Services } from "../../base/services.ts";
+import { activeModel } from "../../contracts/authority.ts";
+import type { Handlers } from "./handler.ts";
 import { openView } from "./open-view.ts";
 
 const TOKEN_LIFETIME_SECONDS = 60;

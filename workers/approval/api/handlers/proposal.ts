@@ -11,7 +11,7 @@ import { listProposals } from "../../proposals/list.ts";
 import { reconcileProposal } from "../../proposals/reconcile.ts";
 import { revertProposal } from "../../proposals/revert.ts";
 import { viewOf } from "../../proposals/view.ts";
-import type { Handlers } from "../handler.ts";
+import type { Handlers } from "./handler.ts";
 
 export const proposalHandlers: Handlers<typeof proposalOperations> = {
   listProposals,

@@ -1,11 +1,10 @@
 import type { AuditEvent } from "../../../../shared/audit/event.ts";
 import { plural } from "../../../../shared/base/words.ts";
-import { eventPath, pathWith } from "../../paths.ts";
-import type { Markup } from "../components/markup.ts";
+import { eventPath, pathWith } from "../../base/paths.ts";
+import { capitalized, type Markup } from "../components/markup.ts";
 import { Badge } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
-import { capitalized } from "../components/words.ts";
 import { type Conversation, foldActivity } from "./fold.ts";
 
 /** The newest conversations start unfolded. */

@@ -1,7 +1,7 @@
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { OutputOf } from "../../../../shared/client/client.ts";
 import type { TenantUsage } from "../../../../shared/client/operations/budget.ts";
-import { tenantPath } from "../../paths.ts";
+import { tenantPath } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Field, Form } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";

@@ -1,5 +1,5 @@
 import type { BudgetAlert, Usage } from "../../../../shared/client/operations/budget.ts";
-import { tenantPath } from "../../paths.ts";
+import { tenantPath } from "../../base/paths.ts";
 import { percent } from "../charts/scale.ts";
 import type { Markup, Tone } from "../components/markup.ts";
 import { Notice } from "../components/notice.tsx";

@@ -1,7 +1,7 @@
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { OutputOf } from "../../../../shared/client/client.ts";
 import type { Usage } from "../../../../shared/client/operations/budget.ts";
-import { pathWith, tenantPath } from "../../paths.ts";
+import { pathWith, tenantPath } from "../../base/paths.ts";
 import { LineChart, type Point } from "../charts/line-chart.tsx";
 import { Card } from "../components/card.tsx";
 import { Button, Field, Form, LinkButton } from "../components/form.tsx";

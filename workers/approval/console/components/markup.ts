@@ -4,3 +4,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 export type Markup = JSX.Element;
 
 export type Tone = "good" | "warn" | "bad" | "info" | "plain";
+
+export function capitalized(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}

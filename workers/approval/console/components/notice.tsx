@@ -35,3 +35,13 @@ export function Empty({ title, children }: PropsWithChildren<{ title: string }>)
     </div>
   );
 }
+
+/** A key or a link that is shown once. One click selects all of it. */
+export function Secret(props: PropsWithChildren<{ title: string; value: string }>): Markup {
+  return (
+    <Notice tone="good" title={props.title}>
+      <p>{props.children}</p>
+      <pre class="secret">{props.value}</pre>
+    </Notice>
+  );
+}

@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../time.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../base/services.ts";
 import type { Markup } from "./markup.ts";
 
 /** An instant, in UTC: a page without a script cannot know its reader's zone. */

@@ -117,3 +117,10 @@ function withChangeMarked(pieces: Piece[], others: Piece[]): Child[] {
   if (head + tail === 0 || head === end) return shown;
   return [...shown.slice(0, head), <mark>{shown.slice(head, end)}</mark>, ...shown.slice(end)];
 }
+
+const SHOWN_DIGITS = 12;
+
+/** Enough of a digest to tell it from its neighbours. The whole of it is the tooltip. */
+export function ShortDigest({ digest }: { digest: string }): Markup {
+  return <code title={digest}>{digest.replace("sha256:", "").slice(0, SHOWN_DIGITS)}</code>;
+}

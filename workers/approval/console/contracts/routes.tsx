@@ -1,9 +1,9 @@
 import { Hono } from "hono";
 import { attempt, type Refusal } from "../../../../shared/base/errors.ts";
 import { perform } from "../../api/perform.ts";
-import { requirePerson } from "../../auth/require-person.ts";
-import type { AppContext, AppEnv } from "../../context.ts";
-import { contractPath } from "../../paths.ts";
+import { contractPath } from "../../base/paths.ts";
+import type { AppContext, AppEnv } from "../../http/request.ts";
+import { requirePerson } from "../../http/session.ts";
 import { dispatch, formOf, type Retry, render } from "../request.ts";
 import { ContractsPage } from "./contracts-page.tsx";
 import { VersionPage } from "./version-page.tsx";

@@ -2,14 +2,13 @@ import type { Person } from "../../../../shared/auth/person.ts";
 import type { Refusal } from "../../../../shared/base/errors.ts";
 import type { OutputOf } from "../../../../shared/client/client.ts";
 import { type Change, diffContracts } from "../../../../shared/contract/diff/diff.ts";
-import { contractPath } from "../../paths.ts";
+import { contractPath } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";
-import { ShortDigest } from "../components/digest.tsx";
 import { Button, Form } from "../components/form.tsx";
 import type { Markup, Tone } from "../components/markup.ts";
 import { Badge, Empty, RefusalNotice } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
-import { Prose } from "../components/value.tsx";
+import { Prose, ShortDigest } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
 import { WarningsNotice } from "./notices.tsx";
 

@@ -4,7 +4,7 @@ import { exposuresOf } from "../../../../shared/contract/check/exposure.ts";
 import type { Boundary, Model, Resource } from "../../../../shared/contract/model.ts";
 import { type CapabilitySpec, toolName } from "../../../../shared/contract/schema.ts";
 import { fieldNames, isProtected } from "../../../../shared/describe/names.ts";
-import { pathWith, resourcePath } from "../../paths.ts";
+import { pathWith, resourcePath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import { Markdown } from "../components/markdown.tsx";
 import type { Markup } from "../components/markup.ts";

@@ -1,6 +1,6 @@
 import { present } from "../../../../shared/base/assert.ts";
 import type { Link, Resource } from "../../../../shared/contract/model.ts";
-import { resourcePath } from "../../paths.ts";
+import { resourcePath } from "../../base/paths.ts";
 import { layOut, type Slot } from "../charts/layers.ts";
 import type { Markup } from "../components/markup.ts";
 import { Scroll } from "../components/table.tsx";

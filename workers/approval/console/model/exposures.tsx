@@ -7,7 +7,7 @@ import {
 import { findTable } from "../../../../shared/contract/lock.ts";
 import type { Resource } from "../../../../shared/contract/model.ts";
 import { toolName } from "../../../../shared/contract/schema.ts";
-import { pathWith } from "../../paths.ts";
+import { pathWith } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Badge } from "../components/notice.tsx";

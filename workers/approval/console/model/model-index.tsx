@@ -1,6 +1,6 @@
 import { groupBy } from "../../../../shared/base/group-by.ts";
 import type { Boundary, Model, Resource } from "../../../../shared/contract/model.ts";
-import { pathWith, resourcePath } from "../../paths.ts";
+import { pathWith, resourcePath } from "../../base/paths.ts";
 import { Button, Field, Form } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
 

@@ -6,7 +6,7 @@ import type { Metric } from "../../../../shared/contract/schema.ts";
 import { describeFields, type FieldDescription } from "../../../../shared/describe/fields.ts";
 import { conditionInWords, measureInWords } from "../../../../shared/describe/formula.ts";
 import { isProtected } from "../../../../shared/describe/names.ts";
-import { pathWith, resourcePath } from "../../paths.ts";
+import { pathWith, resourcePath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Badge, Notice } from "../components/notice.tsx";

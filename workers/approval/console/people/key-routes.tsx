@@ -1,9 +1,9 @@
 import { Hono } from "hono";
 import { SCOPES } from "../../../../shared/auth/caller.ts";
 import { perform } from "../../api/perform.ts";
-import { requirePerson } from "../../auth/require-person.ts";
-import type { AppContext, AppEnv } from "../../context.ts";
-import { Secret } from "../components/secret.tsx";
+import type { AppContext, AppEnv } from "../../http/request.ts";
+import { requirePerson } from "../../http/session.ts";
+import { Secret } from "../components/notice.tsx";
 import { countOf, dispatch, formOf, type Retry, render } from "../request.ts";
 import { ConnectionsPage } from "./connections-page.tsx";
 import { KeysPage } from "./keys-page.tsx";

@@ -1,6 +1,6 @@
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { OutputOf } from "../../../../shared/client/client.ts";
-import { personPath } from "../../paths.ts";
+import { personPath } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Checkbox, Field, Form } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";

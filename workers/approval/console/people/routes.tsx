@@ -1,11 +1,11 @@
 import { Hono } from "hono";
 import { attempt, refuse } from "../../../../shared/base/errors.ts";
 import { perform } from "../../api/perform.ts";
-import { requirePerson } from "../../auth/require-person.ts";
-import type { AppContext, AppEnv } from "../../context.ts";
-import { personPath } from "../../paths.ts";
+import { personPath } from "../../base/paths.ts";
+import type { AppContext, AppEnv } from "../../http/request.ts";
+import { requirePerson } from "../../http/session.ts";
 import type { Markup } from "../components/markup.ts";
-import { Secret } from "../components/secret.tsx";
+import { Secret } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { dispatch, formOf, type Retry, render } from "../request.ts";
 import { PeoplePage } from "./people-page.tsx";

@@ -2,7 +2,7 @@ import type { Person } from "../../../../shared/auth/person.ts";
 import type { OutputOf } from "../../../../shared/client/client.ts";
 import type { ProposalSummary } from "../../../../shared/client/operations/proposal.ts";
 import { ProposalState } from "../../../../shared/tools/proposal.ts";
-import { pathWith, proposalPath } from "../../paths.ts";
+import { pathWith, proposalPath } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Badge, Empty } from "../components/notice.tsx";

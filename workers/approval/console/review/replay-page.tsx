@@ -1,6 +1,6 @@
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { ProposalReplay } from "../../../../shared/client/operations/proposal.ts";
-import { contractPath, eventPath, proposalPath } from "../../paths.ts";
+import { contractPath, eventPath, proposalPath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import { LinkButton } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";

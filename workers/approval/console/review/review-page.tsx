@@ -1,13 +1,12 @@
 import type { PropsWithChildren } from "hono/jsx";
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { ProposalView } from "../../../../shared/client/operations/proposal.ts";
-import { proposalPath } from "../../paths.ts";
+import { proposalPath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
-import { ShortDigest } from "../components/digest.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Notice } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
-import { Exact, Prose } from "../components/value.tsx";
+import { Exact, Prose, ShortDigest } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
 import { Changes, PresentRows } from "./changes.tsx";
 import { Decision, type DecisionProps } from "./decision.tsx";

@@ -1,11 +1,10 @@
 import { Hono } from "hono";
 import { perform } from "../../api/perform.ts";
-import { requirePerson } from "../../auth/require-person.ts";
-import type { AppContext, AppEnv } from "../../context.ts";
-import { proposalPath } from "../../paths.ts";
+import { proposalPath } from "../../base/paths.ts";
+import type { AppContext, AppEnv } from "../../http/request.ts";
+import { requirePerson } from "../../http/session.ts";
 import type { Markup } from "../components/markup.ts";
-import { RefusalNotice } from "../components/notice.tsx";
-import { Secret } from "../components/secret.tsx";
+import { RefusalNotice, Secret } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { dispatch, type Fields, formOf, queryOf, type Retry, render } from "../request.ts";
 import { ApprovalsPage } from "./approvals-page.tsx";

@@ -4,11 +4,10 @@ import type {
   ProposalView,
 } from "../../../../shared/client/operations/proposal.ts";
 import type { ProposalState } from "../../../../shared/tools/proposal.ts";
-import type { Markup, Tone } from "../components/markup.ts";
+import { capitalized, type Markup, type Tone } from "../components/markup.ts";
 import { Badge, Notice } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Prose } from "../components/value.tsx";
-import { capitalized } from "../components/words.ts";
 
 const UNCHANGED = "This proposal changed nothing.";
 

@@ -1,0 +1,81 @@
+import { and, eq, gt, inArray, isNull, or, type SQL } from "drizzle-orm";
+import { type Caller, principalId } from "../../../shared/auth/caller.ts";
+import type { Person } from "../../../shared/auth/person.ts";
+import { OWN_ISSUER } from "../../../shared/auth/token.ts";
+import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
+import { apiKeys, people } from "../../../shared/ledger/tables/people.ts";
+import type { Env, Services } from "../base/services.ts";
+import { lostAccess } from "./access.ts";
+
+export type Key = typeof apiKeys.$inferSelect;
+
+/** The agent behind an API key's hash, or null if the key does not work. */
+export async function checkKey(services: Services, hash: string): Promise<Caller | null> {
+  const key = await findLiveKey(services, eq(apiKeys.hash, hash));
+  if (key?.kind !== "agent" || !key.tenant || !key.principal) return null;
+  const { tenant, principal: subject, ownerId: owner } = key;
+  return {
+    tenant,
+    principal: { id: principalId(OWN_ISSUER, subject), issuer: OWN_ISSUER, subject, owner },
+    scopes: key.scopes,
+    claims: { ...key.claims, tenant_id: tenant, sub: subject },
+    issuedByAmbit: true,
+    credential: { kind: "key", id: key.id },
+  };
+}
+
+/** A pipeline acts under its key's name, with no role. */
+export async function checkPipelineKey(
+  services: Services,
+  hash: string,
+): Promise<Person | undefined> {
+  const key = await findLiveKey(services, eq(apiKeys.hash, hash));
+  if (key?.kind !== "pipeline") return undefined;
+  return { id: key.id, name: key.name, identities: [], admin: false, roles: [] };
+}
+
+export async function findLiveKey(services: Services, which: SQL): Promise<Key | undefined> {
+  const isUnexpired = or(isNull(apiKeys.expiresAt), gt(apiKeys.expiresAt, services.now()));
+  const [key] = await services.ledger
+    .select()
+    .from(apiKeys)
+    .where(and(which, eq(apiKeys.state, "active"), isUnexpired));
+  if (!key) return undefined;
+  const accounts = await findAccounts(
+    services.ledger,
+    or(
+      inArray(people.id, [key.ownerId, key.madeBy ?? "", key.principal ?? ""]),
+      eq(people.principal, key.principal ?? ""),
+      eq(people.email, emailIn(key)),
+    ),
+  );
+  return whyStopped(services.env, key, accounts) ? undefined : key;
+}
+
+/**
+ * A key rests on the administrator who made it, and so saw its secret, and on the tenant of the
+ * person whom it names or to whom it was given. `accounts` holds at least those people.
+ */
+export function whyStopped(env: Env, key: Key, accounts: Account[]): string | undefined {
+  for (const account of accounts) {
+    const { id, principal, email } = account;
+    const isNamed = key.principal === id || key.principal === principal || emailIn(key) === email;
+    const isOwner = id === key.ownerId;
+    const isMaker = id === key.madeBy || (isOwner && key.kind === "pipeline");
+    if (!isNamed && !isOwner && !isMaker) continue;
+    // An administrator who owns a script's key only by having made it needs no role in its tenant.
+    const needsTenant = isNamed || (isOwner && !isMaker);
+    const loss = lostAccess(env, account, {
+      sinceMs: key.createdAt.getTime(),
+      resumesOnEnable: true,
+      admin: isMaker,
+      tenant: (needsTenant && key.tenant) || undefined,
+    });
+    if (loss) return `${account.name} ${loss}.`;
+  }
+  return undefined;
+}
+
+function emailIn({ principal }: Key): string {
+  return principal?.trim().toLowerCase() ?? "";
+}

@@ -1,0 +1,52 @@
+import type { Person } from "../../../shared/auth/person.ts";
+import { refuse } from "../../../shared/base/errors.ts";
+import { quote } from "../../../shared/base/words.ts";
+import { type Account, findAccount } from "../../../shared/ledger/people.ts";
+import type { Claimed } from "../../../shared/ledger/tables/people.ts";
+import type { Env, Services } from "../base/services.ts";
+
+type Names = Pick<Account, "id" | "principal" | "providerIdentity">;
+
+export function pinnedEmail(env: Env): string {
+  return (env.AMBIT_ADMIN_EMAIL ?? "").trim().toLowerCase();
+}
+
+/** Whether AMBIT_ADMIN_EMAIL names this account, which makes it an administrator whatever the ledger says. */
+export function isPinned(env: Env, account: Pick<Account, "email">): boolean {
+  return account.email === pinnedEmail(env);
+}
+
+export function isAdmin(env: Env, account: Account): boolean {
+  return account.admin || isPinned(env, account);
+}
+
+export function identitiesOf({ id, principal, providerIdentity }: Names): string[] {
+  return [id, principal, providerIdentity].filter((name) => name !== null);
+}
+
+/** The person behind an account, with any roles from claims. Undefined if it is disabled. */
+export function personOf(env: Env, account: Account, claimed?: Claimed | null): Person | undefined {
+  if (account.disabled) return undefined;
+  const claimedRoles = claimed?.roles.map((role) => ({ tenant: claimed.tenant, role })) ?? [];
+  return {
+    id: account.id,
+    name: account.name,
+    email: account.email ?? undefined,
+    identities: identitiesOf(account),
+    admin: isAdmin(env, account),
+    roles: [...account.roles, ...claimedRoles],
+  };
+}
+
+/** A person by id, email or principal, with their granted roles only. Undefined if disabled. */
+export async function findPerson(services: Services, name: string): Promise<Person | undefined> {
+  const account = await findAccount(services.ledger, name);
+  return account && personOf(services.env, account);
+}
+
+export async function requireAccount({ ledger }: Services, name: string): Promise<Account> {
+  return (
+    (await findAccount(ledger, name)) ??
+    refuse("NOT_FOUND", `No person is registered as ${quote(name)}.`, "See `ambit users list`.")
+  );
+}

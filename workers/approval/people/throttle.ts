@@ -1,0 +1,52 @@
+import { inArray, sql } from "drizzle-orm";
+import { digest } from "../../../shared/base/digest.ts";
+import { refuse } from "../../../shared/base/errors.ts";
+import { plural } from "../../../shared/base/words.ts";
+import { throttles } from "../../../shared/ledger/tables/people.ts";
+import { fromNow, MINUTE_MS, type Services } from "../base/services.ts";
+
+const WINDOW_MS = 15 * MINUTE_MS;
+
+export interface Limit {
+  counts: string[];
+  most: number;
+}
+
+/**
+ * Counts an attempt before it is made, so that parallel ones cannot slip past. The first full limit
+ * refuses it and the later ones are not charged: put the narrowest first.
+ */
+export async function throttle(services: Services, limits: Limit[]): Promise<void> {
+  const now = services.now();
+  const over = sql`${throttles.expiresAt} <= ${now.toISOString()}`;
+  for (const { counts, most } of limits) {
+    const [window] = await services.ledger
+      .insert(throttles)
+      .values({ key: digest(counts), count: 1, expiresAt: fromNow(services, WINDOW_MS) })
+      .onConflictDoUpdate({
+        target: throttles.key,
+        set: {
+          count: sql`case when ${over} then 1 else ${throttles.count} + 1 end`,
+          expiresAt: sql`case when ${over} then excluded.expires_at else ${throttles.expiresAt} end`,
+        },
+      })
+      .returning();
+    if (window && window.count > most) refuseFor(window.expiresAt.getTime() - now.getTime());
+  }
+}
+
+/** Takes a successful attempt off the counts, so that only failures add up. */
+export async function refund({ ledger }: Services, limits: Limit[]): Promise<void> {
+  const keys = limits.map(({ counts }) => digest(counts));
+  await ledger
+    .update(throttles)
+    .set({ count: sql`greatest(${throttles.count} - 1, 0)` })
+    .where(inArray(throttles.key, keys));
+}
+
+function refuseFor(waitMs: number): never {
+  const wait = plural(Math.ceil(waitMs / MINUTE_MS), "minute");
+  return refuse("RATE_LIMITED", "There were too many attempts.", `Try again in ${wait}.`, {
+    retry_after_ms: waitMs,
+  });
+}

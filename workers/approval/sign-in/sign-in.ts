@@ -1,0 +1,114 @@
+import { and, eq, sql } from "drizzle-orm";
+import { newEvent, systemActor } from "../../../shared/audit/event.ts";
+import { hashKey, newSecret } from "../../../shared/auth/keys.ts";
+import { passwordMatches, sameSecret } from "../../../shared/auth/password.ts";
+import { refuse } from "../../../shared/base/errors.ts";
+import { Email } from "../../../shared/client/operations/people.ts";
+import { recordEvent } from "../../../shared/ledger/events.ts";
+import { type Account, ensureAccount, findAccounts } from "../../../shared/ledger/people.ts";
+import { type Claimed, people, sessions } from "../../../shared/ledger/tables/people.ts";
+import { recordAct } from "../base/record.ts";
+import { fromNow, HOUR_MS, type Services } from "../base/services.ts";
+import { type AppContext, addressOf } from "../http/request.ts";
+import { writeCookie } from "../http/session.ts";
+import { isPinned, pinnedEmail } from "../people/people.ts";
+import { providerOf } from "../people/provider.ts";
+import { passwordTags } from "../people/sessions.ts";
+import { refund, throttle } from "../people/throttle.ts";
+
+const SESSION_MS = 12 * HOUR_MS;
+
+/** Gives the browser a new session. A secret that it brought along is never reused. */
+export async function signIn(
+  c: AppContext,
+  account: Account,
+  method: "password" | "provider",
+  claimed?: Claimed,
+): Promise<void> {
+  const { services } = c.var;
+  const secret = newSecret("session");
+  const usedAdminPassword = method === "password" && isPinned(services.env, account);
+  const inClaimedTenant = and(
+    eq(sessions.personId, account.id),
+    sql`${sessions.claimed} ->> 'tenant' = ${claimed?.tenant ?? ""}`,
+  );
+  await services.ledger.batch([
+    services.ledger.insert(sessions).values({
+      hash: hashKey(secret),
+      kind: "browser",
+      personId: account.id,
+      claimed,
+      passwordTag: usedAdminPassword ? passwordTags(services.env)[0] : null,
+      expiresAt: fromNow(services, SESSION_MS),
+    }),
+    // A role that the provider has taken away must not live on in an older session.
+    ...(claimed ? [services.ledger.update(sessions).set({ claimed }).where(inClaimedTenant)] : []),
+    recordAct(
+      { services, person: account },
+      { kind: "person.signed_in", subject: account.id, details: { method, claimed } },
+    ),
+  ]);
+  writeCookie(c, "session", secret, SESSION_MS);
+}
+
+/** An unknown email, a wrong password and a disabled person all get the same refusal. */
+export async function signInWithPassword(c: AppContext, form: URLSearchParams): Promise<void> {
+  const { services } = c.var;
+  const email = Email.safeParse(form.get("email")).data ?? "";
+  const address = addressOf(c);
+  // The limit for one address is far below the account's, so one guesser cannot lock its owner out.
+  const limits = [
+    { counts: ["password", email, address], most: 10 },
+    { counts: ["password from", address], most: 50 },
+    { counts: ["password for", email], most: 100 },
+  ];
+  await throttle(services, limits);
+
+  const account = await accountByEmail(services, email);
+  const matches = await isPasswordOf(services, account, form.get("password") ?? "");
+  if (!account || !matches || account.disabled) {
+    await recordFailure(services, account);
+    refuse("NOT_ALLOWED", "That email and password do not match.", "Check both and try again.");
+  }
+  await refund(services, limits);
+  await signIn(c, account, "password");
+}
+
+/**
+ * Only a real account's failure is kept, so that its throttle bounds the trail. The statement is
+ * sent either way, or the time taken would tell who has one.
+ */
+async function recordFailure(services: Services, account: Account | undefined): Promise<void> {
+  const event = newEvent(services, {
+    kind: "person.sign_in_failed",
+    actor: systemActor("sign-in"),
+    outcome: "NOT_ALLOWED",
+    subject: account?.id,
+    details: { method: "password" },
+  });
+  await recordEvent(services.ledger, event, account ? sql`true` : sql`false`);
+}
+
+/** The first administrator needs no registration. */
+export async function accountByEmail(
+  services: Services,
+  email: string,
+): Promise<Account | undefined> {
+  const { ledger, env } = services;
+  const [account] = await findAccounts(ledger, eq(people.email, email));
+  if (account || email === "" || email !== pinnedEmail(env)) return account;
+  const made = await ensureAccount(ledger, email, services.now());
+  return made.email === email ? made : undefined;
+}
+
+async function isPasswordOf(
+  { env }: Services,
+  account: Account | undefined,
+  password: string,
+): Promise<boolean> {
+  const matchesStored = await passwordMatches(password, account?.passwordHash ?? null);
+  if (!account || !isPinned(env, account)) return matchesStored && !providerOf(env);
+  // A secret that was piped in often ends in a line break, which no form can send.
+  const secret = (env.AMBIT_ADMIN_PASSWORD ?? "").trim();
+  return secret !== "" && sameSecret(password.trim(), secret);
+}

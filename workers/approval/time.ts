@@ -1,9 +1,0 @@
-import type { Services } from "./services.ts";
-
-export const MINUTE_MS = 60_000;
-export const HOUR_MS = 60 * MINUTE_MS;
-export const DAY_MS = 24 * HOUR_MS;
-
-export function fromNow(services: Services, durationMs: number): Date {
-  return new Date(services.now().getTime() + durationMs);
-}
