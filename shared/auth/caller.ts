@@ -50,7 +50,9 @@ const ADDRESS_CLAIMS = ["email", "preferred_username", "upn", "sub"];
  * What an outside token calls its human, who may never have signed in through its issuer. None of
  * it is proof, so it may bar a person from approving and must never let one in.
  */
-export function aliasesOf({ principal, claims, issuedByAmbit }: Caller): string[] {
+export function aliasesOf({ principal, claims, issuedByAmbit, credential }: Caller): string[] {
+  // A key that was made in a person's name before they were registered has its maker as its owner.
+  if (credential.kind === "key") return [principal.subject, principal.subject.trim().toLowerCase()];
   if (issuedByAmbit) return [];
   const addresses = ADDRESS_CLAIMS.flatMap((claim) => Id.safeParse(claims[claim]).data ?? [])
     .filter((name) => name.includes("@"))

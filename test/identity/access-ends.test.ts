@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { authenticate } from "../../shared/auth/authenticate.ts";
+import { aliasesOf } from "../../shared/auth/caller.ts";
 import { trustedIssuers } from "../../shared/auth/issuers.ts";
 import { hashKey } from "../../shared/auth/keys.ts";
 import { signAgentToken } from "../../shared/auth/sign.ts";
@@ -232,6 +233,18 @@ test("a key that has stopped is listed with the cause, and one that has ended ca
     stopped_because: `${dana.email} lost their last role in the tenant.`,
   });
   await expect(admin.resumeKey({ id })).rejects.toMatchObject(refusedWith("CONFLICT"));
+});
+
+test("a key made in a person's name before they were registered is theirs not to approve, and ends with them", async () => {
+  const { admin, services } = approval;
+  const { secret } = await admin.createKey({ tenant: "7", principal: "Late@example.com" });
+  const late = await admin.addPerson({
+    email: "late@example.com",
+    roles: [{ tenant: "7", role: "manager" }],
+  });
+  expect(aliasesOf(await checkKey(services, hashKey(secret)))).toContain(late.email);
+  await admin.revokeRole(role(late, "manager"));
+  expect(await checkKey(services, hashKey(secret))).toBeNull();
 });
 
 async function withSetting(name, value, work) {

@@ -35,6 +35,7 @@ export function agent(tenant = "acme", subject = "agent"): Caller {
     scopes: ["ambit.read", "ambit.propose"],
     claims: { tenant_id: tenant, sub: subject },
     issuedByAmbit: true,
+    credential: { kind: "token" },
   };
 }
 
