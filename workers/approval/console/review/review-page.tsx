@@ -43,8 +43,8 @@ export function ReviewPage(props: PropsWithChildren<DecisionProps & { person?: P
       <div class="columns">
         <div class="stack">
           <RequestCard proposal={proposal} />
-          <Changes proposal={proposal} />
           <TriggersNotice proposal={proposal} />
+          <Changes proposal={proposal} />
           <PresentRows proposal={proposal} />
           <ReceiptCard receipt={proposal.receipt} />
         </div>
@@ -138,7 +138,7 @@ function TriggersNotice({ proposal }: { proposal: ProposalView }): Markup | null
         )}{" "}
         {operation === "delete"
           ? "If a trigger would change other rows too, nothing is deleted."
-          : "A trigger can change other columns and other rows. If it would store another value than one shown here, nothing is changed."}
+          : "A trigger can change other columns and other rows. If it would store another value than one shown below, nothing is changed."}
       </p>
       {adjustable.length > 0 && (
         <p>
