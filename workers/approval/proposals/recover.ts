@@ -10,8 +10,8 @@ import { advance } from "./apply.ts";
 import { appliesItself, isInDoubt, isOverdue } from "./lifecycle.ts";
 import { findProposal, tryMove } from "./store.ts";
 
-/** A run stays within 1,000 requests, of which a commit can take 25. The next takes what is left. */
-const MAX_PER_RUN = { commits: 25, expiries: 100 };
+/** A run stays within 1,000 requests, of which a commit can take 40. The next takes what is left. */
+const MAX_PER_RUN = { commits: 20, expiries: 100 };
 const SPENDING_KEPT_MS = 7 * DAY_MS;
 
 /** The cron handler's work: expire what is overdue, and finish what a request left undone. */
