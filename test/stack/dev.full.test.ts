@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { freePortPair, isFree } from "../../cli/stack/ports.ts";
 import { DEMO } from "../../examples/billing/demo.ts";
+import { receiptsScript } from "../../shared/sql/write/receipts.ts";
 import { testAgent } from "../support/agent.ts";
 import { runCli, scratchFolder } from "../support/cli.ts";
 import { createDatabase } from "../support/databases.ts";
@@ -98,13 +99,18 @@ test("SIGKILL in the middle of commits loses nothing and repeats nothing", async
   const { database, flags } = await demoOnPostgres();
   // Writers queue behind a lock that the test holds: some in their statement, which the kill will
   // roll back, and some in their COMMIT, which will go through with nobody left to hear of it.
+  // A commit runs its rows' deferred triggers early, so the one that waits is on the receipt.
   await database.sql(`
     create function wait() returns trigger language plpgsql as $$
       begin set local lock_timeout = 0; perform pg_advisory_xact_lock_shared(1); return new; end $$;
     create trigger in_statement before update on customers
       for each row when (new.id % 3 = 1) execute function wait();
-    create constraint trigger in_commit after update on customers initially deferred
-      for each row when (new.id % 3 = 2) execute function wait();
+    ${receiptsScript("postgres", database.roles.writer)}
+    create function defer() returns trigger language plpgsql as $$
+      begin set constraints all deferred; return new; end $$;
+    create trigger defer before insert on ambit.receipts for each row execute function defer();
+    create constraint trigger in_commit after insert on ambit.receipts initially deferred
+      for each row when ((new.row_versions -> 0 ->> 'id')::int % 3 = 2) execute function wait();
     select pg_advisory_lock(1)`);
   const first = await startDev(flags);
   const { proposals, approve } = await proposeSeats(first, 9);

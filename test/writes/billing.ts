@@ -3,7 +3,7 @@ import { CONTEXT, type Desk, openDesk } from "./desk.ts";
 
 /* One schema and contract with every kind of write, for the suites that each engine runs. */
 
-/** Holds open the commit that inserts a red tag, so that its rivals overlap with it. */
+/** Holds open the transaction that inserts a red tag, so that its rivals overlap with it. */
 const LINGER = {
   mysql:
     "create trigger linger after insert on tags for each row do sleep((new.name = 'red') * 0.3)",
