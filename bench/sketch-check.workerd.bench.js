@@ -1,6 +1,6 @@
 // 100 new cells against 4,000 stored: the check alone, and a whole call that loads and stores too.
 import { expect, test } from "vitest";
-import { decide } from "../shared/release/protection/decide.ts";
+import { decide } from "../shared/query/release/protection/decide.ts";
 import { withTenant } from "../test/budget/harness.ts";
 import { sketchOf } from "../test/protection/questions.ts";
 import { seeded } from "../test/support/random.ts";

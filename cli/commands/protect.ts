@@ -1,11 +1,12 @@
 import type { Command } from "commander";
 import { attempt, refuse } from "../../shared/base/errors.ts";
+import { isNumeric } from "../../shared/base/value.ts";
 import { choices, quote } from "../../shared/base/words.ts";
 import type { ActiveContract } from "../../shared/client/operations/contract.ts";
 import { buildModel } from "../../shared/contract/model.ts";
-import { Fields } from "../../shared/plan/fields.ts";
-import { isNumeric } from "../../shared/plan/query.ts";
-import { findResource } from "../../shared/plan/resolve.ts";
+import { findResource } from "../../shared/query/fields/resources.ts";
+import { Paths } from "../../shared/query/plan/paths.ts";
+import { shownType } from "../../shared/query/tree/types.ts";
 import { type ConnectOptions, connect } from "../api/connect.ts";
 import { collect, operatorCommand } from "../command.ts";
 import { protect, redactedTemplate, type Slot } from "../contract/protect.ts";
@@ -85,8 +86,8 @@ async function typeOf(
 ): Promise<"string" | "number" | "boolean"> {
   if (!active || !isOwn) return "string";
   const { boundaries } = buildModel(active.contract, active.lock);
-  const found = await attempt(
-    () => new Fields(findResource([...boundaries.values()], from)).find(field).value.type,
+  const found = await attempt(() =>
+    shownType(new Paths(findResource([...boundaries.values()], from)).find(field)),
   );
   if (!found.ok) return "string";
   if (found.value === "boolean") return "boolean";

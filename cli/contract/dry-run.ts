@@ -9,12 +9,12 @@ import { findWrite, patchedColumns, type Write } from "../../shared/change/write
 import { parseArguments } from "../../shared/contract/arguments.ts";
 import type { Boundary, Capability, Model } from "../../shared/contract/model.ts";
 import { toolName } from "../../shared/contract/schema.ts";
-import { type Parser, SqlArguments, sqlQuestion } from "../../shared/query-sql/translate.ts";
-import { runQuery } from "../../shared/read/run.ts";
+import { checkScope } from "../../shared/query/passes/ownership.ts";
+import { runQuery } from "../../shared/query/run.ts";
+import { type Parser, sqlQuestion } from "../../shared/query/sql/translate.ts";
 import type { Source } from "../../shared/source/source.ts";
-import { checkScope } from "../../shared/sql/scope.ts";
 import { capabilityDenial, explorerDenial, openBoundaries } from "../../shared/tools/access.ts";
-import { parseInput } from "../../shared/tools/input.ts";
+import { parseInput, SqlArguments } from "../../shared/tools/input.ts";
 import {
   explorableBoundaries,
   exploringQuestion,

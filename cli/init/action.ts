@@ -1,4 +1,5 @@
 import { refuse } from "../../shared/base/errors.ts";
+import { isNumeric } from "../../shared/base/value.ts";
 import { choices } from "../../shared/base/words.ts";
 import { BUILT_IN_ARGS } from "../../shared/contract/arguments.ts";
 import { scopeKeys } from "../../shared/contract/grants.ts";
@@ -6,7 +7,6 @@ import type { Column } from "../../shared/contract/lock.ts";
 import { printLine, printName } from "../../shared/contract/print.ts";
 import type { BoundarySpec, Contract, ResourceSpec } from "../../shared/contract/schema.ts";
 import { MAX_ENUM_VALUES } from "../../shared/contract/size.ts";
-import { isNumeric } from "../../shared/plan/query.ts";
 import type { CatalogTable } from "../../shared/source/catalog/catalog.ts";
 import { claimName, snakeCase } from "./names.ts";
 import { listLines } from "./print-draft.ts";

@@ -1,5 +1,5 @@
+import { isNumeric, isTime } from "../../shared/base/value.ts";
 import type { Column } from "../../shared/contract/lock.ts";
-import { isNumeric, isTime } from "../../shared/plan/query.ts";
 import { type Draft, likelyScope } from "./draft.ts";
 import { marksDeletion, printedNames, referentOf } from "./names.ts";
 import { isCategory } from "./sensitive.ts";

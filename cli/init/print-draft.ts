@@ -1,7 +1,7 @@
+import { isTime } from "../../shared/base/value.ts";
 import { formatContract } from "../../shared/contract/compiler/format.ts";
 import type { Column } from "../../shared/contract/lock.ts";
 import { isPrintable, printComment, printLine, printName } from "../../shared/contract/print.ts";
-import { isTime } from "../../shared/plan/query.ts";
 import { type Aggregated, aggregated } from "./aggregates.ts";
 import { type Draft, isProtected, likelyScope, reasonToWait } from "./draft.ts";
 import { claimName, marksDeletion, printedNames, snakeCase } from "./names.ts";

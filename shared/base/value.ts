@@ -15,6 +15,14 @@ export const ValueType = z.enum([
 ]);
 export type ValueType = z.infer<typeof ValueType>;
 
+export function isNumeric(type: ValueType): boolean {
+  return type === "integer" || type === "decimal" || type === "float";
+}
+
+export function isTime(type: ValueType): boolean {
+  return type === "date" || type === "timestamp";
+}
+
 /** An exact value as it travels in JSON: decimals, and integers beyond 2^53, are strings. */
 export type Value = string | number | boolean | null | Value[];
 

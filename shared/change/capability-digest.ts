@@ -1,6 +1,5 @@
 import { digest } from "../base/digest.ts";
-import { type Capability, columnOf, type Resource } from "../contract/model.ts";
-import { scopeLinks } from "../plan/uses.ts";
+import { type Capability, columnOf, type Resource, scopeLinks } from "../contract/model.ts";
 import { columnsToRead } from "./build.ts";
 import { writtenLinks } from "./links.ts";
 import { rolesOf } from "./terms.ts";

@@ -1,12 +1,11 @@
 import { attemptSync, refuse } from "../base/errors.ts";
+import { isNumeric, isTime } from "../base/value.ts";
 import { choices } from "../base/words.ts";
 import { scopeKeys } from "../contract/grants.ts";
-import { columnOf, type Model } from "../contract/model.ts";
+import { columnOf, type Model, scopeLinks } from "../contract/model.ts";
 import type { Literal } from "../contract/schema.ts";
-import { isNumeric, isTime } from "../plan/query.ts";
-import { scopeLinks } from "../plan/uses.ts";
-import { conditionsSql } from "../sql/scope.ts";
 import { writeDialectOf } from "../sql/write/dialect.ts";
+import { conditionsSql } from "../sql/write/parts.ts";
 import { changedColumns, columnsToRead, isRestorable, proposalIdFor } from "./build.ts";
 import { sharesScope, writtenLinks } from "./links.ts";
 import { storedValue } from "./stored-value.ts";

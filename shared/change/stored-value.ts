@@ -8,7 +8,7 @@ import { choices, plural, quote } from "../base/words.ts";
 import type { Column } from "../contract/lock.ts";
 import { columnOf, type Resource } from "../contract/model.ts";
 import type { Literal } from "../contract/schema.ts";
-import { literalFor, readLiteral } from "../plan/literal.ts";
+import { literalFor, readLiteral } from "../query/tree/literal.ts";
 import { writeDialectOf } from "../sql/write/dialect.ts";
 import { decimalsOf } from "./amounts.ts";
 

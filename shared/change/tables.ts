@@ -1,8 +1,8 @@
 import { scopeKeys } from "../contract/grants.ts";
 import type { SourceLock } from "../contract/lock.ts";
 import type { Resource } from "../contract/model.ts";
-import type { TableUse } from "../plan/query.ts";
-import { scopeLinks } from "../plan/uses.ts";
+import { scopeLinks } from "../contract/model.ts";
+import type { TableUse } from "../query/tree/query.ts";
 import { columnsToRead } from "./build.ts";
 import { writtenLinks } from "./links.ts";
 import {

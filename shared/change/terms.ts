@@ -1,7 +1,7 @@
 import type { ValueType } from "../base/value.ts";
+import { isNumeric } from "../base/value.ts";
 import { approvalRoles, scopeKeys } from "../contract/grants.ts";
 import { columnOf } from "../contract/model.ts";
-import { isNumeric } from "../plan/query.ts";
 import { type ChangeSet, columnsIn } from "./change-set.ts";
 import { writtenLinks } from "./links.ts";
 import { receiptColumns, settableColumns, versionColumn, type Write } from "./write.ts";

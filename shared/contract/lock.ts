@@ -181,3 +181,14 @@ export function findTable<T extends Table>(
 export function isWithin(key: string[], columns: string[]): boolean {
   return key.every((column) => columns.includes(column));
 }
+
+const MEMBER_ESCAPES: Record<string, string> = { "0": "\0", n: "\n", r: "\r" };
+
+/** The members that a type such as `enum('a','b')` or `set('a','b')` lists, in order. */
+export function membersOf(native: string): string[] {
+  return [...native.matchAll(/'((?:[^']|'')*)'/g)].map(([, member = ""]) =>
+    member
+      .replaceAll("''", "'")
+      .replace(/\\(.)/gs, (_, letter) => MEMBER_ESCAPES[letter] ?? letter),
+  );
+}

@@ -91,6 +91,14 @@ export function columnOf(resource: Resource, name: string): Column {
   return present(column, `column ${name} of ${resource.name} in the lock`);
 }
 
+/** The links through which a resource's rows belong to a tenant or a principal. */
+export function scopeLinks({ spec, links }: Resource): Link[] {
+  const names = [spec.tenant, spec.principal].flatMap((rule) =>
+    rule?.mode === "through" ? [rule.relationship] : [],
+  );
+  return [...new Set(names)].map((name) => present(links.get(name), `the relationship ${name}`));
+}
+
 /** The resource with these columns as unrestricted fields, for plans that Ambit itself writes. */
 export function exposing(resource: Resource, columns: Iterable<string>): Resource {
   const fields = new Map(resource.fields);

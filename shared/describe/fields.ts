@@ -2,10 +2,10 @@ import { present } from "../base/assert.ts";
 import type { ValueType } from "../base/value.ts";
 import { columnOf, type Field, type Resource } from "../contract/model.ts";
 import type { FieldUse, Literal } from "../contract/schema.ts";
-import { Fields } from "../plan/fields.ts";
-import { EVERY_USE } from "../plan/operand.ts";
+import { EVERY_USE, isProtected, partsOf, readableNames } from "../query/fields/field.ts";
+import { shownType, shownTypeOf } from "../query/tree/types.ts";
 import { expressionInWords } from "./formula.ts";
-import { clip, isProtected } from "./names.ts";
+import { clip } from "./names.ts";
 import { sentBytes } from "./page.ts";
 
 const MAX_TEXT_BYTES = 500;
@@ -32,16 +32,17 @@ export interface FieldDescription {
 
 export function describeFields(resource: Resource): FieldDescription[] {
   if (isProtected(resource)) return protectedFields(resource);
-  const visible = new Set(resource.fields.keys());
+  const visible = new Set(readableNames(resource));
   return [
     ...[...resource.fields].map(([name, field]) => describeField(name, field)),
     ...resource.spec.derived.map(({ name, expression }): FieldDescription => {
       const spec = resource.spec.fields.find(({ column }) => column === name);
       const is = clip(expressionInWords(expression, visible), MAX_TEXT_BYTES);
-      const { value, uses, withheld } = new Fields(resource).find(name);
+      const { value, rights } = partsOf({ alias: "t", resource }, name);
+      const { uses, withheld } = rights;
       const only = uses.length < EVERY_USE.length ? [...uses] : undefined;
       const limits = { only, withheld: withheld || undefined };
-      return { name, type: value.type, is, ...(spec && notesOf(spec)), ...limits };
+      return { name, type: shownType(value), is, ...(spec && notesOf(spec)), ...limits };
     }),
   ];
 }
@@ -49,7 +50,7 @@ export function describeFields(resource: Resource): FieldDescription[] {
 function describeField(name: string, { column, spec, withheld }: Field): FieldDescription {
   return {
     name,
-    type: column.type,
+    type: shownTypeOf(column),
     format: ["uuid", "other"].includes(column.textKind ?? "") ? column.native : undefined,
     nullable: column.nullable || undefined,
     ...notesOf(spec),

@@ -1,4 +1,5 @@
 import type { Boundary, Link, Resource } from "../contract/model.ts";
+import { isProtected, readableNames } from "../query/fields/field.ts";
 
 /** Long enough for any honest description, and short enough that one entry always fits a page. */
 const MAX_TEXT_BYTES = 1200;
@@ -9,15 +10,11 @@ export function planName(resource: Resource, boundaries: Boundary[]): string {
   return isShared ? `${resource.boundary.spec.name}.${resource.name}` : resource.name;
 }
 
-export function isProtected({ spec }: Resource): boolean {
-  return (spec.protection?.minGroupSize ?? 1) > 1;
-}
-
 /** The names that a plan on this resource may use, with no path in front. */
 export function fieldNames(resource: Resource): string[] {
-  const { protection, derived } = resource.spec;
+  const { protection } = resource.spec;
   if (protection && isProtected(resource)) return [...protection.groups, ...protection.measures];
-  return [...resource.fields.keys(), ...derived.map(({ name }) => name)];
+  return readableNames(resource);
 }
 
 /** The many-to-one links that a plan may follow. A protected resource has only its listed paths. */

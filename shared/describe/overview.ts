@@ -1,14 +1,7 @@
 import type { Boundary, Resource } from "../contract/model.ts";
 import { BOUNDARY_DEFAULTS } from "../contract/schema.ts";
-import {
-  clip,
-  fieldNames,
-  isProtected,
-  openChildren,
-  openLinks,
-  pieces,
-  planName,
-} from "./names.ts";
+import { isProtected } from "../query/fields/field.ts";
+import { clip, fieldNames, openChildren, openLinks, pieces, planName } from "./names.ts";
 import { type Description, type Entry, PAGE_BYTES, sentBytes } from "./page.ts";
 
 const SUMMARY_BYTES = 100;

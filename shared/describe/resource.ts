@@ -1,10 +1,11 @@
 import type { Boundary, Link, Resource } from "../contract/model.ts";
 import type { Metric } from "../contract/schema.ts";
-import { joinInWords } from "../plan/steps/joins.ts";
+import { isProtected } from "../query/fields/field.ts";
+import { joinInWords } from "../query/steps/join-rules.ts";
 import { examplePlan } from "./example-plan.ts";
 import { describeFields } from "./fields.ts";
 import { measureInWords } from "./formula.ts";
-import { clip, fieldNames, isProtected, openChildren, openLinks, planName } from "./names.ts";
+import { clip, fieldNames, openChildren, openLinks, planName } from "./names.ts";
 import type { Description, Entry } from "./page.ts";
 
 /** A linked resource's own page has the rest. */

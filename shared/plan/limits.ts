@@ -38,7 +38,8 @@ export const PLAN_LIMITS = {
   seriesSteps: 10_000,
   /** How many stored or given texts one computed text may be as long as. */
   textGrowth: 100,
-  zoneConversions: 1000,
+  /** The nodes of one formula in the tree, where an operator may use an argument twice. */
+  formulaParts: 20_000,
   /** Rows times outputs, where all rows are worked on in a Worker's memory. */
   heldValues: 200_000,
   /** Whatever the contract allows, so that one answer leaves most of a Worker's memory free. */

@@ -3,7 +3,7 @@ import { toDotPath } from "zod/v4/core";
 import { refuse } from "../base/errors.ts";
 import { flag, fromJsonText, list, number, object, word } from "./forgiving.ts";
 import { PLAN_LIMITS } from "./limits.ts";
-import { Steps } from "./steps/schema.ts";
+import { Steps } from "./steps.ts";
 import { BUCKETS, CALCULATIONS, DERIVATIONS, MEASURES, OPERATORS } from "./vocabulary.ts";
 
 export { PLAN_JSON_SCHEMA, STEPPED_PLAN_JSON_SCHEMA } from "./json-schema.ts";

@@ -76,3 +76,6 @@ export const CALCULATIONS = [
   "moving_average",
 ] as const;
 export type CalculationFn = (typeof CALCULATIONS)[number];
+
+/** Each gives the value of one row, or of two, so a protected resource allows none of them. */
+export const SINGLING_MEASURES = ["min", "max", "median", "percentile"];

@@ -1,6 +1,6 @@
 import { quote } from "../base/words.ts";
 import type { Filter, FilterValue, Group, Measure, Operator, Plan } from "./schema.ts";
-import { stepsInWords } from "./steps/words.ts";
+import { stepsInWords } from "./step-words.ts";
 
 const MAX_LISTED_VALUES = 5;
 

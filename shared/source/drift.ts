@@ -7,6 +7,7 @@ import {
   fitsWireType,
   isWithin,
   type Lock,
+  membersOf,
   type SchemaChange,
   type SourceLock,
   type Table,
@@ -15,7 +16,6 @@ import {
 import { type Catalog, type CatalogTable, readCatalog } from "./catalog/catalog.ts";
 import { typeArguments } from "./catalog/facts.ts";
 import type { Source } from "./source.ts";
-import { membersOf } from "./values.ts";
 
 const WIDENS_DELETE = "would now widen a delete";
 

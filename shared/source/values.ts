@@ -78,14 +78,3 @@ function decodeArray(text: string, decodeElement: (text: string) => Value): Valu
   }
   return outermost[0] ?? [];
 }
-
-const MEMBER_ESCAPES: Record<string, string> = { "0": "\0", n: "\n", r: "\r" };
-
-/** The members that a type such as `enum('a','b')` or `set('a','b')` lists, in order. */
-export function membersOf(native: string): string[] {
-  return [...native.matchAll(/'((?:[^']|'')*)'/g)].map(([, member = ""]) =>
-    member
-      .replaceAll("''", "'")
-      .replace(/\\(.)/gs, (_, letter) => MEMBER_ESCAPES[letter] ?? letter),
-  );
-}

@@ -1,7 +1,7 @@
 import { refuse } from "../base/errors.ts";
 import type { Drift } from "../contract/lock.ts";
 import type { Boundary } from "../contract/model.ts";
-import type { TableUse } from "../plan/query.ts";
+import type { TableUse } from "../query/tree/query.ts";
 
 /** Stops a call that depends on something which has changed. It names only a column that `isShown`. */
 export function refuseDrifted(

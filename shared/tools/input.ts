@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
 import { refuse } from "../base/errors.ts";
+import { object } from "../plan/forgiving.ts";
 
 /** Text, for which a model may have sent a number. */
 export function text(maxLength: number): z.ZodType<string> {
@@ -20,3 +21,8 @@ export function parseInput<T>(schema: z.ZodType<T>, input: unknown, name?: strin
   });
   return refuse("INVALID_ARGUMENTS", problems.join(" "), "Follow the tool's input schema.");
 }
+
+export const SqlArguments = object({
+  sql: z.string("must be text"),
+  cursor: text(4000).optional(),
+});

@@ -9,10 +9,11 @@ import {
   type Resource,
 } from "../contract/model.ts";
 import type { PlanBody } from "../contract/schema.ts";
-import type { Query } from "../plan/query.ts";
-import { findResource, resolvePlan } from "../plan/resolve.ts";
-import { bindPlan } from "../plan/saved.ts";
 import { type Plan, parsePlan } from "../plan/schema.ts";
+import { findResource } from "../query/fields/resources.ts";
+import { bindPlan } from "../query/plan/saved.ts";
+import { resolvePlan } from "../query/resolve.ts";
+import type { Query } from "../query/tree/query.ts";
 
 /** What a read asks, whichever tool it came through. */
 export interface Question {

@@ -5,8 +5,8 @@ import { describeAll } from "../../shared/describe/overview.ts";
 import { type Description, pageOf } from "../../shared/describe/page.ts";
 import { describeResource } from "../../shared/describe/resource.ts";
 import { searchCatalog } from "../../shared/describe/search.ts";
-import { resolvePlan } from "../../shared/plan/resolve.ts";
 import { parsePlan } from "../../shared/plan/schema.ts";
+import { resolvePlan } from "../../shared/query/resolve.ts";
 
 const WIDE = Array.from({ length: 300 }, (_, n) => `column_${n}`);
 const NAMES = [...Array.from({ length: 499 }, (_, n) => `table_${n}`), "invoice_lines"];

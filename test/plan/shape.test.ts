@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { describe, expect, test } from "vitest";
+import { zoneHistory } from "../../shared/base/zones.ts";
 import { redactPlan } from "../../shared/plan/redact.ts";
-import { bindPlan, samplePlan } from "../../shared/plan/saved.ts";
 import { parsePlan, STEPPED_PLAN_JSON_SCHEMA } from "../../shared/plan/schema.ts";
 import { planInWords } from "../../shared/plan/words.ts";
-import { zoneHistory } from "../../shared/plan/zones.ts";
+import { bindPlan, samplePlan } from "../../shared/query/plan/saved.ts";
 import { randomPlan } from "./oracle/generate.ts";
 import { seeded } from "./oracle/random.ts";
 import { BOUNDARIES } from "./oracle/world.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { decide } from "../../shared/release/protection/decide.ts";
-import { combine, distance, sketchId } from "../../shared/release/protection/sketch.ts";
-import { Effort, SketchIndex } from "../../shared/release/protection/sketch-index.ts";
+import { decide } from "../../shared/query/release/protection/decide.ts";
+import { combine, distance, sketchId } from "../../shared/query/release/protection/sketch.ts";
+import { Effort, SketchIndex } from "../../shared/query/release/protection/sketch-index.ts";
 import { seeded } from "../support/random.ts";
 import { disclosureOf, MEASURES, mix, sketchOf } from "./questions.ts";
 

@@ -1,4 +1,4 @@
-import { SKETCH_BUCKETS } from "../../shared/release/protection/disclosure.ts";
+import { SKETCH_BUCKETS } from "../../shared/query/release/protection/disclosure.ts";
 
 /** Stands in for the keyed hashes that the database works out. */
 export function mix(number) {

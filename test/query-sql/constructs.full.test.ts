@@ -96,6 +96,9 @@ const ON_BOTH = [
 ];
 
 const ON_POSTGRES = [
+  "select day + g from (select day, age(began, ended) g from jobs) s",
+  "select extract(epoch from g), g from (select distinct age(began, ended) g from jobs) s",
+  "select id * interval '1 month' from jobs union select ended - began from jobs",
   "with m as (select (date '2024-05-01' - interval '1 month' * generate_series(1, 6))::date as m) select m, count(id) from m left join jobs on date_trunc('month', day) = m group by 1",
   "with d as (select day, sum(ended - began) t, avg(ended - began) m from jobs group by 1) select t, m, extract(hour from t), max(m) over () from d order by t",
   "select day, coalesce(sum(ended - began), interval '0'), avg(sum(ended - began)) over () from jobs group by 1",
@@ -163,7 +166,6 @@ describe.each([oracle, mysql])("on $engine", async (database) => {
     { measures: [{ fn: "median", field: "vast" }] },
     { derive, measures: [{ fn: "max", field: "part" }] },
     { derive, group_by: ["part"] },
-    { derive, select: ["part"] },
   ])("nor in a plan without steps: %j", async (plan) => {
     const answer = await attempt(() => reader.rows({ from: "sizes", ...plan }));
     if (database === mysql) expect(answer).toMatchObject({ code: "INVALID_ARGUMENTS" });
@@ -171,11 +173,6 @@ describe.each([oracle, mysql])("on $engine", async (database) => {
   });
 
   test.each([
-    ["select day + g from (select day, age(began, ended) g from jobs) s", "an age"],
-    [
-      "select extract(epoch from g) from (select distinct age(began, ended) g from jobs) s",
-      "interval",
-    ],
     [
       "with d as (select distinct day from jobs) select count(a.day) from d a join d b on b.day + interval '1 month' = a.day",
       "twice",

@@ -220,7 +220,6 @@ describe("a refusal sends nothing to the source", () => {
     ["select s + 0 from (select salary s from people) t", "NOT_ALLOWED", "selected"],
     ["select sum(case when salary > 15 then 1 end) from people", "NOT_ALLOWED", "filtered"],
     ["select grade from people", "NOT_ALLOWED", "selected"],
-    ["select id * interval '1 month' from bills", "INVALID_ARGUMENTS", "such an interval"],
     ["select cost from visits", "NOT_ALLOWED", "protected"],
     ["select sum(cost) from visits v(cost, a, b, c)", "NOT_ALLOWED", "protected"],
     ["select max(cost) from visits", "NOT_ALLOWED", "protected"],

@@ -1,7 +1,7 @@
 import Big from "big.js";
 import * as parser from "libpg-query";
 import type { Value } from "../../shared/base/value.ts";
-import { sqlQuestion } from "../../shared/query-sql/translate.ts";
+import { sqlQuestion } from "../../shared/query/sql/translate.ts";
 import { type Asking, CONTEXT, type Reader } from "../plan/support/reader.ts";
 import type { Rows } from "../support/engines.ts";
 

@@ -1,8 +1,8 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { scopeOf } from "../../shared/auth/scope.ts";
 import { attempt } from "../../shared/base/errors.ts";
-import { resolvePlan } from "../../shared/plan/resolve.ts";
-import { runQuery } from "../../shared/read/run.ts";
+import { resolvePlan } from "../../shared/query/resolve.ts";
+import { runQuery } from "../../shared/query/run.ts";
 import { type Source, SourceError } from "../../shared/source/source.ts";
 import { statementText } from "../../shared/sql/text.ts";
 import { activeAuthority } from "../../workers/approval/contracts/authority.ts";

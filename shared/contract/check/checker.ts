@@ -2,7 +2,7 @@ import { attemptSync } from "../../base/errors.ts";
 import { groupBy } from "../../base/group-by.ts";
 import { OAUTH_SCOPE } from "../../base/oauth-scope.ts";
 import { quote } from "../../base/words.ts";
-import { planZone } from "../../plan/zones.ts";
+import { planZone } from "../../base/zones.ts";
 import { type Diagnostic, type DiagnosticCode, diagnostic, suggestion } from "../diagnostic.ts";
 import { UNNAMED } from "../lower/lowering.ts";
 import { allBoundaries } from "../model.ts";

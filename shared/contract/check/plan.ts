@@ -1,7 +1,7 @@
 import { quote } from "../../base/words.ts";
-import { SINGLING_MEASURES } from "../../plan/protected.ts";
 import type { Plan } from "../../plan/schema.ts";
 import { type Filter, parsePlan } from "../../plan/schema.ts";
+import { SINGLING_MEASURES } from "../../plan/vocabulary.ts";
 import { UNNAMED } from "../lower/lowering.ts";
 import { PERIOD_SUFFIXES } from "../lower/protected-read.ts";
 import type { CapabilitySpec, PlanBody, ResourceSpec } from "../schema.ts";

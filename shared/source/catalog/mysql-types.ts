@@ -1,4 +1,4 @@
-import { membersOf } from "../values.ts";
+import { membersOf } from "../../contract/lock.ts";
 import { type ColumnType, integerType, typeArguments } from "./facts.ts";
 
 const INTEGER_BITS = new Map([

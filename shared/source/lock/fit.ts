@@ -1,5 +1,6 @@
 import { attemptSync } from "../../base/errors.ts";
 import type { ValueType } from "../../base/value.ts";
+import { isNumeric, isTime } from "../../base/value.ts";
 import { scopeKeys, sidesOf } from "../../contract/grants.ts";
 import { type Column, isWithin } from "../../contract/lock.ts";
 import {
@@ -10,9 +11,9 @@ import {
   type Resource,
 } from "../../contract/model.ts";
 import type { Condition, Expression, MeasureSpec } from "../../contract/schema.ts";
-import { resolveConditions } from "../../plan/comparison.ts";
-import { literalFor } from "../../plan/literal.ts";
-import { isNumeric, isTime } from "../../plan/query.ts";
+import { lowerConditions } from "../../query/fields/comparison.ts";
+import { literalFor } from "../../query/tree/literal.ts";
+import { shownTypeOf } from "../../query/tree/types.ts";
 
 const COUNTING: MeasureSpec["fn"][] = ["count", "null_count", "completion_rate"];
 const COMPARING: MeasureSpec["fn"][] = ["count_distinct", "min", "max"];
@@ -167,7 +168,7 @@ function* typeMisfits(
   wanted: string,
 ): Generator<string> {
   const column = columnAt(resource, path)?.column;
-  if (column && !fits(column.type)) {
+  if (column && !fits(shownTypeOf(column))) {
     yield `${clause} needs ${wanted}, and ${path} is ${column.native}.`;
   }
 }
@@ -178,7 +179,7 @@ function* conditionMisfits(from: Resource, clause: string, all: Condition[]): Ge
     if (!found) continue;
     const direct = { ...condition, field: found.column.name };
     const table = { alias: "t", resource: found.resource };
-    yield* refusalOf(clause, () => resolveConditions([direct], table));
+    yield* refusalOf(clause, () => lowerConditions([direct], table));
   }
 }
 

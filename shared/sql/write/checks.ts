@@ -11,13 +11,11 @@ import {
 } from "../../change/change-set.ts";
 import { type WrittenLink, writtenLinks } from "../../change/links.ts";
 import { dependencyNamed, unfiltered, type Write } from "../../change/write.ts";
-import { columnOf, type Resource } from "../../contract/model.ts";
-import { readLiteral } from "../../plan/literal.ts";
-import { scopeLinks } from "../../plan/uses.ts";
-import { commas } from "../dialects/dialect.ts";
-import { allOf } from "../expression.ts";
-import { conditionsSql, scopedTable } from "../scope.ts";
+import { columnOf, type Resource, scopeLinks } from "../../contract/model.ts";
+import { commas } from "../../query/operators/table.ts";
+import { readLiteral } from "../../query/tree/literal.ts";
 import type { Selection } from "./dialect.ts";
+import { allOf, conditionsSql, scopedTable } from "./parts.ts";
 import { anyOf, holdsSql, ROW } from "./rows.ts";
 
 /** A change set, with all that is needed to write SQL for it. */

@@ -5,13 +5,10 @@ import { advancingGuard, nextGuard } from "../../change/guard.ts";
 import { receiptColumns, type Write } from "../../change/write.ts";
 import { isWithin } from "../../contract/lock.ts";
 import { columnOf, type Resource } from "../../contract/model.ts";
-import { trustedOperand } from "../../plan/operand.ts";
-import { commas, numberSql } from "../dialects/dialect.ts";
-import { dialectOf } from "../dialects/index.ts";
-import { allOf, columnSql, expressionSql } from "../expression.ts";
-import { scopedTable } from "../scope.ts";
+import { commas, numberSql } from "../../query/operators/table.ts";
 import { dependedRow, linkChecks, rowsByKey, type ScopedChange, unchangedRows } from "./checks.ts";
 import { writeDialectOf } from "./dialect.ts";
+import { allOf, columnSql, scopedTable, shownSql } from "./parts.ts";
 import { holdsSql, ROW, valueSql } from "./rows.ts";
 import { type Commit, type Postcondition, verifySql } from "./verify.ts";
 
@@ -47,8 +44,7 @@ export function rowsJsonSql(scoped: ScopedChange, columns: string[]): SQL {
   const { resource } = write;
   const { jsonArray, jsonObject, wireText } = writeDialectOf(resource);
   const pairs = columns.map((name): [string, SQL] => {
-    const { value } = trustedOperand({ alias: ROW, resource }, name);
-    const shown = expressionSql(value, { dialect: dialectOf(resource) });
+    const shown = shownSql(resource, ROW, name);
     return [name, wireText(shown, columnOf(resource, name))];
   });
   const rows = change.rows.map((row) => {

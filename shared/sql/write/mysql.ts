@@ -2,11 +2,11 @@ import Big from "big.js";
 import { type SQL, sql } from "drizzle-orm";
 import type { Value } from "../../base/value.ts";
 import type { Column } from "../../contract/lock.ts";
-import { isTimeOfDay, readLiteral } from "../../plan/literal.ts";
-import { membersOf } from "../../source/values.ts";
-import { commas, numberSql } from "../dialects/dialect.ts";
-import { mysql } from "../dialects/mysql.ts";
+import { membersOf } from "../../contract/lock.ts";
+import { commas, numberSql } from "../../query/operators/table.ts";
+import { isTimeOfDay, readLiteral } from "../../query/tree/literal.ts";
 import type { GuardedRows, GuardedWrite, WriteDialect } from "./dialect.ts";
+import { mysql } from "./parts.ts";
 
 /** The digits with which MySQL shows a FLOAT. */
 const FLOAT_DIGITS = 6;

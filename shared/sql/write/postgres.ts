@@ -1,10 +1,10 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Value, ValueType } from "../../base/value.ts";
 import type { Column } from "../../contract/lock.ts";
-import { isTimeOfDay } from "../../plan/literal.ts";
-import { commas, numberSql } from "../dialects/dialect.ts";
-import { postgres } from "../dialects/postgres.ts";
+import { commas, numberSql } from "../../query/operators/table.ts";
+import { isTimeOfDay } from "../../query/tree/literal.ts";
 import type { GuardedRows, GuardedWrite, ParseTarget, WriteDialect } from "./dialect.ts";
+import { postgres } from "./parts.ts";
 
 const RECEIPTS = `create table ambit.receipts (
   proposal_id text primary key,

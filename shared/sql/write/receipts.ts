@@ -1,6 +1,6 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Engine } from "../../contract/lock.ts";
-import { numberSql } from "../dialects/dialect.ts";
+import { numberSql } from "../../query/operators/table.ts";
 import type { ScopedChange } from "./checks.ts";
 import { rowVersionsSql } from "./commit.ts";
 import { WRITE_DIALECTS, writeDialectOf } from "./dialect.ts";

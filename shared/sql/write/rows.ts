@@ -3,12 +3,10 @@ import { Temporal } from "temporal-polyfill";
 import type { Scope } from "../../auth/scope.ts";
 import type { Value } from "../../base/value.ts";
 import { columnOf, type Resource } from "../../contract/model.ts";
-import { readLiteral } from "../../plan/literal.ts";
+import { readLiteral } from "../../query/tree/literal.ts";
 import type { Values } from "../../tools/proposal.ts";
-import { dialectOf } from "../dialects/index.ts";
-import { allOf, columnSql } from "../expression.ts";
-import { scopedTable } from "../scope.ts";
 import { writeDialectOf } from "./dialect.ts";
+import { allOf, columnSql, dialectOf, scopedTable } from "./parts.ts";
 
 /** The alias of the one table that each part of a write speaks of. */
 export const ROW = "t";

@@ -10,13 +10,12 @@ import { storedValue } from "../../change/stored-value.ts";
 import { columnInWords, visibilityOf } from "../../change/terms.ts";
 import { isAdjustable, versionColumn } from "../../change/write.ts";
 import { scopeKeys } from "../../contract/grants.ts";
+import { scopeLinks } from "../../contract/model.ts";
 import type { ProposalPart } from "../../contract/schema.ts";
-import { scopeLinks } from "../../plan/uses.ts";
-import { numberSql } from "../dialects/dialect.ts";
-import { dialectOf } from "../dialects/index.ts";
-import { allOf, columnSql } from "../expression.ts";
+import { numberSql } from "../../query/operators/table.ts";
 import { rowsByKey, type ScopedChange } from "./checks.ts";
 import { writeDialectOf } from "./dialect.ts";
+import { allOf, columnSql, dialectOf } from "./parts.ts";
 import { anyOf, holdsSql, ROW, valueSql } from "./rows.ts";
 
 /*

@@ -1,5 +1,5 @@
 import type { Plan } from "../../../shared/plan/schema.ts";
-import type { Formula, Step, StepTable } from "../../../shared/plan/steps/schema.ts";
+import type { Formula, Step, StepTable } from "../../../shared/plan/steps.ts";
 import { childrenOf, shapeOf } from "./evaluate.ts";
 import type { Random } from "./random.ts";
 import { type Boundary, type Kind, WORDS } from "./world.ts";

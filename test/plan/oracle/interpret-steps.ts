@@ -1,5 +1,5 @@
 import type Decimal from "big.js";
-import type { Formula, Step, StepOrdering, StepTable } from "../../../shared/plan/steps/schema.ts";
+import type { Formula, Step, StepOrdering, StepTable } from "../../../shared/plan/steps.ts";
 import { Big, compareItems, divide, type Item, isNumber, shapeOf, sum } from "./evaluate.ts";
 import type { Data } from "./world.ts";
 

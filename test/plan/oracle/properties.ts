@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { attempt } from "../../../shared/base/errors.ts";
 import type { Value } from "../../../shared/base/value.ts";
-import { unlessOutOfRange } from "../../../shared/plan/literal.ts";
+import { unlessOutOfRange } from "../../../shared/base/zones.ts";
 import type { TestDatabase } from "../../support/databases.ts";
 import { createReader } from "../support/reader.ts";
 import { Big, Evaluator, type Item, isNumber, shapeOf } from "./evaluate.ts";

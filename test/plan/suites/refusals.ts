@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { explainSelect } from "../../../shared/sql/explain.ts";
+import { dialectOf } from "../../../shared/engines/dialects.ts";
+import { explain } from "../../../shared/query/statement.ts";
 import type { TestDatabase } from "../../support/databases.ts";
 import { CONTEXT, count, createReader, is, type Reader } from "../support/reader.ts";
 
@@ -161,7 +162,6 @@ const REFUSED: Record<string, [object, string][]> = {
     [{ derive: [{ as: "age", fn: "add", of: ["age", 1] }], select: ["age"] }, "already"],
   ],
   TOO_LARGE: [
-    [where(is("woke", "in", Array(501).fill("2024-01-01"))), "stored zone"],
     [{ select: ["boss.boss.boss.boss.boss.name"] }, "4 links"],
     [{ derive: doubling, select: ["d11"] }, "100 parts"],
     [where(...Array(30).fill({ has: "reports" })), "24 tables"],
@@ -283,7 +283,7 @@ export function describeRefusals(database: TestDatabase) {
         ["staff", ["gone", "home_id", "id", "name", "org"]],
         ["homes", ["city", "id"]],
       ]);
-      expect(explainSelect(query)).toContain('"t0"."org" = :tenant');
+      expect(explain(query, dialectOf(query.resource))).toContain('"t0"."org" = :tenant');
       expect(reader.resolve({ from: "staff", ...where() }).worstCaseCells).toBe(1);
     });
   });

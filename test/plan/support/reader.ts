@@ -3,9 +3,10 @@ import { scopeOf } from "../../../shared/auth/scope.ts";
 import { attempt } from "../../../shared/base/errors.ts";
 import { contractOf } from "../../../shared/contract/compiler/compile.ts";
 import { buildModel } from "../../../shared/contract/model.ts";
-import { findResource, type ResolveOptions, resolvePlan } from "../../../shared/plan/resolve.ts";
 import { parsePlan } from "../../../shared/plan/schema.ts";
-import { type Guard, runQuery } from "../../../shared/read/run.ts";
+import { findResource } from "../../../shared/query/fields/resources.ts";
+import { type ResolveOptions, resolvePlan } from "../../../shared/query/resolve.ts";
+import { runQuery } from "../../../shared/query/run.ts";
 import { makeLock } from "../../../shared/source/make-lock.ts";
 import type { TestDatabase } from "../../support/databases.ts";
 
@@ -18,7 +19,6 @@ END`;
 export interface Asking extends Partial<ResolveOptions> {
   tenant?: string;
   principal?: string;
-  guard?: Guard;
 }
 
 export type Reader = Awaited<ReturnType<typeof createReader>>;
@@ -35,11 +35,11 @@ export async function createReader(database: TestDatabase, text: string, default
   }
 
   async function ask(raw: unknown, asking: Asking = {}) {
-    const { tenant = "acme", principal = "ann", guard } = { ...defaults, ...asking };
+    const { tenant = "acme", principal = "ann" } = { ...defaults, ...asking };
     const query = resolve(raw, asking);
     const claims = { tenant_id: tenant, sub: principal };
     const caller = { tenant, principal: { subject: principal }, claims } as unknown as Caller;
-    return runQuery(query, scopeOf(caller, query.resource.boundary, {}), database.read, guard);
+    return runQuery(query, scopeOf(caller, query.resource.boundary, {}), database.read);
   }
 
   return {

@@ -3,7 +3,7 @@ import { checkWrites } from "../../../shared/change/check.ts";
 import type { Lock } from "../../../shared/contract/lock.ts";
 import { buildModel, type Capability } from "../../../shared/contract/model.ts";
 import type { Contract } from "../../../shared/contract/schema.ts";
-import { samplePlan } from "../../../shared/plan/saved.ts";
+import { samplePlan } from "../../../shared/query/plan/saved.ts";
 import { makeLock } from "../../../shared/source/make-lock.ts";
 import { resolveQuestion } from "../../../shared/tools/question.ts";
 import type { Services } from "../base/services.ts";

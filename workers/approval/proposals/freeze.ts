@@ -13,10 +13,10 @@ import {
 import { checkReach } from "../../../shared/change/reach.ts";
 import type { Arguments } from "../../../shared/contract/arguments.ts";
 import { columnOf } from "../../../shared/contract/model.ts";
+import { commas } from "../../../shared/query/operators/table.ts";
 import { asRefusal } from "../../../shared/source/failure.ts";
 import { SourceError, type SourceFailure } from "../../../shared/source/source.ts";
 import { decodeValue } from "../../../shared/source/values.ts";
-import { commas } from "../../../shared/sql/dialects/dialect.ts";
 import type { ScopedChange } from "../../../shared/sql/write/checks.ts";
 import { parsedSql } from "../../../shared/sql/write/rows.ts";
 import { askSource, refuseBrokenLinks } from "./freshness.ts";

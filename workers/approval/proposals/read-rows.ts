@@ -13,8 +13,8 @@ import { dependencyColumns, dependencyNamed, type Write } from "../../../shared/
 import type { Arguments } from "../../../shared/contract/arguments.ts";
 import { type Capability, exposing } from "../../../shared/contract/model.ts";
 import type { Selector } from "../../../shared/contract/schema.ts";
-import { resolvePlan } from "../../../shared/plan/resolve.ts";
-import { runQuery } from "../../../shared/read/run.ts";
+import { resolvePlan } from "../../../shared/query/resolve.ts";
+import { runQuery } from "../../../shared/query/run.ts";
 import type { Values } from "../../../shared/tools/proposal.ts";
 import type { Services } from "../base/services.ts";
 
@@ -96,7 +96,7 @@ async function readRows(
   const limit = most + 1;
   const limits = { ...own, rows: limit, cells: limit * columns.length, bytes: MAX_CHANGE_BYTES };
   const plan = { from: resource.name, select: columns, where, limit };
-  const query = resolvePlan(plan, resource, { now: services.now(), limits });
+  const query = resolvePlan(plan, resource, { now: services.now(), limits, asStored: true });
   const { rows, more } = await runQuery(query, scope, services.readSource(source));
   if (more && rows.length < limit) {
     refuse("TOO_LARGE", "The rows are too large for one proposal.", "Change fewer rows.", QUERIED);

@@ -1,9 +1,21 @@
 import { present } from "../../../shared/base/assert.ts";
 import { type Outcome, Refused, refuse } from "../../../shared/base/errors.ts";
 import { plural } from "../../../shared/base/words.ts";
-import { type DatedCell, decide, type Verdict } from "../../../shared/release/protection/decide.ts";
-import type { Disclosure, Release, Sketch } from "../../../shared/release/protection/disclosure.ts";
-import { packSketch, sketchId, unpackSketch } from "../../../shared/release/protection/sketch.ts";
+import {
+  type DatedCell,
+  decide,
+  type Verdict,
+} from "../../../shared/query/release/protection/decide.ts";
+import type {
+  Disclosure,
+  Release,
+  Sketch,
+} from "../../../shared/query/release/protection/disclosure.ts";
+import {
+  packSketch,
+  sketchId,
+  unpackSketch,
+} from "../../../shared/query/release/protection/sketch.ts";
 import { DAY_MS, endOf, HOUR_MS, numberFrom } from "./storage.ts";
 
 /** A kilobyte each while an answer is checked, in an isolate that has 128 MB. */

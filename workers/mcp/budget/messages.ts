@@ -1,7 +1,7 @@
 import type { Actor, CallFacts } from "../../../shared/audit/event.ts";
 import type { Refusal } from "../../../shared/base/errors.ts";
 import type { Budget, PlanBody } from "../../../shared/contract/schema.ts";
-import type { Disclosure } from "../../../shared/release/protection/disclosure.ts";
+import type { Disclosure } from "../../../shared/query/release/protection/disclosure.ts";
 
 /* What a meter says to its tenant's `TenantBudget`. Each message is safe to send twice. */
 

@@ -5,7 +5,7 @@ import { type Outcome, type Refusal, refusal, unwrap } from "../../../shared/bas
 import { newId } from "../../../shared/base/ids.ts";
 import { logFault } from "../../../shared/base/log.ts";
 import type { Budget } from "../../../shared/contract/schema.ts";
-import type { Disclosure, Release } from "../../../shared/release/protection/disclosure.ts";
+import type { Disclosure, Release } from "../../../shared/query/release/protection/disclosure.ts";
 import { boundedFacts } from "./call-event.ts";
 import type { CallStart, Grant, Reservation, Settlement } from "./messages.ts";
 import type { TenantBudget } from "./tenant-budget.ts";

@@ -1,6 +1,6 @@
 import { assert, present } from "../../../shared/base/assert.ts";
 import { type Outcome, type Refusal, refusal } from "../../../shared/base/errors.ts";
-import type { Release } from "../../../shared/release/protection/disclosure.ts";
+import type { Release } from "../../../shared/query/release/protection/disclosure.ts";
 import type { Charge, Unit } from "./accounts.ts";
 import { EXPIRED, expireDue } from "./expiry.ts";
 import type { OpenCall } from "./journal.ts";

@@ -3,7 +3,7 @@ import type { EventBatch } from "../../../shared/audit/chain.ts";
 import type { Outcome } from "../../../shared/base/errors.ts";
 import { log, logFault } from "../../../shared/base/log.ts";
 import type { ApprovalCalls } from "../../../shared/client/approval-calls.ts";
-import type { Release } from "../../../shared/release/protection/disclosure.ts";
+import type { Release } from "../../../shared/query/release/protection/disclosure.ts";
 import { record, reserve } from "./admit.ts";
 import { expireAndPurge, nextExpiryAt } from "./expiry.ts";
 import type { CallStart, Failure, Grant, Reservation, Settlement } from "./messages.ts";

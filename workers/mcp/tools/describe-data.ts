@@ -5,7 +5,7 @@ import { type Description, pageOf } from "../../../shared/describe/page.ts";
 import { describeResource } from "../../../shared/describe/resource.ts";
 import { searchCatalog } from "../../../shared/describe/search.ts";
 import { object } from "../../../shared/plan/forgiving.ts";
-import { findResource } from "../../../shared/plan/resolve.ts";
+import { findResource } from "../../../shared/query/fields/resources.ts";
 import { explorerDenial, openBoundaries } from "../../../shared/tools/access.ts";
 import { parseInput, text } from "../../../shared/tools/input.ts";
 import { DESCRIPTION_SCHEMA } from "../../../shared/tools/output-schemas.ts";

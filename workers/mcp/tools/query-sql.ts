@@ -1,7 +1,7 @@
 import type { Boundary } from "../../../shared/contract/model.ts";
-import { SqlArguments, sqlQuestion } from "../../../shared/query-sql/translate.ts";
+import { sqlQuestion } from "../../../shared/query/sql/translate.ts";
 import { explorerDenial, openBoundaries } from "../../../shared/tools/access.ts";
-import { parseInput } from "../../../shared/tools/input.ts";
+import { parseInput, SqlArguments } from "../../../shared/tools/input.ts";
 import { ANSWER_SCHEMA } from "../../../shared/tools/output-schemas.ts";
 import { read } from "./read.ts";
 import { sqlParser } from "./sql-parser.ts";
@@ -15,7 +15,7 @@ export function querySql(boundaries: Boundary[]): Tool {
       description:
         "Answers one Postgres SELECT over the resources and fields of describe_data, on your rows " +
         "only. It is translated to a plan and never reaches the database. Joins follow links. " +
-        "WITH, subqueries and window functions work. Times are UTC.",
+        "WITH, subqueries and window functions work. Days are in the boundary's time zone.",
       inputSchema: inputSchemaOf({
         properties: { sql: { type: "string" }, cursor: { type: "string" } },
         required: ["sql"],

@@ -1,4 +1,4 @@
-import type { Parser } from "../../../shared/query-sql/translate.ts";
+import type { Parser } from "../../../shared/query/sql/translate.ts";
 
 let loading: Promise<Parser> | undefined;
 

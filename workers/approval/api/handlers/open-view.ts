@@ -9,7 +9,7 @@ import type { Model } from "../../../../shared/contract/model.ts";
 import { findAttachment } from "../../../../shared/ledger/events.ts";
 import { apiKeys } from "../../../../shared/ledger/tables/people.ts";
 import { planInWords } from "../../../../shared/plan/words.ts";
-import { runQuery } from "../../../../shared/read/run.ts";
+import { runQuery } from "../../../../shared/query/run.ts";
 import { refuseDriftedRead } from "../../../../shared/tools/drifted.ts";
 import {
   exploringQuestion,

@@ -4,9 +4,10 @@ import { explore } from "../../../../shared/client/explore.ts";
 import type { playgroundOperations } from "../../../../shared/client/operations/playground.ts";
 import { printSavedPlan } from "../../../../shared/contract/print.ts";
 import type { Context } from "../../../../shared/contract/schema.ts";
-import type { Query } from "../../../../shared/plan/query.ts";
+import { dialectOf } from "../../../../shared/engines/dialects.ts";
 import { planInWords } from "../../../../shared/plan/words.ts";
-import { explainSelect } from "../../../../shared/sql/explain.ts";
+import { explain } from "../../../../shared/query/statement.ts";
+import type { Query } from "../../../../shared/query/tree/query.ts";
 import {
   explorableBoundaries,
   exploringQuestion,
@@ -24,7 +25,7 @@ export const playgroundHandlers: Handlers<typeof playgroundOperations> = {
   async explainPlan(input, { services }) {
     const { plan, resource, query } = await resolved(services, input.plan);
     const { source } = resource.boundary.spec;
-    return { source, sql: explainSelect(query), words: planInWords(plan) };
+    return { source, sql: explain(query, dialectOf(resource)), words: planInWords(plan) };
   },
 
   async runPlan({ plan, tenant, principal }, { services, person }) {

@@ -1,5 +1,5 @@
 import type { Value } from "../../../../shared/base/value.ts";
-import { isNumeric, isTime } from "../../../../shared/plan/query.ts";
+import { isNumeric, isTime } from "../../../../shared/base/value.ts";
 import { type Column, type Result, titleOf } from "../components/answer-table.tsx";
 import { Card } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";

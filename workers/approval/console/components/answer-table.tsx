@@ -1,5 +1,5 @@
+import { isNumeric } from "../../../../shared/base/value.ts";
 import { plural } from "../../../../shared/base/words.ts";
-import { isNumeric } from "../../../../shared/plan/query.ts";
 import type { Answer } from "../../../../shared/tools/answer.ts";
 import { Card } from "./card.tsx";
 import type { Markup } from "./markup.ts";

@@ -5,7 +5,7 @@ import type { Link, Resource } from "../../../../shared/contract/model.ts";
 import type { Metric } from "../../../../shared/contract/schema.ts";
 import { describeFields, type FieldDescription } from "../../../../shared/describe/fields.ts";
 import { conditionInWords, measureInWords } from "../../../../shared/describe/formula.ts";
-import { isProtected } from "../../../../shared/describe/names.ts";
+import { isProtected } from "../../../../shared/query/fields/field.ts";
 import { pathWith, resourcePath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";

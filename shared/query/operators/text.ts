@@ -1,0 +1,200 @@
+import { sql } from "drizzle-orm";
+import { call, fixedText, literal, unsupported } from "../tree/build.ts";
+import type { Expr, Operator, Parameter } from "../tree/tree.ts";
+import { asLocalText, asText } from "./casts.ts";
+import { alike, anInteger, oneOf } from "./coercion.ts";
+import { BINARY_TEXT } from "./storage.ts";
+import { by, define, fill, joinedBy, optionOf } from "./table.ts";
+
+/* Functions of text. */
+
+const MAX_PADDED_LENGTH = 200;
+
+export const aText: Parameter = (value, fn) => {
+  const isName = ["enum", "uuid", "nominal"].includes(value.type);
+  return oneOf("text", "text")(isName ? asText(value) : value, fn);
+};
+
+/** A function with the same name in SQL, whose first argument is text. */
+function textFunction(name: string, more: Partial<Operator>): Operator {
+  const usual = { functions: name, returns: "text", fails: false } as const;
+  return define({ name, arity: [1, 1], ...usual, takes: [aText], ...more });
+}
+
+textFunction("lower", { sql: "lower({0})" });
+textFunction("upper", { sql: "upper({0})" });
+textFunction("initcap", { postgres: "initcap({0})" });
+textFunction("length", {
+  functions: "length char_length character_length",
+  returns: "int",
+  sql: "char_length({0})",
+});
+textFunction("strpos", {
+  ...{ functions: "strpos position", arity: [2, 2], returns: "int", fails: "postgres" },
+  ...{ postgres: "strpos({0}, {1})", mysql: "locate({1}, {0})" },
+});
+
+for (const [name, mysqlName = name] of [["btrim", "trim"], ["ltrim"], ["rtrim"]] as const) {
+  const mysql = by(({ args }) => args.length === 1 && `${mysqlName}({0})`);
+  textFunction(name, { arity: [1, 2], postgres: `${name}({*})`, mysql });
+}
+
+/** A place that is not fixed may be too large for an integer, and a length negative. */
+function hasOddPlace({ args }: Expr): boolean {
+  return args.some((arg) => arg.type !== "text" && !/^\d{1,9}$/.test(fixedText(arg) ?? ""));
+}
+
+for (const name of ["left", "right"]) {
+  textFunction(name, {
+    ...{ arity: [2, 2], takes: [aText, anInteger], fails: hasOddPlace },
+    postgres: `${name}({0}, cast({1} as integer))`,
+    mysql: `${name}({0}, if({1} < 0, char_length({0}) + {1}, {1}))`,
+  });
+}
+
+textFunction("substring", {
+  ...{
+    functions: "substring substr",
+    arity: [2, 3],
+    takes: [aText, anInteger],
+    fails: hasOddPlace,
+  },
+  postgres: by(
+    ({ args }) => `substr({0}, cast({1} as integer)${args[2] ? ", cast({2} as integer)" : ""})`,
+  ),
+  mysql: by(
+    ({ args }) => `substring({0}, greatest({1}, 1)${args[2] ? ", {2} + least({1}, 1) - 1" : ""})`,
+  ),
+});
+
+textFunction("split_part", {
+  ...{ arity: [3, 3], takes: [aText, aText, anInteger], fails: true },
+  postgres: "split_part({0}, {1}, cast({2} as integer))",
+});
+
+for (const name of ["lpad", "rpad"]) {
+  const op: Operator = textFunction(name, {
+    arity: [2, 3],
+    // Engines differ on a negative length and on an empty filling.
+    lower({ args: [text, length, filling = literal("text", " ")] }) {
+      const count = length.type === "int" ? Number(fixedText(length) ?? -1) : -1;
+      if (count < 0 || count > MAX_PADDED_LENGTH || !fixedText(filling)) {
+        const next = `Give a length of up to ${MAX_PADDED_LENGTH}, and a fixed text to fill with.`;
+        unsupported(`That call of ${name}`, next);
+      }
+      return call(op, "text", [aText(text, name), length, aText(filling, name)]);
+    },
+    sql: `${name}({*})`,
+  });
+}
+
+function replacing(name: string, more: Partial<Operator>): void {
+  const op: Operator = textFunction(name, {
+    lower({ args }) {
+      const [text, , replacement] = args;
+      if (replacement?.kind !== "literal")
+        unsupported(`${name} with a field`, "Give a fixed text.");
+      // A pattern can match between all the characters too.
+      const most = String(replacement.value).length + Number(name !== "replace");
+      const texts = args.map((arg) => aText(arg, name));
+      return call(op, "text", texts, { growth: (text.growth ?? 1) * Math.max(1, most) });
+    },
+    fails: true,
+    ...more,
+  });
+}
+
+replacing("replace", { arity: [3, 3], sql: "replace({*})" });
+replacing("regexp_replace", { arity: [3, 4], postgres: "regexp_replace({*})" });
+
+function joining(name: string, more: Partial<Operator>): void {
+  const op: Operator = textFunction(name, {
+    arity: [1, Infinity],
+    lower({ args, zone }) {
+      const separators = name === "concat_ws" ? (args[0].growth ?? 1) * (args.length - 2) : 0;
+      const growth = args.reduce((total, part) => total + (part.growth ?? 1), separators);
+      return call(
+        op,
+        "text",
+        args.map((arg) => asLocalText(arg, zone)),
+        { growth },
+      );
+    },
+    ...more,
+  });
+}
+
+// `append` is SQL's `||`, which is NULL if a part is. The others skip such a part.
+joining("append", { functions: undefined, postgres: joinedBy("||"), mysql: "concat({*})" });
+joining("concat", { postgres: "concat({*})", mysql: "concat_ws('', {*})" });
+joining("concat_ws", { arity: [2, Infinity], sql: "concat_ws({*})" });
+
+function pattern(name: string, more: Partial<Operator>): Operator {
+  const op: Operator = define({
+    name,
+    arity: [2, 2],
+    lower({ args }) {
+      const known = args.map((arg) => (arg.type === "unknown" ? arg : aText(arg, name)));
+      return call(op, "boolean", alike(known));
+    },
+    ...more,
+  });
+  return op;
+}
+
+/** A pattern fails only if it ends in its escape character. */
+function mayEndInEscape({ args }: Expr): boolean {
+  return args[1]?.kind !== "literal" || String(args[1].value).endsWith("\\");
+}
+
+pattern("like", {
+  fails: mayEndInEscape,
+  postgres: "({0} like {1})",
+  mysql: "({0} like {1} escape x'5c')",
+});
+pattern("ilike", {
+  fails: mayEndInEscape,
+  postgres: "({0} ilike {1})",
+  mysql: "(lower({0}) like lower({1}) escape x'5c')",
+});
+pattern("matches", { postgres: "({0} ~ {1})" });
+pattern("imatches", { postgres: "({0} ~* {1})" });
+
+/** A plan's text matching. Its option is literal text, and it ignores case and nothing else. */
+function matching(name: string, before: string, after: string): Operator {
+  const patternOf = (node: Expr): string =>
+    before + optionOf(node).replace(/[!%_]/g, "!$&") + after;
+  return define({
+    name: `text_${name}`,
+    fails: false,
+    postgres(args, node) {
+      // What `lower` does beyond ASCII depends on the database's locale, so those letters are listed.
+      const text = [...patternOf(node)];
+      const letters = [...new Set(text)].filter((letter) => letter > "\x7f");
+      const pairs = letters.flatMap((letter) => caseForms(letter).map((f) => [f, folded(letter)]));
+      const [from, to] = [0, 1].map((side) => pairs.map((pair) => pair[side]).join(""));
+      const plain = fill(BINARY_TEXT.postgres, args);
+      const subject = from ? sql`translate(${plain}, ${from}, ${to})` : plain;
+      return sql`(lower(${subject}) like ${text.map(folded).join("")} escape '!')`;
+    },
+    mysql: ([value], node) =>
+      sql`(lower(convert(${value} using utf8mb4)) collate utf8mb4_bin like lower(convert(${patternOf(node)} using utf8mb4)) escape '!')`,
+  });
+}
+
+export const TEXT_MATCHES = {
+  contains: matching("contains", "%", "%"),
+  starts_with: matching("starts_with", "", "%"),
+  ends_with: matching("ends_with", "%", ""),
+};
+
+/** A letter's one-character forms in either case. */
+function caseForms(letter: string): string[] {
+  const forms = [letter, letter.toUpperCase(), letter.toLowerCase(), folded(letter)];
+  return [...new Set(forms)].filter((form) => [...form].length === 1);
+}
+
+function folded(letter: string): string {
+  const lower = letter.toLowerCase();
+  return [...lower].length === 1 ? lower : letter;
+}

@@ -1,0 +1,142 @@
+import type { FuncCall, Node, WindowDef } from "libpg-query";
+import { quote } from "../../base/words.ts";
+import type { Formula, StepOrdering, Window } from "../../plan/steps.ts";
+import { SQL_FUNCTIONS } from "../operators/index.ts";
+import { unsupported } from "../tree/build.ts";
+import { apply, castTo, type Translator } from "./formulas.ts";
+import { as, builtInName, integerOf, textOf } from "./syntax.ts";
+
+/** Bits of a window's `frameOptions`. */
+const FRAME = {
+  rows: 0x4,
+  fromFirst: 0x20,
+  toLast: 0x100,
+  toCurrent: 0x400,
+  fromPreceding: 0x800,
+  toPreceding: 0x1000,
+  excludes: 0x38000,
+};
+
+export function callOf(call: FuncCall, translator: Translator): Formula {
+  const name = builtInName(call.funcname);
+  const { args = [], agg_filter, agg_distinct, over } = call;
+  if (name === "bool_or" || name === "bool_and" || name === "every") {
+    const funcname = [{ String: { sval: name === "bool_or" ? "max" : "min" } }];
+    const { of = [], ...extreme } = callOf({ ...call, funcname }, translator);
+    const bits = of.map((truth) => castTo("int", apply("and", truth)));
+    return apply("eq", { ...extreme, of: bits }, castTo("int", apply("true")));
+  }
+  const formula = plainCallOf(name, call, translator);
+  if (call.func_variadic || (call.agg_star ? name !== "count" : name === "count" && !args[0])) {
+    unsupported(`That call of ${name}`, "Give it plain arguments, or use count(*).");
+  }
+  return {
+    ...formula,
+    ...(agg_distinct && { distinct: true }),
+    ...(agg_filter && { where: translator.formula(agg_filter) }),
+    ...(over && { over: windowOf(over, translator) }),
+  };
+}
+
+function plainCallOf(name: string, call: FuncCall, translator: Translator): Formula {
+  const { args = [], agg_order = [], agg_within_group } = call;
+  const of = (): Formula[] => args.map(translator.formula);
+  if (name === "to_timestamp" && args.length === 1) return apply(name, ...of());
+  const { name: fn, optionAt: place } = SQL_FUNCTIONS.get(name) ?? {};
+  if (fn && place !== undefined && agg_order.length === 0) {
+    const option = args.length === 2 ? textOf(args[place]) : undefined;
+    if (option === undefined)
+      unsupported(`That call of ${name}`, "Give its unit or format as text.");
+    const formula = { fn, of: [translator.formula(args[1 - place])], option };
+    return name === "date_part" ? castTo("float", formula) : formula;
+  }
+  if (name === "percentile_cont" && agg_within_group) {
+    const [order, ...more] = orderingsOf(agg_order, translator.formula);
+    if (order && more.length === 0) {
+      if (order.dir === "desc") unsupported("A percentile in descending order", "Use 1 − p.");
+      return apply("percentile", order.by, ...of());
+    }
+  }
+  if (name === "date" && args.length === 1) return castTo("date", translator.formula(args[0]));
+  if (name === "age" && args.length === 1) return apply("age", apply("today"), ...of());
+  if (name === "starts_with" && args.length === 2) {
+    const [text = {}, start = {}] = of();
+    return apply("eq", apply("left", text, apply("length", start)), start);
+  }
+  const named = as("NamedArgExpr", args[0]);
+  if (name === "make_interval" && named && args.length === 1) {
+    return { fn: name, of: [translator.formula(named.arg)], option: named.name };
+  }
+  if (name === "generate_series") {
+    unsupported("generate_series here", "Put it in FROM, or select it alone in a WITH query.");
+  }
+  if (name === "substring" && args.slice(1).some((arg) => textOf(arg) !== undefined)) {
+    unsupported("substring with a pattern", "Give its start and length as numbers.");
+  }
+  if (fn && agg_order.length === 0) return apply(fn, ...of());
+  const all = [...SQL_FUNCTIONS.keys(), "percentile_cont", "bool_or", "bool_and"];
+  return unsupported(
+    fn ? `ORDER BY inside ${name}` : `The function ${quote(name)}`,
+    `Use CASE, or one of ${all.join(", ")}.`,
+  );
+}
+
+export function orderingsOf(nodes: Node[], formula: Translator["formula"]): StepOrdering[] {
+  return nodes.map((each) => {
+    const { node, sortby_dir, sortby_nulls } = as("SortBy", each) ?? {};
+    if (sortby_dir === "SORTBY_USING") unsupported("ORDER BY … USING", "Use ASC or DESC.");
+    return {
+      by: formula(node),
+      ...(sortby_dir === "SORTBY_DESC" && { dir: "desc" as const }),
+      ...(sortby_nulls === "SORTBY_NULLS_FIRST" && { nulls: "first" as const }),
+      ...(sortby_nulls === "SORTBY_NULLS_LAST" && { nulls: "last" as const }),
+    };
+  });
+}
+
+function windowOf(over: WindowDef, translator: Translator): Window {
+  const window = over.name
+    ? namedWindow(over.name, translator.windows)
+    : extended(over, translator.windows);
+  const { partitionClause, orderClause } = window;
+  const rows = frameOf(window);
+  return {
+    ...(partitionClause && { per: partitionClause.map(translator.formula) }),
+    ...(orderClause && { order_by: orderingsOf(orderClause, translator.formula) }),
+    ...(rows && { rows }),
+  };
+}
+
+/** A named window can build only on those before it. */
+function namedWindow(wanted: string, windows: WindowDef[]): WindowDef {
+  const place = windows.findIndex(({ name }) => name === wanted);
+  const window = windows[place] ?? unsupported("That named window", "Write it out after OVER.");
+  return extended(window, windows.slice(0, place));
+}
+
+function extended(window: WindowDef, windows: WindowDef[]): WindowDef {
+  if (!window.refname) return window;
+  const { partitionClause, orderClause } = namedWindow(window.refname, windows);
+  return { partitionClause, orderClause, ...window };
+}
+
+function frameOf({ frameOptions = 0, startOffset, endOffset }: WindowDef): Window["rows"] {
+  const has = (bit: number): boolean => (frameOptions & bit) !== 0;
+  const refuseFrame = (): never =>
+    unsupported(
+      "That window frame",
+      "Use ROWS BETWEEN n PRECEDING AND CURRENT ROW, or for a span of time a subquery with BETWEEN.",
+    );
+  if (has(FRAME.excludes)) refuseFrame();
+  if (has(FRAME.fromFirst) && has(FRAME.toLast)) return [null, null];
+  if (!has(FRAME.rows))
+    return has(FRAME.fromFirst) && has(FRAME.toCurrent) ? undefined : refuseFrame();
+  const edge = (offset: Node | undefined, isBefore: boolean): number => {
+    const count = offset ? (integerOf(offset) ?? -1) : 0;
+    return count < 0 ? refuseFrame() : isBefore ? 0 - count : count;
+  };
+  return [
+    has(FRAME.fromFirst) ? null : edge(startOffset, has(FRAME.fromPreceding)),
+    has(FRAME.toLast) ? null : edge(endOffset, has(FRAME.toPreceding)),
+  ];
+}

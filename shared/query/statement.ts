@@ -1,0 +1,135 @@
+import type { SQL } from "drizzle-orm";
+import type { Scope } from "../auth/scope.ts";
+import type { Resource } from "../contract/model.ts";
+import type { Condition } from "../contract/schema.ts";
+import { lowerConditions } from "./fields/comparison.ts";
+import { columnValue } from "./fields/field.ts";
+import { operatorNamed } from "./operators/index.ts";
+import { allOf } from "./operators/logic.ts";
+import { asSent, FALSE, storedSpelling } from "./operators/storage.ts";
+import { expand, simplify } from "./passes/expand.ts";
+import { isWithheld } from "./passes/field-rules.ts";
+import { NOBODY, scopeConditions } from "./passes/ownership.ts";
+import { pushFilters } from "./passes/push-filters.ts";
+import { applyScope } from "./passes/scope.ts";
+import { orderOf, sortKeys, tieBreaker } from "./passes/sorting.ts";
+import { collatedTests } from "./release/having.ts";
+import { column, outputsOf, select, subquery, table, windowed } from "./tree/build.ts";
+import { ANSWER, type Query, type Term } from "./tree/query.ts";
+import type { Expr, Facts, Select } from "./tree/tree.ts";
+import { shownType } from "./tree/types.ts";
+import { expressionsOf, nodesOf, relsOf, unwrapped } from "./tree/walk.ts";
+import type { Dialect } from "./writer/dialect.ts";
+import { writeExpression, writeStatement } from "./writer/writer.ts";
+
+/** The one statement that answers a query, and where each thing stands among its columns. */
+export interface Statement {
+  sql: SQL;
+  /** By term. */
+  values: (number | undefined)[];
+  /** For sorting in the Worker: a term's rank under the database's own collation. */
+  ranks: (number | undefined)[];
+  /** For filtering in the Worker: whether a test of text holds under that collation. */
+  verdicts: Map<Expr, number>;
+  /** The columns that the tree has beyond its terms. */
+  extras: number[];
+  /** Always NULL, but of the present type of each column that the query reads. */
+  probes: Map<NonNullable<Facts["origin"]>, number>;
+}
+
+/** It asks for one row more than the answer may use, so that a cut shows. */
+export function compile(query: Query, scope: Scope, dialect: Dialect): Statement {
+  const { tree, terms, maxFetched, shuffleKey } = query;
+  const isPage = maxFetched === undefined;
+  const columns: Expr[] = [];
+  const add = (value: Expr): number => columns.push(value) - 1;
+  const isFetched = ({ calculation }: Term, index: number): boolean =>
+    isPage ? query.columns.some(({ term }) => term === index) : !calculation;
+  const layout = {
+    values: terms.map((term, index) =>
+      isFetched(term, index) ? add(asSent(term.value)) : undefined,
+    ),
+    ranks: terms.map((term) =>
+      !isPage && isRanked(term) ? add(rankOf(term, shuffleKey)) : undefined,
+    ),
+    verdicts: new Map((isPage ? [] : collatedTests(query)).map((test) => [test, add(test)])),
+    extras: outputsOf(ANSWER, tree).slice(terms.length).map(add),
+    probes: new Map(columnsRead(tree).map((origin) => [origin, add(probeOf(origin))])),
+  };
+  const order = sortKeys(
+    orderOf(
+      query.order,
+      terms.map(({ value }) => value),
+    ),
+    shuffleKey,
+  );
+  const cut = isPage
+    ? { where: query.having, order, limit: query.limit + 1, offset: query.offset }
+    : { limit: maxFetched + 1 };
+
+  const { engine } = dialect;
+  const answer = simplify(select([table(ANSWER, tree)], columns, cut));
+  const scoped = applyScope(pushFilters(answer, engine), scope, engine);
+  return { ...layout, sql: writeStatement(dialect.rewrite(expand(scoped)), dialect) };
+}
+
+/** A query's statement for an operator to read, with placeholders for the caller and for text. */
+export function explain(query: Query, dialect: Dialect): string {
+  return dialect
+    .print(compile(query, NOBODY, dialect).sql)
+    .replace(/\s+/g, " ")
+    .replace(/(-?\d+,){20,}-?\d+/g, "/* the zone's history */")
+    .replace(/ (from \(select|where (?!false)|(?:left|inner) join|group by|limit)/g, "\n$1");
+}
+
+function isRanked({ value, role }: Term): boolean {
+  return ["text", "binary"].includes(shownType(value)) || (role === "key" && isWithheld(value));
+}
+
+function rankOf({ value }: Term, shuffleKey: string): Expr {
+  const order = sortKeys([tieBreaker(value)], shuffleKey);
+  // On MySQL, members that an enum has gained since the lock all have one place.
+  if (value.type === "enum") order.push(tieBreaker(value));
+  const facts = { name: "rank", type: "bigint" } as const;
+  return windowed(operatorNamed("dense_rank"), facts, [], { per: [], order });
+}
+
+/** The columns whose values a query shows, tests or computes with, each once. */
+function columnsRead(tree: Select): NonNullable<Facts["origin"]>[] {
+  const isRead = (node: Expr): boolean => node.kind !== "link";
+  const nodes = nodesOf(relsOf(tree).flatMap(expressionsOf).filter(isRead));
+  const origins = nodes.flatMap(({ kind, origin }) => (kind === "column" && origin) || []);
+  return [...new Map(origins.map((origin) => [origin.column, origin])).values()];
+}
+
+function probeOf({ resource, column: { name } }: NonNullable<Facts["origin"]>): Expr {
+  const from = [table("p", { kind: "scan", resource })];
+  return subquery("scalar", select(from, [column("p", resource, name)], { where: [FALSE] }));
+}
+
+/* The parts of the engine that a commit's statements use, on one row under `alias`. */
+
+/** True of the caller's rows alone: the tenant, the principal and `ALWAYS WHERE`. */
+export function scopeSql(resource: Resource, alias: string, scope: Scope, dialect: Dialect): SQL {
+  return rowSql(allOf(scopeConditions({ alias, resource }, scope)), dialect);
+}
+
+/** A contract's fixed conditions. */
+export function conditionSql(
+  resource: Resource,
+  alias: string,
+  all: Condition[],
+  dialect: Dialect,
+): SQL {
+  return rowSql(allOf(lowerConditions(all, { alias, resource })), dialect);
+}
+
+/** A column as a change set holds it. */
+export function storedSql(resource: Resource, alias: string, name: string, dialect: Dialect): SQL {
+  return rowSql(storedSpelling(unwrapped(columnValue({ alias, resource }, name))), dialect);
+}
+
+function rowSql(value: Expr, dialect: Dialect): SQL {
+  const [rewritten = value] = dialect.rewrite(expand(select([], [value]))).columns;
+  return writeExpression(rewritten, dialect);
+}

@@ -1,0 +1,155 @@
+import { present } from "../../base/assert.ts";
+import { refuse } from "../../base/errors.ts";
+import { quote } from "../../base/words.ts";
+import type { Boundary } from "../../contract/model.ts";
+import type { Formula, Step } from "../../plan/steps.ts";
+import { calendarOf } from "../fields/calendar.ts";
+import { unified } from "../operators/coercion.ts";
+import { requireCount } from "../operators/index.ts";
+import { coalesced } from "../operators/logic.ts";
+import { seriesOf } from "../operators/series.ts";
+import { isWithheld } from "../passes/field-rules.ts";
+import { isOneRow } from "../passes/grain.ts";
+import { tieBreaker } from "../passes/sorting.ts";
+import { literal, outputsOf, refuseType, selectAll } from "../tree/build.ts";
+import { ANSWER, type Lowered } from "../tree/query.ts";
+import type { Expr, Select } from "../tree/tree.ts";
+import { has, shownType, TIMES } from "../tree/types.ts";
+import { expressionsOf, nodesOf, relsOf } from "../tree/walk.ts";
+import { lowerFormula } from "./formulas.ts";
+import type { Context, LoweredStep } from "./names.ts";
+import { lowerSelect, nextAlias } from "./select.ts";
+
+/** The front end of a plan's `steps`, and so of SQL. The last step's outputs are the answer's. */
+export function lowerSteps(
+  steps: Step[],
+  boundary: Boundary,
+  { now, shuffleKey }: Pick<Context, "now" | "shuffleKey">,
+): Lowered {
+  const { zone } = calendarOf(boundary.spec);
+  const counts = { tables: 0, selects: 0, spread: 0 };
+  const context: Context = {
+    boundary,
+    zone,
+    now,
+    shuffleKey,
+    counts,
+    lowerSelect,
+    steps: new Map(),
+  };
+  const lowered = steps.map((step, index) => {
+    counts.spread = 0;
+    const each = lowerStep(step, context);
+    if (step.as === undefined) return each;
+    if (context.steps.has(step.as)) {
+      refuse("INVALID_ARGUMENTS", `Two steps are named ${quote(step.as)}.`, "Rename one.");
+    }
+    const rel = { ...each.rel, name: `w${index}` };
+    context.steps.set(step.as, { ...each, rel, spread: counts.spread });
+    return each;
+  });
+
+  const { rel, names, order } = present(lowered.at(-1), "a step");
+  const tree = rel.kind === "select" ? rel : selectAll("q", rel);
+  const values = outputsOf(ANSWER, tree);
+  const columns = values.slice(0, names.length).map((value, term) => ({
+    name: names[term] ?? "",
+    type: shownType(value),
+    ...(value.unit && { unit: value.unit }),
+    withheld: isWithheld(value),
+    term,
+  }));
+  return {
+    ...{ tree, columns, order, zone, grain: "rows", having: [] },
+    terms: values.map((value) => ({ role: "key", value })),
+    maxRows: isOneRow(tree) ? 1 : (tree.limit ?? Infinity),
+    notes: zone !== "UTC" && readsTimes(tree) ? [zoneNote(zone)] : [],
+  };
+}
+
+function zoneNote(zone: string): string {
+  return `Days, months and times without an offset are those of ${zone}. Instants are shown in UTC.`;
+}
+
+function readsTimes(tree: Select): boolean {
+  return nodesOf(relsOf(tree).flatMap(expressionsOf)).some(({ type }) =>
+    TIMES.slice(1).includes(type),
+  );
+}
+
+function lowerStep(step: Step, context: Context): LoweredStep {
+  const { as: _, combine, series, ...rest } = step;
+  const others = Object.entries(rest).flatMap(([key, value]) => (value === undefined ? [] : key));
+  if (combine) {
+    const sides = (step.from ?? []).map((table) =>
+      lowerSelect({ from: [table], select: [{ all: "*" }] }, { context, sources: [] }),
+    );
+    const [left, right] = sides;
+    if (
+      left &&
+      right?.names.length === left.names.length &&
+      `${others}` === "from" &&
+      !sides[2] &&
+      !series
+    ) {
+      return lowerSet(combine, [left, right], context);
+    }
+    refuse(
+      "INVALID_ARGUMENTS",
+      `${combine} takes two steps with the same number of columns.`,
+      "Select the same columns on both sides. Filter and sort in a later step.",
+    );
+  }
+  if (!series) return lowerSelect(step, { context, sources: [] });
+  if (others.length === 0) return lowerSeries(series, context);
+  refuse("INVALID_ARGUMENTS", "A series is a step of its own.", "Read it in a later step.");
+}
+
+function lowerSet(
+  operation: NonNullable<Step["combine"]>,
+  sides: [LoweredStep<Select>, LoweredStep<Select>],
+  { zone }: Context,
+): LoweredStep {
+  const { names } = sides[0];
+  const pairs = names.map((_, index) => {
+    const values = sides.flatMap(({ rel }) =>
+      rel.columns.slice(index, index + 1).map(untypedIfText),
+    );
+    const odd = values.find((value) => !has(value, "equality") || value.type === "enum");
+    if (odd) refuseType(odd, `does not fit ${operation}`);
+    // In a side of its own, a literal has no neighbour to take a type from.
+    return unified(values, zone).map((v) => (v.kind === "literal" ? { ...v, isBare: false } : v));
+  });
+  return {
+    rel: {
+      ...{ kind: "set", operation },
+      // Each is one of two values, so it is as restricted as both.
+      columns: pairs.map((values) => coalesced(...values)),
+      sides: sides.map(({ rel }, place) => ({
+        ...rel,
+        columns: pairs.flatMap((pair) => pair[place] ?? []),
+      })),
+    },
+    names,
+    order: names.map((_, index) => tieBreaker(index)),
+    isSummary: true,
+  };
+}
+
+/** A NULL or a text that was selected as it is takes its type from the other side. */
+function untypedIfText(value: Expr): Expr {
+  const source = value.kind === "output" ? value.source : value;
+  return source.kind === "literal" && source.type === "text"
+    ? literal("unknown", source.value)
+    : value;
+}
+
+function lowerSeries(series: Formula[], context: Context): LoweredStep {
+  const names = { context, sources: [] };
+  nextAlias(names);
+  requireCount("series", series, 2, 3);
+  const args = series.map((formula) => lowerFormula(formula, { names }));
+  const { value, descending } = seriesOf(args, context.zone);
+  const order = [{ ...tieBreaker(0), descending }];
+  return { rel: { kind: "series", columns: [value] }, names: ["value"], order, isSummary: true };
+}

@@ -1,0 +1,233 @@
+import { refuse } from "../../base/errors.ts";
+import { choices, quote } from "../../base/words.ts";
+import type { Boundary, Resource } from "../../contract/model.ts";
+import { PLAN_LIMITS } from "../../plan/limits.ts";
+import type { Step, StepTable } from "../../plan/steps.ts";
+import { isProtected, nameAmong, partsOf, readableNames, refuseReach } from "../fields/field.ts";
+import { exactText, inForm } from "../operators/storage.ts";
+import { field, output } from "../tree/build.ts";
+import type { Derived, Expr, Node, Rights, Select, Sort, Table } from "../tree/tree.ts";
+import { isRightOrFull } from "../tree/walk.ts";
+
+/* Which table and column a name in a step stands for. */
+
+const OUT_OF_SIGHT =
+  "A subquery or series in FROM, a side of UNION, and a subquery under ALL or ANY cannot name " +
+  "another query's tables: use EXISTS, or a subquery as a value.";
+
+/** A step as later ones read it. */
+export interface LoweredStep<Rel = Derived> {
+  rel: Rel;
+  /** Of its first columns. The others are only sorted by. */
+  names: string[];
+  /** Rows that tie on all of it are alike. */
+  order: Sort<number>[];
+  /** Its rows are no longer those of a resource, so no relationship speaks of them. */
+  isSummary: boolean;
+}
+
+/** What all the steps of one plan share. */
+export interface Context {
+  boundary: Boundary;
+  zone: string;
+  now: Date;
+  shuffleKey: string;
+  /** With the number of tables that each reads, if the steps in it are written out. */
+  steps: Map<string, LoweredStep & { spread: number }>;
+  counts: { tables: number; selects: number; spread: number };
+  lowerSelect(step: Step, names: Names): LoweredStep<Select>;
+}
+
+/** A table of FROM, with the names that a step knows it by. */
+export interface Source extends Table {
+  resource?: Resource;
+  step?: LoweredStep;
+  /** The columns that a step may use. */
+  names: string[];
+  /** Columns that a name without a table does not mean, since `using` merged them. */
+  merged: string[];
+  /** The links that joined it. Whether their columns are NULL can be asked, though they be unlisted. */
+  joinedBy: Node<"link">[];
+}
+
+/** The tables whose columns one step can name. */
+export interface Names {
+  context: Context;
+  sources: Source[];
+  outer?: Names;
+}
+
+export interface ColumnName {
+  source: Source;
+  name: string;
+}
+
+export function addSource(wanted: StepTable, { context, sources }: Names): Source {
+  const { counts } = context;
+  if (counts.tables >= PLAN_LIMITS.stepTables) {
+    refuse("TOO_LARGE", `More than ${PLAN_LIMITS.stepTables} tables are read.`, "Read fewer.");
+  }
+  const step = context.steps.get(wanted.name);
+  const read = step ? { step, rel: step.rel } : scanOf(context.boundary, wanted.name);
+  counts.spread += (step?.spread ?? 0) + 1;
+  if (counts.spread > PLAN_LIMITS.spreadTables) {
+    refuse("TOO_LARGE", "The steps read one another too many times.", "Read each step once.");
+  }
+  const own = "step" in read ? read.step.names : readableNames(read.resource);
+  const name = wanted.as ?? wanted.name;
+  if (sources.some((source) => source.name === name)) {
+    refuse("INVALID_ARGUMENTS", `Two tables are named ${quote(name)}.`, "Give each an alias.");
+  }
+  if (wanted.columns && (!step || wanted.columns.length > own.length)) {
+    refuse("INVALID_ARGUMENTS", `${quote(name)} cannot take those column names.`, "Use AS.");
+  }
+  const source: Source = {
+    ...{ ...read, alias: `t${counts.tables++}`, name, join: wanted.join ?? "inner" },
+    ...{ on: [], merged: [], joinedBy: [] },
+    names: own.map((column, index) => wanted.columns?.[index] ?? column),
+  };
+  sources.push(source);
+  return source;
+}
+
+function scanOf(
+  { resources }: Boundary,
+  wanted: string,
+): { resource: Resource; rel: Table["rel"] } {
+  const resource = resources.get(nameAmong(resources.keys(), wanted) ?? wanted);
+  if (resource && isProtected(resource)) refuseReach(resource);
+  if (resource) return { resource, rel: { kind: "scan", resource } };
+  const next = `Use an earlier step, or one of ${choices(resources.keys(), wanted)}.`;
+  refuse("UNKNOWN_RESOURCE", `There is no resource ${quote(wanted)}.`, next);
+}
+
+export function outputAt({ alias, rel, names }: Source, index: number): Expr[] {
+  const columns = rel.kind === "scan" ? [] : rel.columns.slice(index, index + 1);
+  return columns.map((source) => ({
+    ...output(alias, index, source),
+    name: names[index] ?? source.name,
+  }));
+}
+
+/** A column's value, under its own rights or under these. Text is compared exactly, as in Postgres. */
+export function valuesOf({ source, name }: ColumnName, instead?: Partial<Rights>): Expr[] {
+  const { alias, resource } = source;
+  if (!resource) return outputAt(source, source.names.indexOf(name));
+  const { value, rights } = partsOf({ alias, resource }, name);
+  const isText = ["text", "enum", "nominal"].includes(value.type);
+  return [field(isText ? inForm(exactText, value) : value, { ...rights, ...instead })];
+}
+
+/** What `select *` gives. */
+export function allValues(source: Source): Expr[] {
+  const { resource, names } = source;
+  if (!resource) return names.flatMap((_, index) => outputAt(source, index));
+  const columns = resource.table.columns.filter(({ name }) => resource.fields.has(name));
+  return columns.flatMap(({ name }) => valuesOf({ source, name }));
+}
+
+/** Where a field is, in the nearest step that has it. `namesOf` says which columns count. */
+export function locate(
+  wanted: string,
+  names: Names | undefined,
+  namesOf = (source: Source): string[] => source.names,
+): ColumnName | undefined {
+  if (!names) return undefined;
+  const owner = names.sources.find(({ name }) => wanted.startsWith(`${name}.`));
+  const found = (owner ? [owner] : names.sources).flatMap((source) => {
+    const name = nameAmong(namesOf(source), owner ? wanted.slice(owner.name.length + 1) : wanted);
+    if (name === undefined || (!owner && source.merged.includes(name))) return [];
+    return namesOf(source).flatMap((each) => (each === name ? [{ source, name }] : []));
+  });
+  if (found.length > 1) {
+    const options = found.map(({ source, name }) => `${source.name}.${name}`);
+    refuse(
+      "INVALID_ARGUMENTS",
+      `${quote(wanted)} is ambiguous.`,
+      `Use one of ${choices(options)}.`,
+    );
+  }
+  if (found[0] || owner) return found[0];
+  const outer = locate(wanted, names.outer, namesOf);
+  const shadow = outer && names.sources.find((source) => nameAmong(linkColumns(source), wanted));
+  if (!outer || !shadow) return outer;
+  // SQL would take the nearer column, which only a join may name.
+  const next = `Write ${outer.source.name}.${outer.name}, or join on ${shadow.name}.${wanted} in EXISTS.`;
+  refuse("INVALID_ARGUMENTS", `${quote(wanted)} is ambiguous.`, next);
+}
+
+/** The columns at this table's end of a relationship. `describe_data` names them, though unlisted. */
+function linkColumns({ resource }: Source): string[] {
+  if (!resource) return [];
+  const links = [...resource.boundary.resources.values()].flatMap(({ links }) => [
+    ...links.values(),
+  ]);
+  const open = links.filter(({ from, to }) => !isProtected(from) && !isProtected(to));
+  const columns = open.flatMap(({ from, to, spec }) => [
+    ...(from === resource ? spec.columns : []),
+    ...(to === resource ? resource.spec.primaryKey : []),
+  ]);
+  return columns.filter((name) => !resource.spec.keptOut.includes(name));
+}
+
+/** The columns by which a join may say how a table is linked. */
+export function keyNames(source: Source): string[] {
+  return [...new Set([...source.names, ...linkColumns(source)])];
+}
+
+/** The columns that USING has merged into a bare name, the first of them included. */
+function mergedWith(wanted: string, first: ColumnName, names: Names | undefined): ColumnName[] {
+  if (!names || wanted.startsWith(`${first.source.name}.`)) return [first];
+  if (!names.sources.includes(first.source)) return mergedWith(wanted, first, names.outer);
+  const others = names.sources.flatMap((source) => {
+    const name = nameAmong(source.merged, first.name);
+    return name ? [{ source, name }] : [];
+  });
+  return [first, ...others];
+}
+
+/** After a RIGHT or FULL join with USING, a bare name is the first of these that is not NULL. */
+export function standingFor(wanted: string, first: ColumnName, names: Names): ColumnName[] {
+  const [, ...others] = mergedWith(wanted, first, names);
+  return others
+    .filter(({ source }) => isRightOrFull(source))
+    .reduce((kept, each) => [...(each.source.join === "full" ? kept : []), each], [first]);
+}
+
+/**
+ * The values behind a field that the caller named, and all those whose types it takes on. A
+ * kept-out column gets the same words as one that does not exist.
+ */
+export function findField(wanted: string, names: Names): { values: Expr[]; merged: Expr[] } {
+  const found = locate(wanted, names);
+  if (found) {
+    const listed = mergedWith(wanted, found, names).filter((c) => c.source.names.includes(c.name));
+    return {
+      values: standingFor(wanted, found, names).flatMap((each) => valuesOf(each)),
+      merged: listed.length > 1 ? listed.flatMap((each) => valuesOf(each)) : [],
+    };
+  }
+  const joining = locate(wanted, names, ({ alias, resource, joinedBy }) => {
+    const own = joinedBy
+      .flatMap(({ args }) => args)
+      .filter((c) => "alias" in c && c.alias === alias);
+    return [...new Set(own.map(({ name }) => name))].filter(
+      (name) => !resource?.spec.keptOut.includes(name),
+    );
+  });
+  if (joining) {
+    const hidden = { withheld: true, testable: false, uses: ["filter", "measure"] } as const;
+    return { values: valuesOf(joining, hidden), merged: [] };
+  }
+  const all = names.sources.flatMap((source) =>
+    source.names.map((name) => `${source.name}.${name}`),
+  );
+  const isOfOther =
+    wanted.includes(".") && !names.sources.some((s) => wanted.startsWith(`${s.name}.`));
+  refuse(
+    "UNKNOWN_FIELD",
+    `There is no field ${quote(wanted)}.`,
+    `Use one of ${choices(all, wanted) || "the fields that describe_data lists"}.` +
+      (isOfOther ? ` ${OUT_OF_SIGHT}` : ""),
+  );
+}
