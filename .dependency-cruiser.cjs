@@ -1,4 +1,4 @@
-const PURE = "^shared/(contract|plan|sql|release|change)/";
+const PURE = "^shared/(contract|plan|query|change)/";
 
 /** Which folders may import which. An import of types alone does not count. */
 module.exports = {
@@ -33,7 +33,7 @@ module.exports = {
       comment: "The MCP Worker holds no write SQL and no ledger code, even transitively.",
       severity: "error",
       from: { path: "^workers/mcp/" },
-      to: { path: "^shared/(ledger/|sql/write)", reachable: true },
+      to: { path: "^shared/(ledger/|change/statements/|engines/(.*/)?writes)", reachable: true },
     },
     {
       name: "pure-stages-do-no-io",
@@ -41,8 +41,8 @@ module.exports = {
       from: { path: PURE },
       to: {
         path: [
-          "^shared/(ledger|read|client)/",
-          "^shared/source/(?!source|values)",
+          "^shared/(ledger|api|source)/",
+          "^shared/database/(http|hyperdrive)",
           "^shared/base/(ids|log|seal)",
           "^node_modules/(pg|mysql2|@neondatabase|@planetscale|hono)/",
           "^(node:)?(fs|net|http|https|child_process|timers)",

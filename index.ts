@@ -1,12 +1,12 @@
 /* The package's public API. Every name here is frozen at release. */
 
+export { type Client, type ClientOptions, createClient } from "./shared/api/client.ts";
 export { type Refusal, Refused } from "./shared/base/errors.ts";
 export {
   type HandlerReply,
   type HandlerRequest,
   verifyHandlerRequest,
 } from "./shared/change/handler-request.ts";
-export { type Client, type ClientOptions, createClient } from "./shared/client/client.ts";
 export {
   type Compiled,
   type CompileOptions,

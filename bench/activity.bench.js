@@ -1,7 +1,7 @@
 // The audit trail at a million events, on a real Postgres through the Neon driver and the gateway.
 import { expect, test } from "vitest";
+import { operations } from "../shared/api/operations/index.ts";
 import { chainHash, eventText, NO_HASH } from "../shared/audit/chain.ts";
-import { operations } from "../shared/client/operations/index.ts";
 import { appendBatch } from "../shared/ledger/events.ts";
 import { DAY_ONE, eventAt } from "../test/audit/events.ts";
 import { createLedger } from "../test/support/databases.ts";

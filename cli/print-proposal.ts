@@ -1,10 +1,10 @@
-import { plural } from "../shared/base/words.ts";
-import { valueIn } from "../shared/change/change-set.ts";
 import type {
   ProposalReplay,
   ProposalSummary,
   ProposalView,
-} from "../shared/client/operations/proposal.ts";
+} from "../shared/api/operations/proposal.ts";
+import { plural } from "../shared/base/words.ts";
+import { valueIn } from "../shared/change/change-set.ts";
 import type { Values } from "../shared/tools/proposal.ts";
 import { print, printFields, printTable } from "./output.ts";
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { type Client, createClient } from "../../shared/api/client.ts";
 import { refuse } from "../../shared/base/errors.ts";
-import { type Client, createClient } from "../../shared/client/client.ts";
 import { collect } from "../command.ts";
 import { note, WrongUsage } from "../output.ts";
 import type { LocalPeople } from "../stack/people.ts";

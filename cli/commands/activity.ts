@@ -2,17 +2,17 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
 import * as z from "zod";
-import { refuse } from "../../shared/base/errors.ts";
-import { parseJson } from "../../shared/base/json.ts";
-import { plural } from "../../shared/base/words.ts";
-import type { Client, OutputOf } from "../../shared/client/client.ts";
+import type { Client, OutputOf } from "../../shared/api/client.ts";
 import {
   type ActivityFilter,
   Anchor,
   type ChainedEvent,
   type ChainFault,
   MAX_ANCHORS,
-} from "../../shared/client/operations/activity.ts";
+} from "../../shared/api/operations/activity.ts";
+import { refuse } from "../../shared/base/errors.ts";
+import { parseJson } from "../../shared/base/json.ts";
+import { plural } from "../../shared/base/words.ts";
 import { type ConnectOptions, connect } from "../api/connect.ts";
 import { commandGroup, operatorCommand, wholeNumber } from "../command.ts";
 import { EXIT, note, print, printData, printFields, printTable } from "../output.ts";

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
+import type { BudgetAlert, TenantUsage, Usage } from "../../shared/api/operations/budget.ts";
 import type { OverrideChange } from "../../shared/audit/override.ts";
-import type { BudgetAlert, TenantUsage, Usage } from "../../shared/client/operations/budget.ts";
 import { type ConnectOptions, connect } from "../api/connect.ts";
 import { commandGroup, operatorCommand, wholeNumber } from "../command.ts";
 import { note, print, printData, printTable, safeText, WrongUsage } from "../output.ts";

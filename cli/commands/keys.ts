@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { Command, Option } from "commander";
+import { KeyScope, type KeyView } from "../../shared/api/operations/keys.ts";
 import { SCOPES } from "../../shared/auth/caller.ts";
 import { isApiKey, isPipelineKey } from "../../shared/auth/keys.ts";
 import { generateSigningKeys, parseSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
-import { KeyScope, type KeyView } from "../../shared/client/operations/keys.ts";
 import { type ConnectOptions, connect } from "../api/connect.ts";
 import {
   collect,

@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { type Client, createClient, type OutputOf } from "../../shared/api/client.ts";
 import { hashKey, loginCode, newSecret } from "../../shared/auth/keys.ts";
 import { isSecureUrl } from "../../shared/auth/urls.ts";
 import { attempt, refuse, unwrap } from "../../shared/base/errors.ts";
-import { type Client, createClient, type OutputOf } from "../../shared/client/client.ts";
 import type { ConnectOptions } from "../api/connect.ts";
 import { operatorCommand } from "../command.ts";
 import { note, print, printData, safeText, WrongUsage } from "../output.ts";

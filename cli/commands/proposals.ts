@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
-import type { Client, InputOf } from "../../shared/client/client.ts";
-import type { ProposalView } from "../../shared/client/operations/proposal.ts";
+import type { Client, InputOf } from "../../shared/api/client.ts";
+import type { ProposalView } from "../../shared/api/operations/proposal.ts";
 import { ProposalState } from "../../shared/tools/proposal.ts";
 import {
   type ConnectOptions,

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
+import type { ActiveContract } from "../../shared/api/operations/contract.ts";
 import { attempt, refuse } from "../../shared/base/errors.ts";
 import { isNumeric } from "../../shared/base/value.ts";
 import { choices, quote } from "../../shared/base/words.ts";
-import type { ActiveContract } from "../../shared/client/operations/contract.ts";
 import { buildModel } from "../../shared/contract/model.ts";
 import { findResource } from "../../shared/query/fields/resources.ts";
 import { Paths } from "../../shared/query/plan/paths.ts";

@@ -1,6 +1,6 @@
 import { Command, Option } from "commander";
+import { receiptsScript } from "../../shared/change/statements/receipts.ts";
 import { Engine } from "../../shared/contract/lock.ts";
-import { receiptsScript } from "../../shared/sql/write/receipts.ts";
 import { commandGroup, examples } from "../command.ts";
 import { print, printData } from "../output.ts";
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Client } from "../../shared/client/client.ts";
-import type { PersonView } from "../../shared/client/operations/people.ts";
+import type { Client } from "../../shared/api/client.ts";
+import type { PersonView } from "../../shared/api/operations/people.ts";
 import { type ConnectOptions, connect } from "../api/connect.ts";
 import { collect, commandGroup, operatorCommand } from "../command.ts";
 import { note, print, printData, printFields, printTable, WrongUsage } from "../output.ts";

@@ -9,10 +9,10 @@ import { findWrite, patchedColumns, type Write } from "../../shared/change/write
 import { parseArguments } from "../../shared/contract/arguments.ts";
 import type { Boundary, Capability, Model } from "../../shared/contract/model.ts";
 import { toolName } from "../../shared/contract/schema.ts";
+import type { Source } from "../../shared/database/source.ts";
 import { checkScope } from "../../shared/query/passes/ownership.ts";
-import { runQuery } from "../../shared/query/run.ts";
 import { type Parser, sqlQuestion } from "../../shared/query/sql/translate.ts";
-import type { Source } from "../../shared/source/source.ts";
+import { runQuery } from "../../shared/source/run.ts";
 import { capabilityDenial, explorerDenial, openBoundaries } from "../../shared/tools/access.ts";
 import { parseInput, SqlArguments } from "../../shared/tools/input.ts";
 import {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
+import type { Client } from "../../shared/api/client.ts";
 import { attempt, refuse } from "../../shared/base/errors.ts";
 import { quote } from "../../shared/base/words.ts";
-import type { Client } from "../../shared/client/client.ts";
 import { leaksOf } from "../../shared/contract/check/hiding.ts";
 import { compileContract } from "../../shared/contract/compiler/compile.ts";
 import { type ConnectOptions, connect } from "../api/connect.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
+import type { Scan } from "../../shared/api/operations/contract.ts";
 import { attempt } from "../../shared/base/errors.ts";
 import { choices } from "../../shared/base/words.ts";
-import type { Scan } from "../../shared/client/operations/contract.ts";
 import { isJsonContract } from "../../shared/contract/compiler/json-contract.ts";
 import { normalizeText } from "../../shared/contract/diagnostic.ts";
 import { keepOut, undecided } from "../../shared/contract/syntax/keep-out.ts";

@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { Source } from "../../shared/database/source.ts";
 import { openSource, sourceVariable } from "../../shared/source/open.ts";
-import type { Source } from "../../shared/source/source.ts";
 import { type Database, startGateway } from "../gateway/gateway.ts";
 import { note } from "../output.ts";
 import { sourcesOf } from "../stack/needs.ts";

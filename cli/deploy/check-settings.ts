@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { trustedIssuers } from "../../shared/auth/issuers.ts";
 import { MIN_PASSWORD_LENGTH } from "../../shared/auth/password.ts";
 import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
-import { parseHttpAddress } from "../../shared/source/address.ts";
+import { parseHttpAddress } from "../../shared/database/address.ts";
 import { sourceVariable } from "../../shared/source/open.ts";
 import type { Env } from "../../workers/approval/base/services.ts";
 import { providerOf } from "../../workers/approval/people/provider.ts";

@@ -1,5 +1,5 @@
 import { messages, type PGlite, protocol } from "@electric-sql/pglite";
-import type { Statement } from "../../shared/source/transports/postgres.ts";
+import type { Statement } from "../../shared/engines/postgres/session.ts";
 import type { PostgresBackend, Query } from "./neon.ts";
 
 /**

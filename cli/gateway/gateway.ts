@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import type { PGlite } from "@electric-sql/pglite";
 import { digest } from "../../shared/base/digest.ts";
 import { refuse } from "../../shared/base/errors.ts";
-import { ENDPOINT_PARAMETER, parseAddress } from "../../shared/source/address.ts";
+import { ENDPOINT_PARAMETER, parseAddress } from "../../shared/database/address.ts";
 import { embeddedBackend } from "./embedded.ts";
 import { mysqlBackend, vitessBackend } from "./mysql.ts";
 import { neonProtocol, neonService } from "./neon.ts";

@@ -1,7 +1,7 @@
 import { createPool, type Pool, type PoolConnection, type PoolOptions } from "mysql2/promise";
 import { newId } from "../../shared/base/ids.ts";
-import type { MysqlResult } from "../../shared/source/transports/mysql.ts";
-import { mysql2Options, queryAsBytes, serverErrno } from "../../shared/source/transports/mysql2.ts";
+import { mysql2Options, queryAsBytes, serverErrno } from "../../shared/engines/mysql/mysql2.ts";
+import type { MysqlResult } from "../../shared/engines/mysql/session.ts";
 import { isOnLoopback } from "./protocol.ts";
 
 const POOL_SIZE = 20;

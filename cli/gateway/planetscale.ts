@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { MysqlResult } from "../../shared/source/transports/mysql.ts";
-import { serverErrno } from "../../shared/source/transports/mysql2.ts";
+import { serverErrno } from "../../shared/engines/mysql/mysql2.ts";
+import type { MysqlResult } from "../../shared/engines/mysql/session.ts";
 import type { MysqlBackend } from "./mysql.ts";
 import { MAX_BODY_BYTES, type Protocol, type Reply, type Service } from "./protocol.ts";
 

@@ -1,6 +1,6 @@
 import pg from "pg";
-import { queryAsText } from "../../shared/source/transports/hyperdrive-postgres.ts";
-import type { PostgresResult, Statement } from "../../shared/source/transports/postgres.ts";
+import { queryAsText } from "../../shared/engines/postgres/hyperdrive.ts";
+import type { PostgresResult, Statement } from "../../shared/engines/postgres/session.ts";
 import { ConnectError, type PostgresBackend, type Query } from "./neon.ts";
 import { isOnLoopback } from "./protocol.ts";
 

@@ -7,7 +7,7 @@ import type { Column } from "../../shared/contract/lock.ts";
 import { printLine, printName } from "../../shared/contract/print.ts";
 import type { BoundarySpec, Contract, ResourceSpec } from "../../shared/contract/schema.ts";
 import { MAX_ENUM_VALUES } from "../../shared/contract/size.ts";
-import type { CatalogTable } from "../../shared/source/catalog/catalog.ts";
+import type { CatalogTable } from "../../shared/database/catalog.ts";
 import { claimName, snakeCase } from "./names.ts";
 import { listLines } from "./print-draft.ts";
 

@@ -1,8 +1,8 @@
 import { groupBy } from "../../shared/base/group-by.ts";
 import type { Column } from "../../shared/contract/lock.ts";
 import { isPrintable } from "../../shared/contract/print.ts";
-import type { Catalog, CatalogTable } from "../../shared/source/catalog/catalog.ts";
-import { canJoin } from "../../shared/source/lock/fit.ts";
+import type { Catalog, CatalogTable } from "../../shared/database/catalog.ts";
+import { canJoin } from "../../shared/source/fit.ts";
 import { claimName, referentOf, snakeCase, stemOf } from "./names.ts";
 import { type Reason, reasonToKeepOut } from "./sensitive.ts";
 

@@ -1,6 +1,6 @@
 import { groupBy } from "../../shared/base/group-by.ts";
 import type { Column } from "../../shared/contract/lock.ts";
-import { canJoin, canScope } from "../../shared/source/lock/fit.ts";
+import { canJoin, canScope } from "../../shared/source/fit.ts";
 import { referentOf, snakeCase, stemOf } from "./names.ts";
 import { columnIn, type Drafted, type DraftedLink } from "./tables.ts";
 

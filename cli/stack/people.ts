@@ -1,4 +1,4 @@
-import { type Client, createClient } from "../../shared/client/client.ts";
+import { type Client, createClient } from "../../shared/api/client.ts";
 import { DEFAULT_ROLE } from "../../shared/contract/grants.ts";
 import { type Ledger, openLedger } from "../../shared/ledger/ledger.ts";
 import { ensureAccount, openDirectSession, seedPerson } from "../../shared/ledger/people.ts";

@@ -1,8 +1,8 @@
 import { DEMO } from "../../examples/billing/demo.ts";
+import type { Client } from "../../shared/api/client.ts";
+import type { ProposalView } from "../../shared/api/operations/proposal.ts";
 import { present } from "../../shared/base/assert.ts";
 import { attempt, type ErrorCode, Refusal, unlessRefused } from "../../shared/base/errors.ts";
-import type { Client } from "../../shared/client/client.ts";
-import type { ProposalView } from "../../shared/client/operations/proposal.ts";
 import { Answer } from "../../shared/tools/answer.ts";
 import { ProposalAnswer } from "../../shared/tools/proposal.ts";
 import type { Agent } from "../agent.ts";

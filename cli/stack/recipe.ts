@@ -6,7 +6,7 @@ import { leaksOf } from "../../shared/contract/check/hiding.ts";
 import type { CompileOptions } from "../../shared/contract/compiler/compile.ts";
 import type { Engine } from "../../shared/contract/lock.ts";
 import type { Contract } from "../../shared/contract/schema.ts";
-import { parseAddress } from "../../shared/source/address.ts";
+import { parseAddress } from "../../shared/database/address.ts";
 import { sourceVariable } from "../../shared/source/open.ts";
 import { readContract } from "../contract-file.ts";
 import { tidyUrl } from "../env-file.ts";

@@ -1,6 +1,6 @@
 import { DEMO } from "../../examples/billing/demo.ts";
+import { explore } from "../../shared/api/explore.ts";
 import { attempt, refusalText } from "../../shared/base/errors.ts";
-import { explore } from "../../shared/client/explore.ts";
 import { print, printFields } from "../output.ts";
 import { STATE_FOLDER } from "../paths.ts";
 import { printAnswer } from "../print-answer.ts";

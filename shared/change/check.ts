@@ -4,8 +4,8 @@ import { choices } from "../base/words.ts";
 import { scopeKeys } from "../contract/grants.ts";
 import { columnOf, type Model, scopeLinks } from "../contract/model.ts";
 import type { Literal } from "../contract/schema.ts";
-import { writeDialectOf } from "../sql/write/dialect.ts";
-import { conditionsSql } from "../sql/write/parts.ts";
+import { writeDialectOf } from "../engines/writes.ts";
+import { lowerConditions } from "../query/fields/comparison.ts";
 import { changedColumns, columnsToRead, isRestorable, proposalIdFor } from "./build.ts";
 import { sharesScope, writtenLinks } from "./links.ts";
 import { storedValue } from "./stored-value.ts";
@@ -118,7 +118,7 @@ function* literalProblems(write: Write): Generator<Problem> {
   for (const [column, value] of [...fixed, ...states]) {
     yield* refusalOf(() => storedValue(value, resource, column));
   }
-  yield* refusalOf(() => conditionsSql(resource, "t", body.where));
+  yield* refusalOf(() => lowerConditions(body.where, { alias: "t", resource }));
 }
 
 function* linkProblems(write: Write): Generator<Problem> {

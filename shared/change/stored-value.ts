@@ -8,8 +8,8 @@ import { choices, plural, quote } from "../base/words.ts";
 import type { Column } from "../contract/lock.ts";
 import { columnOf, type Resource } from "../contract/model.ts";
 import type { Literal } from "../contract/schema.ts";
+import { writeDialectOf } from "../engines/writes.ts";
 import { literalFor, readLiteral } from "../query/tree/literal.ts";
-import { writeDialectOf } from "../sql/write/dialect.ts";
 import { decimalsOf } from "./amounts.ts";
 
 const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;

@@ -1,7 +1,7 @@
 import { and, asc, desc, eq, gte, lte, or, type SQL, sql } from "drizzle-orm";
 import * as z from "zod";
+import type { ActivityFilter, ChainedEvent } from "../api/operations/activity.ts";
 import { refuse } from "../base/errors.ts";
-import type { ActivityFilter, ChainedEvent } from "../client/operations/activity.ts";
 import type { Ledger } from "./ledger.ts";
 import { events } from "./tables/events.ts";
 

@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import * as z from "zod";
+import type { Anchor, ChainFault } from "../api/operations/activity.ts";
 import { NO_HASH } from "../audit/chain.ts";
-import type { Anchor, ChainFault } from "../client/operations/activity.ts";
 import { isOfKind, readCursor, writeCursor } from "./activity.ts";
 import { chainHashSql, DEPLOYMENT_CHAIN } from "./events.ts";
 import type { Ledger } from "./ledger.ts";

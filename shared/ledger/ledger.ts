@@ -2,9 +2,9 @@ import { DrizzleQueryError } from "drizzle-orm";
 import { drizzle, type NeonHttpDatabase, type NeonHttpSession } from "drizzle-orm/neon-http";
 import { Refused, refusal, refuse } from "../base/errors.ts";
 import { log } from "../base/log.ts";
-import { parseHttpAddress } from "../source/address.ts";
-import type { SourceError } from "../source/source.ts";
-import { neonClient, neonError } from "../source/transports/neon.ts";
+import { parseHttpAddress } from "../database/address.ts";
+import type { SourceError } from "../database/source.ts";
+import { neonClient, neonError } from "../engines/postgres/neon.ts";
 
 /** Ambit's own Postgres. One request is one statement, or one `batch`, which is a transaction. */
 export type Ledger = NeonHttpDatabase;

@@ -1,6 +1,6 @@
 import { and, desc, gte, inArray, type SQL, sql } from "drizzle-orm";
+import type { Usage } from "../api/operations/budget.ts";
 import { CALL_KINDS } from "../audit/event.ts";
-import type { Usage } from "../client/operations/budget.ts";
 import { ofTenant } from "./activity.ts";
 import type { Ledger } from "./ledger.ts";
 import { events } from "./tables/events.ts";

@@ -13,9 +13,9 @@ import {
   type Table,
   type Widening,
 } from "../contract/lock.ts";
-import { type Catalog, type CatalogTable, readCatalog } from "./catalog/catalog.ts";
-import { typeArguments } from "./catalog/facts.ts";
-import type { Source } from "./source.ts";
+import { type Catalog, type CatalogTable, typeArguments } from "../database/catalog.ts";
+import type { Source } from "../database/source.ts";
+import { readCatalog } from "./catalog.ts";
 
 const WIDENS_DELETE = "would now widen a delete";
 

@@ -3,11 +3,11 @@ import { plural } from "../base/words.ts";
 import { LOCK_FORMAT, type Lock } from "../contract/lock.ts";
 import { buildModel } from "../contract/model.ts";
 import type { Contract } from "../contract/schema.ts";
-import { misfits } from "./lock/fit.ts";
-import { lockSource } from "./lock/lock-source.ts";
-import { needsOf } from "./lock/needs.ts";
-import { repeatedKeys } from "./lock/repeated-keys.ts";
-import type { Source } from "./source.ts";
+import type { Source } from "../database/source.ts";
+import { misfits } from "./fit.ts";
+import { lockSource } from "./lock-source.ts";
+import { needsOf } from "./needs.ts";
+import { repeatedKeys } from "./repeated-keys.ts";
 
 const MAX_PROBLEMS_SHOWN = 50;
 

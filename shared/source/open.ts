@@ -1,14 +1,8 @@
 import * as z from "zod";
 import { refuse } from "../base/errors.ts";
-import { parseAddress, parseHttpAddress } from "./address.ts";
-import type { Source } from "./source.ts";
-import { hyperdriveMysql } from "./transports/hyperdrive-mysql.ts";
-import { hyperdrivePostgres } from "./transports/hyperdrive-postgres.ts";
-import { neonSource } from "./transports/neon.ts";
-import { planetScaleSource } from "./transports/planetscale.ts";
-
-const OVER_HTTP = { postgres: neonSource, mysql: planetScaleSource };
-const OVER_HYPERDRIVE = { postgres: hyperdrivePostgres, mysql: hyperdriveMysql };
+import { parseAddress, parseHttpAddress } from "../database/address.ts";
+import type { Source } from "../database/source.ts";
+import { ENGINES } from "../engines/reads.ts";
 
 const HyperdriveBinding = z.object({ connectionString: z.string() });
 
@@ -23,7 +17,7 @@ export function openSource(env: Record<string, unknown>, variable: string): Sour
   const value = env[variable];
   if (typeof value === "string" && value.trim() !== "") {
     const { engine, url } = parseHttpAddress(value, variable);
-    return OVER_HTTP[engine](url);
+    return ENGINES[engine].overHttp(url);
   }
   const binding = HyperdriveBinding.safeParse(value);
   if (!binding.success) {
@@ -34,5 +28,5 @@ export function openSource(env: Record<string, unknown>, variable: string): Sour
     );
   }
   const { engine, url } = parseAddress(binding.data.connectionString, variable);
-  return OVER_HYPERDRIVE[engine](url);
+  return ENGINES[engine].overHyperdrive(url);
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CSV_HEADER, csvLine } from "../../shared/audit/export.ts";
+import { CSV_HEADER, csvLine } from "../../workers/approval/activity/export.ts";
 import { eventAt } from "./events.ts";
 
 function lineFor(question) {

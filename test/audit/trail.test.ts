@@ -1,9 +1,9 @@
 import { eq } from "drizzle-orm";
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
+import { operations } from "../../shared/api/operations/index.ts";
 import { chainHash } from "../../shared/audit/chain.ts";
 import { canonicalJson } from "../../shared/base/digest.ts";
 import { newId } from "../../shared/base/ids.ts";
-import { operations } from "../../shared/client/operations/index.ts";
 import { checkAnchors, planPrune, pruneChains, verifyChains } from "../../shared/ledger/chains.ts";
 import {
   appendBatch,

@@ -1,4 +1,4 @@
-import type { ProposalView } from "../../shared/client/operations/proposal.ts";
+import type { ProposalView } from "../../shared/api/operations/proposal.ts";
 import { contractOf } from "../../shared/contract/compiler/compile.ts";
 import type { Column, Lock } from "../../shared/contract/lock.ts";
 import { buildModel } from "../../shared/contract/model.ts";

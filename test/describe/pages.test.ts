@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { contractOf } from "../../shared/contract/compiler/compile.ts";
 import { buildModel } from "../../shared/contract/model.ts";
-import { describeAll } from "../../shared/describe/overview.ts";
-import { type Description, pageOf } from "../../shared/describe/page.ts";
-import { describeResource } from "../../shared/describe/resource.ts";
-import { searchCatalog } from "../../shared/describe/search.ts";
 import { parsePlan } from "../../shared/plan/schema.ts";
 import { resolvePlan } from "../../shared/query/resolve.ts";
+import { describeAll } from "../../shared/tools/describe/overview.ts";
+import { type Description, pageOf } from "../../shared/tools/describe/page.ts";
+import { describeResource } from "../../shared/tools/describe/resource.ts";
+import { searchCatalog } from "../../shared/tools/describe/search.ts";
 
 const WIDE = Array.from({ length: 300 }, (_, n) => `column_${n}`);
 const NAMES = [...Array.from({ length: 499 }, (_, n) => `table_${n}`), "invoice_lines"];

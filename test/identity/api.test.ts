@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { operations } from "../../shared/api/operations/index.ts";
 import { hashKey, newSecret } from "../../shared/auth/keys.ts";
-import { operations } from "../../shared/client/operations/index.ts";
 import { openDirectSession } from "../../shared/ledger/people.ts";
 import { apiKeys } from "../../shared/ledger/tables/people.ts";
 import { listRevocations } from "../../workers/approval/people/access.ts";

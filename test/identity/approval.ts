@@ -1,7 +1,7 @@
 import { expect, vi } from "vitest";
+import { createClient } from "../../shared/api/client.ts";
 import { hashKey, loginCode, newSecret } from "../../shared/auth/keys.ts";
 import { generateSigningKeys } from "../../shared/auth/sign.ts";
-import { createClient } from "../../shared/client/client.ts";
 import { openDirectSession } from "../../shared/ledger/people.ts";
 import { events } from "../../shared/ledger/tables/events.ts";
 import { sessions } from "../../shared/ledger/tables/people.ts";

@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from "vitest";
-import { createClient } from "../../shared/client/client.ts";
+import { createClient } from "../../shared/api/client.ts";
 import { openDirectSession } from "../../shared/ledger/people.ts";
 import { oauthGrants } from "../../shared/ledger/tables/people.ts";
 import { startStack } from "../support/stack.ts";

@@ -11,7 +11,8 @@ import { compileContract, contractOf } from "../../shared/contract/compiler/comp
 import { formatContract } from "../../shared/contract/compiler/format.ts";
 import { buildModel } from "../../shared/contract/model.ts";
 import { undecided } from "../../shared/contract/syntax/keep-out.ts";
-import { type Catalog, readCatalog } from "../../shared/source/catalog/catalog.ts";
+import type { Catalog } from "../../shared/database/catalog.ts";
+import { readCatalog } from "../../shared/source/catalog.ts";
 import { makeLock } from "../../shared/source/make-lock.ts";
 import { scanContract } from "../../workers/approval/contracts/scan-contract.ts";
 import { runCli, scratchFolder } from "../support/cli.ts";

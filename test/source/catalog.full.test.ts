@@ -1,7 +1,8 @@
 import { sql } from "drizzle-orm";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { findTable } from "../../shared/contract/lock.ts";
-import { type Catalog, readCatalog } from "../../shared/source/catalog/catalog.ts";
+import type { Catalog } from "../../shared/database/catalog.ts";
+import { readCatalog } from "../../shared/source/catalog.ts";
 import { createDatabase, type TestDatabase } from "../support/databases.ts";
 
 const SCHEMAS = {

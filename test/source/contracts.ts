@@ -1,7 +1,7 @@
 import { Refused } from "../../shared/base/errors.ts";
 import { contractOf } from "../../shared/contract/compiler/compile.ts";
+import type { Source } from "../../shared/database/source.ts";
 import { makeLock } from "../../shared/source/make-lock.ts";
-import type { Source } from "../../shared/source/source.ts";
 
 const PREAMBLE = `
 CREATE AGENT CONTEXT app

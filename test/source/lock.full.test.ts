@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startGateway } from "../../cli/gateway/gateway.ts";
+import type { Source } from "../../shared/database/source.ts";
 import { findDrift } from "../../shared/source/drift.ts";
 import { openSource } from "../../shared/source/open.ts";
-import type { Source } from "../../shared/source/source.ts";
 import { createDatabase, type TestDatabase } from "../support/databases.ts";
 import { capability, lockOf, problemsOf, resource } from "./contracts.ts";
 

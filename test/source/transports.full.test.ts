@@ -2,11 +2,11 @@ import { type SQL, sql } from "drizzle-orm";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { startGateway } from "../../cli/gateway/gateway.ts";
 import { findTable } from "../../shared/contract/lock.ts";
-import { readCatalog } from "../../shared/source/catalog/catalog.ts";
-import { refusalFor } from "../../shared/source/failure.ts";
+import { refusalFor } from "../../shared/database/failure.ts";
+import type { Source } from "../../shared/database/source.ts";
+import { decodeValue } from "../../shared/database/values.ts";
+import { readCatalog } from "../../shared/source/catalog.ts";
 import { openSource } from "../../shared/source/open.ts";
-import type { Source } from "../../shared/source/source.ts";
-import { decodeValue } from "../../shared/source/values.ts";
 import { createDatabase, type TestDatabase } from "../support/databases.ts";
 
 const options = { timeoutMs: 20_000 };

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decodeValue } from "../../shared/source/values.ts";
+import { decodeValue } from "../../shared/database/values.ts";
 
 test.each([
   ["integer", "9007199254740991", 9007199254740991],

@@ -58,7 +58,12 @@ test.each(["mcp", "approval"] as const)(
 
 test("the MCP Worker's code knows no ledger and its config holds no variable", async () => {
   const code = await bundleOf("mcp");
-  for (const name of ["AMBIT_LEDGER_URL", "// shared/ledger/", "// shared/sql/write"]) {
+  for (const name of [
+    "AMBIT_LEDGER_URL",
+    "// shared/ledger/",
+    "// shared/change/statements",
+    "/writes.ts",
+  ]) {
     expect(code.includes(name), name).toBe(false);
   }
   expect(readConfig({ config: packagePath(WRANGLER_FILES.mcp) })).toMatchObject({ hyperdrive: [] });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { freePortPair, isFree } from "../../cli/stack/ports.ts";
 import { DEMO } from "../../examples/billing/demo.ts";
-import { receiptsScript } from "../../shared/sql/write/receipts.ts";
+import { receiptsScript } from "../../shared/change/statements/receipts.ts";
 import { testAgent } from "../support/agent.ts";
 import { runCli, scratchFolder } from "../support/cli.ts";
 import { createDatabase } from "../support/databases.ts";

@@ -2,10 +2,10 @@ import { type Around, type GatewayRequest, startGateway } from "../../cli/gatewa
 import { packagePath } from "../../cli/paths.ts";
 import { present } from "../../shared/base/assert.ts";
 import type { Engine } from "../../shared/contract/lock.ts";
+import type { Source } from "../../shared/database/source.ts";
 import { type Ledger, openLedger } from "../../shared/ledger/ledger.ts";
 import { migrateLedger } from "../../shared/ledger/migrate.ts";
 import { openSource } from "../../shared/source/open.ts";
-import type { Source } from "../../shared/source/source.ts";
 import { type Provisioned, provisionMysql, provisionPglite, provisionPostgres } from "./engines.ts";
 
 export const MIGRATIONS = packagePath("migrations/ledger");

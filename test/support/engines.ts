@@ -6,8 +6,8 @@ import { createConnection } from "mysql2/promise";
 import pg from "pg";
 import type { Database } from "../../cli/gateway/gateway.ts";
 import { packagePath } from "../../cli/paths.ts";
-import { mysql2Options } from "../../shared/source/transports/mysql2.ts";
-import { AS_TEXT } from "../../shared/source/transports/postgres.ts";
+import { mysql2Options } from "../../shared/engines/mysql/mysql2.ts";
+import { AS_TEXT } from "../../shared/engines/postgres/session.ts";
 
 /* How each engine makes an empty database with its roles. Tests use databases.ts. */
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { afterAll, describe, expect, test } from "vitest";
-import { receiptsScript } from "../../shared/sql/write/receipts.ts";
+import { receiptsScript } from "../../shared/change/statements/receipts.ts";
 import { capability } from "./billing.ts";
 import { ADMIN, CONTEXT, codeOf, DANA, openDesk } from "./desk.ts";
 

@@ -1,7 +1,7 @@
+import type { InputOf, OperationName } from "../../shared/api/client.ts";
 import type { Caller } from "../../shared/auth/caller.ts";
 import type { Person } from "../../shared/auth/person.ts";
 import { attempt } from "../../shared/base/errors.ts";
-import type { InputOf, OperationName } from "../../shared/client/client.ts";
 import type { ProposalAnswer } from "../../shared/tools/proposal.ts";
 import { perform } from "../../workers/approval/api/perform.ts";
 import { type Env, type Services, servicesOf } from "../../workers/approval/base/services.ts";

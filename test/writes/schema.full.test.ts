@@ -1,9 +1,9 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { scopeOf } from "../../shared/auth/scope.ts";
 import { attempt } from "../../shared/base/errors.ts";
+import { type Source, SourceError } from "../../shared/database/source.ts";
 import { resolvePlan } from "../../shared/query/resolve.ts";
-import { runQuery } from "../../shared/query/run.ts";
-import { type Source, SourceError } from "../../shared/source/source.ts";
+import { runQuery } from "../../shared/source/run.ts";
 import { statementText } from "../../shared/sql/text.ts";
 import { activeAuthority } from "../../workers/approval/contracts/authority.ts";
 import { checkDrift } from "../../workers/approval/contracts/check-drift.ts";

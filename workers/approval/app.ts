@@ -1,10 +1,10 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { routePath } from "hono/route";
+import { API_PATH } from "../../shared/api/client.ts";
 import { ERRORS, type Refusal, Refused, refusal, refuse } from "../../shared/base/errors.ts";
 import { newId } from "../../shared/base/ids.ts";
 import { log, logFault } from "../../shared/base/log.ts";
-import { API_PATH } from "../../shared/client/client.ts";
 import { apiRoutes } from "./api/router.ts";
 import { servicesOf } from "./base/services.ts";
 import { activityRoutes } from "./console/activity/routes.tsx";

@@ -1,4 +1,10 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
+import type {
+  ApprovalCalls,
+  AuthorityUpdate,
+  OnBehalf,
+  ProposalRequest,
+} from "../../shared/api/approval-calls.ts";
 import type { EventBatch } from "../../shared/audit/chain.ts";
 import { authenticate } from "../../shared/auth/authenticate.ts";
 import type { Caller } from "../../shared/auth/caller.ts";
@@ -7,12 +13,6 @@ import { isDenial } from "../../shared/auth/token.ts";
 import { attempt, type Outcome, refusal, refuse } from "../../shared/base/errors.ts";
 import { newId } from "../../shared/base/ids.ts";
 import { logFault } from "../../shared/base/log.ts";
-import type {
-  ApprovalCalls,
-  AuthorityUpdate,
-  OnBehalf,
-  ProposalRequest,
-} from "../../shared/client/approval-calls.ts";
 import { appendBatch } from "../../shared/ledger/events.ts";
 import { listOverrides } from "../../shared/ledger/overrides.ts";
 import type { ProposalAnswer } from "../../shared/tools/proposal.ts";

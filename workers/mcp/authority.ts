@@ -1,8 +1,8 @@
+import type { AuthorityUpdate } from "../../shared/api/approval-calls.ts";
 import type { BudgetOverrides } from "../../shared/audit/override.ts";
 import type { Revocations } from "../../shared/auth/token.ts";
 import { present } from "../../shared/base/assert.ts";
 import { attempt, type Outcome, unwrap } from "../../shared/base/errors.ts";
-import type { AuthorityUpdate } from "../../shared/client/approval-calls.ts";
 import { buildModel } from "../../shared/contract/model.ts";
 import type { Env } from "./env.ts";
 import { type Background, LedgerCopy } from "./ledger-copy.ts";

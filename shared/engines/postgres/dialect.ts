@@ -2,8 +2,8 @@ import { type SQL, sql } from "drizzle-orm";
 import { PgDialect } from "drizzle-orm/pg-core";
 import { operatorNamed } from "../../query/operators/index.ts";
 import { coalesced, equal, negated, onlyIf } from "../../query/operators/logic.ts";
-import { FALSE, isHiddenCitext, SHOWN_TEXT } from "../../query/operators/storage.ts";
-import { fill, numberSql } from "../../query/operators/table.ts";
+import { FALSE, isHiddenCitext, shownTextSql } from "../../query/operators/storage.ts";
+import { numberSql } from "../../query/operators/table.ts";
 import { call } from "../../query/tree/build.ts";
 import type { Expr, Node } from "../../query/tree/tree.ts";
 import { baseType, type Type } from "../../query/tree/types.ts";
@@ -54,7 +54,7 @@ function literal({ type, value, isBare, storedAs }: Node<"literal">): SQL {
     // The database reads it as the column's type, so that it has the one spelling that is stored.
     const name = baseType(storedAs).replace(/^bit$/, "varbit");
     const own = sql`cast(${given} as ${sql.raw(type === "ordinal" ? name : storedAs.native)})`;
-    return type === "ordinal" ? own : fill(SHOWN_TEXT.postgres, [own]);
+    return type === "ordinal" ? own : shownTextSql("postgres", own);
   }
   const cast = (text: SQL): SQL => sql`cast(${text} as ${sql.raw(TYPE_NAMES[type] ?? "text")})`;
   if (value === null) return cast(given);

@@ -1,4 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
+import type { Engine } from "../../contract/lock.ts";
 import { call, factsOf, literal } from "../tree/build.ts";
 import type { Expr, Operator } from "../tree/tree.ts";
 import { baseType } from "../tree/types.ts";
@@ -17,10 +18,18 @@ export const SHOWN_TEXT = {
 };
 
 /** Text in a form that equals only the very same characters, whatever its type and collation. */
-export const BINARY_TEXT = {
+const BINARY_TEXT = {
   postgres: '(cast({0} as text) collate "C")',
   mysql: "cast(convert({0} using utf8mb4) as binary)",
 };
+
+export function shownTextSql(engine: Engine, value: SQL): SQL {
+  return fill(SHOWN_TEXT[engine], [value]);
+}
+
+export function binaryTextSql(engine: Engine, value: SQL): SQL {
+  return fill(BINARY_TEXT[engine], [value]);
+}
 
 function form(name: string, spellings: Partial<Operator>): Operator {
   return define({ name, use: "same", fails: false, ...spellings });

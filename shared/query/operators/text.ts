@@ -3,8 +3,8 @@ import { call, fixedText, literal, unsupported } from "../tree/build.ts";
 import type { Expr, Operator, Parameter } from "../tree/tree.ts";
 import { asLocalText, asText } from "./casts.ts";
 import { alike, anInteger, oneOf } from "./coercion.ts";
-import { BINARY_TEXT } from "./storage.ts";
-import { by, define, fill, joinedBy, optionOf } from "./table.ts";
+import { binaryTextSql } from "./storage.ts";
+import { by, commas, define, joinedBy, optionOf } from "./table.ts";
 
 /* Functions of text. */
 
@@ -173,7 +173,7 @@ function matching(name: string, before: string, after: string): Operator {
       const letters = [...new Set(text)].filter((letter) => letter > "\x7f");
       const pairs = letters.flatMap((letter) => caseForms(letter).map((f) => [f, folded(letter)]));
       const [from, to] = [0, 1].map((side) => pairs.map((pair) => pair[side]).join(""));
-      const plain = fill(BINARY_TEXT.postgres, args);
+      const plain = binaryTextSql("postgres", commas(args));
       const subject = from ? sql`translate(${plain}, ${from}, ${to})` : plain;
       return sql`(lower(${subject}) like ${text.map(folded).join("")} escape '!')`;
     },

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { dialectOf } from "../../../shared/engines/dialects.ts";
+import { dialectOf } from "../../../shared/engines/reads.ts";
 import { explain } from "../../../shared/query/statement.ts";
 import type { TestDatabase } from "../../support/databases.ts";
 import { CONTEXT, count, createReader, is, type Reader } from "../support/reader.ts";

@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { runQuery } from "../../../shared/query/run.ts";
-import { MAX_REPLY_BYTES, SourceError } from "../../../shared/source/source.ts";
+import { MAX_REPLY_BYTES, SourceError } from "../../../shared/database/source.ts";
+import { runQuery } from "../../../shared/source/run.ts";
 import type { TestDatabase } from "../../support/databases.ts";
 import { CONTEXT, count, createReader, is, type Reader } from "../support/reader.ts";
 

@@ -6,8 +6,8 @@ import { buildModel } from "../../../shared/contract/model.ts";
 import { parsePlan } from "../../../shared/plan/schema.ts";
 import { findResource } from "../../../shared/query/fields/resources.ts";
 import { type ResolveOptions, resolvePlan } from "../../../shared/query/resolve.ts";
-import { runQuery } from "../../../shared/query/run.ts";
 import { makeLock } from "../../../shared/source/make-lock.ts";
+import { runQuery } from "../../../shared/source/run.ts";
 import type { TestDatabase } from "../../support/databases.ts";
 
 export const CONTEXT = `

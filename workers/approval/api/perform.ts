@@ -1,8 +1,8 @@
+import type { InputOf, OperationName, OutputOf } from "../../../shared/api/client.ts";
+import { operations } from "../../../shared/api/operations/index.ts";
+import type { Operation } from "../../../shared/api/operations/operation.ts";
 import type { Person } from "../../../shared/auth/person.ts";
 import { refuse } from "../../../shared/base/errors.ts";
-import type { InputOf, OperationName, OutputOf } from "../../../shared/client/client.ts";
-import type { Operation } from "../../../shared/client/operation.ts";
-import { operations } from "../../../shared/client/operations/index.ts";
 import type { Call } from "../people/sessions.ts";
 import { activityHandlers } from "./handlers/activity.ts";
 import { budgetHandlers } from "./handlers/budget.ts";

@@ -1,11 +1,11 @@
 import { Hono } from "hono";
+import { CONFIRMATION_HEADER, type OperationName } from "../../../shared/api/client.ts";
+import { openApiDocument } from "../../../shared/api/openapi.ts";
+import { operations } from "../../../shared/api/operations/index.ts";
+import type { Operation } from "../../../shared/api/operations/operation.ts";
 import { hashKey, isPipelineKey } from "../../../shared/auth/keys.ts";
 import { refusal, refuse } from "../../../shared/base/errors.ts";
 import { parseExactJson } from "../../../shared/base/json.ts";
-import { CONFIRMATION_HEADER, type OperationName } from "../../../shared/client/client.ts";
-import { openApiDocument } from "../../../shared/client/openapi.ts";
-import type { Operation } from "../../../shared/client/operation.ts";
-import { operations } from "../../../shared/client/operations/index.ts";
 import { consoleUrl } from "../base/paths.ts";
 import type { AppContext, AppEnv } from "../http/request.ts";
 import { askConfirmation, type Intent, spendConfirmation } from "../people/confirmations.ts";

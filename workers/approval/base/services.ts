@@ -1,6 +1,6 @@
+import type { Source } from "../../../shared/database/source.ts";
 import { type Ledger, openLedger } from "../../../shared/ledger/ledger.ts";
 import { openSource, sourceVariable } from "../../../shared/source/open.ts";
-import type { Source } from "../../../shared/source/source.ts";
 
 /** The approval Worker's variables, secrets and bindings. docs/configuration.md describes each. */
 export interface Env {

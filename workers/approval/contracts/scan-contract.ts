@@ -1,11 +1,11 @@
+import type { Scan } from "../../../shared/api/operations/contract.ts";
 import { attempt } from "../../../shared/base/errors.ts";
 import { groupBy } from "../../../shared/base/group-by.ts";
-import type { Scan } from "../../../shared/client/operations/contract.ts";
 import { findTable, type Lock } from "../../../shared/contract/lock.ts";
 import type { Contract, ResourceSpec } from "../../../shared/contract/schema.ts";
-import { readCatalog } from "../../../shared/source/catalog/catalog.ts";
+import { readCatalog } from "../../../shared/source/catalog.ts";
 import { findDrift } from "../../../shared/source/drift.ts";
-import { needsOf } from "../../../shared/source/lock/needs.ts";
+import { needsOf } from "../../../shared/source/needs.ts";
 import type { Services } from "../base/services.ts";
 import { lockContract } from "./lock-contract.ts";
 

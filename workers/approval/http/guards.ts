@@ -1,8 +1,8 @@
 import type { MiddlewareHandler } from "hono";
+import { API_PATH } from "../../../shared/api/client.ts";
 import { isLoopbackHost } from "../../../shared/auth/urls.ts";
 import { refusal, refuse } from "../../../shared/base/errors.ts";
 import { withoutLogs } from "../../../shared/base/log.ts";
-import { API_PATH } from "../../../shared/client/client.ts";
 import type { AppEnv } from "./request.ts";
 
 const POLICY =

@@ -1,6 +1,6 @@
+import { ProposalAction } from "../../../shared/api/operations/proposal.ts";
 import { holdsRole, type Person } from "../../../shared/auth/person.ts";
 import { type Refusal, Refused, refusal, refuse } from "../../../shared/base/errors.ts";
-import { ProposalAction } from "../../../shared/client/operations/proposal.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../base/services.ts";
 import {

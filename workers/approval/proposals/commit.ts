@@ -4,18 +4,18 @@ import { present } from "../../../shared/base/assert.ts";
 import { writtenColumns } from "../../../shared/change/change-set.ts";
 import { advancersOf, advancingGuard } from "../../../shared/change/guard.ts";
 import type { LiveTable } from "../../../shared/change/reach.ts";
-import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import { SourceError, type SourceFailure } from "../../../shared/source/source.ts";
-import type { ScopedChange } from "../../../shared/sql/write/checks.ts";
-import { changeSql, rowVersionsSql } from "../../../shared/sql/write/commit.ts";
-import { writeDialectOf } from "../../../shared/sql/write/dialect.ts";
-import { insertReceiptSql, selectReceiptSql } from "../../../shared/sql/write/receipts.ts";
+import type { ScopedChange } from "../../../shared/change/statements/checks.ts";
+import { changeSql, rowVersionsSql } from "../../../shared/change/statements/commit.ts";
+import { insertReceiptSql, selectReceiptSql } from "../../../shared/change/statements/receipts.ts";
 import {
   brokenCondition,
   type Commit,
   type Postcondition,
   postconditionsOf,
-} from "../../../shared/sql/write/verify.ts";
+} from "../../../shared/change/statements/verify.ts";
+import { SourceError, type SourceFailure } from "../../../shared/database/source.ts";
+import { writeDialectOf } from "../../../shared/engines/writes.ts";
+import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../base/services.ts";
 import type { Ending } from "./ending.ts";
 import { stepsOf } from "./lifecycle.ts";

@@ -11,14 +11,14 @@ import {
   writtenColumns,
 } from "../../../shared/change/change-set.ts";
 import { checkReach } from "../../../shared/change/reach.ts";
+import type { ScopedChange } from "../../../shared/change/statements/checks.ts";
+import { parsedSql } from "../../../shared/change/statements/rows.ts";
 import type { Arguments } from "../../../shared/contract/arguments.ts";
 import { columnOf } from "../../../shared/contract/model.ts";
+import { asRefusal } from "../../../shared/database/failure.ts";
+import { SourceError, type SourceFailure } from "../../../shared/database/source.ts";
+import { decodeValue } from "../../../shared/database/values.ts";
 import { commas } from "../../../shared/query/operators/table.ts";
-import { asRefusal } from "../../../shared/source/failure.ts";
-import { SourceError, type SourceFailure } from "../../../shared/source/source.ts";
-import { decodeValue } from "../../../shared/source/values.ts";
-import type { ScopedChange } from "../../../shared/sql/write/checks.ts";
-import { parsedSql } from "../../../shared/sql/write/rows.ts";
 import { askSource, refuseBrokenLinks } from "./freshness.ts";
 import type { Inspected } from "./inspect.ts";
 import { type Reader, readDependencies, readTargets } from "./read-rows.ts";

@@ -1,20 +1,20 @@
 import { type SQL, sql } from "drizzle-orm";
+import type { ProposalView } from "../../../shared/api/operations/proposal.ts";
 import { present } from "../../../shared/base/assert.ts";
 import { attempt, refuse } from "../../../shared/base/errors.ts";
 import { plural } from "../../../shared/base/words.ts";
 import { columnsIn } from "../../../shared/change/change-set.ts";
 import { checkReach } from "../../../shared/change/reach.ts";
 import { reviewerSight, shownValues } from "../../../shared/change/shown.ts";
-import type { ProposalView } from "../../../shared/client/operations/proposal.ts";
-import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import { asRefusal } from "../../../shared/source/failure.ts";
 import {
   type Check,
   checksOf,
   probeSql,
   type ScopedChange,
-} from "../../../shared/sql/write/checks.ts";
-import { rowsJsonSql } from "../../../shared/sql/write/commit.ts";
+} from "../../../shared/change/statements/checks.ts";
+import { rowsJsonSql } from "../../../shared/change/statements/commit.ts";
+import { asRefusal } from "../../../shared/database/failure.ts";
+import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../base/services.ts";
 import { activeAuthority } from "../contracts/authority.ts";
 import {

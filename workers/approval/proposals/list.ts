@@ -11,8 +11,8 @@ import {
   sql,
 } from "drizzle-orm";
 import type * as z from "zod";
+import type { proposalOperations } from "../../../shared/api/operations/proposal.ts";
 import type { Person } from "../../../shared/auth/person.ts";
-import type { proposalOperations } from "../../../shared/client/operations/proposal.ts";
 import { proposals } from "../../../shared/ledger/tables/proposals.ts";
 import type { ProposalState } from "../../../shared/tools/proposal.ts";
 import type { Call } from "../people/sessions.ts";

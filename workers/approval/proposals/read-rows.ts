@@ -14,7 +14,7 @@ import type { Arguments } from "../../../shared/contract/arguments.ts";
 import { type Capability, exposing } from "../../../shared/contract/model.ts";
 import type { Selector } from "../../../shared/contract/schema.ts";
 import { resolvePlan } from "../../../shared/query/resolve.ts";
-import { runQuery } from "../../../shared/query/run.ts";
+import { runQuery } from "../../../shared/source/run.ts";
 import type { Values } from "../../../shared/tools/proposal.ts";
 import type { Services } from "../base/services.ts";
 

@@ -2,13 +2,13 @@ import { sql } from "drizzle-orm";
 import * as z from "zod";
 import { refuse } from "../../../shared/base/errors.ts";
 import { quote } from "../../../shared/base/words.ts";
+import { selectReceiptSql } from "../../../shared/change/statements/receipts.ts";
 import type { Terms } from "../../../shared/change/terms.ts";
+import { asRefusal } from "../../../shared/database/failure.ts";
+import { type ResultSet, type Source, SourceError } from "../../../shared/database/source.ts";
+import { decodeValue } from "../../../shared/database/values.ts";
+import { WRITE_DIALECTS } from "../../../shared/engines/writes.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import { asRefusal } from "../../../shared/source/failure.ts";
-import { type ResultSet, type Source, SourceError } from "../../../shared/source/source.ts";
-import { decodeValue } from "../../../shared/source/values.ts";
-import { WRITE_DIALECTS } from "../../../shared/sql/write/dialect.ts";
-import { selectReceiptSql } from "../../../shared/sql/write/receipts.ts";
 import type { Receipt, Values } from "../../../shared/tools/proposal.ts";
 import type { Env, Services } from "../base/services.ts";
 

@@ -1,3 +1,4 @@
+import type { ProposalRequest } from "../../../shared/api/approval-calls.ts";
 import { agentActor } from "../../../shared/audit/event.ts";
 import { aliasesOf, type Caller } from "../../../shared/auth/caller.ts";
 import { scopeOf } from "../../../shared/auth/scope.ts";
@@ -7,7 +8,6 @@ import { newId } from "../../../shared/base/ids.ts";
 import { quote } from "../../../shared/base/words.ts";
 import { capabilityDigest } from "../../../shared/change/capability-digest.ts";
 import { findWrite } from "../../../shared/change/write.ts";
-import type { ProposalRequest } from "../../../shared/client/approval-calls.ts";
 import { parseArguments } from "../../../shared/contract/arguments.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { capabilityDenial } from "../../../shared/tools/access.ts";

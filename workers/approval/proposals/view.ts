@@ -1,7 +1,7 @@
+import type { ProposalSummary, ProposalView } from "../../../shared/api/operations/proposal.ts";
 import type { Person } from "../../../shared/auth/person.ts";
 import { reviewerSight, shownValues } from "../../../shared/change/shown.ts";
 import { totalsOf } from "../../../shared/change/totals.ts";
-import type { ProposalSummary, ProposalView } from "../../../shared/client/operations/proposal.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Env } from "../base/services.ts";
 import type { Call } from "../people/sessions.ts";

@@ -1,11 +1,11 @@
 import { and, eq, isNull } from "drizzle-orm";
+import { Email } from "../../../shared/api/operations/people.ts";
 import { newEvent, systemActor } from "../../../shared/audit/event.ts";
 import { Id, principalId } from "../../../shared/auth/caller.ts";
 import { claimAt } from "../../../shared/auth/scope.ts";
 import { idAt } from "../../../shared/auth/token.ts";
 import { type Refusal, Refused, refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";
-import { Email } from "../../../shared/client/operations/people.ts";
 import { recordEvent } from "../../../shared/ledger/events.ts";
 import { LedgerError } from "../../../shared/ledger/ledger.ts";
 import { type Account, findAccounts } from "../../../shared/ledger/people.ts";

@@ -1,9 +1,9 @@
 import { and, eq, sql } from "drizzle-orm";
+import { Email } from "../../../shared/api/operations/people.ts";
 import { newEvent, systemActor } from "../../../shared/audit/event.ts";
 import { hashKey, newSecret } from "../../../shared/auth/keys.ts";
 import { passwordMatches, sameSecret } from "../../../shared/auth/password.ts";
 import { refuse } from "../../../shared/base/errors.ts";
-import { Email } from "../../../shared/client/operations/people.ts";
 import { recordEvent } from "../../../shared/ledger/events.ts";
 import { type Account, ensureAccount, findAccounts } from "../../../shared/ledger/people.ts";
 import { type Claimed, people, sessions } from "../../../shared/ledger/tables/people.ts";

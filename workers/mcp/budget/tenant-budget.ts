@@ -1,8 +1,8 @@
 import { DurableObject } from "cloudflare:workers";
+import type { ApprovalCalls } from "../../../shared/api/approval-calls.ts";
 import type { EventBatch } from "../../../shared/audit/chain.ts";
 import type { Outcome } from "../../../shared/base/errors.ts";
 import { log, logFault } from "../../../shared/base/log.ts";
-import type { ApprovalCalls } from "../../../shared/client/approval-calls.ts";
 import type { Release } from "../../../shared/query/release/protection/disclosure.ts";
 import { record, reserve } from "./admit.ts";
 import { expireAndPurge, nextExpiryAt } from "./expiry.ts";

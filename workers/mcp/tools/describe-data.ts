@@ -1,12 +1,12 @@
 import { refuse } from "../../../shared/base/errors.ts";
 import type { Boundary } from "../../../shared/contract/model.ts";
-import { describeAll } from "../../../shared/describe/overview.ts";
-import { type Description, pageOf } from "../../../shared/describe/page.ts";
-import { describeResource } from "../../../shared/describe/resource.ts";
-import { searchCatalog } from "../../../shared/describe/search.ts";
 import { object } from "../../../shared/plan/forgiving.ts";
 import { findResource } from "../../../shared/query/fields/resources.ts";
 import { explorerDenial, openBoundaries } from "../../../shared/tools/access.ts";
+import { describeAll } from "../../../shared/tools/describe/overview.ts";
+import { type Description, pageOf } from "../../../shared/tools/describe/page.ts";
+import { describeResource } from "../../../shared/tools/describe/resource.ts";
+import { searchCatalog } from "../../../shared/tools/describe/search.ts";
 import { parseInput, text } from "../../../shared/tools/input.ts";
 import { DESCRIPTION_SCHEMA } from "../../../shared/tools/output-schemas.ts";
 import { Cursors } from "./cursor.ts";

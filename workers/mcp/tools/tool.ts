@@ -1,11 +1,11 @@
 import type { Tool as Definition } from "@modelcontextprotocol/server";
+import type { ApprovalCalls, OnBehalf } from "../../../shared/api/approval-calls.ts";
 import type { Trace } from "../../../shared/audit/event.ts";
 import type { Caller } from "../../../shared/auth/caller.ts";
 import type { Variables } from "../../../shared/auth/scope.ts";
 import type { Denial } from "../../../shared/auth/token.ts";
 import { type Outcome, refusal, unwrap } from "../../../shared/base/errors.ts";
 import { logFault } from "../../../shared/base/log.ts";
-import type { ApprovalCalls, OnBehalf } from "../../../shared/client/approval-calls.ts";
 import type { Drift } from "../../../shared/contract/lock.ts";
 import type { Model } from "../../../shared/contract/model.ts";
 import type { Answer } from "../../../shared/tools/answer.ts";

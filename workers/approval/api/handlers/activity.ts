@@ -1,8 +1,7 @@
+import type { activityOperations } from "../../../../shared/api/operations/activity.ts";
 import { newEvent, personActor } from "../../../../shared/audit/event.ts";
-import { CSV_HEADER, csvLine, jsonLine } from "../../../../shared/audit/export.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { quote } from "../../../../shared/base/words.ts";
-import type { activityOperations } from "../../../../shared/client/operations/activity.ts";
 import { findEvent, listEvents } from "../../../../shared/ledger/activity.ts";
 import {
   checkAnchors,
@@ -14,6 +13,7 @@ import {
   verifyChains,
 } from "../../../../shared/ledger/chains.ts";
 import { DEPLOYMENT_CHAIN, recordEvent } from "../../../../shared/ledger/events.ts";
+import { CSV_HEADER, csvLine, jsonLine } from "../../activity/export.ts";
 import { type Handlers, onceArrived } from "./handler.ts";
 
 /** About 2 MB of ordinary events. */

@@ -1,11 +1,10 @@
-import { principalAlerts, tenantAlerts } from "../../../../shared/audit/alerts.ts";
-import { newEvent, personActor } from "../../../../shared/audit/event.ts";
-import { type BudgetOverrides, budgetFor } from "../../../../shared/audit/override.ts";
 import type {
   budgetOperations,
   TenantUsage,
   Usage,
-} from "../../../../shared/client/operations/budget.ts";
+} from "../../../../shared/api/operations/budget.ts";
+import { newEvent, personActor } from "../../../../shared/audit/event.ts";
+import { type BudgetOverrides, budgetFor } from "../../../../shared/audit/override.ts";
 import { BUDGET_DEFAULTS, type Budget } from "../../../../shared/contract/schema.ts";
 import { changeOverride, listOverrides } from "../../../../shared/ledger/overrides.ts";
 import {
@@ -14,6 +13,7 @@ import {
   usageByTenant,
   usageByTime,
 } from "../../../../shared/ledger/usage.ts";
+import { principalAlerts, tenantAlerts } from "../../activity/alerts.ts";
 import { DAY_MS, fromNow, HOUR_MS, type Services } from "../../base/services.ts";
 import { activeAuthority } from "../../contracts/authority.ts";
 import type { Handlers } from "./handler.ts";

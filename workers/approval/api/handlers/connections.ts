@@ -1,6 +1,6 @@
 import { and, desc, eq, gt, isNull, type SQL } from "drizzle-orm";
+import type { connectionOperations } from "../../../../shared/api/operations/connections.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
-import type { connectionOperations } from "../../../../shared/client/operations/connections.ts";
 import { oauthGrants, people } from "../../../../shared/ledger/tables/people.ts";
 import { recordAct } from "../../base/record.ts";
 import { type Call, revokeGrants } from "../../people/sessions.ts";

@@ -1,13 +1,13 @@
 import { desc, eq, sql } from "drizzle-orm";
-import { personActor } from "../../../../shared/audit/event.ts";
-import { digest as digestOf } from "../../../../shared/base/digest.ts";
-import { refuse } from "../../../../shared/base/errors.ts";
-import { newId } from "../../../../shared/base/ids.ts";
 import type {
   Activation,
   ContractVersion,
   contractOperations,
-} from "../../../../shared/client/operations/contract.ts";
+} from "../../../../shared/api/operations/contract.ts";
+import { personActor } from "../../../../shared/audit/event.ts";
+import { digest as digestOf } from "../../../../shared/base/digest.ts";
+import { refuse } from "../../../../shared/base/errors.ts";
+import { newId } from "../../../../shared/base/ids.ts";
 import { leaksOf } from "../../../../shared/contract/check/hiding.ts";
 import { compileContract, contractOf } from "../../../../shared/contract/compiler/compile.ts";
 import type { Lock } from "../../../../shared/contract/lock.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as z from "zod";
-import type { Operations } from "../../../../shared/client/operation.ts";
+import type { Operations } from "../../../../shared/api/operations/operation.ts";
 import type { Call } from "../../people/sessions.ts";
 
 export type Handlers<Group extends Operations> = {

@@ -1,11 +1,11 @@
 import { and, desc, eq, ne, type SQL } from "drizzle-orm";
+import type { KeyView, keyOperations } from "../../../../shared/api/operations/keys.ts";
 import { personActor } from "../../../../shared/audit/event.ts";
 import { hashKey, newSecret } from "../../../../shared/auth/keys.ts";
 import { present } from "../../../../shared/base/assert.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { newId } from "../../../../shared/base/ids.ts";
 import { quote } from "../../../../shared/base/words.ts";
-import type { KeyView, keyOperations } from "../../../../shared/client/operations/keys.ts";
 import { findAccount, findAccounts } from "../../../../shared/ledger/people.ts";
 import { apiKeys } from "../../../../shared/ledger/tables/people.ts";
 import { changeAndRecord, recordAct } from "../../base/record.ts";

@@ -1,15 +1,15 @@
 import { eq } from "drizzle-orm";
 import type * as z from "zod";
+import type { playgroundOperations } from "../../../../shared/api/operations/playground.ts";
 import type { AuditEvent } from "../../../../shared/audit/event.ts";
 import { principalId } from "../../../../shared/auth/caller.ts";
 import { OWN_ISSUER } from "../../../../shared/auth/token.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
-import type { playgroundOperations } from "../../../../shared/client/operations/playground.ts";
 import type { Model } from "../../../../shared/contract/model.ts";
 import { findAttachment } from "../../../../shared/ledger/events.ts";
 import { apiKeys } from "../../../../shared/ledger/tables/people.ts";
 import { planInWords } from "../../../../shared/plan/words.ts";
-import { runQuery } from "../../../../shared/query/run.ts";
+import { runQuery } from "../../../../shared/source/run.ts";
 import { refuseDriftedRead } from "../../../../shared/tools/drifted.ts";
 import {
   exploringQuestion,

@@ -1,10 +1,10 @@
 import { and, eq, notExists } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
+import type { PersonView, peopleOperations } from "../../../../shared/api/operations/people.ts";
 import type { EventFacts } from "../../../../shared/audit/event.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { newId } from "../../../../shared/base/ids.ts";
 import { quote } from "../../../../shared/base/words.ts";
-import type { PersonView, peopleOperations } from "../../../../shared/client/operations/people.ts";
 import { LedgerError } from "../../../../shared/ledger/ledger.ts";
 import { type Account, findAccount, findAccounts } from "../../../../shared/ledger/people.ts";
 import { oauthGrants, people, roles } from "../../../../shared/ledger/tables/people.ts";

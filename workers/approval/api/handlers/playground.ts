@@ -1,10 +1,10 @@
+import { explore } from "../../../../shared/api/explore.ts";
+import type { playgroundOperations } from "../../../../shared/api/operations/playground.ts";
 import { PLAYGROUND_CLAIM, READ_SCOPE } from "../../../../shared/auth/caller.ts";
 import { signAgentToken } from "../../../../shared/auth/sign.ts";
-import { explore } from "../../../../shared/client/explore.ts";
-import type { playgroundOperations } from "../../../../shared/client/operations/playground.ts";
 import { printSavedPlan } from "../../../../shared/contract/print.ts";
 import type { Context } from "../../../../shared/contract/schema.ts";
-import { dialectOf } from "../../../../shared/engines/dialects.ts";
+import { dialectOf } from "../../../../shared/engines/reads.ts";
 import { planInWords } from "../../../../shared/plan/words.ts";
 import { explain } from "../../../../shared/query/statement.ts";
 import type { Query } from "../../../../shared/query/tree/query.ts";

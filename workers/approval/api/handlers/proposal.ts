@@ -1,5 +1,5 @@
 import { eq } from "drizzle-orm";
-import type { proposalOperations } from "../../../../shared/client/operations/proposal.ts";
+import type { proposalOperations } from "../../../../shared/api/operations/proposal.ts";
 import { proposals } from "../../../../shared/ledger/tables/proposals.ts";
 import { visibleProposal } from "../../proposals/access.ts";
 import { applyProposal } from "../../proposals/apply.ts";

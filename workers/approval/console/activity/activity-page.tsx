@@ -1,6 +1,6 @@
+import type { OutputOf } from "../../../../shared/api/client.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
 import { ERRORS, type Outcome } from "../../../../shared/base/errors.ts";
-import type { OutputOf } from "../../../../shared/client/client.ts";
 import { pathWith } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Field, Form, LinkButton, Select } from "../components/form.tsx";

@@ -1,5 +1,5 @@
+import type { ChainedEvent } from "../../../../shared/api/operations/activity.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
-import type { ChainedEvent } from "../../../../shared/client/operations/activity.ts";
 import { proposalPath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import { LinkButton } from "../components/form.tsx";

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
+import { ActivityFilter } from "../../../../shared/api/operations/activity.ts";
 import { attempt, unwrap } from "../../../../shared/base/errors.ts";
-import { ActivityFilter } from "../../../../shared/client/operations/activity.ts";
 import { perform } from "../../api/perform.ts";
 import type { AppContext, AppEnv } from "../../http/request.ts";
 import { requirePerson } from "../../http/session.ts";

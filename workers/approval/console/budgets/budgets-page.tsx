@@ -1,6 +1,6 @@
+import type { OutputOf } from "../../../../shared/api/client.ts";
+import type { TenantUsage } from "../../../../shared/api/operations/budget.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
-import type { OutputOf } from "../../../../shared/client/client.ts";
-import type { TenantUsage } from "../../../../shared/client/operations/budget.ts";
 import { tenantPath } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Field, Form } from "../components/form.tsx";

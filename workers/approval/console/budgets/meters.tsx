@@ -1,4 +1,4 @@
-import type { BudgetAlert, Usage } from "../../../../shared/client/operations/budget.ts";
+import type { BudgetAlert, Usage } from "../../../../shared/api/operations/budget.ts";
 import { tenantPath } from "../../base/paths.ts";
 import { percent } from "../charts/scale.ts";
 import type { Markup, Tone } from "../components/markup.ts";

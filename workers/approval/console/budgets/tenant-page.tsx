@@ -1,6 +1,6 @@
+import type { OutputOf } from "../../../../shared/api/client.ts";
+import type { Usage } from "../../../../shared/api/operations/budget.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
-import type { OutputOf } from "../../../../shared/client/client.ts";
-import type { Usage } from "../../../../shared/client/operations/budget.ts";
 import { pathWith, tenantPath } from "../../base/paths.ts";
 import { LineChart, type Point } from "../charts/line-chart.tsx";
 import { Card } from "../components/card.tsx";

@@ -1,7 +1,7 @@
+import type { OutputOf } from "../../../../shared/api/client.ts";
+import type { ActiveContract } from "../../../../shared/api/operations/contract.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
 import { plural } from "../../../../shared/base/words.ts";
-import type { OutputOf } from "../../../../shared/client/client.ts";
-import type { ActiveContract } from "../../../../shared/client/operations/contract.ts";
 import { contractPath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import { Button, Form, TextArea } from "../components/form.tsx";

@@ -1,6 +1,6 @@
+import type { OutputOf } from "../../../../shared/api/client.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { Refusal } from "../../../../shared/base/errors.ts";
-import type { OutputOf } from "../../../../shared/client/client.ts";
 import { type Change, diffContracts } from "../../../../shared/contract/diff/diff.ts";
 import { contractPath } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";

@@ -3,9 +3,9 @@ import type { Exposure, ExposureKind } from "../../../../shared/contract/check/e
 import { sidesOf } from "../../../../shared/contract/grants.ts";
 import type { Link, Resource } from "../../../../shared/contract/model.ts";
 import type { Metric } from "../../../../shared/contract/schema.ts";
-import { describeFields, type FieldDescription } from "../../../../shared/describe/fields.ts";
-import { conditionInWords, measureInWords } from "../../../../shared/describe/formula.ts";
 import { isProtected } from "../../../../shared/query/fields/field.ts";
+import { describeFields, type FieldDescription } from "../../../../shared/tools/describe/fields.ts";
+import { conditionInWords, measureInWords } from "../../../../shared/tools/describe/formula.ts";
 import { pathWith, resourcePath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";

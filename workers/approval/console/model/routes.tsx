@@ -3,7 +3,7 @@ import { refuse } from "../../../../shared/base/errors.ts";
 import { plural } from "../../../../shared/base/words.ts";
 import { exposuresOf } from "../../../../shared/contract/check/exposure.ts";
 import { buildModel, type Model, type Resource } from "../../../../shared/contract/model.ts";
-import { matchingResources } from "../../../../shared/describe/search.ts";
+import { matchingResources } from "../../../../shared/tools/describe/search.ts";
 import { perform } from "../../api/perform.ts";
 import { contractPath } from "../../base/paths.ts";
 import type { AppEnv } from "../../http/request.ts";

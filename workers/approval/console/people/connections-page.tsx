@@ -1,5 +1,5 @@
+import type { OutputOf } from "../../../../shared/api/client.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
-import type { OutputOf } from "../../../../shared/client/client.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Form } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";

@@ -1,7 +1,7 @@
 import type { PropsWithChildren } from "hono/jsx";
+import type { PersonView } from "../../../../shared/api/operations/people.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
 import type { Refusal } from "../../../../shared/base/errors.ts";
-import type { PersonView } from "../../../../shared/client/operations/people.ts";
 import type { Markup } from "../components/markup.ts";
 import { Badge, RefusalNotice } from "../components/notice.tsx";
 import { Tabs } from "../components/tabs.tsx";

@@ -1,7 +1,7 @@
 import type { PropsWithChildren } from "hono/jsx";
+import type { KeyView } from "../../../../shared/api/operations/keys.ts";
 import { SCOPES } from "../../../../shared/auth/caller.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
-import type { KeyView } from "../../../../shared/client/operations/keys.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Checkbox, Field, Form } from "../components/form.tsx";
 import type { Markup, Tone } from "../components/markup.ts";

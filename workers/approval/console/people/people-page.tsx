@@ -1,5 +1,5 @@
+import type { OutputOf } from "../../../../shared/api/client.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
-import type { OutputOf } from "../../../../shared/client/client.ts";
 import { personPath } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Checkbox, Field, Form } from "../components/form.tsx";

@@ -1,6 +1,6 @@
 import type { PropsWithChildren } from "hono/jsx";
+import type { PersonView } from "../../../../shared/api/operations/people.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
-import type { PersonView } from "../../../../shared/client/operations/people.ts";
 import { personPath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import { Button, Field, Form } from "../components/form.tsx";

@@ -1,11 +1,11 @@
 import { Hono } from "hono";
+import type { ActiveContract } from "../../../../shared/api/operations/contract.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
-import type { ActiveContract } from "../../../../shared/client/operations/contract.ts";
 import { buildModel } from "../../../../shared/contract/model.ts";
-import { examplePlan } from "../../../../shared/describe/example-plan.ts";
-import { describeFields } from "../../../../shared/describe/fields.ts";
-import { planName } from "../../../../shared/describe/names.ts";
 import { parsePlan } from "../../../../shared/plan/schema.ts";
+import { examplePlan } from "../../../../shared/tools/describe/example-plan.ts";
+import { describeFields } from "../../../../shared/tools/describe/fields.ts";
+import { planName } from "../../../../shared/tools/describe/names.ts";
 import { explorableBoundaries } from "../../../../shared/tools/question.ts";
 import { perform, requireAdmin } from "../../api/perform.ts";
 import { eventPath } from "../../base/paths.ts";

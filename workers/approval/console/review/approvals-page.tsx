@@ -1,6 +1,6 @@
+import type { OutputOf } from "../../../../shared/api/client.ts";
+import type { ProposalSummary } from "../../../../shared/api/operations/proposal.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
-import type { OutputOf } from "../../../../shared/client/client.ts";
-import type { ProposalSummary } from "../../../../shared/client/operations/proposal.ts";
 import { ProposalState } from "../../../../shared/tools/proposal.ts";
 import { pathWith, proposalPath } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";

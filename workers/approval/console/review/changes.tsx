@@ -1,6 +1,6 @@
+import type { ProposalView } from "../../../../shared/api/operations/proposal.ts";
 import type { Value } from "../../../../shared/base/value.ts";
 import { valueIn } from "../../../../shared/change/change-set.ts";
-import type { ProposalView } from "../../../../shared/client/operations/proposal.ts";
 import type { Values } from "../../../../shared/tools/proposal.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";

@@ -1,10 +1,10 @@
 import type { PropsWithChildren } from "hono/jsx";
-import { plural } from "../../../../shared/base/words.ts";
 import {
   MAX_REASON_LENGTH,
   type ProposalAction,
   type ProposalView,
-} from "../../../../shared/client/operations/proposal.ts";
+} from "../../../../shared/api/operations/proposal.ts";
+import { plural } from "../../../../shared/base/words.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Field, Form, Select, TextArea } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";

@@ -1,6 +1,6 @@
 import { Hono } from "hono";
+import { proposalOperations } from "../../../../shared/api/operations/proposal.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
-import { proposalOperations } from "../../../../shared/client/operations/proposal.ts";
 import { admit, perform } from "../../api/perform.ts";
 import type { AppContext, AppEnv } from "../../http/request.ts";
 import { type CheckedLink, checkPersonalLink } from "../../people/links.ts";

@@ -1,5 +1,5 @@
+import type { ProposalReplay } from "../../../../shared/api/operations/proposal.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
-import type { ProposalReplay } from "../../../../shared/client/operations/proposal.ts";
 import { contractPath, eventPath, proposalPath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import { LinkButton } from "../components/form.tsx";

@@ -1,6 +1,6 @@
 import type { PropsWithChildren } from "hono/jsx";
+import type { ProposalView } from "../../../../shared/api/operations/proposal.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
-import type { ProposalView } from "../../../../shared/client/operations/proposal.ts";
 import { proposalPath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";

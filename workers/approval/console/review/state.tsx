@@ -1,8 +1,5 @@
+import type { ProposalSummary, ProposalView } from "../../../../shared/api/operations/proposal.ts";
 import { plural } from "../../../../shared/base/words.ts";
-import type {
-  ProposalSummary,
-  ProposalView,
-} from "../../../../shared/client/operations/proposal.ts";
 import type { ProposalState } from "../../../../shared/tools/proposal.ts";
 import { capitalized, type Markup, type Tone } from "../components/markup.ts";
 import { Badge, Notice } from "../components/notice.tsx";

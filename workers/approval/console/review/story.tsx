@@ -1,5 +1,5 @@
+import type { ProposalView } from "../../../../shared/api/operations/proposal.ts";
 import type { Step } from "../../../../shared/change/step.ts";
-import type { ProposalView } from "../../../../shared/client/operations/proposal.ts";
 import type { Receipt } from "../../../../shared/tools/proposal.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";

@@ -1,8 +1,8 @@
 import { and, eq, gt, type SQL } from "drizzle-orm";
 import { Hono } from "hono";
+import type { OperationName } from "../../../../shared/api/client.ts";
+import { operations } from "../../../../shared/api/operations/index.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
-import type { OperationName } from "../../../../shared/client/client.ts";
-import { operations } from "../../../../shared/client/operations/index.ts";
 import { confirmations } from "../../../../shared/ledger/tables/people.ts";
 import { contractPath, proposalPath } from "../../base/paths.ts";
 import { Fact, Facts } from "../../console/components/card.tsx";

@@ -1,0 +1,131 @@
+import * as z from "zod";
+import { Id } from "../../auth/caller.ts";
+import type { Operations } from "./operation.ts";
+
+export const Email = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .max(254)
+  .regex(/^[^\s@\p{C}]+@[^\s@\p{C}]+$/u, "Expected an email address");
+
+export const Name = z.string().trim().max(100).pipe(Id);
+const Role = z.object({ tenant: Id, role: Id });
+const OfPerson = z.strictObject({ person: Id.describe("An email address or a person's id") });
+
+export const PersonView = z.object({
+  id: z.string(),
+  email: z.string().nullable(),
+  name: z.string(),
+  principal: z.string(),
+  admin: z.boolean(),
+  pinned: z.boolean().describe("The administrator that the deployment's secrets name"),
+  disabled: z.boolean(),
+  sign_in: z.enum(["password", "provider", "not_set_up"]),
+  roles: z.array(Role),
+  created_at: z.string(),
+});
+export type PersonView = z.infer<typeof PersonView>;
+
+export const peopleOperations = {
+  whoAmI: {
+    method: "GET",
+    path: "/me",
+    summary: "The signed-in person and their roles.",
+    access: "person",
+    input: z.object({}),
+    output: PersonView.pick({ id: true, name: true, admin: true, roles: true }),
+  },
+  signOut: {
+    method: "POST",
+    path: "/me/sign-out",
+    summary: "End the session that makes this call.",
+    access: "person",
+    input: z.object({}),
+    output: z.object({}),
+  },
+  listPeople: {
+    method: "GET",
+    path: "/people",
+    summary: "Everyone who is registered or has signed in, with their roles.",
+    access: "admin",
+    input: z.object({}),
+    output: z.object({ people: z.array(PersonView), sign_in: z.enum(["password", "provider"]) }),
+  },
+  addPerson: {
+    method: "POST",
+    path: "/people",
+    summary: "Register a person by email.",
+    access: "admin",
+    confirm: true,
+    input: z.strictObject({
+      email: Email,
+      name: Name.optional(),
+      principal: Id.optional().describe("The `sub` of their agents' tokens; by default the email"),
+      admin: z.boolean().default(false),
+      roles: z.array(Role).max(100).default([]),
+    }),
+    output: PersonView,
+  },
+  grantRole: {
+    method: "POST",
+    path: "/people/:person/grant",
+    summary: "Give a person a role in a tenant.",
+    access: "admin",
+    confirm: true,
+    input: OfPerson.extend(Role.shape),
+    output: PersonView,
+  },
+  revokeRole: {
+    method: "POST",
+    path: "/people/:person/revoke",
+    summary: "Take a role away. With the last role in a tenant go the person's connections to it.",
+    access: "admin",
+    input: OfPerson.extend(Role.shape),
+    output: PersonView,
+  },
+  setAdmin: {
+    method: "POST",
+    path: "/people/:person/admin",
+    summary: "Make a person an administrator, or no longer one.",
+    access: "admin",
+    confirm: true,
+    input: OfPerson.extend({ admin: z.boolean() }),
+    output: PersonView,
+  },
+  disablePerson: {
+    method: "POST",
+    path: "/people/:person/disable",
+    summary: "Stop a person's sessions, tokens, keys and links.",
+    access: "admin",
+    input: OfPerson,
+    output: PersonView,
+  },
+  enablePerson: {
+    method: "POST",
+    path: "/people/:person/enable",
+    summary: "Let a disabled person sign in again. Their keys work again too.",
+    access: "admin",
+    confirm: true,
+    input: OfPerson,
+    output: PersonView,
+  },
+  resetSignIn: {
+    method: "POST",
+    path: "/people/:person/reset",
+    summary: "Forget a person's password and provider account, and sign them out everywhere.",
+    access: "admin",
+    confirm: true,
+    input: OfPerson,
+    output: PersonView,
+  },
+  createSetupLink: {
+    method: "POST",
+    path: "/people/:person/setup-link",
+    summary: "Make a link where a person sets their password, once. It voids any earlier link.",
+    access: "admin",
+    confirm: true,
+    input: OfPerson,
+    output: z.object({ url: z.string(), expires_at: z.string() }),
+  },
+} satisfies Operations;

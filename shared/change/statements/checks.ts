@@ -1,0 +1,148 @@
+import { type SQL, sql } from "drizzle-orm";
+import type { Scope } from "../../auth/scope.ts";
+import { canonicalJson } from "../../base/digest.ts";
+import type { Value } from "../../base/value.ts";
+import { columnOf, type Resource, scopeLinks } from "../../contract/model.ts";
+import type { Selection } from "../../database/write-dialect.ts";
+import { dialectOf } from "../../engines/reads.ts";
+import { commas } from "../../query/operators/table.ts";
+import { conditionSql } from "../../query/statement.ts";
+import { readLiteral } from "../../query/tree/literal.ts";
+import { allOfSql } from "../../query/writer/writer.ts";
+import {
+  type ChangeSet,
+  type Dependency,
+  type RowChange,
+  valueIn,
+  writtenColumns,
+} from "../change-set.ts";
+import { type WrittenLink, writtenLinks } from "../links.ts";
+import { dependencyNamed, unfiltered, type Write } from "../write.ts";
+import { anyOf, holdsSql, ROW, scopedTable } from "./rows.ts";
+
+/** A change set, with all that is needed to write SQL for it. */
+export interface ScopedChange {
+  write: Write;
+  scope: Scope;
+  change: ChangeSet;
+}
+
+/** Something that must be true of the source for the change to go ahead. */
+export type Check = { holds: SQL } & (
+  | { about: "row"; index: number }
+  | { about: "link"; link: WrittenLink }
+  | { about: "dependency"; capability: string }
+);
+
+/** What the commit will insist on, asked in advance. Both are built from the same selections. */
+export function checksOf(scoped: ScopedChange): Check[] {
+  const { operation, rows, dependencies } = scoped.change;
+  const rowChecks = rows.map((row, index): Check => {
+    const holds =
+      operation === "insert"
+        ? sql`not ${exists(rowsByKey(scoped, [row]))}`
+        : exists(unchangedRows(scoped, [row]));
+    return { about: "row", index, holds };
+  });
+  const dependencyChecks = dependencies.map(
+    (dependency): Check => ({
+      about: "dependency",
+      capability: dependency.capability,
+      holds: exists(dependedRow(scoped, dependency)),
+    }),
+  );
+  return [...rowChecks, ...linkChecks(scoped), ...dependencyChecks];
+}
+
+/** One row with a column for each check: 1 if it holds. */
+export function probeSql(checks: Pick<Check, "holds">[]): SQL {
+  const columns = checks.map(
+    ({ holds }, index) => sql`case when ${holds} then 1 else 0 end as ${sql.raw(`c${index}`)}`,
+  );
+  return sql`select ${commas(columns)}`;
+}
+
+/** The rows to change, as long as each is as it was proposed and the capability still selects it. */
+export function unchangedRows(scoped: ScopedChange, rows: RowChange[]): Selection {
+  const { write, scope, change } = scoped;
+  const { resource, body } = write;
+  // The first change may itself have taken a row out of the selection, as a soft delete does.
+  const patched = change.operation === "delete" ? undefined : writtenColumns(change);
+  const visible = change.reversal ? unfiltered(resource, patched) : resource;
+  const selected = conditionSql(
+    resource,
+    ROW,
+    change.reversal ? [] : body.where,
+    dialectOf(resource),
+  );
+  const each = rows.map(({ key, guard, before }) => holdsSql(resource, before, guard, key));
+  return select(visible, scope, allOfSql([selected, anyOf(each)]));
+}
+
+/** The rows with these keys, whatever they hold now, or those of them that pass a test. */
+export function rowsByKey(
+  { write, scope }: ScopedChange,
+  rows: RowChange[],
+  test?: (row: RowChange) => SQL,
+): Selection {
+  const keys = rows.map((row) =>
+    allOfSql([holdsSql(write.resource, row.key), ...(test ? [test(row)] : [])]),
+  );
+  return select(unfiltered(write.resource), scope, anyOf(keys));
+}
+
+export function dependedRow({ write, scope }: ScopedChange, dependency: Dependency): Selection {
+  const { resource } = dependencyNamed(write, dependency.capability);
+  return select(resource, scope, holdsSql(resource, dependency.guard, dependency.key));
+}
+
+export function linkChecks(scoped: ScopedChange): Check[] {
+  const { write, change } = scoped;
+  return writtenLinks(write, writtenColumns(change)).flatMap((link) => {
+    const writers = change.rows.filter(({ after }) =>
+      link.columns.some((column) => valueIn(after, column) !== undefined),
+    );
+    const pointed = writers.map(({ key, guard, after }) =>
+      link.columns.map((column) => valueIn({ ...key, ...guard, ...after }, column)),
+    );
+    const distinct = new Map(pointed.map((values) => [canonicalJson(values), values]));
+    return [...distinct.values()].flatMap((values): Check[] => {
+      const holds = pointsIntoScope(scoped, link, values);
+      return holds ? [{ about: "link", link, holds }] : [];
+    });
+  });
+}
+
+function exists({ table, where }: Selection): SQL {
+  return sql`exists (select 1 from ${table} where ${where})`;
+}
+
+/** Undefined if there is nothing to check. A part that is `undefined` is left to its default. */
+function pointsIntoScope(
+  { write, scope, change }: ScopedChange,
+  { columns, target, targetColumns }: WrittenLink,
+  values: (Value | undefined)[],
+): SQL | undefined {
+  if (!target) return change.reversal ? undefined : sql`false`;
+  const isNull = (name: string, index: number): boolean =>
+    values[index] === null ||
+    (values[index] === undefined && !columnOf(write.resource, name).hasDefault);
+  const givesScope = scopeLinks(write.resource).some(
+    ({ spec }) => canonicalJson(spec.columns) === canonicalJson(columns),
+  );
+  if (columns.some(isNull)) return givesScope ? sql`false` : undefined;
+
+  const key = targetColumns.flatMap((name, index): [string, Value][] => {
+    const value = values[index];
+    const literal = readLiteral(String(value), columnOf(target, name));
+    return value === undefined || literal === undefined ? [] : [[name, literal]];
+  });
+  if (key.length < targetColumns.length) return sql`false`;
+  const visible = change.reversal ? unfiltered(target) : target;
+  return exists(select(visible, scope, holdsSql(target, Object.fromEntries(key))));
+}
+
+function select(resource: Resource, scope: Scope, condition: SQL): Selection {
+  const { table, inScope } = scopedTable(resource, scope);
+  return { table, where: allOfSql([inScope, condition]) };
+}

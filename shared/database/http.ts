@@ -1,0 +1,27 @@
+import { MAX_REPLY_BYTES, SourceError } from "./source.ts";
+
+/** Time beyond the database's own limit, for the network and for a database that is waking up. */
+const GRACE_MS = 10_000;
+
+/** How long to wait for statements that the database itself stops after `timeoutMs` each. */
+export function patienceMs(timeoutMs: number, statements: number): number {
+  return timeoutMs * Math.min(statements, 3) + GRACE_MS;
+}
+
+/** Fetches a whole reply, or throws a `SourceError`. */
+export async function fetchReply(url: string, init: RequestInit): Promise<Response> {
+  try {
+    // A redirect would carry the credential to another host.
+    const response = await fetch(url, { ...init, redirect: "manual" });
+    const chunks: Uint8Array[] = [];
+    let bytes = 0;
+    for await (const chunk of response.body ?? []) {
+      bytes += chunk.byteLength;
+      if (bytes > MAX_REPLY_BYTES) throw new SourceError("too_large");
+      chunks.push(chunk);
+    }
+    return new Response(new Blob(chunks), { status: response.status });
+  } catch (error) {
+    throw error instanceof SourceError ? error : new SourceError("no_reply");
+  }
+}

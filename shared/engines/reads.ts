@@ -1,0 +1,25 @@
+import type { Engine } from "../contract/lock.ts";
+import type { Resource } from "../contract/model.ts";
+import type { Source } from "../database/source.ts";
+import type { Dialect } from "../query/writer/dialect.ts";
+import { mysqlDialect } from "./mysql/dialect.ts";
+import { hyperdriveMysql } from "./mysql/hyperdrive.ts";
+import { planetScaleSource } from "./mysql/planetscale.ts";
+import { postgresDialect } from "./postgres/dialect.ts";
+import { hyperdrivePostgres } from "./postgres/hyperdrive.ts";
+import { neonSource } from "./postgres/neon.ts";
+
+interface ReadEngine {
+  dialect: Dialect;
+  overHttp(url: URL): Source;
+  overHyperdrive(url: URL): Source;
+}
+
+export const ENGINES: Record<Engine, ReadEngine> = {
+  postgres: { dialect: postgresDialect, overHttp: neonSource, overHyperdrive: hyperdrivePostgres },
+  mysql: { dialect: mysqlDialect, overHttp: planetScaleSource, overHyperdrive: hyperdriveMysql },
+};
+
+export function dialectOf(resource: Resource): Dialect {
+  return ENGINES[resource.boundary.source.engine].dialect;
+}

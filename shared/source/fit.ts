@@ -1,0 +1,205 @@
+import { attemptSync } from "../base/errors.ts";
+import type { ValueType } from "../base/value.ts";
+import { isNumeric, isTime } from "../base/value.ts";
+import { scopeKeys, sidesOf } from "../contract/grants.ts";
+import { type Column, isWithin } from "../contract/lock.ts";
+import {
+  type Capability,
+  columnOf,
+  type Link,
+  type Model,
+  type Resource,
+} from "../contract/model.ts";
+import type { Condition, Expression, MeasureSpec } from "../contract/schema.ts";
+import { lowerConditions } from "../query/fields/comparison.ts";
+import { literalFor } from "../query/tree/literal.ts";
+import { shownTypeOf } from "../query/tree/types.ts";
+
+const COUNTING: MeasureSpec["fn"][] = ["count", "null_count", "completion_rate"];
+const COMPARING: MeasureSpec["fn"][] = ["count_distinct", "min", "max"];
+
+/** Every resource of the model with the name that a message gives it, private ones included. */
+export function namedResources({ boundaries, capabilities }: Model): [string, Resource][] {
+  const declared = [...boundaries.values()].flatMap(({ resources }) => [...resources]);
+  const own = [...capabilities.values()]
+    .filter(({ spec }) => spec.on.kind === "table")
+    .flatMap(({ spec, resource }) =>
+      [...resource.boundary.resources.values()].map((each): [string, Resource] => [
+        spec.name,
+        each,
+      ]),
+    );
+  return [...declared, ...own];
+}
+
+/** Each place where the contract uses a column in a way that its type does not allow. */
+export function misfits(model: Model): string[] {
+  return [
+    ...namedResources(model).flatMap(([name, resource]) =>
+      [...keyMisfits(resource), ...fieldMisfits(resource)].map((misfit) => `${name}: ${misfit}`),
+    ),
+    ...[...model.capabilities].flatMap(([name, capability]) =>
+      [...capabilityMisfits(capability)].map((misfit) => `${name}: ${misfit}`),
+    ),
+  ];
+}
+
+/** Sixteen bytes are taken for a UUID. */
+export function canScope({ type, maxLength }: Column): boolean {
+  return ["integer", "decimal", "text"].includes(type) || (type === "binary" && maxLength === 16);
+}
+
+function* keyMisfits(resource: Resource): Generator<string> {
+  for (const name of scopeKeys(resource.spec)) {
+    const column = columnOf(resource, name);
+    if (!canScope(column)) {
+      yield `the scope key ${name} is ${column.native}, but must be a whole number, text or a UUID.`;
+    }
+  }
+  for (const name of resource.spec.primaryKey) {
+    const { type, native } = columnOf(resource, name);
+    if (!hasEquality(type)) yield `the key ${name} is ${native}, which cannot be compared.`;
+  }
+  for (const link of resource.links.values()) yield* linkMisfits(link);
+}
+
+function* linkMisfits({ spec, from, to }: Link): Generator<string> {
+  for (const [position, name] of spec.columns.entries()) {
+    const column = columnOf(from, name);
+    const key = columnOf(to, to.spec.primaryKey[position] ?? "");
+    const joins = (ours: string, theirs: string): string =>
+      `RELATIONSHIP ${spec.name} joins ${name} (${ours}) to ${key.name} of ${to.table.name} (${theirs})`;
+    if (joinFamily(column) !== joinFamily(key)) {
+      yield `${joins(column.native, key.native)}, which do not compare exactly.`;
+    } else if (collationsClash(column, key)) {
+      const [ours = "default", theirs = "default"] = [column.collation, key.collation];
+      yield `${joins(ours, theirs)}. Give both one collation.`;
+    }
+  }
+}
+
+export function canJoin(column: Column, key: Column): boolean {
+  return joinFamily(column) === joinFamily(key) && !collationsClash(column, key);
+}
+
+/** Across families one engine refuses to compare, and the other finds `1abc` equal to 1. */
+function joinFamily({ type, textKind, native, collation, zoned }: Column): string {
+  if (type === "integer" || type === "decimal") return "number";
+  if (type === "timestamp") return zoned ? "instant" : type;
+  if (type !== "text") return type;
+  return textKind === "string" || textKind === "padded" || collation ? "string" : native;
+}
+
+/** Either the database cannot choose between them, or its choice lets one row match several keys. */
+function collationsClash(column: Column, key: Column): boolean {
+  const [ours, theirs] = [column.collation, key.collation];
+  if (ours === undefined || ours === theirs) return false;
+  if (theirs === undefined) return column.looseEquality === true && column.textKind !== "padded";
+  const [ourCharset, theirCharset] = [ours, theirs].map((name) => name.replace(/_.*/, ""));
+  if (ourCharset === theirCharset) return !ours.endsWith("_bin") && !theirs.endsWith("_bin");
+  return !theirs.endsWith("_ci") && !ours.endsWith("_bin");
+}
+
+function* fieldMisfits(resource: Resource): Generator<string> {
+  const { always, fields, derived, bands, metrics } = resource.spec;
+  yield* conditionMisfits(resource, "ALWAYS WHERE", always);
+  for (const { column: name, values = [], storedIn } of fields) {
+    const column = columnOf(resource, name);
+    if (storedIn && (column.type !== "timestamp" || column.zoned)) {
+      yield `STORED IN is for a timestamp without a zone, and ${name} is ${column.native}.`;
+    }
+    for (const value of values) yield* refusalOf("VALUES", () => literalFor(value, column));
+  }
+  for (const { name, expression } of derived) {
+    yield* expressionMisfits(resource, `DERIVE ${name}`, expression, false);
+  }
+  for (const { name, column } of bands) {
+    yield* typeMisfits(resource, `BAND ${name}`, column, isNumeric, "a number");
+  }
+  for (const metric of metrics) {
+    const clause = `METRIC ${metric.name}`;
+    for (const { fn, field, where } of sidesOf(metric)) {
+      yield* conditionMisfits(resource, clause, where);
+      if (field === undefined || COUNTING.includes(fn)) continue;
+      const takesAny = fn === "count_distinct" || (COMPARING.includes(fn) && !metric.dividedBy);
+      yield* takesAny
+        ? typeMisfits(resource, clause, field, hasEquality, "a value that can be compared")
+        : typeMisfits(resource, clause, field, isNumeric, "a number");
+    }
+  }
+}
+
+function* expressionMisfits(
+  resource: Resource,
+  clause: string,
+  expression: Expression,
+  wantsTime: boolean,
+): Generator<string> {
+  if ("column" in expression) {
+    yield* wantsTime
+      ? typeMisfits(resource, clause, expression.column, isTime, "a date or a timestamp")
+      : typeMisfits(resource, clause, expression.column, isNumeric, "a number");
+  } else if ("of" in expression) {
+    for (const side of expression.of) {
+      yield* expressionMisfits(resource, clause, side, expression.fn === "days_between");
+    }
+  }
+}
+
+function* capabilityMisfits({ spec, resource }: Capability): Generator<string> {
+  const lookup = spec.lookup?.column;
+  if (lookup) {
+    const known = [lookup, ...scopeKeys(resource.spec)];
+    const keys = [resource.spec.primaryKey, ...resource.table.uniqueKeys];
+    if (!keys.some((key) => isWithin(key, known))) {
+      yield `LOOKUP BY ${lookup} could find several rows. Use the primary key, or add a unique index on (${known.join(", ")}).`;
+    }
+  }
+  if (spec.body.kind === "proposal") {
+    yield* conditionMisfits(resource, "SELECT WHERE", spec.body.where);
+  }
+}
+
+function* typeMisfits(
+  resource: Resource,
+  clause: string,
+  path: string,
+  fits: (type: ValueType) => boolean,
+  wanted: string,
+): Generator<string> {
+  const column = columnAt(resource, path)?.column;
+  if (column && !fits(shownTypeOf(column))) {
+    yield `${clause} needs ${wanted}, and ${path} is ${column.native}.`;
+  }
+}
+
+function* conditionMisfits(from: Resource, clause: string, all: Condition[]): Generator<string> {
+  for (const condition of all) {
+    const found = columnAt(from, condition.field);
+    if (!found) continue;
+    const direct = { ...condition, field: found.column.name };
+    const table = { alias: "t", resource: found.resource };
+    yield* refusalOf(clause, () => lowerConditions([direct], table));
+  }
+}
+
+/** The column at the end of a path. A derived name has none, and is always a number. */
+function columnAt(
+  resource: Resource,
+  path: string,
+): { resource: Resource; column: Column } | undefined {
+  const column = resource.table.columns.find(({ name }) => name === path);
+  if (column) return { resource, column };
+  const [first = "", ...rest] = path.split(".");
+  const link = resource.links.get(first);
+  return link && columnAt(link.to, rest.join("."));
+}
+
+function* refusalOf(clause: string, check: () => unknown): Generator<string> {
+  const outcome = attemptSync(check);
+  if (!outcome.ok) yield `in ${clause}, ${outcome.message} ${outcome.next}`;
+}
+
+function hasEquality(type: ValueType): boolean {
+  return type !== "json" && type !== "array";
+}
