@@ -33,7 +33,10 @@ module.exports = {
       comment: "The MCP Worker holds no write SQL and no ledger code, even transitively.",
       severity: "error",
       from: { path: "^workers/mcp/" },
-      to: { path: "^shared/(ledger/|change/statements/|engines/(.*/)?writes)", reachable: true },
+      to: {
+        path: "^shared/(ledger/|change/statements/|engines/writes|engines/[a-z]+/writes)",
+        reachable: true,
+      },
     },
     {
       name: "pure-stages-do-no-io",

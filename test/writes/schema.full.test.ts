@@ -2,9 +2,9 @@ import { afterAll, describe, expect, test } from "vitest";
 import { scopeOf } from "../../shared/auth/scope.ts";
 import { attempt } from "../../shared/base/errors.ts";
 import { type Source, SourceError } from "../../shared/database/source.ts";
+import { mysqlDialect } from "../../shared/engines/mysql/dialect.ts";
 import { resolvePlan } from "../../shared/query/resolve.ts";
 import { runQuery } from "../../shared/source/run.ts";
-import { statementText } from "../../shared/sql/text.ts";
 import { activeAuthority } from "../../workers/approval/contracts/authority.ts";
 import { checkDrift } from "../../workers/approval/contracts/check-drift.ts";
 import { capability } from "./billing.ts";
@@ -123,7 +123,7 @@ describe.each(["postgres", "mysql"] as const)("%s", async (engine) => {
         const hiding = (source: Source): Source => ({
           ...source,
           read: (statement, options) =>
-            statementText(statement).includes("innodb_foreign")
+            mysqlDialect.print(statement).includes("innodb_foreign")
               ? Promise.reject(new SourceError("denied", "1227"))
               : source.read(statement, options),
         });
