@@ -82,6 +82,10 @@ export function explainResource(resource: ResourceSpec): string[] {
     ),
     listed("The model gets tokens in place of", withheld),
     listed("Keeps out", resource.keptOut),
+    resource.title && `A person knows a row by its ${resource.title}.`,
+    ...resource.fields.map(
+      ({ column, labels }) => labels && `${column} shows ${say.labelsInWords(labels)}.`,
+    ),
     ...resource.fields.map(({ column, only }) => only && listed(`${column} serves only to`, only)),
     ...resource.fields.map(
       ({ column, acknowledged }) => acknowledged && `That hides no value of ${column}.`,

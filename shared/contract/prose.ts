@@ -8,6 +8,7 @@ import type {
   Binding,
   Condition,
   Expression,
+  Label,
   Literal,
   MeasureSpec,
   Metric,
@@ -46,6 +47,10 @@ const TOTALS = {
 
 export function literalInWords(value: Literal | null): string {
   return typeof value === "string" ? `'${value.replaceAll("'", "''")}'` : `${value}`.toUpperCase();
+}
+
+export function labelsInWords(labels: Label[]): string {
+  return labels.map(({ code, label }) => `${code} as ${literalInWords(label)}`).join(", ");
 }
 
 export function tableInWords({ schema, name }: TableName): string {

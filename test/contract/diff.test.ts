@@ -119,7 +119,7 @@ const HARMLESS =
 
 /** A context that nothing can name, a field with only a unit, and a group size of 1. */
 const INERT =
-  /^contexts\.0(\.name)?=|resources\.3\.fields\.0(\.column)?=|body\.minGroupSize=undefined/;
+  /^contexts\.0(\.name)?=|resources\.3\.fields\.0(\.column)?=|\.title=|body\.minGroupSize=undefined/;
 
 /** Each way to change or remove one value of the JSON. */
 function* mutations(node: unknown, path: string[] = []): Generator<[string[], unknown]> {

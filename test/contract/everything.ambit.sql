@@ -60,6 +60,7 @@ CREATE RESOURCE customers IN shop
   DESCRIPTION 'Who buys.'
   AREA 'Sales'
   CAVEAT 'Includes prospects.'
+  TITLE name
   ON public.customers
   PRIMARY KEY id
   TENANT KEY org_id

@@ -1,6 +1,6 @@
 import { quote } from "../../base/words.ts";
 import { ascends, namesIn, sidesOf } from "../grants.ts";
-import type { Condition, MeasureSpec, ResourceSpec } from "../schema.ts";
+import type { Condition, FieldSpec, MeasureSpec, ResourceSpec } from "../schema.ts";
 import type { At, Checker } from "./checker.ts";
 import { MAX_PATH_LINKS, type PathEnd, type ResourceNode } from "./graph.ts";
 
@@ -21,6 +21,7 @@ export function checkFields(checker: Checker, node: ResourceNode): void {
   for (const condition of resource.always) checkOwnColumn(checker, node, condition);
   checkFieldSpecs(checker, node);
   checkDerived(checker, node);
+  checkTitle(checker, resource);
 
   checker.named(resource.metrics, "metric");
   for (const metric of resource.metrics) {
@@ -127,12 +128,54 @@ function checkFieldSpecs(checker: Checker, { graph, resource }: ResourceNode): v
   for (const field of resource.fields) {
     checker.timeZone(field.storedIn, [field]);
     checker.unique(field.values ?? [], "value");
+    checkLabels(checker, field);
     checker.unique(field.only ?? [], "use");
     if (used.has(field.column) || graph.isGrouped(resource, field.column)) continue;
     // A misspelled name here would leave the real column without its ONLY.
     const remedy = checker.suggest(used, field.column, "List it in ALLOW READ.");
     const message = `${quote(field.column)} is not a field of ${resource.name}.`;
     checker.report("NOT_READABLE", [field], message, remedy);
+  }
+}
+
+/** A label must name one code, and must not look like a code that has no label. */
+function checkLabels(checker: Checker, field: FieldSpec): void {
+  const { labels = [], values } = field;
+  if (labels.length > 0 && values) {
+    const message = `${field.column} has both values and labels.`;
+    checker.report("INVALID_VALUE", [field], message, "Keep one of the lists.");
+  }
+  checker.unique(labels, "code", ({ code }) => code);
+  const plain = (text: string): string => text.normalize("NFKC").trim().toLowerCase();
+  const isInteger = (text: string): boolean => /^-?\d+$/.test(text);
+  const hasIntegers = labels.every(({ code }) => isInteger(code));
+  const codes = new Set(labels.map(({ code }) => code));
+  const seen = new Set<string>();
+  for (const [index, { code, label }] of labels.entries()) {
+    const isCode = codes.has(label) || (hasIntegers && isInteger(plain(label)));
+    if (seen.has(plain(label)) || (isCode && label !== code)) {
+      const message = `The label ${quote(label)} could be taken for another ${isCode ? "code" : "label"}.`;
+      checker.report("DUPLICATE_NAME", [labels, index], message, "Give it a word of its own.");
+    }
+    seen.add(plain(label));
+  }
+}
+
+function checkTitle(checker: Checker, resource: ResourceSpec): void {
+  const { title, name, read, derived, fields, protection } = resource;
+  if (title === undefined) return;
+  const at: At = [resource, "title"];
+  const readable = new Set([...read, ...derived.map((each) => each.name)]);
+  if (protection) {
+    checker.report("PROTECTION", at, `${name} shows no single row.`, "Remove TITLE.");
+  } else if (!readable.has(title)) {
+    const remedy = checker.suggest(readable, title, "Name a column of ALLOW READ, or a DERIVE.");
+    checker.report("NOT_READABLE", at, `${quote(title)} is not a field of ${name}.`, remedy);
+  } else if (
+    fields.some(({ column, only }) => column === title && only?.includes("select") === false)
+  ) {
+    const remedy = "Add SELECT to its ONLY, or name another field.";
+    checker.report("NOT_READABLE", at, `${title} cannot be shown, so it is no title.`, remedy);
   }
 }
 

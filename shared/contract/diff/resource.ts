@@ -50,6 +50,7 @@ export function resourceRule(written: Set<string>): Rule<ResourceSpec> {
       description: prose("The description"),
       area: prose("The subject area"),
       caveat: prose("The caveat"),
+      title: prose("The field by which a person knows a row"),
       table: fixed("The table", say.tableInWords),
       primaryKey: fixed("The primary key", (columns) => columns.join(", ")),
       tenant: fixed("The tie to the tenant", say.scopeInWords),
@@ -126,6 +127,8 @@ const fieldsRule: Rule<FieldSpec[]> = (before, after) =>
       unit: prose(`The unit of ${column}`),
       caveat: prose(`The caveat on ${column}`),
       values: onlyValues(`a filter on ${column}`, say.literalInWords),
+      // Conditions and patches name labels, so another list can reach other rows.
+      labels: fixed<FieldSpec["labels"]>(`What ${column} shows`, say.labelsInWords),
       storedIn: fixed(`The zone in which ${column} is stored`),
       only: ELSEWHERE,
       acknowledged: prose(`The acknowledgement that ONLY does not hide ${column}`),

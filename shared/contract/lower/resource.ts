@@ -21,6 +21,7 @@ export function lowerResource(
     description: block.one("DESCRIPTION"),
     area: block.one("AREA"),
     caveat: block.one("CAVEAT"),
+    title: block.one("TITLE"),
     table: lowering.required(block, "ON") ?? { name: UNNAMED },
     primaryKey: lowering.required(block, "PRIMARY KEY") ?? [UNNAMED],
     tenant: lowerTenant(block, boundary, lowering),
@@ -41,6 +42,7 @@ export function lowerResource(
     principal: ["PRINCIPAL SCOPE KEY", "PRINCIPAL THROUGH"],
     protection: "MIN GROUP SIZE",
     read: "ALLOW READ",
+    title: "TITLE",
   });
 }
 

@@ -17,6 +17,10 @@ export type Relationship = z.infer<typeof Relationship>;
 export const FieldUse = z.enum(["select", "filter", "sort", "group", "measure"]);
 export type FieldUse = z.infer<typeof FieldUse>;
 
+/** What people call a stored code. An integer code is written as text, like any literal. */
+export const Label = z.strictObject({ code: Text, label: Name });
+export type Label = z.infer<typeof Label>;
+
 export const FieldSpec = z.strictObject({
   column: Name,
   label: Text.optional(),
@@ -24,6 +28,7 @@ export const FieldSpec = z.strictObject({
   unit: Text.optional(),
   caveat: Text.optional(),
   values: z.array(Literal).optional(),
+  labels: z.array(Label).min(1).optional(),
   storedIn: Name.optional(),
   only: z.array(FieldUse).optional(),
   /** `ACKNOWLEDGED`: the author knows that `only` hides no value. */
@@ -78,6 +83,8 @@ export const ResourceSpec = z.strictObject({
   description: Text.optional(),
   area: Text.optional(),
   caveat: Text.optional(),
+  /** The field by which a person knows a row. */
+  title: Name.optional(),
   table: TableName,
   primaryKey: z.array(Name).min(1),
   tenant: z.discriminatedUnion("mode", [

@@ -1,5 +1,6 @@
 import type { FieldSpec, MeasureSpec, Metric, Relationship } from "../schema.ts";
 import { COLUMN, COLUMNS, FLAG, many, once, TEXT } from "./block.ts";
+import { isSymbol } from "./lines.ts";
 import { readConditions, readExpression, readTable, UNMATCHED } from "./phrases.ts";
 import type { Reader } from "./reader.ts";
 
@@ -39,6 +40,7 @@ export const RESOURCE = {
   DESCRIPTION: TEXT,
   AREA: TEXT,
   CAVEAT: TEXT,
+  TITLE: once("field", (reader) => reader.column()),
   ON: once("[schema.]table", readTable),
   "PRIMARY KEY": COLUMNS,
   "TENANT KEY": COLUMN,
@@ -57,7 +59,7 @@ export const RESOURCE = {
   "KEEP OUT": COLUMNS,
   FIELD: many(
     "column [LABEL 'text'] [DESCRIPTION 'text'] [UNIT 'text'] [CAVEAT 'text'] " +
-      "[VALUES ('a', 'b')] [STORED IN 'Area/City'] " +
+      "[VALUES ('a', 'b') | VALUES (0 AS 'a', 1 AS 'b')] [STORED IN 'Area/City'] " +
       "[ONLY SELECT, FILTER, SORT, GROUP, MEASURE [ACKNOWLEDGED]]",
     readField,
   ),
@@ -113,7 +115,7 @@ function readField(reader: Reader): FieldSpec {
     DESCRIPTION: () => reader.text(),
     UNIT: () => reader.text(),
     CAVEAT: () => reader.text(),
-    VALUES: () => reader.parenthesized(() => reader.literal()),
+    VALUES: () => readValues(reader),
     "STORED IN": () => reader.filledText(),
     ONLY: () =>
       reader.list(() => ({
@@ -127,11 +129,27 @@ function readField(reader: Reader): FieldSpec {
     description: options.DESCRIPTION,
     unit: options.UNIT,
     caveat: options.CAVEAT,
-    values: options.VALUES,
+    values: options.VALUES?.values,
+    labels: options.VALUES?.labels,
     storedIn: options["STORED IN"],
     only: options.ONLY?.map(({ use }) => use),
     acknowledged: options.ONLY?.some(({ acknowledged }) => acknowledged) || undefined,
   };
+}
+
+/** The first entry decides whether the list holds values, or codes with their labels. */
+function readValues(reader: Reader): Pick<FieldSpec, "values" | "labels"> {
+  const afterFirst = reader.peek(isSymbol(reader.peek(1), "-") ? 3 : 2);
+  if (afterFirst?.value !== "AS") return { values: reader.parenthesized(() => reader.literal()) };
+  const labels = reader.parenthesized(() => {
+    if (!reader.seesNumber() && reader.peek()?.kind !== "string") {
+      reader.expected("a code, which is an integer or a 'string'");
+    }
+    const code = reader.seesNumber() ? reader.decimal() : reader.text();
+    reader.expect("AS");
+    return { code, label: reader.filledText() };
+  });
+  return { labels };
 }
 
 function readMetric(reader: Reader): Metric {

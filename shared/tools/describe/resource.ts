@@ -34,6 +34,7 @@ export function describeResource(resource: Resource, boundaries: Boundary[]): De
       description: clip(spec.description, 800),
       caveat: clip(spec.caveat, 800),
       key: spec.primaryKey.every((column) => visible.has(column)) ? spec.primaryKey : undefined,
+      title: spec.title,
       use: restrictionOf(resource),
       example: spec.tenant.mode === "by_reference" ? undefined : examplePlan(name, fields, spec),
     },

@@ -34,6 +34,13 @@ export const READ_FAULTS: Fault[] = [
     "status EQ ARG",
     "org_id EQ ARG",
   ],
+  ["a title that is kept out", "NOT_READABLE", "TITLE", "TITLE name", "TITLE card"],
+  ...[
+    ["one label twice", "0 AS 'gold', 1 AS 'Gold '", "1 AS"],
+    ["one code twice", "1 AS 'gold', 01 AS 'basic'", "01 AS"],
+    ["a label that an unlisted code would show", "0 AS 'gold', 1 AS '7'", "1 AS"],
+    ["a label that is another code", "'g' AS 'gold', 'b' AS 'g'", "'b' AS"],
+  ].map(([name, list, at]): Fault => [name, "DUPLICATE_NAME", at, "'gold', 'basic'", list]),
   ["MIN on text", "ARGUMENT_TYPE", "ARG until", "REQUIRED MAX 32", "REQUIRED MIN 3"],
   ["text as an increment", "ARGUMENT_TYPE", "PATCH fee", "NUMBER REQUIRED MIN 0.01 MAX 20", "TEXT"],
   ["a session binding", "SESSION_BINDING", "SESSION", "FROM ENV", "FROM SESSION"],

@@ -113,7 +113,8 @@ function Fields({ resource, exposures }: Props): Markup {
             <th scope="row">
               <span class="key">
                 <code>{field.name}</code>{" "}
-                {spec.primaryKey.includes(field.name) && <Badge tone="info">Key</Badge>}
+                {spec.primaryKey.includes(field.name) && <Badge tone="info">Key</Badge>}{" "}
+                {spec.title === field.name && <Badge tone="info">Title</Badge>}
               </span>
             </th>
             <td>
