@@ -2,6 +2,7 @@ import { sql } from "drizzle-orm";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { findTable } from "../../shared/contract/lock.ts";
 import type { Catalog } from "../../shared/database/catalog.ts";
+import { SourceError } from "../../shared/database/source.ts";
 import { readCatalog } from "../../shared/source/catalog.ts";
 import { createDatabase, type TestDatabase } from "../support/databases.ts";
 
@@ -126,8 +127,8 @@ describe.each(["postgres", "mysql"] as const)("a SELECT-only role's catalog on %
     });
   }
 
-  test("takes as many requests for 500 tables as for one", async () => {
-    const names = Array.from({ length: 500 }, (_, i) => `wide${i}`);
+  test("takes one more request at most for 501 tables than for one", async () => {
+    const names = Array.from({ length: 501 }, (_, i) => `wide${i}`);
     await db.sql(names.map((name) => `create view ${name} as select * from children`).join(";"));
     const requestsFor = async (wanted: string[]) => {
       db.traffic.requests = [];
@@ -138,6 +139,14 @@ describe.each(["postgres", "mysql"] as const)("a SELECT-only role's catalog on %
       expect(tables).toHaveLength(wanted.length);
       return db.traffic.requests.length;
     };
-    expect(await requestsFor(names)).toBe(await requestsFor(["wide0"]));
+    // Postgres is read in pages.
+    expect(await requestsFor(names)).toBeLessThanOrEqual((await requestsFor(["wide0"])) + 1);
+  });
+
+  test.each(["timeout", "too_large"] as const)("a %s gets advice that fits", async (failure) => {
+    const read = () => Promise.reject(new SourceError(failure));
+    await expect(readCatalog({ engine, read, transact: read })).rejects.toThrow(
+      /tables and columns.*only the tables that Ambit needs/,
+    );
   });
 });

@@ -186,19 +186,27 @@ async function readCascades(
   const parents = tables.map(({ table }) => `${schema}/${table}`.toLowerCase());
   const beneathViews = tables.some(({ type }) => type.includes("VIEW"));
   const fields = {
-    parent: "k.ref_name",
-    column: "c.ref_col_name",
-    name: "substring_index(k.id, '/', -1)",
-    child: "k.for_name",
-    onDelete: "k.type & 3 <> 0",
-    onUpdate: "k.type & 12 <> 0",
+    id: "id",
+    parent: "ref_name",
+    child: "for_name",
+    onDelete: "type & 3 <> 0",
+    onUpdate: "type & 12 <> 0",
   };
-  const rest = sql`from information_schema.innodb_foreign k
-    join information_schema.innodb_foreign_cols c on cast(c.id as binary) = cast(k.id as binary)
-    where k.type & 15 <> 0 ${beneathViews ? sql`` : sql`and lower(k.ref_name) in ${parents}`}
-    order by k.id`;
+  const keys = sql`from information_schema.innodb_foreign
+    where type & 15 <> 0 ${beneathViews ? sql`` : sql`and lower(ref_name) in ${parents}`}
+    order by id`;
   try {
-    return await select(source, fields, rest);
+    const acting = await select(source, fields, keys);
+    if (acting.length === 0) return [];
+    // Joined here, since MySQL would compare every key on the server with every key's column.
+    const parts = sql`from information_schema.innodb_foreign_cols
+      where cast(id as binary) in ${acting.map(({ id }) => id)}`;
+    const columns = await select(source, { id: "id", column: "ref_col_name" }, parts);
+    const columnsOf = groupBy(columns, ({ id }) => id);
+    return acting.flatMap(({ id, ...key }) => {
+      const name = id.replace(/^.*\//, "");
+      return (columnsOf.get(id) ?? []).map(({ column }) => ({ ...key, name, column }));
+    });
   } catch (error) {
     if (error instanceof SourceError && error.failure === "denied") return undefined;
     throw error;
@@ -234,23 +242,25 @@ function tablesOf(server: Server, schema: string, rows: SchemaRows): CatalogTabl
   const indexesOf = byTable(rows.indexes);
   const keysOf = byTable(rows.keys);
   const triggersOf = byTable(rows.triggers);
+  const cascadesOnto = groupBy(rows.cascades ?? [], ({ parent }) => parent.toLowerCase());
+  const mayCascade = rows.cascades?.some(({ onUpdate }) => onUpdate === "1") ?? true;
+  const triggerRights = new Set(server.triggerRights.match(/"(\\.|[^"\\])*"/g));
   return rows.tables.map(({ table, type, engine, options, comment }) => {
     const stored = options.includes("partitioned") ? "partitioned" : "table";
     const kind = type.includes("VIEW") ? "view" : stored;
     const indexes = [...groupBy(indexesOf(table), ({ name }) => name).values()];
-    const isParent = ({ parent }: Cascade): boolean =>
-      parent.toLowerCase() === `${schema}/${table}`.toLowerCase();
-    const deleting = (rows.cascades ?? [])
-      .filter((key) => key.onDelete === "1" && isParent(key))
+    const inbound = cascadesOnto.get(`${schema}/${table}`.toLowerCase()) ?? [];
+    const deleting = inbound
+      .filter(({ onDelete }) => onDelete === "1")
       .map(({ name, child }) => `the foreign key ${name} of ${child.replace(/^.*\//, "")}`);
     // The tables beneath a view are not known. Only a column in an index can be referenced.
-    const referenced =
-      rows.cascades?.filter((key) => key.onUpdate === "1" && (kind === "view" || isParent(key))) ??
-      (kind === "view" ? [{ column: "" }] : indexesOf(table));
+    const referenced = rows.cascades
+      ? inbound.filter(({ onUpdate }) => onUpdate === "1")
+      : indexesOf(table);
     const cascading = columnsOf(table).filter(({ name }) =>
-      referenced.some(
-        ({ column }) => kind === "view" || column.toLowerCase() === name.toLowerCase(),
-      ),
+      kind === "view"
+        ? mayCascade
+        : referenced.some(({ column }) => column.toLowerCase() === name.toLowerCase()),
     );
     const triggers = triggersOf(table).map(({ name, event }) => ({
       name,
@@ -259,7 +269,7 @@ function tablesOf(server: Server, schema: string, rows: SchemaRows): CatalogTabl
     const listsTriggers =
       triggers.length > 0 ||
       ["*.*", `${schema}.*`, `${schema}.${table}`].some((place) =>
-        server.triggerRights.includes(JSON.stringify(place)),
+        triggerRights.has(JSON.stringify(place)),
       );
     return {
       schema,

@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 
 /*
- * The whole catalog in one statement, from `pg_catalog`: `information_schema` hides the keys from
+ * The catalog, from `pg_catalog`: `information_schema` hides the keys from
  * a role that can only SELECT. `c` is a table, and `family` is it with its partitions and heirs,
  * and `reach` adds the tables beneath a view.
  */
@@ -73,10 +73,10 @@ const FOREIGN_KEYS = sql`
   where k.conrelid = any(family.oids) and k.contype = 'f' and k.conparentid = 0`;
 
 const DELETE_EFFECTS = sql`
-  select format('the foreign key %s of %s', k.conname, t.relname)
-  from pg_constraint k join pg_class t on t.oid = k.conrelid
-  where k.confrelid = any(family.oids) and k.confdeltype in ('c', 'n', 'd')
-    and (k.conparentid = 0 or c.relispartition)
+  select format('the foreign key %s of %s', k.conname,
+    (select relname from pg_class where oid = k.conrelid))
+  from ${keysOnto("family.oids")} k
+  where k.confdeltype in ('c', 'n', 'd') and (k.conparentid = 0 or c.relispartition)
   union
   select format('the trigger %s', tgname) from pg_trigger
   where tgrelid = any(family.oids) and not tgisinternal and tgenabled <> 'D' and tgtype & 8 <> 0
@@ -87,10 +87,11 @@ const DELETE_EFFECTS = sql`
 /** Before Postgres 15, a row that moves to another partition counts as deleted from the first. */
 const CASCADING_COLUMNS = sql`
   select distinct a.attname
-  from pg_constraint k join pg_attribute a on a.attrelid = k.confrelid and a.attnum = any(k.confkey)
-  where k.confrelid = any(reach.oids) and (k.confupdtype in ('c', 'n', 'd')
+  from ${keysOnto("reach.oids")} k
+  join pg_attribute a on a.attrelid = k.confrelid and a.attnum = any(k.confkey)
+  where k.confupdtype in ('c', 'n', 'd')
     or (c.relkind = 'p' and k.confdeltype in ('c', 'n', 'd')
-      and current_setting('server_version_num')::int < 150000))`;
+      and current_setting('server_version_num')::int < 150000)`;
 
 const TRIGGERS = sql`
   select jsonb_build_object('name', name, 'operation', operation)
@@ -132,7 +133,11 @@ const EVERY_READABLE_TABLE = sql`
   and not c.relispartition
   and has_schema_privilege(n.oid, 'usage') and has_any_column_privilege(c.oid, 'select')`;
 
-export function postgresCatalogQuery(names: string[] | undefined): SQL {
+/** One reply for 5,000 tables would pass the 10 MB that a Worker takes. */
+export const TABLES_PER_PAGE = 500;
+
+/** One page of tables, in the order of their OIDs, from the one that follows `after`. */
+export function postgresCatalogQuery(names: string[] | undefined, after: number): SQL {
   const isWanted = names
     ? sql`c.relname::text = any(${sql.param(names)}::text[])`
     : EVERY_READABLE_TABLE;
@@ -145,6 +150,7 @@ export function postgresCatalogQuery(names: string[] | undefined): SQL {
       'bypassesRowSecurity', me.rolsuper or me.rolbypassrls,
       'tables', array(
         select json_build_object(
+          'oid', c.oid::bigint,
           'schema', n.nspname,
           'name', c.relname,
           'kind', c.relkind,
@@ -160,14 +166,26 @@ export function postgresCatalogQuery(names: string[] | undefined): SQL {
           'deleteEffects', array(${DELETE_EFFECTS}),
           'cascadingColumns', array(${CASCADING_COLUMNS}),
           'triggers', array(${TRIGGERS}))
-        from pg_class c
+        from (
+          select c.* from pg_class c join pg_namespace n on n.oid = c.relnamespace
+          where c.relkind in ('r', 'p', 'v', 'm', 'f') and c.relpersistence <> 't' and ${isWanted}
+            and c.oid > ${after}::oid
+          order by c.oid limit ${TABLES_PER_PAGE}) c
         join pg_namespace n on n.oid = c.relnamespace
         cross join lateral (${FAMILY}) family
         cross join lateral (${REACH}) reach
-        where c.relkind in ('r', 'p', 'v', 'm', 'f') and c.relpersistence <> 't' and ${isWanted}
-        order by n.nspname, c.relname))
+        order by c.oid))
     from pg_roles me
     where me.rolname = current_user`;
+}
+
+/** `confrelid` has no index, so without `pg_depend` each table would scan every constraint. */
+function keysOnto(tables: string): SQL {
+  return sql.raw(`(
+    select k.* from pg_depend d
+    cross join lateral (select * from pg_constraint where oid = d.objid limit 1) k
+    where d.refclassid = 'pg_class'::regclass and d.refobjid = any(${tables})
+      and d.classid = 'pg_constraint'::regclass and k.confrelid = d.refobjid)`);
 }
 
 function columnNames(table: string, numbers: string): SQL {

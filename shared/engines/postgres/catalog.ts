@@ -11,7 +11,7 @@ import {
   typeArguments,
 } from "../../database/catalog.ts";
 import type { Source } from "../../database/source.ts";
-import { postgresCatalogQuery } from "./catalog-query.ts";
+import { postgresCatalogQuery, TABLES_PER_PAGE } from "./catalog-query.ts";
 import { postgresWireType } from "./session.ts";
 
 const OLDEST_MAJOR_VERSION = 13;
@@ -49,6 +49,7 @@ const RawColumn = z.object({
 });
 
 const RawTable = z.object({
+  oid: z.number(),
   schema: z.string(),
   name: z.string(),
   kind: z.enum(["r", "p", "v", "m", "f"]),
@@ -74,16 +75,17 @@ const RawCatalog = z.object({
 });
 
 export async function readPostgresCatalog(source: Source, wanted?: TableName[]): Promise<Catalog> {
-  const query = postgresCatalogQuery(wanted?.map(({ name }) => name));
-  const { rows } = await source.read(query, CATALOG_READ);
-  const raw = RawCatalog.parse(JSON.parse(present(rows[0]?.[0], "the catalog as JSON")));
-  const { version, defaultSchema, superuser, bypassesRowSecurity } = raw;
-  const tables = raw.tables.filter(
-    (table) =>
-      wanted?.some(
-        ({ schema = defaultSchema, name }) => name === table.name && schema === table.schema,
-      ) ?? true,
+  const raw = await readPages(
+    source,
+    wanted?.map(({ name }) => name),
+    0,
   );
+  const { version, defaultSchema, superuser, bypassesRowSecurity } = raw;
+  const placeOf = ({ schema = defaultSchema, name }: TableName): string => `${schema}\0${name}`;
+  const places = wanted && new Set(wanted.map(placeOf));
+  const tables = raw.tables
+    .filter((table) => places?.has(placeOf(table)) ?? true)
+    .sort((a, b) => (placeOf(a) < placeOf(b) ? -1 : 1));
   const isTooOld = Number.parseInt(version, 10) < OLDEST_MAJOR_VERSION;
   return {
     engine: "postgres",
@@ -102,8 +104,20 @@ export async function readPostgresCatalog(source: Source, wanted?: TableName[]):
   };
 }
 
+async function readPages(
+  source: Source,
+  names: string[] | undefined,
+  after: number,
+): Promise<z.infer<typeof RawCatalog>> {
+  const { rows } = await source.read(postgresCatalogQuery(names, after), CATALOG_READ);
+  const page = RawCatalog.parse(JSON.parse(present(rows[0]?.[0], "the catalog as JSON")));
+  const last = page.tables[TABLES_PER_PAGE - 1];
+  if (last) page.tables.push(...(await readPages(source, names, last.oid)).tables);
+  return page;
+}
+
 function tableOf(table: z.infer<typeof RawTable>): CatalogTable {
-  const { owned, writable, cascadingColumns, triggers, ...raw } = table;
+  const { oid, owned, writable, cascadingColumns, triggers, ...raw } = table;
   const kind = KINDS[raw.kind];
   return {
     ...raw,
