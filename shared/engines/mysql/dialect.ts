@@ -20,6 +20,7 @@ const HIGHEST_CHARACTER: Record<string, number> = {
 /** MySQL has no typed NULL, so one is made from a value of the type. */
 const SAMPLES: Partial<Record<Type, string>> = {
   ...{ int: "0", bigint: "0", whole: "0", decimal: "0", float: "0", interval: "0" },
+  json: "0",
   ...{ time: "00:00:00", date: "2000-01-01", timestamp: "2000-01-01", instant: "2000-01-01" },
 };
 
@@ -70,6 +71,10 @@ export function mysqlLiteral(value: Literal, facts: Omit<Facts, "name">): SQL {
         "Add it to a time, or give it in days.",
       );
     }
+    case "json":
+      return sql`convert(cast(${fill(MYSQL_EXACT_TEXT, [sql`${text}`])} as json) using utf8mb4)`;
+    case "array":
+      return unsupported("An array on this database", "Use IN (…), or a JSON array.");
     case "bytes":
       return sql.raw(`x'${Buffer.from(text, "base64").toString("hex")}'`);
     default:

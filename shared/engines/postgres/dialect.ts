@@ -27,7 +27,7 @@ const TYPE_NAMES: Partial<Record<Type, string>> = {
 };
 
 /** Each stands for several of Postgres's own types: a `real` holding 0.1 is not the double 0.1. */
-const TAKEN_FROM_NEIGHBOUR: Type[] = ["text", "enum", "float", "instant", "ordinal"];
+const TAKEN_FROM_NEIGHBOUR: Type[] = ["text", "enum", "float", "instant", "ordinal", "array"];
 
 const CASELESS = new Map([
   ["like", "ilike"],
@@ -55,6 +55,10 @@ function literal({ type, value, isBare, storedAs }: Node<"literal">): SQL {
     const name = baseType(storedAs).replace(/^bit$/, "varbit");
     const own = sql`cast(${given} as ${sql.raw(type === "ordinal" ? name : storedAs.native)})`;
     return type === "ordinal" ? own : shownTextSql("postgres", own);
+  }
+  if (storedAs && type === "array") return sql`cast(${given} as ${sql.raw(storedAs.native)})`;
+  if (type === "json" && storedAs?.native === "jsonb") {
+    return sql`cast(cast(${given} as jsonb) as text)`;
   }
   const cast = (text: SQL): SQL => sql`cast(${text} as ${sql.raw(TYPE_NAMES[type] ?? "text")})`;
   if (value === null) return cast(given);

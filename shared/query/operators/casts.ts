@@ -4,6 +4,8 @@ import type { Expr, Operator } from "../tree/tree.ts";
 import { isExact, isInteger, isReal, NUMBERS, TIMES, type Type } from "../tree/types.ts";
 import { isCall } from "../tree/walk.ts";
 import { typed } from "./coercion.ts";
+import { castToJson } from "./documents.ts";
+import { PARSED_TYPES, parsed } from "./parsing.ts";
 import { MYSQL_EXACT_TEXT, SHOWN_TEXT } from "./storage.ts";
 import { by, define } from "./table.ts";
 import { instantAt, localDate, localTime } from "./zones.ts";
@@ -16,15 +18,6 @@ const TARGETS: Type[] = [
   ...(["int", "bigint", "decimal", "float", "boolean", "text", "uuid"] as const),
   ...(["date", "time", "timestamp", "instant", "interval"] as const),
 ];
-
-const POSTGRES_NAMES: Partial<Record<Type, string>> = {
-  int: "integer",
-  bigint: "bigint",
-  decimal: "numeric",
-  float: "double precision",
-  date: "date",
-  timestamp: "timestamp",
-};
 
 define({
   name: "cast",
@@ -71,11 +64,6 @@ const asBit = conversion("as_bit", {
   sql: "(case {0} when true then 1 when false then 0 end)",
 });
 const asTime = conversion("as_time", { fails: false, postgres: "cast({0} as time)" });
-
-const fromText = define({
-  name: "cast_from_text",
-  postgres: by(({ type }) => `cast({0} as ${POSTGRES_NAMES[type]})`),
-});
 
 /** MySQL spells a decimal, a float and a timestamp in other ways than Postgres. */
 const asTextOp = conversion("cast_to_text", {
@@ -126,7 +114,7 @@ export function asText(value: Expr): Expr {
   if (part?.kind === "call" && part.type === "whole" && part.op.name.startsWith("part_")) {
     return asText(part);
   }
-  const isSpelledOtherwise = ["boolean", "instant", "bytes", "opaque"].includes(type);
+  const isSpelledOtherwise = ["boolean", "instant", "bytes", "array", "opaque"].includes(type);
   if (!isSpelledOtherwise && (!quotient || type === "interval")) {
     return call(asTextOp, "text", [value], { quotient: false });
   }
@@ -145,6 +133,7 @@ export function asLocalText(value: Expr, zone: string): Expr {
 
 export function cast(value: Expr, wanted: string, zone: string): Expr {
   if (wanted === "real") return call(asReal, "float", [cast(value, "float", zone)]);
+  if (wanted === "json" || wanted === "jsonb") return castToJson(value, wanted);
   const type = TARGETS.find((each) => each === wanted);
   if (!type) unsupported(`A cast to ${quote(wanted)}`, `Cast to real, ${TARGETS.join(", ")}.`);
   const from = value.type;
@@ -160,7 +149,12 @@ export function cast(value: Expr, wanted: string, zone: string): Expr {
   if (from === "boolean" && type === "int") {
     return call(asBit, type, [value], { digits: 1, decimals: 0 });
   }
-  if (from === "text" && POSTGRES_NAMES[type]) return call(fromText, type, [value]);
+  if (from === "text" && PARSED_TYPES.includes(type)) return parsed(value, type, zone, "strict");
+  if (from === "json" && (type === "boolean" || NUMBERS.includes(type))) {
+    // The text of a JSON string has its quotes, so it is no number.
+    const scalar = parsed(asText(value), type === "boolean" ? type : "decimal", zone, "strict");
+    return cast(scalar, type, zone);
+  }
   return unsupported(`A cast from ${from} to ${type}`, "Use CASE, extract or to_char.");
 }
 

@@ -6,6 +6,7 @@ import { readInterval, spellInterval } from "../tree/interval.ts";
 import { literalFor, readDate, readDateTime, readLiteral } from "../tree/literal.ts";
 import type { Expr, Facts, Parameter } from "../tree/tree.ts";
 import { NUMBERS, shownType, TIMES, type Type } from "../tree/types.ts";
+import { flavorOf, jsonLiteral } from "./documents.ts";
 import { instantAt, localTime } from "./zones.ts";
 
 /* Postgres's rules for the types of literals, and of values that meet. */
@@ -76,6 +77,10 @@ function read(text: string, like: Facts, zone: string): Expr {
       return as(asBase64(text.trim()));
     case "nominal":
       return as(storedAs?.native.startsWith("set(") ? inSetOrder(text, like) : text);
+    case "json":
+      return jsonLiteral(text, flavorOf(like));
+    case "array":
+      return literal(type, text, { storedAs });
     case "opaque":
       return refuseType(like, "is not compared", "Test it for NULL.");
     default:

@@ -245,7 +245,7 @@ export function refuseType(
   use: string,
   next = "Use a value of another type, or cast it.",
 ): never {
-  const isNative = storedAs && ["ordinal", "nominal", "opaque"].includes(type);
+  const isNative = storedAs && ["ordinal", "nominal", "json", "array", "opaque"].includes(type);
   const kind = isNative ? storedAs.native.replace(/\('.*/s, "") : (PLAIN_NAMES[type] ?? type);
   refuse("INVALID_ARGUMENTS", `${name} is of type ${kind}, which ${use}.`, next);
 }

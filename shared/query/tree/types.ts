@@ -31,7 +31,11 @@ const TYPES = {
   ordinal: { shownAs: "text", has: "extremes" },
   /** Any other type with one spelling for each value, such as `ltree` or MySQL's SET. */
   nominal: { shownAs: "text", has: "equality" },
-  /** JSON, an array or a geometry. It can be shown, counted and tested for NULL. */
+  /** Only its own operators look inside it. `storedAs` tells Postgres's `json` from `jsonb`. */
+  json: { shownAs: "json" },
+  /** One of Postgres's. `storedAs` has the type of its elements. */
+  array: { shownAs: "array" },
+  /** Such as a geometry. It can be shown, counted and tested for NULL. */
   opaque: { shownAs: "text" },
   /** A literal that takes the type of whatever it meets. */
   unknown: { shownAs: "text", has: "extremes" },
@@ -91,9 +95,6 @@ export function typeOfColumn(column: Column): Type {
       return "instant";
     case "binary":
       return /bytea|binary|blob/.test(column.native) ? "bytes" : "opaque";
-    case "json":
-    case "array":
-      return "opaque";
     case "text":
       if (column.textKind === "enum" || column.textKind === "uuid") return column.textKind;
       return column.textKind === "other" ? typeNamed(baseType(column)) : "text";
