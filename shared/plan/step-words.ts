@@ -36,7 +36,9 @@ function stepInWords(step: Step): string {
   return clauses.filter(Boolean).join(", ");
 }
 
-function tableInWords({ name, as = name, join = "inner", via, using, on }: StepTable): string {
+function tableInWords(table: StepTable): string {
+  const { lateral, as = table.name, join = "inner", via, using, on } = table;
+  const name = lateral ? `(for each row, ${stepInWords(lateral)})` : table.name;
   const by = [via, using?.join(", "), on && formulaInWords(on)].filter(Boolean).join(" and ");
   return `${name}${as === name ? "" : ` as ${as}`}${by && ` (${join} join on ${by})`}`;
 }

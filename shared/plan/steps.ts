@@ -48,8 +48,10 @@ export interface StepOrdering {
 }
 
 export interface StepTable {
-  /** An earlier step, or a resource. */
+  /** An earlier step, or a resource. With `lateral`, any name. */
   name: string;
+  /** The table's own step, which is run for each row of the tables before it and may name their fields. */
+  lateral?: Step;
   as?: string;
   /** Other names for a step's first columns. */
   columns?: string[];
@@ -133,6 +135,7 @@ const Window = z
 const StepTable = part(
   {
     as: Name,
+    lateral: z.lazy(() => Step),
     columns: z.array(Name),
     join: word(["inner", "left", "right", "full"]),
     via: Name,

@@ -11,6 +11,7 @@ import {
   keysOf,
   leavesOf,
   nodesOf,
+  outerLeaves,
   relsOf,
   unwrapped,
   windowParts,
@@ -31,12 +32,15 @@ interface Block {
   select: Select;
   rows: Item[];
   inner: Map<string, Block>;
+  /** The block in whose FROM it stands. */
+  outer?: Block;
 }
 
 /** Where a measured value comes from. */
 interface Provenance {
   leaf: Expr;
   table: Table;
+  block: Block;
   /** What determines the value. */
   own: Item[];
   /** The rows that were joined before it. */
@@ -108,9 +112,9 @@ class Dependencies {
     return wanted.every((item) => known.has(item));
   }
 
-  block(select: Select, path: string): Block {
+  block(select: Select, path: string, outer?: Block): Block {
     const rows = select.from.map(({ alias }) => `${path}/${alias}`);
-    const block: Block = { path, select, rows, inner: new Map() };
+    const block: Block = { path, select, rows, inner: new Map(), outer };
     for (const [index, table] of select.from.entries())
       this.addKeys(table, rows[index] ?? "", block);
     const joining = select.from.flatMap((table) => table.on.filter((on) => narrows(on, table)));
@@ -126,13 +130,23 @@ class Dependencies {
       const names = resource.spec.primaryKey.filter((name) => !isTenantKey(resource, name));
       const key = names.map((name) => column(alias, resource, name));
       this.add(this.items(key, block), [row]);
-    } else if (rel.kind === "select") {
-      const inner = this.block(rel, row);
+      return;
+    }
+    // A lateral table has rows of its own for each set of values that it is run with.
+    const leaves = outerLeaves(rel);
+    const given = this.items(leaves, block);
+    this.add([row], [...given, matched(row)]);
+    if (rel.kind === "select") {
+      const inner = this.block(rel, row, block);
       block.inner.set(alias, inner);
-      this.equate([row], rel.groupBy === undefined ? inner.rows : this.items(keysOf(rel), inner));
-      if (rel.limit === 1) this.add([], [row]);
+      const own = rel.groupBy === undefined ? inner.rows : this.items(keysOf(rel), inner);
+      this.equate([row], [...own, ...given]);
+      if (rel.limit === 1) this.add(given, [row]);
     } else if (rel.kind !== "set" || rel.operation !== "union_all") {
-      this.add(this.items(outputsOf(alias, rel), block), [row]);
+      // What a row's value is expanded to belongs to that row, like its children.
+      const parents = leaves.map((leaf) => `${block.path}/${leaf.alias}`);
+      if (rel.kind === "series") this.add([row], parents);
+      this.add([...this.items(outputsOf(alias, rel), block), ...given], [row]);
     }
   }
 
@@ -163,7 +177,11 @@ class Dependencies {
   /** Adds what a value follows from, and what follows from it. */
   private describe(value: Expr, item: Item, block: Block): void {
     this.described.add(item);
-    if (isLeaf(value)) {
+    if (isLeaf(value) && block.outer && !block.rows.includes(`${block.path}/${value.alias}`)) {
+      const outside = this.items([value], block.outer);
+      this.add(outside, [item]);
+      this.add([item, matched(block.path)], outside);
+    } else if (isLeaf(value)) {
       // A column of a query around this one is in no row here, and so is constant.
       this.add(
         block.rows.filter((row) => row === `${block.path}/${value.alias}`),
@@ -224,7 +242,9 @@ class Dependencies {
       [...new Set(parts)].flatMap((part) => this.trace(part, block, isCount));
     const [table] = block.select.from;
     const perRow = (keys: Expr[]): Provenance[] =>
-      table ? [{ leaf: value, table, own: this.items(keys, block), earlier: block.rows }] : [];
+      table
+        ? [{ leaf: value, table, block, own: this.items(keys, block), earlier: block.rows }]
+        : [];
     switch (value.kind) {
       case "column":
       case "output":
@@ -263,20 +283,26 @@ class Dependencies {
   private traceLeaf(leaf: Leaf, block: Block, isCount: boolean): Provenance[] {
     const index = block.select.from.findIndex(({ alias }) => alias === leaf.alias);
     const table = block.select.from[index];
-    if (!table) return [];
+    if (!table) return block.outer ? this.traceLeaf(leaf, block.outer, isCount) : [];
     const earlier = block.rows.slice(0, index);
     const [inner, source] = sourceOf(leaf, block);
     // A count of a group's key counts the groups.
     const isTraced = inner && source && !(isCount && inner.select.groupBy !== undefined);
     const found = isTraced ? this.trace(source, inner, isCount) : [];
-    if (found.length > 0)
-      return found.map((each) => ({ ...each, earlier: [...earlier, ...each.earlier] }));
+    if (inner && found.length > 0) {
+      return found.map((each) => {
+        // A lateral table may only pass on the value of a table before it.
+        if (!each.block.path.startsWith(inner.path)) return each;
+        const own = [...each.own, matched(inner.path)];
+        return { ...each, own, earlier: [...earlier, ...each.earlier] };
+      });
+    }
 
     const own = block.rows.slice(index, index + 1);
     const { rel } = table;
     const isSet = rel.kind === "set" && leaf.kind === "output";
     const verdict = isSet ? this.inSet(rel, leaf.index, `${own}`, isCount) : undefined;
-    return [{ leaf, table, own, earlier, verdict }];
+    return [{ leaf, table, block, own, earlier, verdict }];
   }
 
   private inSet(
@@ -295,6 +321,11 @@ class Dependencies {
     });
     return verdicts.includes("twice") ? "twice" : verdicts.find(Boolean);
   }
+}
+
+/** That a lateral table has a row. Only then do its conditions hold of the tables before it. */
+function matched(row: Item): Item {
+  return `${row}?`;
 }
 
 function differ(a: Expr, b: Expr): boolean {

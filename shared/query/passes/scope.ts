@@ -16,16 +16,18 @@ import {
   table,
   unique,
 } from "../tree/build.ts";
-import type { Derived, Expr, Node, Scan, Select, Table } from "../tree/tree.ts";
+import type { Derived, Expr, Leaf, Node, Scan, Select, Table } from "../tree/tree.ts";
 import {
   conditionsOf,
   expressionsOf,
   hasWindow,
   isCall,
+  isLateral,
   isNullable,
   isPlain,
   isRightOrFull,
   isWindow,
+  lateralLeaves,
   leavesOf,
   mapRel,
   memoized,
@@ -119,6 +121,7 @@ class ScopePass {
       (block.groupBy !== undefined || (demand.early?.has(index) ?? true));
     const early = [
       ...conditionsOf(block),
+      ...readLaterally(block),
       ...(block.order ?? []).map(({ by }) => by),
       ...block.columns.filter(isEarly),
       ...nodesOf(block.columns).flatMap((node) => (isWindow(node) ? node.args : [])),
@@ -209,7 +212,8 @@ class ScopePass {
       table: { ...given, rel: scoped },
       scope: [],
       isOwn: [],
-      isLate: false,
+      // Its rows are made from those of other tables, so they are the caller's only if those are.
+      isLate: isLateral(given, block.from),
     });
     if (rel.kind === "numbers") return done(rel);
     if (this.shared.has(rel.name)) return done(this.sharedStep(rel));
@@ -246,7 +250,11 @@ class ScopePass {
 
     // A FULL join keeps the rows that fail its condition, on both sides.
     const isFull = block.from.some(({ join }) => join === "full");
-    if (isFull || (isLate && this.isExposed(given, partners, block))) {
+    // No guard inside a lateral table can test the scope of the row that it is run for.
+    const feedsFailure =
+      readLaterally(block).some((leaf) => leaf.alias === alias) &&
+      block.from.some((each) => isLateral(each, block.from) && this.failure.inRel(each.rel));
+    if (isFull || feedsFailure || (isLate && this.isExposed(given, partners, block))) {
       const reached = isByReference ? isReached(alias, anchor, this.anchors, this.scope) : [];
       const conditions = [...scopeConditions(row, this.scope), ...reached];
       const rows = this.fenced(scan, resource, conditions, block);
@@ -302,7 +310,9 @@ class ScopePass {
       ? []
       : [...on, ...(join === "inner" ? block.where : [])];
     const keys = resource.spec.primaryKey.map((name) => column(alias, resource, name));
-    const read = leavesOf(expressionsOf(block)).filter((leaf) => leaf.kind === "column");
+    const read = leavesOf([...expressionsOf(block), ...readLaterally(block)]).filter(
+      (leaf) => leaf.kind === "column",
+    );
     const columns = unique([...keys, ...read.filter((leaf) => leaf.alias === alias)]);
     return select([table(alias, scan.rel)], columns, {
       where: [...scope, ...applied.filter(isOwnFilter)],
@@ -310,6 +320,10 @@ class ScopePass {
       isBarrier: true,
     });
   }
+}
+
+function readLaterally({ from }: Select): Leaf[] {
+  return from.flatMap((each) => lateralLeaves(each, from));
 }
 
 /** The owners that every row of a table is joined to. Their scope is then its own, at no cost. */

@@ -17,7 +17,12 @@ const RELATIONS = ["eq", "neq", "lt", "lte", "gt", "gte"] as const;
  */
 export function protectedPlan([step, ...others]: Step[], resource: Resource): Plan {
   const [table, ...joined] = step?.from ?? [];
-  if (!step || table?.name !== resource.name || others.length + joined.length > 0) {
+  if (
+    !step ||
+    table?.name !== resource.name ||
+    table.lateral ||
+    others.length + joined.length > 0
+  ) {
     narrow(resource, "a join or subquery");
   }
   if (table.columns) narrow(resource, "other names for its columns");

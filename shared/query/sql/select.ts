@@ -7,7 +7,7 @@ import { findResource } from "../fields/resources.ts";
 import { unsupported } from "../tree/build.ts";
 import { callOf, orderingsOf } from "./calls.ts";
 import { formulaOf, type Translator } from "./formulas.ts";
-import { seriesCall, subqueryOf, whereOf, withSeriesInFrom } from "./subqueries.ts";
+import { readsRows, seriesCall, subqueryOf, whereOf, withSeriesInFrom } from "./subqueries.ts";
 import { as, integerOf, names, refuseNode, refuseStatement } from "./syntax.ts";
 
 /** The WITH queries in sight: each one's step, and the names that it gives its columns. */
@@ -136,15 +136,18 @@ export class Selects {
     if (node && "RangeFunction" in node) return this.seriesOf(node.RangeFunction, translator);
     const [range, subquery] = [as("RangeVar", node), as("RangeSubselect", node)];
     const { aliasname, colnames } = (range ?? subquery ?? refuseNode(node)).alias ?? {};
-    if (subquery?.lateral)
-      unsupported("LATERAL", "Use a subquery in SELECT, or a window function.");
     const table: StepTable = range
       ? this.named(range, withs)
-      : { name: translator.earlier(subquery?.subquery) };
+      : subquery?.lateral
+        ? {
+            name: aliasname ?? `lateral ${this.parts}`,
+            lateral: translator.subquery(subquery.subquery),
+          }
+        : { name: translator.earlier(subquery?.subquery) };
     const columns = [...names(colnames), ...(table.columns?.slice(colnames?.length) ?? [])];
     const alias = aliasname ?? range?.relname;
     return {
-      name: table.name,
+      ...table,
       as: alias === table.name ? undefined : alias,
       columns: columns.length > 0 ? columns : undefined,
     };
@@ -157,8 +160,11 @@ export class Selects {
     if (!call || functions.length > 1 || ordinality || coldeflist)
       refuseNode({ RangeFunction: range });
     const { aliasname = "generate_series", colnames } = alias ?? {};
-    const name = this.add({ series: (call.args ?? []).map(translator.formula) });
-    return { name, as: aliasname, columns: colnames ? names(colnames) : [aliasname] };
+    const step = { series: (call.args ?? []).map(translator.formula) };
+    const columns = colnames ? names(colnames) : [aliasname];
+    // A function in FROM is lateral without the word.
+    if (readsRows(call.args)) return { name: aliasname, lateral: step, columns };
+    return { name: this.add(step), as: aliasname, columns };
   }
 
   /** A resource goes by its name, bare or after that of its boundary or of its table's schema. */

@@ -110,7 +110,7 @@ function seriesUnder(node: Node | undefined): [FuncCall, Node] | undefined {
 }
 
 /** Whether an expression names a column, or counts or ranks rows, other than in a subquery. */
-function readsRows(node: unknown): boolean {
+export function readsRows(node: unknown): boolean {
   return Object.entries(typeof node === "object" ? Object(node) : {}).some(
     ([key, part]) =>
       /^(ColumnRef|agg_star|over)$/.test(key) || (key !== "subselect" && readsRows(part)),

@@ -177,7 +177,7 @@ function lowerSubquery(fn: string, args: Expr[], step: Step, outer: Names): Expr
   }
   requireCount(fn, args, Number(fn === "in"), Number(fn === "in"));
   const { context } = outer;
-  const { rel } = context.lowerSelect(step, { context, sources: [], outer });
+  const { rel } = context.lowerSelect(step, { context, sources: [], outer, isInFormula: true });
   if (fn !== "exists" && rel.columns.length !== 1) {
     unsupported("A subquery of several columns here", "Select one, or use EXISTS.");
   }

@@ -24,6 +24,8 @@ export function checkJoins(sources: Source[], where: Expr[]): void {
   const conditions = conditionsOf({ from: sources, where });
   const summaries = sources.filter(({ step }) => step && (step.isSummary || isOneRow(step.rel)));
   const areJoined = (a: Source, b: Source): boolean =>
+    followsLinkTo(a, b) ||
+    followsLinkTo(b, a) ||
     alwaysHolds(conditions, (equalities) => {
       const between = equalities.filter((sides) =>
         [a, b].every(({ alias }) => leavesOf(sides).some((leaf) => leaf.alias === alias)),
@@ -49,6 +51,12 @@ export function checkJoins(sources: Source[], where: Expr[]): void {
     `The join to ${apart.name} does not follow a declared relationship.`,
     `Join on ${choices(joinsOf(apart.resource)) || "a relationship"}; or use IN, EXISTS or a grouped subquery.`,
   );
+}
+
+/** Whether a lateral table's own WHERE joins it to another table. */
+function followsLinkTo({ rel }: Source, { alias }: Source): boolean {
+  const where = rel.kind === "select" ? rel.where : [];
+  return where.some((each) => each.kind === "link" && endsOf(each).includes(alias));
 }
 
 /** Whether the conditions' equalities pass a test, or else those of every branch of an OR or an IN. */

@@ -17,7 +17,7 @@ import type { Expr, Select } from "../tree/tree.ts";
 import { has, shownType, TIMES } from "../tree/types.ts";
 import { expressionsOf, nodesOf, relsOf } from "../tree/walk.ts";
 import { lowerFormula } from "./formulas.ts";
-import type { Context, LoweredStep } from "./names.ts";
+import type { Context, LoweredStep, Names } from "./names.ts";
 import { lowerSelect, nextAlias } from "./select.ts";
 
 /** The front end of a plan's `steps`, and so of SQL. The last step's outputs are the answer's. */
@@ -35,11 +35,12 @@ export function lowerSteps(
     shuffleKey,
     counts,
     lowerSelect,
+    lowerStep,
     steps: new Map(),
   };
   const lowered = steps.map((step, index) => {
     counts.spread = 0;
-    const each = lowerStep(step, context);
+    const each = lowerStep(step, { context, sources: [] });
     if (step.as === undefined) return each;
     if (context.steps.has(step.as)) {
       refuse("INVALID_ARGUMENTS", `Two steps are named ${quote(step.as)}.`, "Rename one.");
@@ -77,7 +78,8 @@ function readsTimes(tree: Select): boolean {
   );
 }
 
-function lowerStep(step: Step, context: Context): LoweredStep {
+function lowerStep(step: Step, names: Names): LoweredStep {
+  const { context } = names;
   const { as: _, combine, series, ...rest } = step;
   const others = Object.entries(rest).flatMap(([key, value]) => (value === undefined ? [] : key));
   if (combine) {
@@ -100,8 +102,8 @@ function lowerStep(step: Step, context: Context): LoweredStep {
       "Select the same columns on both sides. Filter and sort in a later step.",
     );
   }
-  if (!series) return lowerSelect(step, { context, sources: [] });
-  if (others.length === 0) return lowerSeries(series, context);
+  if (!series) return lowerSelect(step, names);
+  if (others.length === 0) return lowerSeries(series, names);
   refuse("INVALID_ARGUMENTS", "A series is a step of its own.", "Read it in a later step.");
 }
 
@@ -144,12 +146,11 @@ function untypedIfText(value: Expr): Expr {
     : value;
 }
 
-function lowerSeries(series: Formula[], context: Context): LoweredStep {
-  const names = { context, sources: [] };
+function lowerSeries(series: Formula[], names: Names): LoweredStep {
   nextAlias(names);
   requireCount("series", series, 2, 3);
   const args = series.map((formula) => lowerFormula(formula, { names }));
-  const { value, descending } = seriesOf(args, context.zone);
+  const { value, descending } = seriesOf(args, names.context.zone);
   const order = [{ ...tieBreaker(0), descending }];
   return { rel: { kind: "series", columns: [value] }, names: ["value"], order, isSummary: true };
 }

@@ -5,15 +5,15 @@ import { PLAN_LIMITS } from "../../plan/limits.ts";
 import type { Step, StepTable } from "../../plan/steps.ts";
 import { isProtected, nameAmong, partsOf, readableNames, refuseReach } from "../fields/field.ts";
 import { exactText, inForm } from "../operators/storage.ts";
-import { field, output } from "../tree/build.ts";
+import { field, output, unsupported } from "../tree/build.ts";
 import type { Derived, Expr, Node, Rights, Select, Sort, Table } from "../tree/tree.ts";
-import { isRightOrFull } from "../tree/walk.ts";
+import { isLateral, isRightOrFull } from "../tree/walk.ts";
 
 /* Which table and column a name in a step stands for. */
 
 const OUT_OF_SIGHT =
-  "A subquery or series in FROM, a side of UNION, and a subquery under ALL or ANY cannot name " +
-  "another query's tables: use EXISTS, or a subquery as a value.";
+  "A subquery in FROM, a side of UNION, and a subquery under ALL or ANY cannot name " +
+  "another query's tables: use LATERAL, EXISTS, or a subquery as a value.";
 
 /** A step as later ones read it. */
 export interface LoweredStep<Rel = Derived> {
@@ -36,6 +36,7 @@ export interface Context {
   steps: Map<string, LoweredStep & { spread: number }>;
   counts: { tables: number; selects: number; spread: number };
   lowerSelect(step: Step, names: Names): LoweredStep<Select>;
+  lowerStep(step: Step, names: Names): LoweredStep;
 }
 
 /** A table of FROM, with the names that a step knows it by. */
@@ -55,6 +56,8 @@ export interface Names {
   context: Context;
   sources: Source[];
   outer?: Names;
+  /** The step stands in a formula, where the order of its rows means nothing. */
+  isInFormula?: boolean;
 }
 
 export interface ColumnName {
@@ -62,12 +65,15 @@ export interface ColumnName {
   name: string;
 }
 
-export function addSource(wanted: StepTable, { context, sources }: Names): Source {
+export function addSource(wanted: StepTable, names: Names): Source {
+  const { context, sources } = names;
   const { counts } = context;
   if (counts.tables >= PLAN_LIMITS.stepTables) {
     refuse("TOO_LARGE", `More than ${PLAN_LIMITS.stepTables} tables are read.`, "Read fewer.");
   }
-  const step = context.steps.get(wanted.name);
+  const step = wanted.lateral
+    ? { ...context.lowerStep(wanted.lateral, { context, sources: [], outer: names }), spread: 0 }
+    : context.steps.get(wanted.name);
   const read = step ? { step, rel: step.rel } : scanOf(context.boundary, wanted.name);
   counts.spread += (step?.spread ?? 0) + 1;
   if (counts.spread > PLAN_LIMITS.spreadTables) {
@@ -86,6 +92,9 @@ export function addSource(wanted: StepTable, { context, sources }: Names): Sourc
     ...{ on: [], merged: [], joinedBy: [] },
     names: own.map((column, index) => wanted.columns?.[index] ?? column),
   };
+  if (isRightOrFull(source) && isLateral(source, sources)) {
+    unsupported("A RIGHT or FULL join to a LATERAL table", "Use JOIN or LEFT JOIN.");
+  }
   sources.push(source);
   return source;
 }

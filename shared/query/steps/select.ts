@@ -38,7 +38,7 @@ interface Output {
 
 /** Lowers one SELECT, in the order in which its clauses run. */
 export function lowerSelect(step: Step, names: Names): LoweredStep<Select> {
-  const { context, sources } = names;
+  const { context, sources, isInFormula } = names;
   if (step.combine || step.series) {
     unsupported("combine or series inside a formula", "Make it a step of its own.");
   }
@@ -82,7 +82,7 @@ export function lowerSelect(step: Step, names: Names): LoweredStep<Select> {
 
   const { limit, offset } = step;
   const isCut = limit !== undefined || offset !== undefined;
-  const sorts = isCut || !names.outer ? [...asked, ...ties()] : [];
+  const sorts = isCut || !isInFormula ? [...asked, ...ties()] : [];
   if (sorts.length > PLAN_LIMITS.stepSorts) {
     refuse("TOO_LARGE", "A step has too many keys to sort by.", "Join or group fewer values.");
   }
@@ -90,12 +90,12 @@ export function lowerSelect(step: Step, names: Names): LoweredStep<Select> {
   const order = sorts.map((sort) => ({ ...sort, by: placeIn(columns, sort.by) }));
   let rel = select(rows.from, columns, { where: rows.where });
   if (per) rel = firstOfEach(rel, { per, order: asked }, ties, names);
-  if (isCut || (asked.length > 0 && !names.outer)) {
+  if (isCut || (asked.length > 0 && !isInFormula)) {
     rel = sorted(rel, order, context.shuffleKey, { limit, offset });
   }
   const isSummary = Boolean(grouping || step.distinct || per || limit !== undefined);
   return {
-    rel: names.outer ? { ...rel, columns: rel.columns.slice(0, shown.length) } : rel,
+    rel: isInFormula ? { ...rel, columns: rel.columns.slice(0, shown.length) } : rel,
     names: outputs.map(({ name }) => name),
     order,
     isSummary: isSummary || sources.every((source) => source.step?.isSummary),

@@ -68,7 +68,10 @@ export interface Numbers extends Step {
   count: number;
 }
 
-/** One appearance of a relation in FROM, with how it is joined to the tables before it. */
+/**
+ * One appearance of a relation in FROM, with how it is joined to the tables before it. It is
+ * lateral if the relation, which then has no name, reads their columns.
+ */
 export interface Table {
   /** Ambit's name for it in a statement. */
   alias: string;

@@ -114,9 +114,18 @@ export function leavesOf(exprs: Expr[]): Leaf[] {
 /** The columns of queries around it that a relation reads. With any, it is correlated. */
 export const outerLeaves: (rel: Rel) => Leaf[] = memoized((rel) => {
   const own = rel.kind === "select" ? rel.from.map(({ alias }) => alias) : [];
-  const read = leavesOf(expressionsOf(rel)).filter(({ alias }) => !own.includes(alias));
-  return [...new Set([...read, ...inputsOf(rel).flatMap(outerLeaves)])];
+  const read = [...leavesOf(expressionsOf(rel)), ...inputsOf(rel).flatMap(outerLeaves)];
+  return [...new Set(read.filter(({ alias }) => !own.includes(alias)))];
 });
+
+/** The columns of other tables in its FROM that a table reads. With any, it is lateral. */
+export function lateralLeaves({ rel }: Table, from: Table[]): Leaf[] {
+  return outerLeaves(rel).filter((leaf) => from.some(({ alias }) => alias === leaf.alias));
+}
+
+export function isLateral(table: Table, from: Table[]): boolean {
+  return lateralLeaves(table, from).length > 0;
+}
 
 export function memoized<Key extends object, Result>(
   compute: (key: Key) => Result,

@@ -4,7 +4,7 @@ import { refuse } from "../../base/errors.ts";
 import type { Resource } from "../../contract/model.ts";
 import { commas, numberSql, spell } from "../operators/table.ts";
 import type { Derived, Expr, Node, Select, Table } from "../tree/tree.ts";
-import { isCut, memoized, windowParts } from "../tree/walk.ts";
+import { isCut, isLateral, memoized, windowParts } from "../tree/walk.ts";
 import { type Dialect, NO_LIMIT } from "./dialect.ts";
 
 /** Some operators spell an argument twice, which nesting would double again and again. */
@@ -93,7 +93,8 @@ class Writer {
     const tables = from.map((table, index) => {
       if (index === 0) return this.table(table);
       const on = allOfSql(table.on.map(this.expr));
-      return sql` ${sql.raw(table.join)} join ${this.table(table)} on ${on}`;
+      const join = `${table.join} join${isLateral(table, from) ? " lateral" : ""}`;
+      return sql` ${sql.raw(join)} ${this.table(table)} on ${on}`;
     });
     const keys = block.groupBy === undefined ? [] : columns.filter(({ kind }) => kind === "output");
     const sorts = order.map((sort) => this.dialect.sortKey(this.expr(sort.by), sort));
