@@ -125,11 +125,12 @@ export function releaseSuite(release: string, engine: "postgres" | "mysql") {
       });
     });
 
-    test("a repeated protected question gets its stored answer, though a row has changed", async () => {
+    test("a protected question, asked again, does not show by how much a row has changed", async () => {
       await stack.sql("update answers set score = score + 1 where id = 2");
       const repeated = await agent.call("ask_survey");
       await stack.sql("update answers set score = score - 1 where id = 2");
-      expect(repeated).toMatchObject(issued.survey);
+      const unchanged = issued.survey.rows.filter(([channel]: unknown[]) => channel !== "mail");
+      expect(repeated).toMatchObject({ rows: unchanged, withheld: { groups: 1 } });
     });
 
     test("saved plans and steps give the release's answers", async () => {
