@@ -1,9 +1,12 @@
 import { type ErrorCode, type Refusal, Refused, refusal } from "../base/errors.ts";
+import { PLAN_LIMITS } from "../plan/limits.ts";
 import { SourceError, type SourceFailure } from "./source.ts";
 
 const RETRY_AFTER_MS = 1000;
 
-const REFUSALS: Record<SourceFailure, [code: ErrorCode, message: string, next: string]> = {
+type Wording = [code: ErrorCode, message: string, next: string];
+
+const REFUSALS: Record<SourceFailure, Wording> = {
   no_reply: ["SOURCE_UNAVAILABLE", "The database did not answer.", "Try again shortly."],
   unreachable: [
     "SOURCE_UNAVAILABLE",
@@ -54,11 +57,36 @@ const REFUSALS: Record<SourceFailure, [code: ErrorCode, message: string, next: s
   ],
 };
 
+/** The checks that a recursive read makes of itself, by the names that it fails with. */
+export const READ_CHECKS = {
+  ambit_check_cycle: [
+    "INVALID_ARGUMENTS",
+    "The recursion met a cycle: a row is its own ancestor.",
+    "Start elsewhere, or leave the rows of the cycle out with WHERE in the recursive part.",
+  ],
+  ambit_check_depth: [
+    "TOO_LARGE",
+    `The recursion goes more than ${PLAN_LIMITS.recursionDepth} levels deep.`,
+    "Keep a depth column, and stop at some depth with WHERE in the recursive part.",
+  ],
+  ambit_check_length: [
+    "TOO_LARGE",
+    `A text that the recursion builds is over ${PLAN_LIMITS.textLength} characters long.`,
+    "Build it from ids, or stop at some depth.",
+  ],
+  ambit_check_repeat: [
+    "NOT_ALLOWED",
+    "The recursion reaches a row from more than one start, so the query would count a row twice.",
+    "Use UNION with only the row's own fields, or carry the start's key along and group by it.",
+  ],
+} satisfies Record<string, Wording>;
+
 const PASSING: SourceFailure[] = ["no_reply", "unreachable", "contention"];
 
 /** What the caller is told. Of the database's own report it holds the error's number alone. */
-export function refusalFor({ failure, code }: SourceError): Refusal {
-  const [refusalCode, message, next] = REFUSALS[failure];
+export function refusalFor({ failure, code, constraint }: SourceError): Refusal {
+  const [, checked] = Object.entries(READ_CHECKS).find(([name]) => name === constraint) ?? [];
+  const [refusalCode, message, next] = checked ?? REFUSALS[failure];
   const detail = failure === "other" && code ? ` Its error code is ${code}.` : "";
   return refusal(refusalCode, message + detail, next, {
     source_queried: failure !== "unreachable",

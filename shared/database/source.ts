@@ -60,9 +60,9 @@ export class SourceError extends Error {
   }
 }
 
-/** A commit's own check fails by having the database parse its name, which the error then quotes. */
+/** A statement's own check fails by having the database parse its name, which the error then quotes. */
 export function commitCheckIn(message: string): string | undefined {
-  return message.match(/\bambit_check_\d+\b/)?.[0];
+  return message.match(/\bambit_check_\w+\b/)?.[0];
 }
 
 /** A Worker has 128 MB, and holds a reply as bytes, as text and as values at once. */

@@ -36,6 +36,10 @@ export const PLAN_LIMITS = {
   stepDepth: 100,
   /** From the first value of a series to its last. */
   seriesSteps: 10_000,
+  /** The levels of a recursion, after the rows that it starts from. */
+  recursionDepth: 100,
+  /** In one step. Each reads the step's tables again. */
+  groupingSets: 32,
   /** How many stored or given texts one computed text may be as long as. */
   textGrowth: 100,
   /** The nodes of one formula in the tree, where an operator may use an argument twice. */

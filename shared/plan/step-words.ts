@@ -21,12 +21,21 @@ function stepInWords(step: Step): string {
   const { from = [], select = [], where, group_by, having, order_by, distinct_on } = step;
   if (step.combine) return from.map(({ name }) => name).join(` ${step.combine.replace("_", " ")} `);
   if (step.series) return `the series(${listed(step.series)})`;
+  if (step.values) return `the rows ${step.values.map((row) => `(${listed(row)})`).join(", ")}`;
+  if (step.recursive) {
+    const { first, next, distinct } = step.recursive;
+    const levels = `${stepInWords(first)}; and then, level by level, ${stepInWords(next)}`;
+    return distinct ? `${levels}; each row once` : levels;
+  }
+  const sets = step.grouping_sets?.map(
+    (set) => listed(set.flatMap((place) => group_by?.[place - 1] ?? [])) || "nothing",
+  );
   const shown = select.map(({ is, all }) => (is ? formulaInWords(is) : `all of ${all}`));
   const tables = from.length > 0 ? ` from ${from.map(tableInWords).join(" and ")}` : "";
   const clauses = [
     `${step.distinct ? "distinct " : ""}${shown.join(", ")}${tables}`,
     where && `where ${formulaInWords(where)}`,
-    group_by && `by ${listed(group_by)}`,
+    sets ? `by ${sets.join(", and again by ")}` : group_by && `by ${listed(group_by)}`,
     having && `keeping those where ${formulaInWords(having)}`,
     distinct_on && `one for each ${listed(distinct_on)}`,
     order_by && `sorted by ${orderInWords(order_by)}`,

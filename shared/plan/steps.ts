@@ -67,6 +67,8 @@ export interface Step {
   from?: StepTable[];
   where?: Formula;
   group_by?: Formula[];
+  /** The rows are grouped once for each of these lists of `group_by`'s keys, counted from 1. */
+  grouping_sets?: number[][];
   having?: Formula;
   /** `all` is a table's name, or `*` for every table. */
   select?: { is?: Formula; as?: string; all?: string }[];
@@ -79,6 +81,20 @@ export interface Step {
   combine?: "union" | "union_all" | "intersect" | "except";
   /** Instead of all the above: the first, the last and the step of one output, named `value`. */
   series?: Formula[];
+  /** Instead of all the above: rows that are written out. The outputs are `column1`, `column2`, … */
+  values?: Formula[][];
+  /** Instead of all the above: a walk along a relationship from a resource to itself. */
+  recursive?: RecursiveStep;
+}
+
+export interface RecursiveStep {
+  first: Step;
+  /** It reads the rows of the level before by the whole step's name, and gives the next level. */
+  next: Step;
+  /** Other names for the first outputs. */
+  columns?: string[];
+  /** UNION, and not UNION ALL. */
+  distinct?: boolean;
 }
 
 const Name = z
@@ -152,6 +168,10 @@ const Step: z.ZodType<Step> = part(
     from: z.array(StepTable),
     where: Formula,
     group_by: Keys,
+    grouping_sets: z
+      .array(z.array(Count.min(1)))
+      .min(1)
+      .max(PLAN_LIMITS.groupingSets),
     having: Formula,
     select: z.array(part({ is: Formula, as: Name, all: Name }, "is")),
     distinct: z.boolean(),
@@ -161,6 +181,15 @@ const Step: z.ZodType<Step> = part(
     offset: Count,
     combine: word(["union", "union_all", "intersect", "except"]),
     series: z.array(Formula),
+    values: z.array(z.array(Formula).min(1).max(PLAN_LIMITS.selected)).min(1),
+    recursive: z.lazy(() =>
+      z.strictObject({
+        first: Step,
+        next: Step,
+        columns: z.array(Name).optional(),
+        distinct: z.boolean().optional(),
+      }),
+    ),
   },
   "as",
 );

@@ -52,4 +52,55 @@ describe.each(await openFolders())("on $engine", ({ engine, expectSame, expectRe
       [`select 1 from folders f right join lateral (${LARGEST}) x on true`, "LATERAL"],
     ])("refused with $1: $0", expectRefused);
   });
+
+  describe("grouping sets", () => {
+    test.each([
+      "select kind, name, sum(size), avg(price), grouping(kind, name) from folders group by rollup (kind, name)",
+      "select kind, parent_id is null, count(*), max(name) from folders group by cube (1, 2) order by 1, 2",
+      "select kind, name, count(*) from folders group by grouping sets ((), (), kind, (name), ())",
+      "select kind, name, size, count(*) from folders group by kind, rollup ((name, size))",
+      "select kind, count(*), sum(size) from folders where id < 0 group by rollup (kind)",
+      "select kind from folders group by rollup (kind) order by grouping(kind) desc, kind",
+      "select 1 from folders group by ()",
+      "select grouping(kind), count(*) from folders group by (kind, name)",
+      "select coalesce(name, 'all'), sum(size), rank() over (partition by grouping(name) order by sum(size)) from folders group by rollup (name) having grouping(name) = 1 or name <> 'loop'",
+      "select date_trunc('month', made)::date, label, count(distinct f.id), sum(bytes) from files i join folders f on f.id = i.folder_id group by cube (1, label)",
+      "select * from (select made, label, count(*) n from files group by cube (made, label)) s where extract(month from made) = 1 or label is null",
+      "select id, name, kind, sum(size) from folders where id < 9 group by id, rollup (kind)",
+      "select name, percentile_cont(0.5) within group (order by size) from folders group by rollup (name)",
+      "select owner, count(*) from folders group by rollup (owner)",
+    ])("%s", expectSame);
+
+    test.each([
+      [
+        "select i.id, sum(f.size) from folders f join files i on i.folder_id = f.id group by rollup (i.id)",
+        "twice",
+      ],
+      ["select id, name from folders group by rollup (id)", "neither grouped"],
+      ["select count(*) from folders group by rollup (rank_)", "cannot be grouped"],
+      ["select count(*) from folders group by rollup (owner) order by owner", "withheld"],
+      ["select grouping(size) from folders group by rollup (kind)", "keys of GROUP BY"],
+      ["select kind from folders where grouping(kind) = 0 group by kind", "grouping() here"],
+      ["select 1 from folders group by cube (id, name, kind, size, price, parent_id)", "32"],
+    ])("refused with $1: $0", expectRefused);
+  });
+
+  describe("VALUES, and no table", () => {
+    test.each([
+      "values (2, 'b'), (1.5, null), (null, 'longer')",
+      "values (2), (1) order by column1 limit 1",
+      "select date '2026-03-01' - 1, 7 / 2",
+      "select count(*) where false",
+      "select v.word, sum(f.size) from folders f join (values ('root', 'top'), ('taxes', 'dull')) v(name, word) using (name) group by 1",
+      "select id from folders where id in (values (1), (4))",
+      "with bands(low, high) as (values (0, 9), (10, 99)) select low, count(distinct id) from bands left join folders on size between low and high group by 1",
+      "select v.what, sum(v.n) from folders f, lateral (values ('size', f.size), ('price', f.price)) v(what, n) group by 1",
+    ])("%s", expectSame);
+
+    test.each([
+      ["select sum(size) from folders join (values (1), (1.0)) v(id) using (id)", "twice"],
+      ["values (1), (2, 3)", "differ in length"],
+      ["select v.* from folders f, lateral (values (f.owner), (f.name)) v", "withheld"],
+    ])("refused with $1: $0", expectRefused);
+  });
 });

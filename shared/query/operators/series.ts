@@ -1,11 +1,12 @@
+import { sql } from "drizzle-orm";
 import { PLAN_LIMITS } from "../../plan/limits.ts";
-import { call, fixedText, integer, literal, unsupported } from "../tree/build.ts";
+import { call, fixedText, integer, literal, refuseType, unsupported } from "../tree/build.ts";
 import { DAY_SECONDS, readInterval, secondsIn } from "../tree/interval.ts";
 import type { Expr } from "../tree/tree.ts";
-import { NUMBERS, TIMES } from "../tree/types.ts";
+import { has, NUMBERS, TIMES } from "../tree/types.ts";
 import { asDecimal } from "./casts.ts";
 import { alike, commonFacts, oneOf, typed, widest } from "./coercion.ts";
-import { define } from "./table.ts";
+import { define, numberSql } from "./table.ts";
 import { instantAt, localTime } from "./zones.ts";
 
 // A series that is too long gets a step of zero, which is an error.
@@ -47,4 +48,37 @@ export function seriesOf(args: Expr[], zone: string): { value: Expr; descending:
   const apart = interval.months ? "month" : interval.days ? "day" : undefined;
   const local = call(ofTimes, "timestamp", [...times, stride, longest], { apart });
   return { value: isZoned ? instantAt(local, clocks) : local, descending };
+}
+
+const nthValue = define({
+  name: "nth_value_of_list",
+  use: "plain",
+  fails: false,
+  isOneToOne(_, { args: [, ...values] }) {
+    const spellings = values.map((value) => (value.kind === "literal" ? looseSpelling(value) : ""));
+    return (
+      values.every(({ kind }) => kind === "literal") && new Set(spellings).size === values.length
+    );
+  },
+  sql([place, ...values]) {
+    const cases = values.map((value, index) => sql`when ${numberSql(index)} then ${value}`);
+    return sql`(case ${place} ${sql.join(cases, sql` `)} end)`;
+  },
+});
+
+/** The same for any two literals that some column could be equal to at once, as to 1 and 1.0. */
+function looseSpelling(value: Expr): string {
+  const text = fixedText(value) ?? "";
+  if (NUMBERS.includes(value.type)) return String(Math.fround(Number(text)));
+  const interval = value.type === "interval" && readInterval(text);
+  if (interval) return secondsIn(interval).toFixed();
+  return text.toLowerCase().replace(/T00:00(:00)?Z?$| +$/i, "");
+}
+
+/** One of some values of the same type, by its place from 0. */
+export function valueAt(place: Expr, values: Expr[]): Expr {
+  const opaque = values.find((value) => !has(value, "equality"));
+  if (opaque) refuseType(opaque, "does not fit VALUES");
+  const facts = commonFacts(values);
+  return call(nthValue, facts.type, [place, ...values], facts);
 }

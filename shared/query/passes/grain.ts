@@ -76,6 +76,14 @@ export function isOneRow(rel: Table["rel"]): boolean {
   return dependencies.determine([], dependencies.block(selectAll("one", rel), "").rows);
 }
 
+/** Whether a select that does not group has one row at most for each set of these values and rows. */
+export function isKeyOf(select: Select, values: Expr[], aliases: string[] = []): boolean {
+  const dependencies = new Dependencies();
+  const block = dependencies.block(select, "");
+  const given = [...dependencies.items(values, block), ...aliases.map((alias) => `/${alias}`)];
+  return dependencies.determine(given, block.rows);
+}
+
 class Dependencies {
   /** For each item, the rules that wait for it. */
   private readonly rules = new Map<Item, { from: Set<Item>; to: Item[] }[]>();
@@ -142,6 +150,12 @@ class Dependencies {
       const own = rel.groupBy === undefined ? inner.rows : this.items(keysOf(rel), inner);
       this.equate([row], [...own, ...given]);
       if (rel.limit === 1) this.add(given, [row]);
+    } else if (rel.kind === "set" && rel.recursion) {
+      const columns = this.items(outputsOf(alias, rel), block);
+      const at = (places: number[]): Item[] => places.flatMap((place) => columns[place] ?? []);
+      for (const [from, to] of rel.recursion.dependencies) this.add(at(from), at(to));
+      this.equate(at(rel.recursion.key), [reached(row)]);
+      this.add(columns, [row]);
     } else if (rel.kind !== "set" || rel.operation !== "union_all") {
       // What a row's value is expanded to belongs to that row, like its children.
       const parents = leaves.map((leaf) => `${block.path}/${leaf.alias}`);
@@ -165,7 +179,7 @@ class Dependencies {
     this.add(b, a);
   }
 
-  private items(values: Expr[], block: Block): Item[] {
+  items(values: Expr[], block: Block): Item[] {
     return values.map((given) => {
       const value = unwrapped(given);
       const item = `${block.path}#${value.id}`;
@@ -219,10 +233,13 @@ class Dependencies {
   /** The tables of which the joined rows could be the rows. */
   private grains(block: Block): [Item, Table][] {
     return block.select.from.flatMap((table, index): [Item, Table][] => {
+      if (isRecursive(table)) return [[reached(block.rows[index] ?? ""), table]];
       const inner = block.inner.get(table.alias);
       const within = inner && inner.select.groupBy === undefined ? this.grains(inner) : [];
       // Two summaries may be crossed on purpose, to make a grid.
-      const isOwnGrain = within.filter(([, { rel }]) => rel.kind === "scan").length < 2;
+      const isOwnGrain =
+        within.filter(([, { rel }]) => rel.kind === "scan").length < 2 &&
+        !within.some(([, each]) => isRecursive(each));
       return isOwnGrain ? [[block.rows[index] ?? "", table], ...within] : within;
     });
   }
@@ -302,7 +319,13 @@ class Dependencies {
     const { rel } = table;
     const isSet = rel.kind === "set" && leaf.kind === "output";
     const verdict = isSet ? this.inSet(rel, leaf.index, `${own}`, isCount) : undefined;
-    return [{ leaf, table, block, own, earlier, verdict }];
+    // What one level hands to the next is the value of a row above, repeated for each below it.
+    if (rel.kind === "last_level") {
+      return [{ leaf, table, block, own: block.rows, earlier, verdict: "parent" }];
+    }
+    return [
+      { leaf, table, block, own: isRecursive(table) ? own.map(reached) : own, earlier, verdict },
+    ];
   }
 
   private inSet(
@@ -317,7 +340,8 @@ class Dependencies {
       const sources = side.columns
         .slice(index, index + 1)
         .flatMap((v) => this.trace(v, block, isCount));
-      return this.judge(sources, [], keepsAll ? block.rows : this.items(side.columns, block));
+      const level = block.rows.filter((_, each) => side.from[each]?.rel.kind === "last_level");
+      return this.judge(sources, level, keepsAll ? block.rows : this.items(side.columns, block));
     });
     return verdicts.includes("twice") ? "twice" : verdicts.find(Boolean);
   }
@@ -326,6 +350,15 @@ class Dependencies {
 /** That a lateral table has a row. Only then do its conditions hold of the tables before it. */
 function matched(row: Item): Item {
   return `${row}?`;
+}
+
+/** The resource's row that a recursion's row stands for. It may be reached from several starts. */
+function reached(row: Item): Item {
+  return `${row}!`;
+}
+
+function isRecursive({ rel }: Table): boolean {
+  return rel.kind === "set" && rel.recursion !== undefined;
 }
 
 function differ(a: Expr, b: Expr): boolean {

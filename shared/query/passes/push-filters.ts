@@ -23,7 +23,7 @@ export function pushFilters(tree: Select, engine: Engine): Select {
 
   /** The relation with a condition on its outputs inside it, if that changes none of its rows. */
   function within(rel: Derived, condition: Expr): Derived | undefined {
-    if (rel.kind === "set") {
+    if (rel.kind === "set" && !rel.recursion) {
       const sides = rel.sides.map((side) => within(side, condition));
       return sides.every((side) => side?.kind === "select") ? { ...rel, sides } : undefined;
     }

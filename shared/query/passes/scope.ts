@@ -215,7 +215,7 @@ class ScopePass {
       // Its rows are made from those of other tables, so they are the caller's only if those are.
       isLate: isLateral(given, block.from),
     });
-    if (rel.kind === "numbers") return done(rel);
+    if (rel.kind === "numbers" || rel.kind === "last_level") return done(rel);
     if (this.shared.has(rel.name)) return done(this.sharedStep(rel));
 
     // Under an outer join, Postgres computes a column right where its table is read.

@@ -58,6 +58,7 @@ export function formulaOf(node: Node | undefined, translator: Translator): Formu
   if ("TypeCast" in node) return castOf(node.TypeCast, translator);
   if ("CaseExpr" in node) return caseOf(node.CaseExpr, translator);
   if ("CoalesceExpr" in node) return apply("coalesce", ...all(node.CoalesceExpr.args));
+  if ("GroupingFunc" in node) return apply("grouping", ...all(node.GroupingFunc.args));
   if ("ColumnRef" in node) {
     const { fields = [] } = node.ColumnRef;
     if (fields.some((part) => "A_Star" in part)) unsupported("* here", "Name a field.");

@@ -25,6 +25,7 @@ export function protectedPlan([step, ...others]: Step[], resource: Resource): Pl
   ) {
     narrow(resource, "a join or subquery");
   }
+  if (step.grouping_sets) narrow(resource, "ROLLUP, CUBE or GROUPING SETS");
   if (table.columns) narrow(resource, "other names for its columns");
   if (step.distinct || step.distinct_on || step.offset !== undefined || step.limit === 0) {
     narrow(resource, "DISTINCT, OFFSET or LIMIT 0");

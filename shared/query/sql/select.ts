@@ -1,4 +1,12 @@
-import type { JoinExpr, Node, RangeFunction, RangeVar, SelectStmt, WithClause } from "libpg-query";
+import type {
+  CommonTableExpr,
+  JoinExpr,
+  Node,
+  RangeFunction,
+  RangeVar,
+  SelectStmt,
+  WithClause,
+} from "libpg-query";
 import { refuse } from "../../base/errors.ts";
 import type { Boundary, Resource } from "../../contract/model.ts";
 import { PLAN_LIMITS } from "../../plan/limits.ts";
@@ -7,6 +15,7 @@ import { findResource } from "../fields/resources.ts";
 import { unsupported } from "../tree/build.ts";
 import { callOf, orderingsOf } from "./calls.ts";
 import { formulaOf, type Translator } from "./formulas.ts";
+import { groupsOf } from "./groups.ts";
 import { readsRows, seriesCall, subqueryOf, whereOf, withSeriesInFrom } from "./subqueries.ts";
 import { as, integerOf, names, refuseNode, refuseStatement } from "./syntax.ts";
 
@@ -33,13 +42,13 @@ export class Selects {
   readonly resources: Resource[] = [];
   private parts = 0;
   private depth = 0;
+  private recursions = 0;
 
   constructor(private readonly boundaries: Boundary[]) {}
 
   stepOf(given: SelectStmt | undefined, outer: Withs): Step {
     if (!given || given.intoClause || given.lockingClause) refuseStatement();
     const select = withSeriesInFrom(given);
-    if (select.valuesLists) unsupported("VALUES", "Use SELECT … UNION ALL SELECT ….");
     const withs = this.withsOf(select.withClause, outer);
     const translator: Translator = {
       formula: (node) => this.formulaOf(node, translator),
@@ -56,10 +65,11 @@ export class Selects {
     if (select.limitOption === "LIMIT_OPTION_WITH_TIES") {
       unsupported("WITH TIES", "Compute rank() in a subquery, and filter on it.");
     }
+    if (select.groupDistinct) unsupported("GROUP BY DISTINCT", "List each grouping set once.");
     return {
       ...(select.larg ? this.combined(select, withs) : this.source(select, withs, translator)),
       where: whereClause && whereOf(whereClause, translator),
-      group_by: groupClause?.map(key),
+      ...(groupClause && groupsOf(groupClause, key)),
       having: havingClause && translator.formula(havingClause),
       distinct: distinctClause && !isDistinctOn ? true : undefined,
       distinct_on: isDistinctOn ? distinctClause?.map(key) : undefined,
@@ -82,7 +92,16 @@ export class Selects {
   }
 
   private source(select: SelectStmt, withs: Withs, translator: Translator): Step {
-    const { fromClause = [], targetList = [] } = select;
+    const { fromClause = [], targetList = [], valuesLists } = select;
+    if (valuesLists) {
+      const values = valuesLists.map((row) =>
+        (as("List", row)?.items ?? []).map(translator.formula),
+      );
+      const table = readsRows(valuesLists)
+        ? { name: "values", lateral: { values } }
+        : { name: this.add({ values }) };
+      return { from: [table], select: [{ all: "*" }] };
+    }
     const from = fromClause.flatMap((node) => this.tablesOf(node, withs, translator));
     if (fromClause.length > 1 && from.some(({ join }) => join === "right" || join === "full")) {
       unsupported("A RIGHT or FULL join beside a comma", "Use JOIN throughout.");
@@ -105,14 +124,59 @@ export class Selects {
   }
 
   private withsOf(clause: WithClause | undefined, outer: Withs): Withs {
-    if (clause?.recursive) unsupported("WITH RECURSIVE", "Join a fixed number of levels.");
     const withs = new Map(outer);
     for (const node of clause?.ctes ?? []) {
-      const { ctename = "", ctequery, aliascolnames } = as("CommonTableExpr", node) ?? {};
-      const name = this.add(this.stepOf(as("SelectStmt", ctequery), withs));
+      const query = as("CommonTableExpr", node) ?? {};
+      const { ctename = "", ctequery, aliascolnames } = query;
+      if (query.search_clause || query.cycle_clause) {
+        unsupported(
+          "SEARCH or CYCLE",
+          "Leave it out, and sort by a path or a depth. A cycle is refused.",
+        );
+      }
+      // Under RECURSIVE, a name means the WITH query even before that is defined.
+      const later = clause?.recursive ? clause.ctes?.slice(clause.ctes.indexOf(node) + 1) : [];
+      if (later?.some((each) => timesRead(as("CommonTableExpr", each)?.ctename, ctequery) > 0)) {
+        unsupported("A WITH query that reads a later one", "Define that one first.");
+      }
+      const name =
+        clause?.recursive && timesRead(ctename, ctequery) > 0
+          ? this.recursionOf(query, withs)
+          : this.add(this.stepOf(as("SelectStmt", ctequery), withs));
       withs.set(ctename, { name, columns: aliascolnames && names(aliascolnames) });
     }
     return withs;
+  }
+
+  private recursionOf(
+    { ctename = "", ctequery, aliascolnames }: CommonTableExpr,
+    outer: Withs,
+  ): string {
+    const select = as("SelectStmt", ctequery) ?? {};
+    const { op, all, larg, rarg, sortClause, limitCount, limitOffset, lockingClause } = select;
+    const tables = (node: Node | undefined): (Node | undefined)[] => {
+      const join = as("JoinExpr", node);
+      return join ? [join.larg, join.rarg].flatMap(tables) : [node];
+    };
+    const isJoined = rarg?.fromClause
+      ?.flatMap(tables)
+      .some((node) => as("RangeVar", node) && timesRead(ctename, node) > 0);
+    if (op !== "SETOP_UNION" || !isJoined || timesRead(ctename, ctequery) > 1) {
+      unsupported(
+        "That form of WITH RECURSIVE",
+        "Write SELECT … UNION ALL SELECT …, and name the query once, in the last SELECT's own FROM.",
+      );
+    }
+    if (sortClause || limitCount || limitOffset || lockingClause) {
+      unsupported("ORDER BY or LIMIT inside WITH RECURSIVE", "Put it in the query that reads it.");
+    }
+    const withs = this.withsOf(select.withClause, outer);
+    const name = `recursion ${++this.recursions}`;
+    const first = this.stepOf(larg, withs);
+    const next = this.stepOf(rarg, new Map(withs).set(ctename, { name }));
+    const columns = aliascolnames && names(aliascolnames);
+    this.steps.push({ as: name, recursive: { first, next, columns, distinct: !all || undefined } });
+    return name;
   }
 
   /** No resource has such a name. */
@@ -185,6 +249,14 @@ export class Selects {
   }
 }
 
+/** How many tables under a node have this bare name. */
+function timesRead(name: string | undefined, node: unknown): number {
+  if (typeof node !== "object" || node === null) return 0;
+  const range = as("RangeVar", node as Node);
+  if (range) return Number(range.relname === name && range.schemaname === undefined);
+  return Object.values(node).reduce((sum: number, part) => sum + timesRead(name, part), 0);
+}
+
 function joinOf(join: JoinExpr, translator: Translator): Partial<StepTable> {
   const { jointype, isNatural, usingClause, quals, alias, join_using_alias } = join;
   if (isNatural) unsupported("NATURAL JOIN", "Use JOIN … ON.");
@@ -208,6 +280,7 @@ function defaultName(node: Node | undefined, isInner = false): string | undefine
   if ("ColumnRef" in node) return names(node.ColumnRef.fields).at(-1);
   if ("FuncCall" in node) return names(node.FuncCall.funcname).at(-1);
   if ("CoalesceExpr" in node) return "coalesce";
+  if ("GroupingFunc" in node) return "grouping";
   if ("MinMaxExpr" in node) return node.MinMaxExpr.op?.replace("IS_", "").toLowerCase();
   if ("SQLValueFunction" in node) return node.SQLValueFunction.op?.slice(6).toLowerCase();
   if ("A_Expr" in node) return node.A_Expr.kind === "AEXPR_NULLIF" ? "nullif" : undefined;

@@ -36,20 +36,29 @@ export function sqlQuestion(text: string, boundaries: Boundary[], parser: Parser
   const last = selects.stepOf(as("SelectStmt", statement?.stmt), new Map());
   const steps = [...selects.steps, last];
 
-  const resource = selects.resources.find(isProtected) ?? selects.resources[0];
-  if (!resource) {
-    refuse(
-      "INVALID_ARGUMENTS",
-      "The query reads no resource.",
-      "Name one from describe_data in FROM.",
-    );
-  }
+  const resource =
+    selects.resources.find(isProtected) ?? selects.resources[0] ?? anyOpen(boundaries);
   const { name, boundary } = resource;
   const from = boundaries.length > 1 ? `${boundary.spec.name}.${name}` : name;
   const body = isProtected(resource) ? protectedPlan(steps, resource) : { steps };
   const plan = parsePlan({ ...body, from });
   // A round trip drops the keys that have no value, as if the plan had been sent.
   return { plan: JSON.parse(JSON.stringify(plan)), resource, pages: plan.limit === undefined };
+}
+
+/** A query of no table reads none, but is still asked of some boundary and charged to its budget. */
+function anyOpen(boundaries: Boundary[]): Resource {
+  const resources = boundaries.flatMap((each) =>
+    each.spec.allowSql ? [...each.resources.values()] : [],
+  );
+  return (
+    resources.find((resource) => !isProtected(resource)) ??
+    refuse(
+      "INVALID_ARGUMENTS",
+      "The query reads no resource.",
+      "Name one from describe_data in FROM.",
+    )
+  );
 }
 
 function parse(text: string, parser: Parser): ParseResult {

@@ -18,12 +18,14 @@ import { literalFor } from "../tree/literal.ts";
 import type { Expr, Operator, Reducer, Sort } from "../tree/tree.ts";
 import { has, isInteger, NUMBERS, TIMES } from "../tree/types.ts";
 import { leavesOf } from "../tree/walk.ts";
+import type { GroupingSets } from "./grouping-sets.ts";
 import { findField, type Names } from "./names.ts";
 
 /** Where a formula stands, which decides what it may hold. */
 export interface Setting {
   names: Names;
   allowsAggregates?: boolean;
+  groups?: GroupingSets;
   /** What breaks the ties in a window's order. Without it, there may be no window. */
   ties?: () => Sort[];
 }
@@ -44,8 +46,17 @@ export function lowerFormula(formula: Formula, setting: Setting): Expr {
   if (formula.distinct || formula.where)
     unsupported(`DISTINCT or FILTER on ${fn}`, "Leave it out.");
   const args = of.map((each) => lowerFormula(each, setting));
+  if (fn === "grouping") return lowerGrouping(args, setting);
   if (step) return lowerSubquery(fn, args, step, names);
   return applied(operatorNamed(fn), args, names, formula.option);
+}
+
+function lowerGrouping(args: Expr[], { allowsAggregates, groups }: Setting): Expr {
+  if (!allowsAggregates || !groups) {
+    unsupported("grouping() here", "Use it in SELECT, HAVING or ORDER BY, beside GROUP BY.");
+  }
+  requireCount("grouping", args, 1, 31);
+  return groups.rolledUp(args.map(groupKey));
 }
 
 function applied(op: Operator, args: Expr[], names: Names, option = "", reduce?: Reducer): Expr {

@@ -1,5 +1,5 @@
 import { present } from "../../base/assert.ts";
-import { refuse } from "../../base/errors.ts";
+import { attemptSync, refuse } from "../../base/errors.ts";
 import { quote } from "../../base/words.ts";
 import type { Boundary } from "../../contract/model.ts";
 import type { Formula, Step } from "../../plan/steps.ts";
@@ -7,25 +7,43 @@ import { calendarOf } from "../fields/calendar.ts";
 import { unified } from "../operators/coercion.ts";
 import { requireCount } from "../operators/index.ts";
 import { coalesced } from "../operators/logic.ts";
-import { seriesOf } from "../operators/series.ts";
+import { seriesOf, valueAt } from "../operators/series.ts";
 import { isWithheld } from "../passes/field-rules.ts";
-import { isOneRow } from "../passes/grain.ts";
+import { checkGrain, isOneRow } from "../passes/grain.ts";
 import { tieBreaker } from "../passes/sorting.ts";
-import { literal, outputsOf, refuseType, selectAll } from "../tree/build.ts";
+import {
+  integer,
+  literal,
+  numbers,
+  output,
+  outputsOf,
+  refuseType,
+  select,
+  selectAll,
+  table,
+} from "../tree/build.ts";
 import { ANSWER, type Lowered } from "../tree/query.ts";
 import type { Expr, Select } from "../tree/tree.ts";
 import { has, shownType, TIMES } from "../tree/types.ts";
 import { expressionsOf, nodesOf, relsOf } from "../tree/walk.ts";
 import { lowerFormula } from "./formulas.ts";
 import type { Context, LoweredStep, Names } from "./names.ts";
+import { lowerRecursion } from "./recursion.ts";
 import { lowerSelect, nextAlias } from "./select.ts";
 
+type Options = Pick<Context, "now" | "shuffleKey" | "reachesOnce">;
+
 /** The front end of a plan's `steps`, and so of SQL. The last step's outputs are the answer's. */
-export function lowerSteps(
-  steps: Step[],
-  boundary: Boundary,
-  { now, shuffleKey }: Pick<Context, "now" | "shuffleKey">,
-): Lowered {
+export function lowerSteps(steps: Step[], boundary: Boundary, options: Options): Lowered {
+  const lowered = lowerAll(steps, boundary, options);
+  if (!steps.some(({ recursive }) => recursive)) return lowered;
+  // Only the rows can say whether one start lies under another, and it matters only to a sum.
+  const needsCheck = !attemptSync(() => checkGrain(lowered.tree)).ok;
+  return needsCheck ? lowerAll(steps, boundary, { ...options, reachesOnce: true }) : lowered;
+}
+
+function lowerAll(steps: Step[], boundary: Boundary, options: Options): Lowered {
+  const { now, shuffleKey, reachesOnce } = options;
   const { zone } = calendarOf(boundary.spec);
   const counts = { tables: 0, selects: 0, spread: 0 };
   const context: Context = {
@@ -33,6 +51,7 @@ export function lowerSteps(
     zone,
     now,
     shuffleKey,
+    reachesOnce,
     counts,
     lowerSelect,
     lowerStep,
@@ -80,20 +99,14 @@ function readsTimes(tree: Select): boolean {
 
 function lowerStep(step: Step, names: Names): LoweredStep {
   const { context } = names;
-  const { as: _, combine, series, ...rest } = step;
+  const { as, combine, ...rest } = step;
   const others = Object.entries(rest).flatMap(([key, value]) => (value === undefined ? [] : key));
   if (combine) {
     const sides = (step.from ?? []).map((table) =>
       lowerSelect({ from: [table], select: [{ all: "*" }] }, { context, sources: [] }),
     );
     const [left, right] = sides;
-    if (
-      left &&
-      right?.names.length === left.names.length &&
-      `${others}` === "from" &&
-      !sides[2] &&
-      !series
-    ) {
+    if (left && right?.names.length === left.names.length && `${others}` === "from" && !sides[2]) {
       return lowerSet(combine, [left, right], context);
     }
     refuse(
@@ -102,9 +115,18 @@ function lowerStep(step: Step, names: Names): LoweredStep {
       "Select the same columns on both sides. Filter and sort in a later step.",
     );
   }
-  if (!series) return lowerSelect(step, names);
-  if (others.length === 0) return lowerSeries(series, names);
-  refuse("INVALID_ARGUMENTS", "A series is a step of its own.", "Read it in a later step.");
+  const { series, values, recursive } = step;
+  if (!series && !values && !recursive) return lowerSelect(step, names);
+  if (others.length === 1) {
+    if (series) return lowerSeries(series, names);
+    if (values) return lowerValues(values, names);
+    if (recursive && as && !names.outer) return lowerRecursion(as, recursive, context);
+  }
+  refuse(
+    "INVALID_ARGUMENTS",
+    "A series, a list of values or a recursion is a step of its own.",
+    "Name it, and read it in a later step.",
+  );
 }
 
 function lowerSet(
@@ -144,6 +166,26 @@ function untypedIfText(value: Expr): Expr {
   return source.kind === "literal" && source.type === "text"
     ? literal("unknown", source.value)
     : value;
+}
+
+/** Rows that are written out, as one number for each and a choice by that number for each column. */
+function lowerValues(rows: Formula[][], names: Names): LoweredStep {
+  const [first = []] = rows;
+  if (rows.some((row) => row.length !== first.length)) {
+    refuse("INVALID_ARGUMENTS", "The rows of VALUES differ in length.", "Fill them up with NULL.");
+  }
+  const places = table(nextAlias(names), numbers(rows.length));
+  const place = output(places.alias, 0, integer(rows.length));
+  const columns = first.map((_, index) => {
+    const values = rows.map((row) => lowerFormula(row[index] ?? {}, { names }));
+    return valueAt(place, unified(values, names.context.zone));
+  });
+  return {
+    rel: select([places], [...columns, place]),
+    names: first.map((_, index) => `column${index + 1}`),
+    order: [tieBreaker(columns.length)],
+    isSummary: true,
+  };
 }
 
 function lowerSeries(series: Formula[], names: Names): LoweredStep {

@@ -32,6 +32,8 @@ export interface Context {
   zone: string;
   now: Date;
   shuffleKey: string;
+  /** Each recursion makes sure, as it runs, that it reaches no row from two starts. */
+  reachesOnce?: boolean;
   /** With the number of tables that each reads, if the steps in it are written out. */
   steps: Map<string, LoweredStep & { spread: number }>;
   counts: { tables: number; selects: number; spread: number };

@@ -29,6 +29,7 @@ import {
   sortOf,
 } from "./formulas.ts";
 import { lowerFrom } from "./from.ts";
+import { GroupingSets } from "./grouping-sets.ts";
 import { allValues, type LoweredStep, locate, type Names, outputAt, type Source } from "./names.ts";
 
 interface Output {
@@ -39,8 +40,8 @@ interface Output {
 /** Lowers one SELECT, in the order in which its clauses run. */
 export function lowerSelect(step: Step, names: Names): LoweredStep<Select> {
   const { context, sources, isInFormula } = names;
-  if (step.combine || step.series) {
-    unsupported("combine or series inside a formula", "Make it a step of its own.");
+  if (step.combine || step.series || step.values || step.recursive) {
+    unsupported("combine, series, values or recursive here", "Make it a step of its own.");
   }
   const alias = nextAlias(names);
   let rows = lowerFrom(step, names);
@@ -52,15 +53,16 @@ export function lowerSelect(step: Step, names: Names): LoweredStep<Select> {
     const named = isField ? undefined : outputFor(key, outputs, { names });
     return groupKey(named ?? lowerFormula(key, { names }));
   });
-  const grouping = isGrouped(step) ? new Grouping(`${alias}_g`, rows.from, keys) : undefined;
+  const grouping = isGrouped(step)
+    ? new GroupingSets(`${alias}_g`, rows.from, keys, step.grouping_sets)
+    : undefined;
   const admit = grouping?.admit ?? ((value: Expr): Expr => value);
-  let ties = (): Sort[] => grouping?.keys.map(tieBreaker) ?? sources.flatMap(ownOrder);
-  const setting = { names, allowsAggregates: true, ties };
+  let ties = (): Sort[] => grouping?.identity.map(tieBreaker) ?? sources.flatMap(ownOrder);
+  const setting = { names, allowsAggregates: true, groups: grouping, ties };
   const outputOr = (formula: Formula): Expr =>
     admit(outputFor(formula, outputs, setting) ?? lowerFormula(formula, setting));
 
-  const having =
-    step.having && admit(lowerCondition(step.having, { names, allowsAggregates: true }));
+  const having = step.having && admit(lowerCondition(step.having, { ...setting, ties: undefined }));
   let shown = outputs.map(({ lower }) => admit(typed(lower(setting))));
   let asked = (step.order_by ?? []).map((each) => sortOf(outputOr(each.by), each));
   const per = step.distinct_on?.map((formula) => groupKey(outputOr(formula)));
@@ -170,7 +172,8 @@ function outputFor(
 function isGrouped(step: Step): boolean {
   const { group_by = [], having, select: items = [], order_by = [], distinct_on = [] } = step;
   const formulas = [...items.flatMap(({ is }) => is ?? []), ...order_by.map(({ by }) => by)];
-  return group_by.length > 0 || !!having || [...formulas, ...distinct_on].some(hasAggregate);
+  const isAsked = group_by.length > 0 || !!having || !!step.grouping_sets;
+  return isAsked || [...formulas, ...distinct_on].some(hasAggregate);
 }
 
 /** A resource's rows go by their key, and a step that reads another keeps its order. */

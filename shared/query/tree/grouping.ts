@@ -12,19 +12,21 @@ export function isTenantKey({ spec }: Resource, name: string): boolean {
 export class Grouping {
   /** The keys that were asked for, as the groups give them. */
   readonly keys: Expr[];
-  private readonly columns: Expr[];
-  private readonly asked: Map<string, Expr>;
+  protected readonly columns: Expr[];
+  protected readonly asked: Map<string, Expr>;
   private readonly askedLeaves: Set<string>;
 
   constructor(
-    private readonly alias: string,
-    private readonly from: Table[],
+    protected readonly alias: string,
+    protected readonly from: Table[],
     keys: Expr[],
+    /** The keys from which other values may follow. */
+    fixed = keys,
   ) {
     this.columns = unique(keys);
     this.keys = this.columns.map((key, index) => output(alias, index, key, true));
     this.asked = new Map(this.keys.map((key, index) => [this.columns[index]?.id ?? "", key]));
-    this.askedLeaves = new Set(keys.map((key) => unwrapped(key).id));
+    this.askedLeaves = new Set(fixed.map((key) => unwrapped(key).id));
   }
 
   /** A formula over the groups. Whatever it reads must be a key or stand in an aggregate. */

@@ -14,7 +14,7 @@ import type { Type } from "./types.ts";
 export type Rel = Scan | Derived;
 
 /** A relation whose columns are numbered, and are read through `Output`s. */
-export type Derived = Select | SetOperation | Series | Numbers;
+export type Derived = Select | SetOperation | Series | Numbers | LastLevel;
 
 export interface Scan {
   kind: "scan";
@@ -55,6 +55,24 @@ export interface SetOperation extends Step {
   kind: "set";
   operation: "union" | "union_all" | "intersect" | "except";
   sides: Select[];
+  /** Its second side reads a `LastLevel`, and is run again for as long as it gives rows. */
+  recursion?: Recursion;
+}
+
+export interface Recursion {
+  /** In a statement. */
+  name: string;
+  /** The columns that hold the key of the row which was reached. */
+  key: number[];
+  /** Its functional dependencies: in each pair, the first columns determine the second. */
+  dependencies: [number[], number[]][];
+}
+
+/** The rows that a recursion gave last. */
+export interface LastLevel extends Step {
+  kind: "last_level";
+  /** The recursion's name. */
+  of: string;
 }
 
 /** Its one column is a call that gives many rows, each different. */

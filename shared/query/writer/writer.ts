@@ -15,7 +15,8 @@ export function writeStatement(tree: Select, dialect: Dialect): SQL {
   const writer = new Writer(dialect);
   const rows = writer.rel(tree);
   const steps = [...writer.steps].map(([name, body]) => sql`${sql.identifier(name)} as (${body})`);
-  return requireShort(steps.length > 0 ? sql`with ${commas(steps)} ${rows}` : rows);
+  const start = sql.raw(writer.isRecursive ? "with recursive" : "with");
+  return requireShort(steps.length > 0 ? sql`${start} ${commas(steps)} ${rows}` : rows);
 }
 
 export function writeExpression(expr: Expr, dialect: Dialect): SQL {
@@ -37,6 +38,7 @@ export function allOfSql(conditions: SQL[]): SQL {
 class Writer {
   /** Each named relation, after those that it reads. */
   readonly steps = new Map<string, SQL>();
+  isRecursive = false;
 
   constructor(private readonly dialect: Dialect) {}
 
@@ -83,8 +85,14 @@ class Writer {
       }
       case "set": {
         const sides = rel.sides.map((side) => this.select(side));
-        return sql.join(sides, sql.raw(` ${rel.operation.replace("_", " ")} `));
+        const rows = sql.join(sides, sql.raw(` ${rel.operation.replace("_", " ")} `));
+        if (!rel.recursion) return rows;
+        this.isRecursive = true;
+        this.steps.set(rel.recursion.name, rows);
+        return sql`select * from ${sql.identifier(rel.recursion.name)}`;
       }
+      case "last_level":
+        return sql`${sql.identifier(rel.of)}`;
     }
   }
 
@@ -124,6 +132,7 @@ class Writer {
       assert(rel.isScoped, "a table to have been scoped");
       return sql`${tableSql(rel.resource)} ${as}`;
     }
+    if (rel.kind === "last_level") return sql`${this.rel(rel)} ${as}`;
     if (rel.name === undefined) return sql`(${this.rel(rel)}) ${as}`;
     if (!this.steps.has(rel.name)) this.steps.set(rel.name, this.rel(rel));
     return sql`${sql.identifier(rel.name)} ${as}`;

@@ -1,0 +1,440 @@
+import { present } from "../../base/assert.ts";
+import { refuse } from "../../base/errors.ts";
+import { quote } from "../../base/words.ts";
+import type { Resource } from "../../contract/model.ts";
+import { PLAN_LIMITS } from "../../plan/limits.ts";
+import type { RecursiveStep } from "../../plan/steps.ts";
+import { EVERY_USE } from "../fields/field.ts";
+import { commonFacts, unified } from "../operators/coercion.ts";
+import { operatorNamed } from "../operators/index.ts";
+import {
+  allOf,
+  among,
+  anyOf,
+  coalesced,
+  equal,
+  isNull,
+  negated,
+  RELATIONS,
+} from "../operators/logic.ts";
+import {
+  type Check,
+  failingIf,
+  inWidestForm,
+  nextLevel,
+  TIMES_REACHED,
+} from "../operators/recursion.ts";
+import { FALSE, TRUE } from "../operators/storage.ts";
+import { rightsOf } from "../passes/field-rules.ts";
+import { isKeyOf } from "../passes/grain.ts";
+import { tieBreaker } from "../passes/sorting.ts";
+import {
+  call,
+  column,
+  factsOf,
+  field,
+  integer,
+  literal,
+  outputsOf,
+  pairsOf,
+  refuseType,
+  select,
+  selectAll,
+  subquery,
+  table,
+  unsupported,
+  windowed,
+} from "../tree/build.ts";
+import { isTenantKey } from "../tree/grouping.ts";
+import type {
+  Expr,
+  Facts,
+  LastLevel,
+  Recursion,
+  Select,
+  SetOperation,
+  Table,
+} from "../tree/tree.ts";
+import { has, isExact } from "../tree/types.ts";
+import {
+  conditionsOf,
+  equalitiesOf,
+  isNullable,
+  isPlain,
+  isRightOrFull,
+  leavesOf,
+  relsOf,
+  unwrapped,
+} from "../tree/walk.ts";
+import type { Context, LoweredStep } from "./names.ts";
+
+/*
+ * WITH RECURSIVE, up or down a relationship from a resource to itself. Both sides are selects like
+ * any other, so every level is scoped.
+ *
+ * After the caller's columns, each row has its depth, the number of the row that it started from,
+ * the key of the row that it stands for, and the key of an earlier row on its way. That last one is
+ * renewed at each power of two, as in Brent's algorithm, so a walk stops soon after it enters a
+ * cycle. No row is given out until all of them have been checked.
+ */
+
+/** One column of the caller's: what is known of it at any level, and whether it needs a cast. */
+interface Column {
+  value: Expr;
+  isComputed: boolean;
+}
+
+/** The two sides, each cut to the caller's columns. */
+interface Sides {
+  first: Select;
+  next: Select;
+  columns: Column[];
+  /** In `next`, the rows of the level before. */
+  last: Table;
+}
+
+/** The table that a level takes its rows from, and the columns of the last level that lead there. */
+interface Walk {
+  alias: string;
+  resource: Resource;
+  by: number[];
+}
+
+const { recursionDepth, textLength } = PLAN_LIMITS;
+const RENEWED_AT = [0, 1, 3, 7, 15, 31, 63].map(integer);
+const COUNTED = { name: "depth", type: "bigint", digits: 10, decimals: 0 } as const;
+
+export function lowerRecursion(name: string, step: RecursiveStep, context: Context): LoweredStep {
+  const start = context.lowerSelect(step.first, { context, sources: [] });
+  if (context.steps.has(name) || (step.columns?.length ?? 0) > start.names.length) {
+    refuse("INVALID_ARGUMENTS", `${quote(name)} cannot take those names.`, "Use others.");
+  }
+  const names = start.names.map((own, index) => step.columns?.[index] ?? own);
+  const first = { ...start.rel, columns: start.rel.columns.slice(0, names.length) };
+  const sides = lowerSides(first, { ...step, name, names }, context);
+  const set = unionOf(sides, walkOf(sides), context);
+
+  const rows = selectAll("q", set, (outputs) => ({
+    columns: outputs.slice(0, names.length + Number(!step.distinct)),
+    where: checksOf(set, sides.columns, context),
+  }));
+  const places = names.map((_, index) => index);
+  return {
+    rel: step.distinct ? selectAll("q", rows, () => ({ groupBy: names.length })) : rows,
+    names,
+    order: (step.distinct ? places : [names.length, ...places]).map(tieBreaker),
+    isSummary: true,
+  };
+}
+
+/**
+ * A column's type and rights depend on those of the level before, as when two columns swap their
+ * values. So the second side is lowered again until it changes them no more.
+ */
+function lowerSides(
+  first: Select,
+  { name, names, next: step }: RecursiveStep & { name: string; names: string[] },
+  context: Context,
+): Sides {
+  const counts = { ...context.counts };
+  const odd = first.columns.find((value) => !has(value, "equality"));
+  if (odd) refuseType(odd, "does not fit a recursion", "Join the table again afterwards.");
+  let columns = first.columns.map((value) => ({
+    value: standIn(factsOf(value), value),
+    isComputed: false,
+  }));
+  for (let pass = 0; pass < PLAN_LIMITS.steps / 4; pass++) {
+    const of = `walk${counts.selects}`;
+    const level: LastLevel = { kind: "last_level", of, columns: columns.map(({ value }) => value) };
+    Object.assign(context.counts, counts);
+    context.steps.set(name, { rel: level, names, order: [], isSummary: true, spread: 0 });
+    const lowered = context.lowerSelect(step, { context, sources: [] });
+    context.steps.delete(name);
+
+    const next = { ...lowered.rel, columns: lowered.rel.columns.slice(0, names.length) };
+    const last = lastLevelIn(next, level);
+    if (lowered.names.length !== names.length) {
+      const message = "The two sides of a recursion differ in their number of columns.";
+      refuse("INVALID_ARGUMENTS", message, "Select the same columns on both sides.");
+    }
+    const merged = columns.map((known, index) => {
+      const value = present(next.columns[index], "a column");
+      return isCarried(value, index, last) ? known : widened(known, value, context.zone);
+    });
+    if (merged.every((each, index) => signature(each) === signature(columns[index] ?? each))) {
+      return { first, next, columns, last };
+    }
+    columns = merged;
+  }
+  refuse("TOO_LARGE", "The recursion passes values between too many columns.", "Carry fewer.");
+}
+
+function lastLevelIn(next: Select, level: LastLevel): Table {
+  const tables = relsOf(next).flatMap((rel) => (rel.kind === "select" ? rel.from : []));
+  const [last, ...others] = tables.filter(({ rel }) => rel === level);
+  const isJoined = last && others.length === 0 && next.from.includes(last);
+  if (isJoined && isPlain(next) && !next.from.some(isRightOrFull) && !isNullable(last, next.from))
+    return last;
+  return unsupported(
+    "A recursive part that groups, sorts, ranks or has an outer join to itself",
+    "Join it once to its table with a plain JOIN, and do the rest in the query that reads it.",
+  );
+}
+
+function isCarried(value: Expr | undefined, index: number, last: Table): boolean {
+  return value?.kind === "output" && value.alias === last.alias && value.index === index;
+}
+
+/** No formula, but a value with these facts and the rights of `restricted`. */
+function standIn(facts: Facts, restricted: Expr): Expr {
+  const rights = rightsOf(restricted);
+  const uses = EVERY_USE.filter((use) => rights.uses.includes(use));
+  const unknown = { digits: undefined, decimals: undefined };
+  return field(literal(facts.type, null, { ...unknown, ...facts }), { ...rights, uses });
+}
+
+function rightsSpelled(value: Expr): string {
+  const { uses, withheld = false, testable = false, values } = rightsOf(value);
+  return JSON.stringify([[...new Set(uses)].sort(), withheld, testable, values]);
+}
+
+function signature({ value, isComputed }: Column): string {
+  return JSON.stringify([
+    isComputed,
+    value.type,
+    value.decimals,
+    !!value.quotient,
+    value.unit,
+    rightsSpelled(value),
+  ]);
+}
+
+/** A column that may also hold this value. */
+function widened({ value: known, isComputed }: Column, value: Expr, zone: string): Column {
+  const isAlike = rightsSpelled(known) === rightsSpelled(value);
+  const both = unified([known, value], zone);
+  const restricted = isAlike ? known : coalesced(...both);
+  if (
+    !isComputed &&
+    known.origin &&
+    known.origin.column === value.origin?.column &&
+    known.type === value.type
+  ) {
+    return { value: standIn(factsOf(known), restricted), isComputed };
+  }
+  const common = commonFacts(both);
+  const { name, type, unit, members, storedIn, quotient } = common;
+  // A product gains decimals at each level.
+  const isGrowing = isComputed && common.decimals !== known.decimals;
+  const size = isExact(common) && {
+    digits: Infinity,
+    decimals: isGrowing ? Infinity : common.decimals,
+    quotient: quotient || isGrowing,
+  };
+  const storedAs = inWidestForm(value, common) ? undefined : known.storedAs;
+  return {
+    value: standIn({ name, type, unit, members, storedIn, storedAs, ...size }, restricted),
+    isComputed: true,
+  };
+}
+
+/** Finds the relationship that the second side follows. Each level then has a row once at most for each start. */
+function walkOf({ next, last }: Sides): Walk {
+  const inner = next.from.filter(({ join }) => join === "inner");
+  const equalities = equalitiesOf(conditionsOf({ from: inner, where: next.where }))
+    .map((pair) => pair.map(unwrapped))
+    .flatMap((pair) => [pair, pair.toReversed()]);
+  for (const { alias, rel } of inner) {
+    if (rel.kind !== "scan") continue;
+    const { resource } = rel;
+    const isOwn = (value: Expr | undefined, name: string): boolean =>
+      !!value && unwrapped(value).id === column(alias, resource, name).id;
+    /** The column of the last level that holds `held` of its row, and is equal to `joined` of this one. */
+    const placeOf = (joined: string, held: string): number[] =>
+      equalities
+        .flatMap(([own, other]) => {
+          const isLast = other?.kind === "output" && other.alias === last.alias;
+          return isLast && isOwn(own, joined) && isOwn(next.columns[other.index], held)
+            ? other.index
+            : [];
+        })
+        .slice(0, 1);
+    for (const link of [...resource.links.values()].filter(({ to }) => to === resource)) {
+      const pairs = pairsOf(link).filter(
+        (pair) => !pair.every((name) => isTenantKey(resource, name)),
+      );
+      const down = pairs.flatMap(([name, key]) => placeOf(name, key));
+      const up = pairs.flatMap(([name, key]) => placeOf(key, name));
+      const by = [down, up].find((places) => places.length === pairs.length);
+      if (!by) continue;
+      if (isKeyOf(next, [], [alias, last.alias])) return { alias, resource, by };
+      unsupported("A join that repeats the rows of a recursion", "Join that table afterwards.");
+    }
+  }
+  refuse(
+    "NOT_ALLOWED",
+    "The recursion does not follow a declared relationship from a resource to itself.",
+    "Select a table's key and join its children on that, or select its link and join its parent. For numbers or dates, use generate_series or VALUES.",
+  );
+}
+
+/** The key of the row that each side gives, as columns that need no right. */
+function keysOf({ first, next, columns }: Sides, { alias, resource, by }: Walk): [Expr, Expr][] {
+  const source = unwrapped(present(first.columns[by[0] ?? 0], "a column"));
+  const names = resource.spec.primaryKey.filter((name) => !isTenantKey(resource, name));
+  return names.map((name) => {
+    const own = column(alias, resource, name);
+    const place = next.columns.findIndex((value) => unwrapped(value).id === own.id);
+    const isOfResource = source.origin?.resource === resource;
+    let start = first.columns[place];
+    if (!start && isOfResource && source.kind === "column")
+      start = column(source.alias, resource, name);
+    if (!start && isOfResource)
+      unsupported(`A recursion without ${name}`, "Select it on both sides.");
+    const isStored = start?.origin?.column === own.column && !columns[place]?.isComputed;
+    const facts = { name, type: own.type, decimals: own.decimals };
+    const [a = own, b = own] = [start ?? literal(own.type, null), next.columns[place] ?? own].map(
+      (value) => {
+        const open = field(value, { name, uses: EVERY_USE });
+        return isStored ? open : (inWidestForm(open, facts) ?? open);
+      },
+    );
+    return [a, b];
+  });
+}
+
+function unionOf(sides: Sides, walk: Walk, { zone, reachesOnce }: Context): SetOperation {
+  const { first, next, columns, last } = sides;
+  const level = last.rel as LastLevel;
+  const keys = keysOf(sides, walk);
+  const [firstKey, nextKey] = [keys.map(([key]) => key), keys.map(([, key]) => key)];
+  const typedAs = (value: Expr, index: number): Expr => {
+    const { value: known, isComputed } = columns[index] ?? { value };
+    const [, own = value] = isComputed ? unified([known, value], zone) : [];
+    return (isComputed && inWidestForm(own, factsOf(known))) || value;
+  };
+
+  const starts = { ...first, columns: [...first.columns.map(typedAs), ...firstKey] };
+  const number = windowed(operatorNamed("row_number"), COUNTED, [], { per: [], order: [] });
+  const top = selectAll("q", starts, (outputs) => {
+    const key = outputs.slice(columns.length);
+    return { columns: [...outputs.slice(0, columns.length), integer(0), number, ...key, ...key] };
+  });
+  const all = [
+    ...level.columns,
+    ...top.columns.slice(columns.length).map((own) => standIn(factsOf(own), TRUE)),
+  ];
+  const full = { ...level, columns: all };
+  const before = partsOf(outputsOf(last.alias, full), columns.length);
+
+  const isRenewed = call(among, "boolean", [before.depth, ...RENEWED_AT]);
+  const marks = before.key.map((key, index) =>
+    call(
+      operatorNamed("case"),
+      key.type,
+      [isRenewed, key, before.mark[index] ?? key],
+      factsOf(key),
+    ),
+  );
+  const isBack = allOf(before.key.map((key, index) => equal(key, before.mark[index] ?? key)));
+  const goesOn = [
+    call(RELATIONS.lte, "boolean", [before.depth, integer(recursionDepth)]),
+    anyOf([equal(before.depth, integer(0)), negated(coalesced(isBack, FALSE))]),
+    ...tooLong(before.own, columns).map((isLong) => negated(coalesced(isLong, FALSE))),
+  ];
+  const below = select(
+    next.from.map((each) => (each === last ? { ...last, rel: full } : each)),
+    [...next.columns.map(typedAs), nextLevel(before.depth), before.start, ...nextKey, ...marks],
+    { where: [...next.where, ...goesOn] },
+  );
+  const recursion = { name: level.of, ...dependenciesOf(sides, walk, all.length, reachesOnce) };
+  return { kind: "set", operation: "union_all", sides: [top, below], columns: all, recursion };
+}
+
+function partsOf<Part>(
+  all: Part[],
+  width: number,
+): Record<"own" | "key" | "mark", Part[]> & Record<"depth" | "start", Part> {
+  const [depth, start, ...keys] = all.slice(width);
+  return {
+    own: all.slice(0, width),
+    depth: present(depth, "a depth"),
+    start: present(start, "a start"),
+    key: keys.slice(0, keys.length / 2),
+    mark: keys.slice(keys.length / 2),
+  };
+}
+
+function tooLong(values: Expr[], columns: Column[]): Expr[] {
+  return values.flatMap((value, index) => {
+    if (value.type !== "text" || !columns[index]?.isComputed) return [];
+    const open = field(value, { name: value.name, uses: EVERY_USE });
+    const length = call(operatorNamed("length"), "int", [open]);
+    return call(RELATIONS.gt, "boolean", [length, integer(textLength)]);
+  });
+}
+
+/** What the rule that no row counts twice may rely on, once `checksOf` has passed. */
+function dependenciesOf(
+  { first, next, columns, last }: Sides,
+  { alias, resource }: Walk,
+  count: number,
+  reachesOnce = false,
+): Omit<Recursion, "name"> {
+  const all = Array.from({ length: count }, (_, index) => index);
+  const { own, start, key } = partsOf(all, columns.length);
+  const at = (side: Select, places: number[]): Expr[] =>
+    places.flatMap((place) => side.columns[place] ?? []);
+  const keyPlaces = resource.spec.primaryKey
+    .filter((name) => !isTenantKey(resource, name))
+    .map((name) =>
+      next.columns.findIndex((value) => unwrapped(value).id === column(alias, resource, name).id),
+    );
+  // The table of the first side that gives the same rows, if the key shows which that is.
+  const [twin] = leavesOf(at(first, keyPlaces)).filter(
+    (leaf) => leaf.origin?.resource === resource,
+  );
+  const ofRow = own.filter((place) => {
+    const [a, b] = [first, next].flatMap((side) => at(side, [place]).map(unwrapped));
+    const isOwn = leavesOf(at(next, [place])).every((leaf) => leaf.alias === alias);
+    return isOwn && twin && a?.id === b?.id.replaceAll(`${alias}.`, `${twin.alias}.`);
+  });
+  const carried = own.filter((place) => isCarried(next.columns[place], place, last));
+  const ofStart = [...carried.map((place) => [place]), carried].filter(
+    (places) => first.groupBy === undefined && isKeyOf(first, at(first, places)),
+  );
+  return {
+    key,
+    dependencies: [
+      [reachesOnce ? key : [...key, start], all],
+      [key, ofRow],
+      ...(keyPlaces.includes(-1) ? [] : [[keyPlaces, key] satisfies [number[], number[]]]),
+      ...ofStart.map((places): [number[], number[]] => [places, [start]]),
+    ],
+  };
+}
+
+/** Conditions on all the rows at once, which hold or else end the statement. */
+function checksOf(set: SetOperation, columns: Column[], { reachesOnce }: Context): Expr[] {
+  const { own, depth, start, key } = partsOf<Expr>(outputsOf("walked", set), columns.length);
+  const from = [table("walked", set)];
+  const some = (condition: Expr): Expr =>
+    subquery("exists", select(from, [TRUE], { where: [condition] }));
+  const repeats = (keys: Expr[]): Expr => {
+    const where = key.map((part) => negated(isNull(part)));
+    const groups = select(from, [...keys, TIMES_REACHED], { where, groupBy: keys.length });
+    return subquery(
+      "exists",
+      selectAll("q", groups, (outputs) => ({
+        where: [call(RELATIONS.gt, "boolean", [...outputs.slice(-1), integer(1)])],
+      })),
+    );
+  };
+  const faults: [Expr, Check][] = [
+    [repeats([start, ...key]), "ambit_check_cycle"],
+    [some(call(RELATIONS.gt, "boolean", [depth, integer(recursionDepth)])), "ambit_check_depth"],
+    ...tooLong(own, columns).map((isLong): [Expr, Check] => [some(isLong), "ambit_check_length"]),
+  ];
+  if (reachesOnce) faults.push([repeats(key), "ambit_check_repeat"]);
+  return [failingIf(faults)];
+}
