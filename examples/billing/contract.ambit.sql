@@ -12,6 +12,7 @@ CREATE BOUNDARY billing
   DESCRIPTION 'One company''s customers, invoices, payments and support tickets.'
   USING CONTEXT app
   SOURCE main
+  ALLOW SQL
   TERM 'revenue' MEANS 'Money received: the collected metric of payments.'
   TERM 'overdue' MEANS 'An invoice that is unpaid after its due date.'
   TERM 'churned' MEANS 'A customer who has canceled. churned_on says when.'
