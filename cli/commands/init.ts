@@ -4,7 +4,7 @@ import type { InitOptions } from "../init/init.ts";
 import { CONTRACT_FILE } from "../paths.ts";
 
 export const initCommand: Command = new Command("init")
-  .description("Draft a contract from a database's catalog. It reads no rows")
+  .description("Draft a contract from a database's catalog")
   .option("--from-env <variable>", "where the URL is, in the shell or .env (default: DATABASE_URL)")
   .option("--tenant-key <column>", "the column that says whose a row is")
   .addOption(
@@ -13,6 +13,7 @@ export const initCommand: Command = new Command("init")
     ),
   )
   .option("--rows", "let agents read rows, not only totals over 5 or more")
+  .option("--sample", "also read some rows, to suggest JSON keys and VALUES in comments")
   .option("--yes", "ask nothing, and leave commented out whatever needs a person")
   .option("--action <name>", "add a proposal of this name to the contract")
   .option("--on <resource>", "the resource that the proposal changes")

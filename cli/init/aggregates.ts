@@ -1,9 +1,10 @@
 import { isNumeric, isTime } from "../../shared/base/value.ts";
 import type { Column } from "../../shared/contract/lock.ts";
+import { shownTypeOf } from "../../shared/query/tree/types.ts";
 import { type Draft, likelyScope } from "./draft.ts";
 import { marksDeletion, printedNames, referentOf } from "./names.ts";
 import { isCategory } from "./sensitive.ts";
-import { type Drafted, readableOf } from "./tables.ts";
+import { type Drafted, isCode, readableOf } from "./tables.ts";
 
 export interface Aggregated {
   groups: Column[];
@@ -23,20 +24,24 @@ export function aggregated(each: Drafted, draft: Draft, ready: Set<Drafted>): Ag
     column.type !== "array" &&
     column.type !== "json" &&
     (isCategory(column) ||
+      isCode(each, column) ||
       column.native === "tinyint(1)" ||
       each.table.allowedValues.has(column.name));
   const own = readableOf(each).filter(
-    (column) => !isId(each, column) && isGroupable(column) && !marksDeletion(column.name),
+    (column) =>
+      (isCode(each, column) || !isId(each, column)) &&
+      isGroupable(column) &&
+      !marksDeletion(column.name),
   );
   const groups = own.filter((column) => isTime(column.type) || isLabel(column));
   const measures = own.filter(
-    (c) => isNumeric(c.type) && !groups.includes(c) && !/version$/i.test(c.name),
+    (c) => isNumeric(shownTypeOf(c)) && !groups.includes(c) && !/version$/i.test(c.name),
   );
   const paths = each.links
     .filter(({ to }) => ready.has(to) && likelyScope(to, draft)?.mode === "shared")
     .flatMap(({ name, to }) =>
       printedNames(
-        readableOf(to).filter((c) => c.type === "text" && isGroupable(c) && !isId(to, c)),
+        readableOf(to).filter((c) => shownTypeOf(c) === "text" && isGroupable(c) && !isId(to, c)),
       ).map((c) => `${name}.${c}`),
     );
   return { groups, measures, paths };

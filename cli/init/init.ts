@@ -3,9 +3,11 @@ import { dirname } from "node:path";
 import { refuse } from "../../shared/base/errors.ts";
 import { groupBy } from "../../shared/base/group-by.ts";
 import { choices, plural } from "../../shared/base/words.ts";
+import { compileContract } from "../../shared/contract/compiler/compile.ts";
 import type { TableName } from "../../shared/contract/schema.ts";
 import { parseAddress } from "../../shared/database/address.ts";
 import type { Catalog } from "../../shared/database/catalog.ts";
+import type { Source } from "../../shared/database/source.ts";
 import { readCatalog } from "../../shared/source/catalog.ts";
 import { openSource, sourceVariable } from "../../shared/source/open.ts";
 import { editContract, readContract } from "../contract-file.ts";
@@ -16,10 +18,11 @@ import { CONTRACT_FILE, STATE_FOLDER } from "../paths.ts";
 import { WRANGLER_FILES, writeProject } from "../project.ts";
 import { readState, writeState } from "../state.ts";
 import { actionTarget, printAction, settableColumns } from "./action.ts";
-import { type Draft, isProtected, reasonToWait } from "./draft.ts";
+import { type Draft, isProtected, leftOutTables, reasonToWait, waitingTables } from "./draft.ts";
 import { printDraft } from "./print-draft.ts";
 import { askColumns, askTenancy, askToReplace, askUrl, review } from "./review.ts";
-import { type Drafted, draftTables } from "./tables.ts";
+import { SAMPLE_ROWS, sampleTables } from "./sample.ts";
+import { type Drafted, draftTables, isCode, readableOf } from "./tables.ts";
 import {
   evidentTenantKey,
   placeTables,
@@ -34,6 +37,7 @@ export interface InitOptions {
   tenantKey?: string;
   singleOrganization?: string;
   rows?: boolean;
+  sample?: boolean;
   yes?: boolean;
   action?: string;
   on?: string;
@@ -84,6 +88,7 @@ async function draftContract(options: InitOptions): Promise<void> {
     defaultSchema: catalog.defaultSchema,
   };
   if (asks) await review(draft, options.rows ?? false);
+  if (options.sample) await sample(url, draft);
   const text = printDraft(draft);
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text);
@@ -96,11 +101,35 @@ async function draftContract(options: InitOptions): Promise<void> {
     print(written.includes(file) ? `Wrote ${file}, for deploying.` : `Left ${file} as it is.`);
   }
   printSummary(options, draft, catalog);
+  if (compileContract(text).diagnostics.some(({ code }) => code === "FILE_TOO_LARGE")) {
+    refuse(
+      "TOO_LARGE",
+      `${path} is written, but has more tables than one contract can hold.`,
+      "Delete the blocks that agents do not need, or draft with a user that may read fewer tables.",
+    );
+  }
 }
 
-function printSummary({ contract, state }: InitOptions, draft: Draft, { posture }: Catalog): void {
+async function sample(url: string, { placements }: Draft): Promise<void> {
+  print(`Sampling up to ${plural(SAMPLE_ROWS, "row")} of each table.`);
+  const failed = await withSource(url, (source) =>
+    sampleTables(source, [...readyTables(placements)]),
+  );
+  if (failed.length > 0) {
+    print(
+      `The database refused or timed out the sample of ${choices(failed.map(({ name }) => name))}.`,
+    );
+  }
+}
+
+function printSummary(
+  { contract, state, sample }: InitOptions,
+  draft: Draft,
+  { posture }: Catalog,
+): void {
   const { tenancy, placements } = draft;
-  const ready = [...readyTables(placements)];
+  const served = readyTables(placements);
+  const ready = [...served];
   const guarded = ready.filter((each) => isProtected(each, placements.get(each)?.scope));
   const keptOut = plural(ready.flatMap((each) => [...each.keptOut]).length, "column");
   const tenant =
@@ -112,10 +141,32 @@ function printSummary({ contract, state }: InitOptions, draft: Draft, { posture 
     print(`Totals over 5 or more rows only: ${choices(guarded.map(({ name }) => name))}.`);
   }
 
-  const waiting = [...placements.keys()].filter((each) => !ready.includes(each));
+  const leftOut = leftOutTables(draft);
+  if (leftOut.length > 0) print("\nLeft out:");
+  for (const [reason, names] of leftOut) print(`- ${choices(names)}\n  ${reason}.`);
+
+  const waiting = waitingTables(draft, served);
   if (waiting.length > 0) print("\nCommented out until you decide:");
-  for (const [reason, tables] of groupBy(waiting, (each) => reasonToWait(each, placements))) {
+  for (const [reason, tables] of groupBy(waiting, (each) => reasonToWait(each, draft, served))) {
     print(`- ${choices(tables.map(({ name }) => name))}\n  ${reason}`);
+  }
+
+  const codes = ready.flatMap((each) =>
+    readableOf(each).flatMap((column) =>
+      isCode(each, column) ? `${each.name}.${column.name}` : [],
+    ),
+  );
+  if (codes.length > 0) {
+    print(`\nThese integers look like codes. Label each in its FIELD comment: ${choices(codes)}.`);
+  }
+  if (sample) {
+    print(
+      "\nThe sample's suggestions are comments. They come from any tenant's rows, and every tenant sees those that you uncomment.",
+    );
+  } else if (
+    ready.some(({ rows, columns }) => rows && columns.some(({ type }) => type === "json"))
+  ) {
+    print("\nJSON columns are kept out. With --sample, the draft suggests their keys as fields.");
   }
 
   if (Object.values(posture).some(Boolean)) {
@@ -178,11 +229,13 @@ async function findUrl(
   );
 }
 
-async function catalogAt(url: string, wanted?: TableName[]): Promise<Catalog> {
+async function withSource<T>(url: string, use: (source: Source) => Promise<T>): Promise<T> {
   const gateway = await startGateway({ "the database": url });
-  const catalog = await readCatalog(openSource(gateway.urls, "the database"), wanted).finally(
-    gateway.close,
-  );
+  return use(openSource(gateway.urls, "the database")).finally(gateway.close);
+}
+
+async function catalogAt(url: string, wanted?: TableName[]): Promise<Catalog> {
+  const catalog = await withSource(url, (source) => readCatalog(source, wanted));
   if (catalog.unsupported.length > 0) {
     refuse(
       "NOT_ALLOWED",

@@ -1,25 +1,37 @@
 import { isTime } from "../../shared/base/value.ts";
 import { formatContract } from "../../shared/contract/compiler/format.ts";
-import type { Column } from "../../shared/contract/lock.ts";
-import { isPrintable, printComment, printLine, printName } from "../../shared/contract/print.ts";
+import { printLine, printName } from "../../shared/contract/print.ts";
 import { type Aggregated, aggregated } from "./aggregates.ts";
-import { type Draft, isProtected, likelyScope, reasonToWait } from "./draft.ts";
+import {
+  type Draft,
+  isProtected,
+  leftOutTables,
+  likelyScope,
+  reasonToWait,
+  waitingTables,
+} from "./draft.ts";
 import { claimName, marksDeletion, printedNames, snakeCase } from "./names.ts";
+import { description, fieldLines, jsonKeyLines, titleLines } from "./print-fields.ts";
 import { type Drafted, type DraftedLink, readableOf } from "./tables.ts";
 import { isOptional, readyTables, type Scope, type Tenancy } from "./tenancy.ts";
 
 const MIN_GROUP_SIZE = 5;
 const LINE_WIDTH = 96;
-const MAX_DESCRIPTION_LENGTH = 500;
 
 /** The contract. A table that waits for a person is there in full, commented out under the reason. */
 export function printDraft(draft: Draft): string {
   const { tenancy, placements } = draft;
   const ready = readyTables(placements);
-  const printer = { ...draft, ready, reverses: reverseNames([...placements.keys()]) };
-  const waiting = [...placements.keys()].filter((each) => !ready.has(each));
+  const tables = [...placements.keys()];
+  const printer = { ...draft, ready, ...reverseNames(tables) };
+  const waiting = waitingTables(draft, ready);
+  const hasRows = [...ready].some((each) => !isProtected(each, likelyScope(each, draft)));
+  const leftOut = leftOutTables(draft).flatMap(([reason, names]) =>
+    listLines(`Left out (${reason}):`, names).map((line) => `-- ${line}`),
+  );
   const blocks = [
-    preamble(tenancy),
+    preamble(tenancy, hasRows || waiting.some(({ rows }) => rows)),
+    ...(leftOut.length > 0 ? [leftOut] : []),
     ...[...ready].map((each) => resourceLines(each, printer)),
     ...(waiting.length > 0
       ? [
@@ -30,7 +42,7 @@ export function printDraft(draft: Draft): string {
         ]
       : []),
     ...waiting.map((each) => [
-      `-- ${each.name}: ${reasonToWait(each, placements)}`,
+      `-- ${each.name}: ${reasonToWait(each, draft, ready)}`,
       ...resourceLines(each, printer).map((line) => `-- ${line}`),
     ]),
   ];
@@ -51,9 +63,11 @@ function scopeClause(scope: Scope): string | undefined {
 interface Printer extends Draft {
   ready: Set<Drafted>;
   reverses: Map<DraftedLink, string>;
+  /** The names of each table's columns, relationships and reverses. */
+  taken: Map<Drafted, Set<string>>;
 }
 
-function preamble(tenancy: Tenancy): string[] {
+function preamble(tenancy: Tenancy, hasRows: boolean): string[] {
   return [
     "-- Drafted by `ambit init` from the database's catalog. Agents get what this grants, and no more.",
     "-- Columns were kept out by their names and types alone, so read each ALLOW READ with care.",
@@ -72,6 +86,7 @@ function preamble(tenancy: Tenancy): string[] {
     ...("organization" in tenancy
       ? [`  SINGLE ORGANIZATION ${printLine(tenancy.organization)} ACKNOWLEDGED`]
       : []),
+    ...(hasRows ? ["  ALLOW SQL"] : []),
     "END",
   ];
 }
@@ -91,9 +106,11 @@ function resourceLines(each: Drafted, printer: Printer): string[] {
     ...each.links.flatMap((link) => linkLines(each, link, printer)),
     ...(shown ? protectionLines(each, shown) : listLines("ALLOW READ", printedNames(readable))),
     ...keptOutLines(each),
+    ...(shown ? [] : titleLines(each)),
     ...(shown ? [...shown.groups, ...shown.measures] : readable).flatMap((c) =>
       fieldLines(each, c),
     ),
+    ...jsonKeyLines(each, printer.taken.get(each) ?? new Set()),
   ];
   return [`CREATE RESOURCE ${name} IN app`, ...clauses.map((line) => `  ${line}`), "END"];
 }
@@ -154,7 +171,7 @@ function linkLines(from: Drafted, link: DraftedLink, printer: Printer): string[]
     (each) => each.mode === "through" && each.link === link,
   );
   // No plan can follow a link into a protected resource.
-  if (isProtected(link.to, theirs) && !mayScope) return [];
+  if ((isProtected(link.to, theirs) || link.to.leftOut) && !mayScope) return [];
   const isToTenant = ours?.mode === "key" && `${link.columns}` === ours.column;
   const hasReverse =
     !isToTenant && !isProtected(from, ours) && ![ours?.mode, theirs?.mode].includes("by_reference");
@@ -168,7 +185,7 @@ function linkLines(from: Drafted, link: DraftedLink, printer: Printer): string[]
   return [(isLive ? "" : "-- ") + clause.filter(Boolean).join(" ")];
 }
 
-function reverseNames(tables: Drafted[]): Map<DraftedLink, string> {
+function reverseNames(tables: Drafted[]): Pick<Printer, "reverses" | "taken"> {
   const namesIn = ({ table, links }: Drafted) =>
     [...table.columns, ...links].map(({ name }) => name);
   const taken = new Map(tables.map((each) => [each, new Set(namesIn(each))]));
@@ -179,7 +196,7 @@ function reverseNames(tables: Drafted[]): Map<DraftedLink, string> {
       return [link, claimName(taken.get(link.to) ?? new Set(), ...wanted)];
     }),
   );
-  return new Map(entries);
+  return { reverses: new Map(entries), taken };
 }
 
 function protectionLines(each: Drafted, { groups, measures, paths }: Aggregated): string[] {
@@ -192,32 +209,16 @@ function protectionLines(each: Drafted, { groups, measures, paths }: Aggregated)
   ];
 }
 
-function keptOutLines({ keptOut }: Drafted): string[] {
-  const reasons = [...new Set(keptOut.values())];
+/** No DERIVE may read a column of KEEP OUT, so one with keys to offer is hidden by being unlisted. */
+function keptOutLines(each: Drafted): string[] {
+  const keptOut = [...each.keptOut].filter(([name]) => !each.suggestions.get(name)?.keys?.length);
+  const reasons = [...new Set(keptOut.map(([, reason]) => reason))];
   return reasons.flatMap((reason, position) => {
-    const names = [...keptOut].filter(([, why]) => why === reason).map(([name]) => printName(name));
+    const names = keptOut.filter(([, why]) => why === reason).map(([name]) => printName(name));
     const lines = listLines(position === 0 ? "KEEP OUT" : " ", names);
     const comma = position < reasons.length - 1 ? "," : "";
     return [...lines.slice(0, -1), `${lines.at(-1)}${comma} -- ${reason}`];
   });
-}
-
-function fieldLines({ table }: Drafted, { name, members, textKind }: Column): string[] {
-  const comment = table.columnComments.get(name)?.trim();
-  const values = textKind === "string" ? table.allowedValues.get(name) : undefined;
-  const options = [
-    comment && `DESCRIPTION ${description(comment)}`,
-    values?.every(isPrintable) && `VALUES (${[...new Set(values)].map(printLine).join(", ")})`,
-  ].filter(Boolean);
-  return [
-    ...(options.length > 0 ? [`FIELD ${printName(name)} ${options.join(" ")}`] : []),
-    // The lock holds an enum's members, so a copy in VALUES would only go stale.
-    ...(members ? [printComment(`${name} is one of: ${members.join(", ")}`)] : []),
-  ];
-}
-
-function description(comment: string): string {
-  return printLine(comment.trim().replace(/\s+/g, " ").slice(0, MAX_DESCRIPTION_LENGTH));
 }
 
 /** A clause and its list, broken after a comma where it is long. An empty list has no clause. */

@@ -9,6 +9,7 @@ import { isOptional, readyTables, type Scope, type Tenancy, tenantCandidates } f
 /* The questions that only a person can answer. Enter alone always takes the narrower choice. */
 
 const MAX_ITEMS = 12;
+const SEARCH = "Type to search, Tab picks, Enter goes on.";
 const PICK = "Space picks, A picks all, Enter goes on.";
 
 export function askUrl(): Promise<string> {
@@ -50,16 +51,60 @@ export function askColumns(resource: string, columns: Column[]): Promise<string[
 
 /** Each step is one list, however many tables there are, but for a choice between tenant paths. */
 export async function review(draft: Draft, allRows: boolean): Promise<void> {
+  await leaveOut(draft);
   await confirmGuesses(draft);
   await choosePaths(draft);
   await placeUnowned(draft);
   await confirmKeys(draft);
   if (!allRows) await allowRows(draft);
+  await restoreFields(draft);
   await reviewFields(draft);
 }
 
+async function leaveOut({ placements }: Draft): Promise<void> {
+  const all = [...placements.keys()];
+  const guessed = all.filter(({ leftOut }) => leftOut);
+  const tables = [...guessed, ...all.filter(({ leftOut }) => !leftOut)];
+  const picked = await search(
+    `Which tables should be left out? Those that look like plumbing are picked (${guessed.length}).`,
+    tables.map(({ name, leftOut }) => (leftOut ? `${name} (${leftOut})` : name)),
+    guessed.length,
+  );
+  for (const [position, each] of tables.entries()) {
+    each.leftOut = picked.has(position) ? (each.leftOut ?? "by choice") : undefined;
+  }
+}
+
+/** One list of every guess, so that undoing one takes a few letters of its name. */
+async function restoreFields({ placements }: Draft): Promise<void> {
+  const hidden = [...readyTables(placements)].flatMap((each) =>
+    [...each.keptOut].map(([column, reason]) => ({ each, column, reason })),
+  );
+  if (hidden.length === 0) return;
+  const picked = await search(
+    "These columns are kept out. Which may agents use after all?",
+    hidden.map(({ each, column, reason }) => `${each.name}.${column} (${reason})`),
+  );
+  for (const [position, { each, column }] of hidden.entries()) {
+    if (picked.has(position)) each.keptOut.delete(column);
+  }
+}
+
+/** The positions of the labels that are picked. The first `preselected` start out so. */
+async function search(question: string, labels: string[], preselected = 0): Promise<Set<number>> {
+  const picked = prompts.autocompleteMultiselect({
+    message: `${question}\n${SEARCH}`,
+    options: labels.map((label, value) => ({ value, label })),
+    initialValues: [...labels.keys()].slice(0, preselected),
+    maxItems: MAX_ITEMS,
+  });
+  return new Set(await answer(picked));
+}
+
 async function confirmGuesses(draft: Draft): Promise<void> {
-  const guessed = undecided(draft).filter(([, options]) => options.length === 1);
+  const guessed = undecided(draft).filter(
+    ([, options]) => options.length === 1 && hasPath(options),
+  );
   const labels = new Map(
     guessed.map(([each, [only]]) => {
       const rival = draft.placements.get(each)?.rival;
@@ -78,9 +123,7 @@ async function confirmGuesses(draft: Draft): Promise<void> {
 }
 
 async function choosePaths(draft: Draft): Promise<void> {
-  const forks = undecided(draft).filter(
-    ([, options]) => options.length > 1 && options[0]?.mode === "through",
-  );
+  const forks = undecided(draft).filter(([, options]) => options.length > 1 && hasPath(options));
   for (const [position, [each, scopes]] of forks.entries()) {
     const left = forks.length - position - 1;
     const options = [
@@ -97,19 +140,20 @@ async function choosePaths(draft: Draft): Promise<void> {
 
 async function placeUnowned(draft: Draft): Promise<void> {
   // A view shows no links, however many tenants' rows it holds, so one keystroke must not share it.
-  const unowned = (): Drafted[] =>
+  const offered = (wanted: Scope["mode"]): Drafted[] =>
     undecided(draft)
-      .filter(([each, options]) => !isView(each) && options.some(({ mode }) => mode === "shared"))
+      .filter(([each, options]) => !isView(each) && !hasPath(options))
+      .filter(([, options]) => options.some(({ mode }) => mode === wanted))
       .map(([each]) => each);
   const warning = (each: Drafted): string =>
     draft.placements.get(each)?.options[0]?.mode === "shared" ? "" : "looks personal or secret";
   const shared = "No link leads from these to a tenant. Which may EVERY tenant read in full?";
-  for (const each of await pickTables(shared, unowned(), warning)) {
+  for (const each of await pickTables(shared, offered("shared"), warning)) {
     settle(draft, each, { mode: "shared" });
   }
 
-  const links = [...draft.placements.keys()].flatMap((each) => each.links);
-  const targets = unowned().filter((each) => links.some(({ to }) => to === each));
+  const links = [...draft.placements.keys()].flatMap((each) => (each.leftOut ? [] : each.links));
+  const targets = offered("by_reference").filter((each) => links.some(({ to }) => to === each));
   const linked = "Which may a tenant read only where one of its own rows points to them?";
   for (const each of await pickTables(linked, targets)) {
     settle(draft, each, { mode: "by_reference" });
@@ -118,7 +162,7 @@ async function placeUnowned(draft: Draft): Promise<void> {
 
 async function confirmKeys({ placements }: Draft): Promise<void> {
   const unsure = [...placements]
-    .filter(([each, { scope }]) => scope && !each.keyIsSure)
+    .filter(([each, { scope }]) => scope && !each.keyIsSure && !each.leftOut)
     .map(([each]) => each);
   const message = "These have no key in the catalog. Which are unique by these columns?";
   for (const each of await pickTables(message, unsure, ({ key }) => key.join(", "))) {
@@ -178,8 +222,12 @@ async function chooseFields(each: Drafted): Promise<void> {
 
 function undecided({ placements }: Draft): [Drafted, Scope[]][] {
   return [...placements]
-    .filter(([, { scope }]) => !scope)
+    .filter(([each, { scope }]) => !scope && !each.leftOut)
     .map(([each, { options }]) => [each, options]);
+}
+
+function hasPath(options: Scope[]): boolean {
+  return options.some(({ mode }) => mode === "through" || mode === "key");
 }
 
 function settle({ placements }: Draft, each: Drafted, scope: Scope | undefined): void {
@@ -187,6 +235,7 @@ function settle({ placements }: Draft, each: Drafted, scope: Scope | undefined):
 }
 
 function pathInWords(from: Drafted, scope: Scope): string {
+  if (scope.mode === "by_reference") return "the tenant's whose row points to it";
   if (scope.mode !== "through") return `its own ${"column" in scope ? scope.column : ""}`;
   const { columns, to, guessed } = scope.link;
   const remarks = [guessed && "a guess", isOptional(from, scope.link) && "may be NULL"].filter(

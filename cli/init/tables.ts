@@ -4,9 +4,10 @@ import { isPrintable } from "../../shared/contract/print.ts";
 import type { Catalog, CatalogTable } from "../../shared/database/catalog.ts";
 import { canJoin } from "../../shared/source/fit.ts";
 import { claimName, referentOf, snakeCase, stemOf } from "./names.ts";
-import { type Reason, reasonToKeepOut } from "./sensitive.ts";
+import { type Plumbing, plumbingOf } from "./plumbing.ts";
+import { type Reason, reasonToKeepOut, UUID_LENGTH } from "./sensitive.ts";
 
-/** A table on its way to being a resource. The review changes the last three fields. */
+/** A table on its way to being a resource. The review changes the last four fields. */
 export interface Drafted {
   name: string;
   table: CatalogTable;
@@ -15,6 +16,10 @@ export interface Drafted {
   links: DraftedLink[];
   /** The targets of the foreign keys that cannot be links, such as those onto a slug. */
   unlinked: Drafted[];
+  /** By column. Only `--sample` finds any. */
+  suggestions: Map<string, Suggestion>;
+  /** Why the contract does not hold it at all. */
+  leftOut?: Plumbing | "by choice";
   /** The catalog shows the key unique, or a person has said that it is. */
   keyIsSure: boolean;
   keptOut: Map<string, Reason | "by choice">;
@@ -29,6 +34,21 @@ export interface DraftedLink {
   /** It rests on names, with no foreign key. */
   guessed: boolean;
 }
+
+/** What the rows of one column suggest. */
+export interface Suggestion {
+  values?: string[];
+  keys?: JsonKey[];
+}
+
+export interface JsonKey {
+  path: string[];
+  type: "text" | "numeric" | "boolean";
+}
+
+/** The last word of an integer that stands for one of a few meanings. */
+const CODE =
+  /(^|_)(status|state|type|kind|category|role|mode|method|source|reason|channel|stage|severity|priority|visibility|frequency|model|format|direction|trigger)(_(code|cd))?$|(^|_)(status|state|type)_id$|^((billing|plan)_)?interval$/;
 
 /** What migration tools keep for themselves. */
 const BOOKKEEPING =
@@ -53,6 +73,7 @@ export function draftTables(catalog: Catalog, rows: boolean): Drafted[] {
         ...keyOf(table, columns),
         links: [],
         unlinked: [],
+        suggestions: new Map(),
         keptOut: new Map(),
         rows,
       };
@@ -63,10 +84,18 @@ export function draftTables(catalog: Catalog, rows: boolean): Drafted[] {
   const natives = tables.flatMap(({ columns }) => columns.map(({ native }) => native));
   const countOf = (kind: RegExp): number => natives.filter((native) => kind.test(native)).length;
   const textIsLong = countOf(/^(character varying|varchar)/) > countOf(/^text$/);
+  for (const each of tables) addLinks(each, byStem);
+  const referenced = new Set(tables.flatMap(({ links }) => links.map(({ to }) => to)));
   for (const each of tables) {
-    addLinks(each, tables, byStem);
-    keepOut(each, textIsLong);
+    const { schema, name } = each.table;
+    each.leftOut = plumbingOf({
+      // Some job queues keep plainly named tables in a schema of their own.
+      name: /^(pgboss|graphile_worker|hangfire)$/i.test(schema) ? schema : name,
+      columns: each.table.columns.map((column) => column.name),
+      isReferenced: referenced.has(each),
+    });
   }
+  for (const each of tables) keepOut(each, textIsLong);
   return tables;
 }
 
@@ -80,6 +109,13 @@ export function isView({ table }: Drafted): boolean {
 
 export function readableOf({ columns, keptOut }: Drafted): Column[] {
   return columns.filter(({ name }) => !keptOut.has(name));
+}
+
+/** An integer such as `status`, which tells an agent nothing without labels. */
+export function isCode({ key, links }: Drafted, { name, type }: Column): boolean {
+  const isId = [...key, ...links.flatMap(({ columns }) => columns)].includes(name);
+  const isHttp = /^(http|response)_/.test(snakeCase(name));
+  return type === "integer" && CODE.test(snakeCase(name)) && !isId && !isHttp;
 }
 
 function keyOf(table: CatalogTable, columns: Column[]): Pick<Drafted, "key" | "keyIsSure"> {
@@ -96,7 +132,7 @@ function keyOf(table: CatalogTable, columns: Column[]): Pick<Drafted, "key" | "k
   return { key: id ? [id] : links.length > 0 ? links : names.slice(0, 1), keyIsSure: false };
 }
 
-function addLinks(from: Drafted, tables: Drafted[], byStem: Map<string, Drafted[]>): void {
+function addLinks(from: Drafted, byStem: Map<string, Drafted[]>): void {
   const taken = new Set(from.table.columns.map(({ name }) => name));
   const add = (to: Drafted, names: (string | undefined)[], guessed: boolean): void => {
     const columns = to.key.flatMap((key, position) => {
@@ -114,7 +150,9 @@ function addLinks(from: Drafted, tables: Drafted[], byStem: Map<string, Drafted[
 
   const { foreignKeys } = from.table;
   for (const { columns, table, targetColumns } of foreignKeys) {
-    const to = tables.find((t) => t.table.name === table.name && t.table.schema === table.schema);
+    const to = byStem
+      .get(stemOf(table.name))
+      ?.find((t) => t.table.name === table.name && t.table.schema === table.schema);
     if (!to) continue;
     const names = to.key.map((key) => columns[targetColumns.indexOf(key)]);
     add(to, names, false);
@@ -160,16 +198,32 @@ function likelyTarget(
 
 function keepOut(drafted: Drafted, textIsLong: boolean): void {
   const { table, columns, links, keptOut } = drafted;
-  const hasEmail = columns.some(({ name }) => /^email(_address)?$/.test(snakeCase(name)));
   for (const column of columns) {
     const { name, type } = column;
     // A link shows as much as the key that it copies, such as an email address or a session's id.
     const link = links.find((each) => each.columns.includes(name));
-    const key = link && columnIn(link.to, link.to.key[link.columns.indexOf(name)]);
-    const comment = table.columnComments.get(name) ?? "";
+    const home = link?.to ?? drafted;
+    const original = (link && columnIn(home, home.key[link.columns.indexOf(name)])) ?? column;
     const isSerial = type === "integer" && (link || drafted.key.includes(name));
-    const around = { table: (link?.to.table ?? table).name, comment, hasEmail, textIsLong };
-    const reason = reasonToKeepOut(key ?? column, around);
+    const reason = reasonToKeepOut(
+      isOwnId(home, original) ? { ...original, name: "id" } : original,
+      {
+        table: home.table.name,
+        comment: table.columnComments.get(name) ?? "",
+        columns: home.table.columns.map((each) => snakeCase(each.name)),
+        holdsCredentials: home.leftOut === "keys and tokens" || home.leftOut === "sign-in sessions",
+        textIsLong,
+      },
+    );
     if (reason && !(isSerial && snakeCase(name).endsWith("id"))) keptOut.set(name, reason);
   }
+}
+
+/** `link_id` in `links` is no link, and `session_id` in a table of visits is no secret. */
+function isOwnId({ table, key }: Drafted, { name, textKind, maxLength }: Column): boolean {
+  const isUuid = textKind === "uuid" || maxLength === UUID_LENGTH;
+  const referent = referentOf(name) ?? "";
+  return (
+    isUuid && `${key}` === name && referent !== "share" && stemOf(referent) === stemOf(table.name)
+  );
 }

@@ -2,6 +2,8 @@ import { groupBy } from "../../shared/base/group-by.ts";
 import type { Column } from "../../shared/contract/lock.ts";
 import { canJoin, canScope } from "../../shared/source/fit.ts";
 import { referentOf, snakeCase, stemOf } from "./names.ts";
+import { isPolymorphic } from "./plumbing.ts";
+import { isAboutPeople, lastWord } from "./sensitive.ts";
 import { columnIn, type Drafted, type DraftedLink } from "./tables.ts";
 
 /* Whose rows are whose. Whatever the catalog leaves in doubt becomes a question for a person. */
@@ -21,6 +23,10 @@ export interface Placement {
   options: Scope[];
   /** A tenant's table that it points to by a foreign key which no relationship can follow. */
   rival?: Drafted;
+  /** A tenant's table that points to it, and may be what its rows belong to. */
+  owner?: Drafted;
+  /** What shows that its rows are tenants' own, though no link leads to a tenant. */
+  ownedSign?: string;
 }
 
 export interface TenantCandidate {
@@ -35,6 +41,13 @@ const USUAL =
 
 const ROLE =
   /^(current|default|last|active|selected|primary|assign\w*|creator|updater|editor|approver|reviewer|inviter|referrer)(_|$)|(^|_)by(_|$)/;
+
+const SETTINGS = lastWord("setting config(uration)? preference");
+/** Each row is a part of some other row. */
+const PARTS = lastWord("profile detail address(es)?");
+const HAPPENINGS = lastWord(
+  "log event histor(y|ie) activit(y|ie) notification message deliver(y|ie)",
+);
 
 /** The columns that could be the tenant key, the likeliest first. */
 export function tenantCandidates(tables: Drafted[]): TenantCandidate[] {
@@ -67,39 +80,108 @@ export function placeTables(tables: Drafted[], tenancy: Tenancy): Map<Drafted, P
     return new Map(tables.map((each) => [each, settled({ mode: "organization" })]));
   }
   const keyed = tenantKeys(tables, tenancy.column);
-  const owned = new Set(tables.filter((each) => reaches(each, keyed, new Set())));
+  const inbound = groupBy(
+    tables.flatMap((from) => from.links.map((link) => ({ from, link }))),
+    ({ link }) => link.to,
+  );
   return new Map(
-    tables.map((each): [Drafted, Placement] => {
+    tables.map((each) => {
       const column = keyed.get(each);
-      if (column) return [each, settled({ mode: "key", column })];
-      const leadsOn = (to: Drafted): boolean =>
-        owned.has(to) && reaches(to, keyed, new Set([each]));
-      const rival = each.unlinked.find(leadsOn);
-      const paths = each.links
-        .filter(({ to }) => leadsOn(to))
-        .sort((a, b) => doubtOf(each, a, keyed) - doubtOf(each, b, keyed))
-        .map((link) => ({ mode: "through" as const, link }));
-      const unlike = tenantColumnIn(each, tenancy.column);
-      const options: Scope[] = [
-        ...paths,
-        ...(unlike ? [{ mode: "key" as const, column: unlike.name }] : []),
-      ];
-      const [only] = paths;
-      if (only && options.length === 1 && !rival && !isDoubtful(each, only.link)) {
-        return [each, settled(only)];
-      }
-      // Its rows are tenants' rows, so it is never offered as shared.
-      if (options.length > 0 || owned.has(each)) return [each, { options, rival }];
-      return [each, { options: unownedOptions(each) }];
+      const placement = column
+        ? settled({ mode: "key", column })
+        : placeUnkeyed(each, tenancy.column, keyed, inbound.get(each) ?? []);
+      return [each, placement];
     }),
   );
+}
+
+interface Pointer {
+  from: Drafted;
+  link: DraftedLink;
+}
+
+function placeUnkeyed(
+  each: Drafted,
+  tenantKey: string,
+  keyed: Map<Drafted, string>,
+  inbound: Pointer[],
+): Placement {
+  const leadsOn = (to: Drafted): boolean => reaches(to, keyed, new Set([each]));
+  const rival = each.unlinked.find(leadsOn);
+  const paths = each.links
+    .filter(({ to }) => leadsOn(to))
+    .sort((a, b) => doubtOf(each, a, keyed) - doubtOf(each, b, keyed))
+    .map((link) => ({ mode: "through" as const, link }));
+  const unlike = tenantColumnIn(each, tenantKey);
+  const options: Scope[] = [
+    ...paths,
+    ...(unlike ? [{ mode: "key" as const, column: unlike.name }] : []),
+  ];
+  const pointers = inbound.filter(({ from, link }) => !ROLE.test(link.name) && leadsOn(from));
+  const byReference: Scope[] = inbound.length > 0 ? [{ mode: "by_reference" }] : [];
+
+  if (options.length === 0 && !rival) {
+    const owner = pointers.find(hasItToItself)?.from;
+    const ownedSign = owner ? `${owner.name} points to its rows` : signOfOwners(each, new Set());
+    return ownedSign ? { options: byReference, ownedSign } : { options: unownedOptions(each) };
+  }
+  // From here on its rows are tenants' rows, so it is never offered as shared.
+  // Beside `stores.settings_id`, a `settings.logo_id` does not say whose the settings are.
+  const isIncidental = ({ link }: (typeof paths)[number]): boolean =>
+    !isNamedAfter(each, link) &&
+    !pointers.some(({ from }) => from === link.to) &&
+    (isOptional(each, link) || SETTINGS.test(snakeCase(each.table.name)));
+  const owner = (pointers.find(hasItToItself) ?? pointers[0])?.from;
+  if (owner && paths.length > 0 && paths.every(isIncidental)) {
+    return { options: [...byReference, ...options], rival, owner };
+  }
+  const [only] = paths;
+  const isSure = only && options.length === 1 && !rival && !isDoubtful(each, only.link);
+  return isSure ? settled(only) : { options, rival };
+}
+
+function hasItToItself({ from, link }: Pointer): boolean {
+  const isUnique = from.table.uniqueKeys.some((key) => `${key}` === `${link.columns}`);
+  const name = snakeCase(link.to.table.name);
+  return isUnique || SETTINGS.test(name) || PARTS.test(name);
+}
+
+/** As `invoice_lines` is after `invoices`. */
+function isNamedAfter({ table }: Drafted, { name, to }: DraftedLink): boolean {
+  const stems = snakeCase(table.name)
+    .split("_")
+    .map((_, end, parts) => stemOf(parts.slice(0, end + 1).join("_")));
+  return stems.includes(stemOf(name)) || stems.includes(stemOf(to.table.name));
+}
+
+function signOfOwners(each: Drafted, seen: Set<Drafted>): string | undefined {
+  const { table, leftOut, links } = each;
+  seen.add(each);
+  const names = table.columns.map(({ name }) => name);
+  const owning = names.find((name) => {
+    const referent = referentOf(name) ?? "";
+    return (
+      USUAL.test(referent) || /^(owner|customer|client)$/.test(referent) || isAboutPeople(referent)
+    );
+  });
+  if (leftOut) return `it looks like plumbing (${leftOut})`;
+  if (isPolymorphic(names)) return "each row is about a row of some other table";
+  if (isAboutPeople(table.name)) return "it is about people";
+  if (HAPPENINGS.test(snakeCase(table.name))) return "it records what happened";
+  if (owning) return `it has ${owning}`;
+  const parent = links.find(
+    ({ name, to }) => !ROLE.test(name) && !seen.has(to) && signOfOwners(to, seen),
+  );
+  return parent && `it links to ${parent.to.name}`;
 }
 
 /** The tables that go into the contract: each is settled, and so is all that its scope rests on. */
 export function readyTables(placements: Map<Drafted, Placement>): Set<Drafted> {
   const isReady = (each: Drafted, depth: number): boolean => {
     const scope = placements.get(each)?.scope;
-    if (!scope || !each.keyIsSure || depth > placements.size) return false;
+    if (!scope || !each.keyIsSure || each.leftOut || depth > placements.size) return false;
+    // A chain of TENANT THROUGH must end at a key.
+    if (depth > 0 && scope.mode === "by_reference") return false;
     return scope.mode !== "through" || isReady(scope.link.to, depth + 1);
   };
   return new Set([...placements.keys()].filter((each) => isReady(each, 0)));
@@ -118,7 +200,9 @@ function isDoubtful(from: Drafted, link: DraftedLink): boolean {
   const { guessed, name, to } = link;
   const [ours, theirs] = [stemOf(name), stemOf(to.table.name)];
   const isPlain = theirs.includes(ours) || USUAL.test(name);
-  return guessed || ROLE.test(name) || (isOptional(from, link) && !isPlain);
+  const isAside =
+    SETTINGS.test(snakeCase(from.table.name)) && !isNamedAfter(from, link) && !USUAL.test(name);
+  return guessed || ROLE.test(name) || (isOptional(from, link) && (!isPlain || isAside));
 }
 
 function doubtOf(from: Drafted, link: DraftedLink, keyed: Map<Drafted, string>): number {
@@ -130,7 +214,7 @@ function doubtOf(from: Drafted, link: DraftedLink, keyed: Map<Drafted, string>):
 function tenantKeys(tables: Drafted[], wanted: string): Map<Drafted, string> {
   const holders = tables.flatMap((each) => {
     const column = tenantColumnIn(each, wanted);
-    return column ? { each, column, target: targetOf(each, column, tables) } : [];
+    return column ? { each, column, target: targetOf(each, column) } : [];
   });
   const root = commonest(
     holders.flatMap(({ target }) => target ?? []),
@@ -148,14 +232,10 @@ function tenantKeys(tables: Drafted[], wanted: string): Map<Drafted, string> {
   return keyed;
 }
 
-function targetOf(
-  from: Drafted,
-  { name }: Column,
-  tables: Drafted[],
-): { table: Drafted; column: string } | undefined {
+function targetOf(from: Drafted, { name }: Column): { table: Drafted; column: string } | undefined {
   const declared = from.table.foreignKeys.find(({ columns }) => `${columns}` === name);
   const table = declared
-    ? tables.find(
+    ? [...from.links.map(({ to }) => to), ...from.unlinked].find(
         ({ table }) => table.name === declared.table.name && table.schema === declared.table.schema,
       )
     : from.links.find(({ columns }) => `${columns}` === name)?.to;

@@ -34,7 +34,7 @@ const SCHEMA = `
   create table reminders (id int primary key, invoice_id int);
   create table templates (id int primary key, created_by_id int, foreign key (created_by_id) references customers (id));
   create table imports (id int primary key, org_id varchar(9));
-  create table secrets (token varchar(40) primary key, org_id int);
+  create table badges (token varchar(40) primary key, org_id int);
   create table transfers (id int primary key, invoice_id int not null, payee varchar(9),
     foreign key (invoice_id) references invoices (id), foreign key (payee) references organizations (slug));
   create table domains (id int primary key, org_slug varchar(9), foreign key (org_slug) references organizations (slug));
@@ -95,7 +95,7 @@ describe.each(["postgres", "mysql"] as const)("init on %s", (engine) => {
         keptOut: ["notes"],
       },
       Odd_Table: { tenant: { column: "orgId" }, read: ["ID", "orgId", "paid?", "end", 'a"b'] },
-      secrets: { keptOut: ["token"] },
+      badges: { keptOut: ["token"] },
       t__proto__: { always: [] },
     });
     expect(text).toMatch(/^ +RELATIONSHIP agent ON org_id, agent_id REFERENCES agents .*a guess/m);

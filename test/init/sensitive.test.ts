@@ -4,7 +4,7 @@ import type { Column } from "../../shared/contract/lock.ts";
 
 function reasonFor(name: string, type: Column["type"], table = "orders", around = {}) {
   const facts = { native: type, wireType: "", nullable: true, hasDefault: false, generated: false };
-  const plain = { table, comment: "", hasEmail: false, textIsLong: false };
+  const plain = { table, comment: "", columns: [], textIsLong: false };
   return reasonToKeepOut({ ...facts, name, type }, { ...plain, ...around });
 }
 
@@ -47,8 +47,40 @@ test("a table's name tells on its columns", () => {
 });
 
 test("so do the other columns, and the schema's habits", () => {
-  expect(reasonFor("name", "text", "donations", { hasEmail: true })).toBe("personal");
-  expect(reasonFor("name", "text", "companies", { hasEmail: true })).toBeUndefined();
+  expect(reasonFor("name", "text", "donations", { columns: ["email"] })).toBe("personal");
+  expect(reasonFor("name", "text", "companies", { columns: ["email"] })).toBeUndefined();
   expect(reasonFor("greeting", "text", "bots", { textIsLong: true })).toBe("free text");
   expect(reasonFor("greeting", "text", "bots")).toBeUndefined();
+});
+
+test.each([
+  ["customers.name", "email legal_name", undefined],
+  ["customers.name", "email website company", "personal"],
+  ["customers.name", "email tax_id", "personal"],
+  ["accounts.name", "email password_hash", "personal"],
+  ["customers.legal_name", "website", "personal"],
+  ["contacts.company_name", "", undefined],
+  ["customers.legal_number", "", "personal"],
+  ["vendors.registration_no", "", "personal"],
+  ["customers.tax_code", "", "personal"],
+  ["invoice_taxes.tax_code", "", undefined],
+  ["page_views.url_path", "", undefined],
+  ["page_views.url_query", "", "secret"],
+  ["page_views.url", "", "secret"],
+  ["webhook_events.url_path", "", "secret"],
+  ["api_requests.endpoint", "", undefined],
+  ["integrations.endpoint", "", "secret"],
+  ["webhooks.target", "", "secret"],
+  ["webhooks.event", "", undefined],
+  ["visits.device", "", undefined],
+  ["visits.device_token", "", "secret"],
+  ["order_metadata.key", "value", undefined],
+  ["event_data.data_key", "string_value", undefined],
+  ["order_metadata.value", "key", "free text"],
+  ["projects.key", "", "secret"],
+  ["api_keys.key", "value", "secret"],
+  ["integrations.key", "value secret", "secret"],
+])("%s beside %j is kept out as: %s", (path, others, reason) => {
+  const [table, name] = path.split(".");
+  expect(reasonFor(name, "text", table, { columns: others.split(" ") })).toBe(reason);
 });

@@ -13,15 +13,17 @@ type Blocks = ReturnType<typeof parse>["blocks"];
 
 const REMARK = "-- found by a rescan";
 const COMMENTED_READ = /^ *-- *ALLOW READ ((?:.*,\n *--)*.*)/gim;
+const COMMENTED_KEY = /^ *-- *DERIVE .*?JSON_VALUE\(([^,]+),/gim;
 
-/** Leaves out the columns of a commented `ALLOW READ`, which could not be uncommented once kept out. */
+/** Leaves out the columns of a commented `ALLOW READ` or JSON key, which `KEEP OUT` would contradict. */
 export function undecided(text: string, additions: Addition[]): Addition[] {
   const { blocks } = parse(text);
   const rows = text.split("\n");
   return additions.flatMap((addition) => {
     const { span, lastLine } = blockOf(blocks, addition);
-    const lists = rows.slice(span.line, lastLine).join("\n").matchAll(COMMENTED_READ);
-    const named = [...lists].flatMap(([, list = ""]) => list.match(/"(""|[^"])*"|[^\s,]+/g) ?? []);
+    const body = rows.slice(span.line, lastLine).join("\n");
+    const lists = [...body.matchAll(COMMENTED_READ), ...body.matchAll(COMMENTED_KEY)];
+    const named = lists.flatMap(([, list = ""]) => list.match(/"(""|[^"])*"|[^\s,]+/g) ?? []);
     const columns = addition.columns.filter((column) => !named.includes(printName(column)));
     return columns.length > 0 ? { ...addition, columns } : [];
   });
