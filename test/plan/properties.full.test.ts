@@ -1,34 +1,29 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { createDatabase } from "../support/databases.ts";
-import { createProperties } from "./oracle/properties.ts";
+import { agreesWithInterpreter, ignoresOtherTenants } from "./oracle/properties.ts";
+import { Site } from "./oracle/site.ts";
 
 // For a long run, set AMBIT_TEST_PLANS, and AMBIT_TEST_SEED to start elsewhere.
-const LONG_MS = 3_600_000;
+const count = (usual: number) => Number(process.env.AMBIT_TEST_PLANS ?? usual);
 
-describe.each(["postgres", "mysql"] as const)("generated plans on %s", async (kind) => {
+describe.each(["postgres", "mysql"] as const)("on %s", { timeout: 3_600_000 }, async (kind) => {
   const database = await createDatabase(kind);
   afterAll(database.close);
-  const properties = await createProperties(database);
+  const site = new Site(database);
 
-  test("agree with an interpreter", { timeout: LONG_MS }, async () => {
-    const tally = await properties.agreesWithInterpreter(300);
-    if (process.env.AMBIT_TEST_PLANS) console.log(kind, JSON.stringify(tally));
-    expect(tally.withRows).toBeGreaterThan(tally.plans / 2);
+  test("plans agree with an interpreter", async () => {
+    (await agreesWithInterpreter(site, count(300))).check(1 / 2);
   });
 
-  test("give the same answers whatever other tenants' rows hold", {
-    timeout: LONG_MS,
-  }, async () => {
-    expect(await properties.ignoresOtherTenants(100)).toBeGreaterThan(25);
+  test("steps agree with an interpreter", async () => {
+    (await agreesWithInterpreter(site, count(100), "steps")).check(1 / 3);
   });
 
-  test("with steps agree with an interpreter", { timeout: LONG_MS }, async () => {
-    const tally = await properties.agreesWithInterpreter(100, "steps");
-    if (process.env.AMBIT_TEST_PLANS) console.log(kind, JSON.stringify(tally));
-    expect(tally.withRows).toBeGreaterThan(tally.plans / 3);
+  test("no answer or refusal of a plan depends on other tenants' rows", async () => {
+    expect(await ignoresOtherTenants(site, count(100))).toBeGreaterThan(25);
   });
 
-  test("with steps take no notice of other tenants' rows", { timeout: LONG_MS }, async () => {
-    expect(await properties.ignoresOtherTenants(50, "steps")).toBeGreaterThan(15);
+  test("no answer or refusal of steps depends on other tenants' rows", async () => {
+    expect(await ignoresOtherTenants(site, count(50), "steps")).toBeGreaterThan(15);
   });
 });

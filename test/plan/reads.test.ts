@@ -1,6 +1,7 @@
-import { afterAll, expect, test } from "vitest";
+import { afterAll, test } from "vitest";
 import { createDatabase } from "../support/databases.ts";
-import { createProperties } from "./oracle/properties.ts";
+import { agreesWithInterpreter } from "./oracle/properties.ts";
+import { Site } from "./oracle/site.ts";
 import { describeCookbook } from "./suites/cookbook.ts";
 import { describeRefusals } from "./suites/refusals.ts";
 import { describeScope } from "./suites/scope.ts";
@@ -15,6 +16,5 @@ describeRefusals(database);
 describeCookbook(database);
 
 test("generated plans agree with an interpreter", async () => {
-  const tally = await (await createProperties(database)).agreesWithInterpreter(50);
-  expect(tally.withRows).toBeGreaterThan(20);
+  (await agreesWithInterpreter(new Site(database, "pglite"), 50)).check(0.4);
 });

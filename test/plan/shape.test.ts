@@ -88,7 +88,7 @@ describe("parsing a plan", () => {
   test("a parsed plan parses to itself, and the published schema has all its keys", () => {
     const random = seeded(1);
     for (let round = 0; round < 100; round++) {
-      const plan = parsePlan(randomPlan(random, random.pick(BOUNDARIES)));
+      const plan = parsePlan(randomPlan(random, random.pick(BOUNDARIES), "postgres"));
       expect(parsePlan(JSON.parse(JSON.stringify(plan)))).toEqual(plan);
       expect(Object.keys(STEPPED_PLAN_JSON_SCHEMA.properties)).toEqual(
         expect.arrayContaining(Object.keys(plan)),

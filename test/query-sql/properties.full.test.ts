@@ -1,16 +1,23 @@
-import { afterAll, expect, test } from "vitest";
+import { afterAll, describe, expect, test } from "vitest";
 import { attempt } from "../../shared/base/errors.ts";
+import type { Value } from "../../shared/base/value.ts";
 import { seeded } from "../plan/oracle/random.ts";
-import { CONTRACT, randomData, rowsSql, schemaSql, visibleData } from "../plan/oracle/world.ts";
-import { createReader } from "../plan/support/reader.ts";
+import { rowsSql, Site, schemaSql } from "../plan/oracle/site.ts";
+import { Tally } from "../plan/oracle/tally.ts";
+import { visibleData } from "../plan/oracle/world.ts";
 import { createDatabase } from "../support/databases.ts";
 import { decorated, MARKER, spoiled } from "./disguises.ts";
-import { generateSelect } from "./generate.ts";
-import { agrees, askSql } from "./support.ts";
+import { forPostgres, generateSelect } from "./generate.ts";
+import { generateTwins, randomRules } from "./generate-twins.ts";
+import { isSame, matches, planIn } from "./support.ts";
 
 // For a long run, set AMBIT_TEST_SELECTS, and AMBIT_TEST_SEED to start elsewhere.
-const COUNT = Number(process.env.AMBIT_TEST_SELECTS ?? 200);
-const SEED = Number(process.env.AMBIT_TEST_SEED ?? 1);
+const COUNT = Number(process.env.AMBIT_TEST_SELECTS ?? 300);
+
+const limits = {
+  ...{ rows: 5000, groups: 1000, rankedGroups: 1000 },
+  ...{ cells: 50_000, bytes: 2e6, timeoutMs: 20_000 },
+};
 
 /** MySQL, left to itself, gets these wrong: a negative zero, and two windows over one row. */
 const KNOWN = [
@@ -18,77 +25,95 @@ const KNOWN = [
   "select rank() over (order by n), n / sum(n) over () from (select count(*) as n from orders) w",
 ];
 
+const BY_FIELD_RULES =
+  /cannot be (selected|filtered|sorted|grouped|measured|compared)|not a value of/;
+
+const asPostgresText = (value: Value) =>
+  value === null ? null : `${typeof value === "boolean" ? `${value}`[0] : value}`;
+
 /** Ambit reads every tenant's rows. The text itself runs on a Postgres that has only the caller's. */
-const data = randomData(seeded(SEED));
 const oracle = await createDatabase(
   "postgres",
-  `set time zone 'UTC'; ${schemaSql("postgres")}; ${rowsSql(visibleData(data))}`,
+  `${schemaSql("postgres")}; set search_path = public, extras; set jit = off`,
 );
 afterAll(oracle.close);
 
-test.for(["postgres", "mysql"] as const)(
-  "generated SELECTs on %s agree with Postgres or are refused",
-  { timeout: 3_600_000 },
-  async (kind, { annotate, onTestFinished }) => {
-    const database = await createDatabase(
-      kind,
-      `set time zone 'UTC';`.repeat(Number(kind === "postgres")) +
-        `${schemaSql(kind)}; ${rowsSql(data)}`,
-    );
-    onTestFinished(database.close);
-    const reader = await createReader(database, CONTRACT);
-    reader.model.boundaries.delete("local");
-    const limits = {
-      rows: 1000,
-      groups: 1000,
-      rankedGroups: 1000,
-      cells: 10_000,
-      bytes: 1e6,
-      timeoutMs: 20_000,
-    };
+describe.each(["postgres", "mysql"] as const)("on %s", { timeout: 3_600_000 }, async (engine) => {
+  const database = await createDatabase(engine);
+  afterAll(database.close);
+  const site = new Site(database);
 
-    const tally = { same: 0, refused: 0, invalid: 0 };
-    const faults: string[] = [];
-    for (let seed = SEED; seed < SEED + COUNT; seed++) {
-      const sql = KNOWN[seed - SEED] ?? generateSelect(seeded(seed));
-      if (!(await oracle.sql(sql).catch(() => undefined))) {
-        tally.invalid++;
-        continue;
+  test("SELECTs agree with Postgres", async () => {
+    const tally = new Tally(`SELECTs on ${engine}`, engine);
+    const known = [...KNOWN];
+    for await (const { seed, random, data, reader, cases } of site.worlds(COUNT)) {
+      await oracle.sql(`set time zone 'UTC'; ${rowsSql("postgres", visibleData(data))}`);
+      for (const { boundary, now } of cases) {
+        const generated = generateSelect(random, engine);
+        const sql = known.pop() ?? generated;
+        const label = `seed ${seed}, ${boundary.zone}, ${now.toISOString()}: ${sql}`;
+        const [, body = "", limit] = /^(.*?)(?: limit (\d+))?$/s.exec(sql) ?? [];
+        const [all, answer] = await Promise.all([
+          oracle
+            .sql(`set time zone '${boundary.zone}'; ${forPostgres(body, engine, now)}`)
+            .catch(() => undefined),
+          attempt(() => reader.ask(planIn(reader, boundary.name, sql), { limits, now })),
+        ]);
+        if (!all) tally.add("an error in Postgres");
+        else if (!answer.ok) tally.refused(answer, label);
+        else {
+          const isSorted = / order by 1[a-z ]*$/.test(body);
+          const endsRun = (first: number, end: number) =>
+            isSorted && !isSame(all[first]?.[0], all[end]?.[0]);
+          const { rows } = answer.value;
+          tally.compared(matches(rows, all, Number(limit ?? Infinity), endsRun), label, rows, all);
+        }
       }
-      const answer = await attempt(() => askSql(reader, sql, { limits }));
-      const isRight = answer.ok
-        ? await agrees(answer.value.rows, answer.value.columns.length, sql, oracle.sql)
-        : !answer.source_queried;
-      if (!isRight)
-        faults.push(
-          `${seed} ${answer.ok ? JSON.stringify(answer.value.rows.slice(0, 3)) : answer.message}: ${sql}`,
-        );
-      else tally[answer.ok ? "same" : "refused"]++;
     }
-    await annotate(JSON.stringify(tally));
-    expect(faults).toEqual([]);
-    expect(tally.same).toBeGreaterThan(COUNT * 0.6);
-  },
-);
+    tally.check(1 / 2);
+  });
 
-test.for(["postgres", "mysql"] as const)(
-  "none of the text reaches %s",
-  async (kind, { onTestFinished }) => {
-    const database = await createDatabase(kind, schemaSql(kind));
-    onTestFinished(database.close);
-    const reader = await createReader(database, CONTRACT);
-    reader.model.boundaries.delete("local");
+  test("a question gets the same rows or the same refusal as a plan and as SQL", async () => {
+    const tally = new Tally(`questions in both forms on ${engine}`, engine);
+    for await (const { seed, random, cases } of site.worlds(COUNT / 1.5)) {
+      const rules = randomRules(random, engine);
+      const reader = await site.readerWith(rules);
+      for (const { boundary, now } of cases) {
+        const { plan, sql, sortedBy } = generateTwins(random, engine, boundary);
+        const label = `seed ${seed}: ${JSON.stringify(plan)}\n  ${sql}`;
+        const [a, b] = await Promise.all([
+          attempt(() => reader.ask(plan, { limits, now })),
+          attempt(() => reader.ask(planIn(reader, boundary.name, sql), { limits, now })),
+        ]);
+        if (a.ok && b.ok) {
+          const all = a.value.rows.map((row) => row.map(asPostgresText));
+          const endsRun = (first: number, end: number) =>
+            sortedBy !== undefined && !isSame(all[first]?.[sortedBy], all[end]?.[sortedBy]);
+          const hidden = [a, b].map(({ value }) => `${value.columns.map((c) => c.withheld)}`);
+          const isAlike = hidden[0] === hidden[1] && matches(b.value.rows, all, Infinity, endsRun);
+          tally.compared(isAlike, label, b.value.rows, all);
+        } else if (!a.ok && !b.ok && a.code === b.code && BY_FIELD_RULES.test(a.message)) {
+          tally.add(`both ${a.code}`);
+        } else
+          tally.fault(label, [a, b].map((each) => (each.ok ? "rows" : each.message)).join(" / "));
+      }
+    }
+    tally.check(1 / 4);
+  });
+
+  test("none of the text reaches the database", async () => {
+    const reader = await site.reader();
     const now = new Date();
     const sent = async (sql: string) => {
       database.traffic.requests = [];
-      await attempt(() => askSql(reader, sql, { now }));
+      await attempt(() => reader.ask(planIn(reader, "plain", sql), { now }));
       return database.traffic.requests.map(({ statements }) => statements);
     };
 
     let answered = 0;
-    for (let seed = SEED; seed < SEED + COUNT; seed++) {
+    for (let seed = 0; seed < COUNT; seed++) {
       const random = seeded(seed);
-      const sql = generateSelect(random);
+      const sql = generateSelect(random, engine);
       const bad = spoiled(sql, random);
       expect(await sent(bad), bad).toEqual([]);
       if (seed % 8 > 0) continue;
@@ -98,5 +123,5 @@ test.for(["postgres", "mysql"] as const)(
       answered += Number(/select/.test(JSON.stringify(plain)));
     }
     expect(answered).toBeGreaterThan(COUNT / 16);
-  },
-);
+  });
+});

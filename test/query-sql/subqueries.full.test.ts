@@ -1,6 +1,7 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { seeded } from "../plan/oracle/random.ts";
-import { CONTRACT, randomData, rowsSql, schemaSql, visibleData } from "../plan/oracle/world.ts";
+import { rowsSql, schemaSql } from "../plan/oracle/site.ts";
+import { contractText, randomData, visibleData } from "../plan/oracle/world.ts";
 import { createReader } from "../plan/support/reader.ts";
 import { createDatabase } from "../support/databases.ts";
 import { agrees, askSql } from "./support.ts";
@@ -27,14 +28,17 @@ const placesOf = (subquery: string) => [
 
 const data = randomData(seeded(1));
 const postgres = `set time zone 'UTC'; ${schemaSql("postgres")}`;
-const oracle = await createDatabase("postgres", `${postgres}; ${rowsSql(visibleData(data))}`);
+const oracle = await createDatabase(
+  "postgres",
+  `${postgres}; ${rowsSql("postgres", visibleData(data))}`,
+);
 afterAll(oracle.close);
 
 describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
   const schema = kind === "postgres" ? postgres : schemaSql(kind);
-  const database = await createDatabase(kind, `${schema}; ${rowsSql(data)}`);
+  const database = await createDatabase(kind, `${schema}; ${rowsSql(kind, data)}`);
   afterAll(database.close);
-  const reader = await createReader(database, CONTRACT);
+  const reader = await createReader(database, contractText());
   reader.model.boundaries.delete("local");
 
   test.each(SHAPES)("a subquery means the same in every place: %s", async (subquery) => {

@@ -19,6 +19,13 @@ function planOf({ model }: Reader, sql: string) {
   return sqlQuestion(sql, [...model.boundaries.values()], parser).plan;
 }
 
+/** The plan of a SELECT in one of several boundaries. */
+export function planIn({ model }: Reader, boundary: string, sql: string) {
+  const own = [...model.boundaries.values()].filter(({ spec }) => spec.name === boundary);
+  const { plan } = sqlQuestion(sql, own, parser);
+  return { ...plan, from: `${boundary}.${plan.from}` };
+}
+
 export async function askSql(reader: Reader, sql: string, asking?: Asking) {
   return reader.ask(planOf(reader, sql), asking);
 }
@@ -26,17 +33,24 @@ export async function askSql(reader: Reader, sql: string, asking?: Asking) {
 const NUMBER = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/;
 
 /** A value of an answer against Postgres's text. Fractions must agree to nine digits. */
-function isSame(value: Value | undefined, text: string | null | undefined) {
+export function isSame(value: Value | undefined, text: string | null | undefined) {
   if (value === null || text === null) return value === text;
   if (typeof value === "boolean") return text === (value ? "t" : "f");
   const [ours, theirs] = [String(value), String(text)];
   if (NUMBER.test(ours) && NUMBER.test(theirs)) {
-    const isInexact = typeof value === "number" || /\.\d{6}/.test(ours);
+    const isInexact = typeof value === "number" ? /[.e]/.test(ours + theirs) : /\.\d{6}/.test(ours);
     const margin = isInexact ? new Big(theirs).abs().times(1e-9).plus(1e-9) : 0;
     return new Big(ours).minus(theirs).abs().lte(margin);
   }
-  const asTime = theirs.replace(/^(\d{4}-\d\d-\d\d) (\d\d:[\d:.]+)(\+00)?$/, "$1T$2Z");
-  return ours === theirs || ours === asTime;
+  return ours === theirs || ours === asShown(theirs);
+}
+
+/** Postgres's text for a time or for bytes, as an answer spells it. */
+function asShown(text: string) {
+  if (text.startsWith("\\x")) return Buffer.from(text.slice(2), "hex").toString("base64");
+  const [, time, fraction = "", offset = "+00"] =
+    /^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)(\.\d+)?([+-]\d\d)?$/.exec(text) ?? [];
+  return time && `${new Date(`${time}${offset}:00`).toISOString().slice(0, 19)}${fraction}Z`;
 }
 
 /**
@@ -56,17 +70,28 @@ export async function agrees(
   const sorted = (direction: string) =>
     run(`${body}${start} ${Array.from({ length: width }, (_, i) => `${i + 1} ${direction}`)}`);
   const [up, down] = [await sorted("asc"), await sorted("desc")];
-  if (rows.length !== Math.min(up.length, Number(limit ?? Infinity))) return false;
   if (up[0] && up[0].length !== width) return false;
-
   const spelled = (part: Rows) =>
     part
       .map((row) => JSON.stringify(row))
       .sort()
       .join();
+  const endsRun = (first: number, end: number) =>
+    spelled(up.slice(first, end)) === spelled(down.slice(first, end));
+  return matches(rows, up, Number(limit ?? Infinity), endsRun);
+}
+
+/** Whether these are the first rows of `all`, in any order within each run of tied rows. */
+export function matches(
+  rows: Value[][],
+  all: Rows,
+  limit: number,
+  endsRun: (first: number, end: number) => boolean,
+) {
+  if (rows.length !== Math.min(all.length, limit)) return false;
   for (let first = 0, end = 1; first < rows.length; end++) {
-    const tied = up.slice(first, end);
-    if (end < up.length && spelled(tied) !== spelled(down.slice(first, end))) continue;
+    if (end < all.length && !endsRun(first, end)) continue;
+    const tied = all.slice(first, end);
     for (const row of rows.slice(first, end)) {
       const match = tied.findIndex((other) => other.every((text, i) => isSame(row[i], text)));
       if (match < 0) return false;

@@ -1,15 +1,8 @@
 import BigBase from "big.js";
 import type { Comparison, Filter, Measure, Plan } from "../../../shared/plan/schema.ts";
+import { PLACES, STORED_IN } from "./columns.ts";
 import { addDays, dayOf, HOUR, instantAt, unitStart, wallTime, windowDays } from "./time.ts";
-import {
-  type Boundary,
-  type Cell,
-  type Data,
-  SHAPES,
-  type Shape,
-  STORED_IN,
-  TIERS,
-} from "./world.ts";
+import { type Boundary, type Cell, type Data, SHAPES, type Shape } from "./world.ts";
 
 /* What fields, filters and measures mean, one row at a time. */
 
@@ -27,7 +20,7 @@ export function compareItems(a: Item, b: Item) {
   if (isNumber(a) && isNumber(b)) return a.cmp(b);
   const order = (item: Item) => {
     if (item instanceof Date) return item.getTime();
-    return TIERS.includes(`${item}`) ? TIERS.indexOf(`${item}`) : `${item}`;
+    return PLACES.has(`${a}`) && PLACES.has(`${b}`) ? Number(PLACES.get(`${item}`)) : `${item}`;
   };
   return order(a) < order(b) ? -1 : Number(order(a) > order(b));
 }
@@ -161,9 +154,9 @@ export class Evaluator {
       not_in: () => !signs.includes(0),
       between: () => sign >= 0 && second <= 0,
       within: () => this.isWithin(item, `${value}`),
-      contains: () => `${item}`.includes(text),
-      starts_with: () => `${item}`.startsWith(text),
-      ends_with: () => `${item}`.endsWith(text),
+      contains: () => `${item}`.toLowerCase().includes(text),
+      starts_with: () => `${item}`.toLowerCase().startsWith(text),
+      ends_with: () => `${item}`.toLowerCase().endsWith(text),
     };
     return results[op]();
   }

@@ -1,10 +1,21 @@
 import type { Plan } from "../../../shared/plan/schema.ts";
 import type { Formula, Step, StepTable } from "../../../shared/plan/steps.ts";
+import { type Kind, WORDS } from "./columns.ts";
 import { childrenOf, shapeOf } from "./evaluate.ts";
 import type { Random } from "./random.ts";
-import { type Boundary, type Kind, WORDS } from "./world.ts";
+import type { Boundary } from "./world.ts";
 
-const STARTS = ["accounts", "orders", "orders", "items", "marks", "notes", "replies", "kinds"];
+const STARTS = [
+  "accounts",
+  "orders",
+  "orders",
+  "items",
+  "marks",
+  "notes",
+  "replies",
+  "kinds",
+  "parts",
+];
 
 type Fields = [name: string, kind: Kind][];
 

@@ -8,16 +8,20 @@ import type {
   Plan,
   RowFilter,
 } from "../../../shared/plan/schema.ts";
+import { allows, type Kind, type Native, type Server, TIERS } from "./columns.ts";
 import { childrenOf, shapeOf } from "./evaluate.ts";
 import type { Random } from "./random.ts";
 import { addDays } from "./time.ts";
-import { type Boundary, type Kind, randomCell } from "./world.ts";
+import { type Boundary, columnsOn, randomCell } from "./world.ts";
 
 /* Random plans that are all valid. */
 
 interface Field {
   name: string;
   kind: Kind;
+  /** The column whose values it has. */
+  column?: string;
+  native?: Native;
   /** It holds a rounded quotient, so whether it equals another or is zero is a matter of chance. */
   rounded?: boolean;
 }
@@ -33,6 +37,9 @@ const STARTS = [
   "notes",
   "replies",
   "kinds",
+  "parts",
+  "parts",
+  "parts",
 ];
 const ZONES = ["UTC", "America/New_York", "Europe/Berlin", "Australia/Sydney", "Asia/Kathmandu"];
 const UNITS = ["week", "month", "quarter", "year", "fiscal_quarter", "fiscal_year"] as const;
@@ -51,18 +58,22 @@ const NUMERIC_MEASURES = [
 
 const isNumber = ({ kind }: Field) => kind === "integer" || kind === "decimal" || kind === "float";
 const isTime = ({ kind }: Field) => kind === "date" || kind === "timestamp";
+const isText = ({ kind }: Field) => kind === "text";
+const isTier = ({ native }: Field) => native?.values === TIERS;
+const can = (use: Parameters<typeof allows>[1]) => (field: Field) =>
+  allows(field.native ?? {}, use);
 
-function fieldsOf(table: string, links = 3): Field[] {
-  const { columns, links: next } = shapeOf(table);
-  const own = Object.entries(columns).map(([name, kind]) => ({ name, kind }));
-  const reached = Object.entries(links > 0 ? next : {}).flatMap(([link, { to }]) =>
-    fieldsOf(to, links - 1).map((field) => ({ ...field, name: `${link}.${field.name}` })),
+function fieldsOn(server: Server, table: string, links = 3): Field[] {
+  const own = columnsOn(server, table).map((each) => ({ ...each, name: each.column }));
+  const reached = Object.entries(links > 0 ? shapeOf(table).links : {}).flatMap(([link, { to }]) =>
+    fieldsOn(server, to, links - 1).map((field) => ({ ...field, name: `${link}.${field.name}` })),
   );
   return [...own, ...reached];
 }
 
-export function randomPlan(random: Random, boundary: Boundary): Plan {
+export function randomPlan(random: Random, boundary: Boundary, server: Server): Plan {
   const { chance, pick, some, int } = random;
+  const fieldsOf = (table: string, links?: number) => fieldsOn(server, table, links);
   const table = pick(STARTS);
   const fields = fieldsOf(table);
   /** Near fields are likelier, since far ones are mostly NULL. */
@@ -71,7 +82,8 @@ export function randomPlan(random: Random, boundary: Boundary): Plan {
     const near = fitting.filter(({ name }) => !name.includes("."));
     return fitting.length === 0 ? undefined : pick(near.length > 0 && chance(0.6) ? near : fitting);
   };
-  const anyField = (among: Field[]) => pickField(among) as Field;
+  const anyField = (among: Field[], use: Parameters<typeof can>[0] = "equality") =>
+    pickField(among, can(use)) as Field;
   const day = () => `${randomCell(random, "date", "")}`;
   const pair = () => [day(), day()].sort();
   const window = () =>
@@ -81,19 +93,21 @@ export function randomPlan(random: Random, boundary: Boundary): Plan {
       `${pick(["last", "next"])}_${int(1, 9)}_${pick(["days", "weeks", "months"])}`,
     ]);
 
-  function literal({ kind, name }: Field): string | number {
+  function literal({ kind, column = "", native }: Field): string | number {
+    if (native?.also && chance(0.3)) return pick(native.also);
     if (kind === "date") return pick([day(), day(), "today", "now", `${int(1, 3)} days ago`]);
-    const cell = randomCell(random, kind, name.split(".").at(-1) ?? "");
+    const cell = randomCell(random, kind, column);
     return kind === "timestamp"
       ? pick([day(), new Date(cell).toISOString(), "now", "today"])
       : cell;
   }
 
   function comparison(among: Field[]): Comparison {
-    const chosen = anyField(among);
-    const { name: field, kind } = chosen;
-    if (chance(0.12)) return { field, op: pick(["is_null", "not_null"]) };
-    if (chance(0.15))
+    const chosen = pickField(among) as Field;
+    const { name: field, kind, column } = chosen;
+    if (chance(0.12) || !can("equality")(chosen))
+      return { field, op: pick(["is_null", "not_null"]) };
+    if (chance(0.15) || !can("order")(chosen))
       return { field, op: pick(["in", "not_in"]), value: some(1, 4, () => literal(chosen)) };
     if (chance(0.1))
       return {
@@ -101,11 +115,11 @@ export function randomPlan(random: Random, boundary: Boundary): Plan {
         op: "between",
         value: isTime(chosen) ? pair() : [literal(chosen), literal(chosen)],
       };
-    if (kind === "text" && chance(0.4)) {
+    if ((kind === "text" || column === "address" || column === "code") && chance(0.4)) {
       return {
         field,
         op: pick(["contains", "starts_with", "ends_with"]),
-        value: pick(["ASH", "e", "h", "%", "_sh", ""]),
+        value: pick(["ASH", "e", "h", "%", "_sh", "", ".0.2"]),
       };
     }
     if (isTime(chosen) && chance(0.4)) {
@@ -115,8 +129,10 @@ export function randomPlan(random: Random, boundary: Boundary): Plan {
     }
     const isExact = (each: Field) => isNumber(each) && each.kind !== "float" && !each.rounded;
     const isAlike = (other: Field) =>
-      [isExact, isTime, (f: Field) => f.kind === "text"].some((is) => is(other) && is(chosen));
-    const other = chance(0.15) ? pickField(among, isAlike) : undefined;
+      [isExact, isTime, isText, isTier].some((is) => is(other) && is(chosen));
+    const text = isTier(chosen) && chance(0.1) && pickField(among, isText);
+    if (text) return { field, op: pick(["eq", "neq"]), value_of: text.name };
+    const other = chance(isTier(chosen) ? 0.5 : 0.15) ? pickField(among, isAlike) : undefined;
     return {
       field,
       op: pick(RELATIONS),
@@ -142,6 +158,11 @@ export function randomPlan(random: Random, boundary: Boundary): Plan {
       fields.push({ name: as, kind: "decimal", rounded: true });
       const fn = pick(["days_between", "hours_between", "minutes_between"] as const);
       return { as, fn, of: [from.name, chance(0.3) ? "now" : to.name] };
+    }
+    const float = chance(0.3) && pickField(fields, ({ column }) => column === "score");
+    if (float) {
+      fields.push({ name: as, kind: "float" });
+      return { as, fn: pick(["add", "multiply"]), of: [float.name, pick([float.name, 3])] };
     }
     const isSmall = (field: Field) =>
       isNumber(field) && !field.rounded && !/serial|score|^d\d/.test(field.name);
@@ -191,7 +212,7 @@ export function randomPlan(random: Random, boundary: Boundary): Plan {
         pick(["count", "count_distinct", "null_count", "completion_rate"] as const),
         anyField(among),
       ],
-      [pick(["min", "max"] as const), suffixes.length > 1 ? numeric : anyField(among)],
+      [pick(["min", "max"] as const), suffixes.length > 1 ? numeric : anyField(among, "extremes")],
       [pick(NUMERIC_MEASURES), numeric],
       [pick(NUMERIC_MEASURES), numeric],
     ]);
@@ -203,7 +224,8 @@ export function randomPlan(random: Random, boundary: Boundary): Plan {
     const usable = kind !== "float" ? suffixes : isExact ? suffixes.slice(0, 3) : [];
     for (const suffix of usable) {
       const rounded = !isExact || suffix === "_percent_change";
-      outputs.push({ name: as + suffix, kind: kind === "integer" ? "decimal" : kind, rounded });
+      const own = kind === "integer" || isCount ? { kind: "decimal" as const } : { ...field, kind };
+      outputs.push({ ...own, name: as + suffix, rounded });
     }
     const p = fn === "percentile" ? pick([0, 0.1, 0.25, 0.9, 1]) : undefined;
     return { as, fn, field: field?.name, over: child?.name, where, p };
@@ -259,7 +281,8 @@ export function randomPlan(random: Random, boundary: Boundary): Plan {
   const groups = (plan.group_by ?? []).map(({ as }) => `${as}`);
   if (chance(0.4)) plan.calculate = some(1, 2, (index) => calculation(index, groups)).flat();
   if (outputs.length > 0 && chance(0.2)) plan.having = [rowFilter(outputs)];
-  const sortable = plan.select ? [...outputs, ...outputs, anyField(fields)] : outputs;
+  const named = plan.select ? [...outputs, ...outputs, anyField(fields)] : outputs;
+  const sortable = named.filter(can("order"));
   if (sortable.length > 0 && chance(0.5)) {
     plan.order_by = some(1, 2, () => ({
       field: pick(sortable).name,

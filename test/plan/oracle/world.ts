@@ -1,18 +1,14 @@
-import type { Engine } from "../../../shared/contract/lock.ts";
 import { CONTEXT } from "../support/reader.ts";
+import { type Kind, nativeOf, type Server, STORED_IN, typeOn, WORDS } from "./columns.ts";
 import type { Random } from "./random.ts";
 
 /* A small database with every scope mode, and rows made to be awkward. */
 
-export type Kind = "integer" | "decimal" | "float" | "text" | "enum" | "date" | "timestamp";
 /** A timestamp is milliseconds since 1970, on UTC's clock or, if STORED IN, on that zone's. */
 export type Cell = string | number | null;
 export type Data = Record<string, Record<string, Cell>[]>;
 
-export const TIERS = ["silver", "gold", "bronze"];
-export const WORDS = ["ash", "ashen", "birch", "cedar", "dash", "elm"];
 export const TENANTS = ["acme", "ACME", "acme ", "globex"];
-export const STORED_IN = "Europe/Berlin";
 
 export interface Shape {
   key: string[];
@@ -80,7 +76,26 @@ export const SHAPES: Record<string, Shape> = {
     columns: { id: "integer", note_id: "integer", words: "integer" },
     links: { note: { on: ["note_id"], to: "notes", reverse: "replies" } },
   },
+  parts: {
+    key: ["id"],
+    columns: {
+      ...{ id: "integer", account_id: "integer", seen: "timestamp", digits: "text" },
+      ...{ cost: "decimal", mass: "decimal" },
+      ...{ flag: "integer", mask: "integer", made: "integer", stock: "integer" },
+      ...{ ratio: "listed", grade: "listed", level: "listed", opens: "listed", digest: "listed" },
+      ...{ extra: "listed", active: "listed", token: "listed", address: "listed" },
+      ...{ took: "listed", code: "listed", trail: "listed", tags: "listed" },
+    },
+    links: { account: { on: ["account_id"], to: "accounts", reverse: "parts" } },
+  },
 };
+
+/** The columns of a table that a question may name on this server. */
+export function columnsOn(server: Server, table: string) {
+  return Object.entries(SHAPES[table]?.columns ?? {})
+    .filter(([column, kind]) => typeOn(server, column, kind))
+    .map(([column, kind]) => ({ column, kind, native: nativeOf(column, kind) }));
+}
 
 const SCOPES: Record<string, string[]> = {
   kinds: ["SHARED REFERENCE"],
@@ -91,6 +106,7 @@ const SCOPES: Record<string, string[]> = {
   marks: ["TENANT THROUGH item"],
   notes: ["TENANT KEY org", "PRINCIPAL SCOPE KEY author"],
   replies: ["TENANT KEY org", "PRINCIPAL THROUGH note"],
+  parts: ["TENANT KEY org"],
 };
 
 export interface Boundary {
@@ -105,15 +121,20 @@ export const BOUNDARIES: Boundary[] = [
   { name: "local", zone: "America/New_York", sundays: true, fiscalMonth: 11 },
 ];
 
-export const CONTRACT = [CONTEXT, ...BOUNDARIES.flatMap(boundaryText)].join("\n");
+/** `rules` are further clauses, by resource. */
+export function contractText(rules: Record<string, string[]> = {}) {
+  return [CONTEXT, ...BOUNDARIES.flatMap((boundary) => boundaryText(boundary, rules))].join("\n");
+}
 
-function boundaryText({ name, zone, sundays, fiscalMonth }: Boundary) {
+function boundaryText(boundary: Boundary, rules: Record<string, string[]>) {
+  const { name, zone, sundays, fiscalMonth } = boundary;
   const resources = Object.entries(SHAPES).flatMap(([table, { key, columns, links }]) => [
     `CREATE RESOURCE ${table} IN ${name}`,
     `ON ${table}`,
     `PRIMARY KEY ${key.join(", ")}`,
     ...(SCOPES[table] ?? []),
     `ALLOW READ ${Object.keys(columns).join(", ")}`,
+    ...(rules[table] ?? []),
     ...Object.entries(links).map(
       ([link, { on, to, reverse, exclude }]) =>
         `RELATIONSHIP ${link} ON ${on.join(", ")} REFERENCES ${to}${reverse ? ` REVERSE ${reverse}` : ""}${exclude ? " UNMATCHED EXCLUDE" : ""}`,
@@ -131,47 +152,6 @@ function boundaryText({ name, zone, sundays, fiscalMonth }: Boundary) {
     "END",
     ...resources,
   ];
-}
-
-export function schemaSql(engine: Engine) {
-  const isMysql = engine === "mysql";
-  const members = TIERS.map((tier) => `'${tier}'`).join(", ");
-  const types: Record<string, string> = {
-    integer: "integer",
-    decimal: "decimal(12, 2)",
-    float: "double precision",
-    text: "varchar(20)",
-    enum: isMysql ? `enum(${members})` : "tier",
-    date: "date",
-    timestamp: isMysql ? "timestamp(3) null" : "timestamptz",
-    serial: "bigint",
-    packed: isMysql ? "datetime(3)" : "timestamp",
-  };
-  // This collation holds acme, ACME and "acme " equal.
-  const id = isMysql ? "varchar(20) collate utf8mb4_general_ci" : "varchar(20)";
-  const tables = Object.entries(SHAPES).map(([table, { key, columns }]) => {
-    const own = Object.entries(columns).map(
-      ([name, kind]) => `${name} ${types[name] ?? types[kind]}`,
-    );
-    return `create table ${table} (${own.join(", ")}, org ${id}, author ${id}, hidden integer, primary key (${key.join(", ")}))`;
-  });
-  return [...(isMysql ? [] : [`create type tier as enum (${members})`]), ...tables].join(";\n");
-}
-
-/** Replaces every row of the database with these. */
-export function rowsSql(data: Data) {
-  const statements = Object.entries(data).flatMap(([table, rows]) => {
-    const names = Object.keys(rows[0] ?? {});
-    const spell = (cell: Cell | undefined, name: string) => {
-      if (cell === null || cell === undefined) return "null";
-      if (SHAPES[table]?.columns[name] !== "timestamp") return `'${cell}'`;
-      return `'${new Date(cell).toISOString().replace("T", " ").replace("Z", "")}'`;
-    };
-    const tuples = rows.map((row) => `(${names.map((name) => spell(row[name], name)).join(", ")})`);
-    const insert = `insert into ${table} (${names.join(", ")}) values ${tuples.join(", ")}`;
-    return [`delete from ${table}`, ...(rows.length > 0 ? [insert] : [])];
-  });
-  return statements.join(";\n");
 }
 
 /** When clocks changed in New York, Berlin and Sydney, and when years and a leap February ended. */
@@ -198,6 +178,8 @@ export function randomInstant(random: Random) {
 
 export function randomCell(random: Random, kind: Kind, name: string): string | number {
   if (name === "serial") return `900719925474099${random.int(0, 5)}`;
+  const { values } = nativeOf(name, kind);
+  if (values) return random.pick(values);
   switch (kind) {
     case "integer":
       return name.endsWith("_id") ? random.int(1, 12) : random.int(-1, 5);
@@ -207,11 +189,9 @@ export function randomCell(random: Random, kind: Kind, name: string): string | n
       return random.int(-4, 12) / 4;
     case "text":
       return random.pick(WORDS);
-    case "enum":
-      return random.pick(TIERS);
     case "date":
       return new Date(randomInstant(random)).toISOString().slice(0, 10);
-    case "timestamp":
+    default:
       return randomInstant(random);
   }
 }
@@ -225,6 +205,7 @@ const SIZES = {
   marks: 30,
   notes: 14,
   replies: 20,
+  parts: 24,
 };
 
 /** Links are random, so many point at another tenant's row or at none. */
@@ -269,5 +250,6 @@ export function visibleData(data: Data): Data {
     marks: rows("marks").filter((m) => items.some((i) => i.order_id === m.order_id && i.n === m.n)),
     notes,
     replies: own("replies").filter((reply) => notes.some(({ id }) => id === reply.note_id)),
+    parts: own("parts"),
   };
 }
