@@ -134,7 +134,7 @@ function rewriteSelect(given: Select): Select {
   // From its second run on, it puts all rows in one group unless the keys are stored columns.
   const storesKeys =
     block.groupBy !== undefined && block.columns.some(isLeaf) && isCorrelated(block);
-  return {
+  const rewritten = {
     ...block,
     from: block.from.map(({ rel, ...each }) => ({
       ...each,
@@ -143,8 +143,20 @@ function rewriteSelect(given: Select): Select {
     })),
     where: block.where.map((condition) => unjoined(condition, false)),
     columns: block.columns.map(stored),
-    hint: loops ? "/*+ NO_BNL() */" : undefined,
   };
+  return loops ? inNestedLoops(rewritten) : rewritten;
+}
+
+/** A hint holds only for a select's own tables, so all that MySQL merges into it get one too. */
+function inNestedLoops(block: Select): Select {
+  const joined = (condition: Expr): Expr =>
+    condition.kind === "subquery" ? { ...condition, rel: inNestedLoops(condition.rel) } : condition;
+  const from = block.from.map(({ rel, on, ...each }) => ({
+    ...{ ...each, on: on.map(joined) },
+    // Its other readers keep the step that has no hint.
+    rel: isPlain(rel) ? inNestedLoops({ ...rel, name: undefined }) : rel,
+  }));
+  return { ...block, from, where: block.where.map(joined), hint: "/*+ NO_BNL() */" };
 }
 
 /**
@@ -223,7 +235,9 @@ function readsStoredRows({ from }: Select): boolean {
  * one that keeps unmatched rows.
  */
 function isUnsafeToRerun(block: Select): boolean {
-  const isOuter = block.from.some(({ join }) => join !== "inner");
+  const isOuter = block.from.some(
+    ({ join, rel }) => join !== "inner" || (isPlain(rel) && isUnsafeToRerun(rel)),
+  );
   return isOuter || conditionsOf(block).some(deniesSubquery) || joinCount(block) > 1;
 }
 
