@@ -26,6 +26,9 @@ const LEFT_OUT = {
     "shuffled",
     // Only protected resources use these, in test/protection.
     ...["fingerprint", "sketch", "sketch_bucket", "sum_in_bucket", "loose_text"],
+    // The world has no documents or arrays to read from.
+    ...[...OPERATORS.keys()].filter((name) => name.startsWith("json_")),
+    ...["parse", "by_offset", "type array"],
   ],
   // The engine has no such type, or its spelling is a refusal.
   postgres: ["plain_integer"],
