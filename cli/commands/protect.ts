@@ -4,6 +4,7 @@ import { attempt, refuse } from "../../shared/base/errors.ts";
 import { isNumeric } from "../../shared/base/value.ts";
 import { choices, quote } from "../../shared/base/words.ts";
 import { buildModel } from "../../shared/contract/model.ts";
+import { ANY_TIME } from "../../shared/query/fields/field.ts";
 import { findResource } from "../../shared/query/fields/resources.ts";
 import { Paths } from "../../shared/query/plan/paths.ts";
 import { shownType } from "../../shared/query/tree/types.ts";
@@ -87,7 +88,7 @@ async function typeOf(
   if (!active || !isOwn) return "string";
   const { boundaries } = buildModel(active.contract, active.lock);
   const found = await attempt(() =>
-    shownType(new Paths(findResource([...boundaries.values()], from)).find(field)),
+    shownType(new Paths(findResource([...boundaries.values()], from), ANY_TIME).find(field)),
   );
   if (!found.ok) return "string";
   if (found.value === "boolean") return "boolean";

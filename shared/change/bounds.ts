@@ -2,13 +2,15 @@ import type Big from "big.js";
 import { refuse } from "../base/errors.ts";
 import type { Value } from "../base/value.ts";
 import { choices, quote } from "../base/words.ts";
+import { labelsOf } from "../contract/grants.ts";
 import { columnOf, type Resource } from "../contract/model.ts";
 import { rangeInWords } from "../contract/prose.ts";
 import type { ProposalPart } from "../contract/schema.ts";
 import { MAX_CHANGED_ROWS } from "../contract/size.ts";
 import { amountOf, isAmount, sum } from "./amounts.ts";
 import { type ChangeSet, type RowChange, valueIn } from "./change-set.ts";
-import { storedValue } from "./stored-value.ts";
+import { withLabel } from "./shown.ts";
+import { namedValue } from "./stored-value.ts";
 import { visibilityOf } from "./terms.ts";
 import type { Write } from "./write.ts";
 
@@ -63,8 +65,8 @@ export function nextStates(
 ): Value[] {
   const from = unpadded(resource, fromColumn, stateBefore(row, fromColumn));
   return allow
-    .filter((rule) => storedValue(rule.from, resource, fromColumn) === from)
-    .flatMap(({ to }) => to.map((state) => storedValue(state, resource, column)));
+    .filter((rule) => namedValue(rule.from, resource, fromColumn) === from)
+    .flatMap(({ to }) => to.map((state) => namedValue(state, resource, column)));
 }
 
 function stateBefore({ before, guard }: RowChange, column: string): Value {
@@ -87,12 +89,19 @@ function checkTransition(
   if (nextStates(write, transition, row).includes(unpadded(write.resource, column, to))) return;
 
   const from = stateBefore(row, fromColumn);
+  const shown = (name: string, value: Value): string =>
+    quote(withLabel(labelsOf(write.resource.spec, name), unpadded(write.resource, name, value)));
+  const hidesLabels = [column, fromColumn].some(
+    (name) =>
+      labelsOf(write.resource.spec, name) &&
+      ["withheld", "kept_out"].includes(visibilityOf(write, name)),
+  );
   const rules = allow.map((rule) => `${rule.from} -> ${rule.to.join("|")}`);
-  const origin = seen(write, fromColumn, ` while ${fromColumn} is ${quote(from)}`);
+  const origin = seen(write, fromColumn, ` while ${fromColumn} is ${shown(fromColumn, from)}`);
   refuse(
     "OUT_OF_BOUNDS",
-    `${column} may not become ${quote(to)}${origin}.`,
-    `The allowed moves are: ${choices(rules)}.`,
+    `${column} may not become ${shown(column, to)}${origin}.`,
+    hidesLabels ? "Propose another change." : `The allowed moves are: ${choices(rules)}.`,
   );
 }
 

@@ -6,6 +6,7 @@ import { refuse } from "../base/errors.ts";
 import type { Value } from "../base/value.ts";
 import { choices } from "../base/words.ts";
 import type { Arguments, Item } from "../contract/arguments.ts";
+import { labelsOf } from "../contract/grants.ts";
 import type { Column } from "../contract/lock.ts";
 import { columnOf } from "../contract/model.ts";
 import type { Literal, Patch, ProposalPart } from "../contract/schema.ts";
@@ -163,7 +164,15 @@ function dedupKey(write: Write, { scope, proposalId }: Ingredients, item: Item):
     );
   };
   return Object.fromEntries(
-    body.dedupKey.map((part) => [part.column, storedValue(given(part), resource, part.column)]),
+    body.dedupKey.map((part) => {
+      const { column, value } = part;
+      const isNamed = value.from !== "tenant" && labelsOf(resource.spec, column);
+      const raw = given(part);
+      return [
+        column,
+        isNamed ? chosenValue(raw, write, column) : storedValue(raw, resource, column),
+      ];
+    }),
   );
 }
 
@@ -195,7 +204,7 @@ function patched(write: Write, from: Ingredients, target: Values, item: Item): V
     if (raw === undefined) return [];
     // A number past both its bound and its column's range is told of the bound, the nearer limit.
     checkBound(write, patch.column, readDecimal(String(raw)) ?? null);
-    return [[patch.column, chosenValue(raw, write.resource, patch.column)]];
+    return [[patch.column, chosenValue(raw, write, patch.column)]];
   });
   return Object.fromEntries(entries);
 }

@@ -19,6 +19,11 @@ export function capabilityDigest(write: Write): string {
       const { native, widenedFrom = native } = columnOf(resource, name);
       return [name, widenedFrom, field?.storedIn ?? null];
     }),
+    labels: labelsOn(resource, [
+      ...settableColumns(write),
+      ...body.transitions.map(({ fromColumn }) => fromColumn),
+      ...body.where.map(({ field }) => field),
+    ]),
     links: writtenLinks(write, settableColumns(write)).map((link) => ({
       ...link,
       target: link.target && scopingOf(link.target),
@@ -32,6 +37,12 @@ export function capabilityDigest(write: Write): string {
 /** The resources whose rows decide whether this one's are in scope, itself first. */
 function scopeChain(resource: Resource): Resource[] {
   return [resource, ...scopeLinks(resource).flatMap(({ to }) => scopeChain(to))];
+}
+
+/** The labels by which clauses name these columns' codes. Without any, it adds nothing to a digest. */
+function labelsOn({ spec }: Pick<Resource, "spec">, columns: string[]): object[] | undefined {
+  const found = spec.fields.filter(({ column, labels }) => labels && columns.includes(column));
+  return found.length > 0 ? found.map(({ column, labels }) => ({ column, labels })) : undefined;
 }
 
 function meaningOf({ spec, context, resource }: Capability): object {
@@ -49,5 +60,9 @@ function scopingOf(resource: Resource): object[] {
       rule?.mode === "through" ? links.get(rule.relationship)?.spec.columns : rule,
     ),
     always: spec.always,
+    labels: labelsOn(
+      { spec },
+      spec.always.map(({ field }) => field),
+    ),
   }));
 }

@@ -1,14 +1,15 @@
 import { attemptSync, refuse } from "../base/errors.ts";
-import { isNumeric, isTime } from "../base/value.ts";
+import { isNumeric, isTime, type ValueType } from "../base/value.ts";
 import { choices } from "../base/words.ts";
-import { scopeKeys } from "../contract/grants.ts";
+import { labelsOf, scopeKeys } from "../contract/grants.ts";
 import { columnOf, type Model, scopeLinks } from "../contract/model.ts";
 import type { Literal } from "../contract/schema.ts";
 import { writeDialectOf } from "../engines/writes.ts";
 import { lowerConditions } from "../query/fields/comparison.ts";
 import { changedColumns, columnsToRead, isRestorable, proposalIdFor } from "./build.ts";
+import { advancingGuard, canAdvance } from "./guard.ts";
 import { sharesScope, writtenLinks } from "./links.ts";
-import { storedValue } from "./stored-value.ts";
+import { chosenValue, namedValue } from "./stored-value.ts";
 import { dependencyNamed, findWrite, settableColumns, versionColumn, type Write } from "./write.ts";
 
 const SAMPLE_ID = `pr_${"0".repeat(24)}`;
@@ -60,7 +61,8 @@ function* tableProblems(write: Write): Generator<Problem> {
 
 function* typeProblems(write: Write): Generator<Problem> {
   const { resource, body } = write;
-  const typeOf = (name: string) => columnOf(resource, name).type;
+  const typeOf = (name: string): ValueType =>
+    labelsOf(resource.spec, name) ? "text" : columnOf(resource, name).type;
   const increments = body.patches.filter(({ value }) => value.from === "increment");
   const numbers = [...body.bounds, ...body.maxTotals, ...increments, body.autoApprove ?? []].flat();
   for (const column of new Set(numbers.map(({ column }) => column))) {
@@ -79,6 +81,10 @@ function* typeProblems(write: Write): Generator<Problem> {
   const { advance } = body;
   if (advance?.using === "increment" && !["integer", "decimal"].includes(typeOf(advance.column))) {
     yield [`${advance.column} is not an integer.`, "Advance it USING DATABASE GENERATED."];
+  }
+  const guard = body.operation === "update" && advancingGuard(write);
+  if (guard && canAdvance(write, guard) && labelsOf(resource.spec, guard.name)) {
+    yield [`${guard.name} has labels, so it has no next value.`, "Guard by another column."];
   }
 
   const restored = body.reversible ? changedColumns(write) : [];
@@ -115,9 +121,13 @@ function* literalProblems(write: Write): Generator<Problem> {
       ...to.map((state): [string, Literal] => [column, state]),
     ]),
   );
-  for (const [column, value] of [...fixed, ...states]) {
-    yield* refusalOf(() => storedValue(value, resource, column));
+  for (const [column, value] of fixed) {
+    const isLabelled = labelsOf(resource.spec, column);
+    yield* refusalOf(() =>
+      isLabelled ? chosenValue(value, write, column) : namedValue(value, resource, column),
+    );
   }
+  for (const [column, value] of states) yield* refusalOf(() => namedValue(value, resource, column));
   yield* refusalOf(() => lowerConditions(body.where, { alias: "t", resource }));
 }
 

@@ -1,4 +1,5 @@
 import type { Value } from "../base/value.ts";
+import type { Label } from "../contract/schema.ts";
 import type { Change, Receipt, Values } from "../tools/proposal.ts";
 import { valueIn } from "./change-set.ts";
 import type { ColumnTerms, Terms } from "./terms.ts";
@@ -38,6 +39,12 @@ export function shownReceipt(terms: Terms, sight: Sight, receipt: Receipt): Rece
   return { ...receipt, rows: receipt.rows.map((row) => shownValues(terms, sight, row)) };
 }
 
+/** A change set holds codes. Whoever reads it gets their labels, as in an answer. */
+export function withLabel(labels: Label[] | undefined, value: Value): Value {
+  if (!labels || value === null) return value;
+  return labels.find(({ code }) => code === String(value))?.label ?? String(value);
+}
+
 function shown(
   terms: Terms,
   sight: Sight,
@@ -46,7 +53,10 @@ function shown(
 ): Values {
   const entries = terms.columns.flatMap((column): [string, Value][] => {
     const value = valueIn(values, column.name);
-    const seen = value === undefined ? undefined : sight(column, originOf(column), value);
+    const seen =
+      value === undefined
+        ? undefined
+        : sight(column, originOf(column), withLabel(column.labels, value));
     return seen === undefined ? [] : [[column.name, seen]];
   });
   return Object.fromEntries(entries);

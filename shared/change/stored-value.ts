@@ -5,12 +5,14 @@ import { refuse } from "../base/errors.ts";
 import { parseJson } from "../base/json.ts";
 import { Value } from "../base/value.ts";
 import { choices, plural, quote } from "../base/words.ts";
+import { labelsOf } from "../contract/grants.ts";
 import type { Column } from "../contract/lock.ts";
 import { columnOf, type Resource } from "../contract/model.ts";
 import type { Literal } from "../contract/schema.ts";
 import { writeDialectOf } from "../engines/writes.ts";
 import { literalFor, readLiteral } from "../query/tree/literal.ts";
 import { decimalsOf } from "./amounts.ts";
+import type { Write } from "./write.ts";
 
 const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
 
@@ -43,15 +45,28 @@ export function storedValue(raw: Literal | null, resource: Resource, name: strin
   }
 }
 
-/** As `storedValue`, for what the agent chose. A field that lists its `VALUES` takes no other. */
-export function chosenValue(raw: Literal | null, resource: Resource, name: string): Value {
-  const value = storedValue(raw, resource, name);
-  const { fields, withheld, keptOut } = resource.spec;
-  const listed = fields.find(({ column }) => column === name)?.values;
+/** As `storedValue`, for a value as a read shows it: a label stands for its code. */
+export function namedValue(raw: Literal | null, resource: Resource, name: string): Value {
+  const labels = (raw !== null && labelsOf(resource.spec, name)) || [];
+  const code = labels.find(({ label }) => label === String(raw))?.code;
+  const value = storedValue(code ?? raw, resource, name);
+  if (code !== undefined || !labels.some((each) => each.code === String(value))) return value;
+  return unfit(columnOf(resource, name), `cannot be ${quote(raw)}`, "the label of that code");
+}
+
+/** As `namedValue`, for what the agent chose. A field that lists its `VALUES` takes no other. */
+export function chosenValue(raw: Literal | null, { resource, spec }: Write, name: string): Value {
+  const { values, labels } = resource.spec.fields.find(({ column }) => column === name) ?? {};
+  const listed = labels?.map(({ label }) => label) ?? values;
   const column = columnOf(resource, name);
-  const spelled = (literal: Literal): unknown => readLiteral(String(literal), column);
-  if (raw === null || !listed || listed.map(spelled).includes(spelled(raw))) return value;
-  const isHidden = [...withheld, ...keptOut].includes(name);
+  const spelled = (literal: Literal): unknown =>
+    labels ? String(literal) : readLiteral(String(literal), column);
+  if (raw === null || !listed || listed.map(spelled).includes(spelled(raw))) {
+    return namedValue(raw, resource, name);
+  }
+  const isHidden = [spec, resource.spec].some(({ withheld, keptOut }) =>
+    [...withheld, ...keptOut].includes(name),
+  );
   const instead = isHidden ? "another value" : `one of ${choices(listed.map(String), String(raw))}`;
   return unfit(column, `cannot be ${quote(raw)}`, instead);
 }

@@ -2,6 +2,7 @@ import type { ValueType } from "../base/value.ts";
 import { isNumeric } from "../base/value.ts";
 import { approvalRoles, scopeKeys } from "../contract/grants.ts";
 import { columnOf } from "../contract/model.ts";
+import type { Label } from "../contract/schema.ts";
 import { type ChangeSet, columnsIn } from "./change-set.ts";
 import { writtenLinks } from "./links.ts";
 import { receiptColumns, settableColumns, versionColumn, type Write } from "./write.ts";
@@ -15,6 +16,7 @@ export interface ColumnTerms {
   elementType?: ValueType;
   label?: string;
   unit?: string;
+  labels?: Label[];
   visibility: Visibility;
   /** Its new value follows from the old one, so it shows as much as that does. */
   derived: boolean;
@@ -107,7 +109,7 @@ function isReviewed(write: Write, column: string): boolean {
 
 function columnTerms(write: Write, change: ChangeSet, name: string): ColumnTerms {
   const { resource, body } = write;
-  const { type, elementType } = columnOf(resource, name);
+  const { type, elementType, textKind, maxLength = 0 } = columnOf(resource, name);
   const field = resource.spec.fields.find(({ column }) => column === name);
   const patch = body.patches.find(({ column }) => column === name);
   const identifiers = [
@@ -124,8 +126,12 @@ function columnTerms(write: Write, change: ChangeSet, name: string): ColumnTerms
     elementType,
     label: field?.label,
     unit: field?.unit,
+    // Postgres gives a `char(n)` back with its padding.
+    labels: field?.labels?.flatMap((each) =>
+      textKind === "padded" ? [each, { ...each, code: each.code.padEnd(maxLength) }] : each,
+    ),
     visibility: visibilityOf(write, name),
     derived: change.reversal || patch?.value.from === "increment",
-    amount: isNumeric(type) && !identifiers.includes(name),
+    amount: isNumeric(type) && !field?.labels && !identifiers.includes(name),
   };
 }

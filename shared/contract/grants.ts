@@ -3,6 +3,7 @@ import {
   type Contract,
   type Expression,
   FieldUse,
+  type Label,
   type MeasureSpec,
   type Metric,
   type ProposalBody,
@@ -28,6 +29,10 @@ export function selectable({ read, fields }: ResourceSpec): Set<string> {
   return columns;
 }
 
+export function labelsOf({ fields }: ResourceSpec, name: string): Label[] | undefined {
+  return fields.find(({ column }) => column === name)?.labels;
+}
+
 export const DEFAULT_ROLE = "local_reviewer";
 
 /** The roles that an approver must hold. A workflow's role takes the place of the default. */
@@ -38,6 +43,25 @@ export function approvalRoles(contract: Contract, capability: string, role: stri
   const isReplaced = role === DEFAULT_ROLE && fromWorkflows.length > 0;
   return [...new Set([...(isReplaced ? [] : [role]), ...fromWorkflows])];
 }
+
+const CONSTANTS = new Map<string, Expression>([
+  ["NULL", { fn: "null", of: [] }],
+  ["TRUE", { fn: "true", of: [] }],
+  ["FALSE", { fn: "false", of: [] }],
+  ["CURRENT_DATE", { fn: "today", of: [] }],
+  ["CURRENT_TIMESTAMP", { fn: "now", of: [] }],
+  ["LOCALTIMESTAMP", { fn: "cast", of: [{ fn: "now", of: [] }], option: "timestamp" }],
+]);
+
+/**
+ * One of SQL's constants. A column may have such a name, so in plain arithmetic the word is kept as
+ * a name, and means the constant only if the table has no such column.
+ */
+export function constantNamed(word: string): Expression | undefined {
+  return CONSTANTS.get(word.toUpperCase());
+}
+
+export const ARITHMETIC = ["add", "subtract", "multiply", "divide", "days_between"];
 
 /** The columns, paths and derived fields that an expression reads. */
 export function namesIn(expression: Expression): string[] {

@@ -99,14 +99,17 @@ export function scopeLinks({ spec, links }: Resource): Link[] {
   return [...new Set(names)].map((name) => present(links.get(name), `the relationship ${name}`));
 }
 
-/** The resource with these columns as unrestricted fields, for plans that Ambit itself writes. */
+/**
+ * The resource with these columns as unrestricted fields, for plans that Ambit itself writes.
+ * A column still shows its labels, but no refusal lists them.
+ */
 export function exposing(resource: Resource, columns: Iterable<string>): Resource {
   const fields = new Map(resource.fields);
   for (const name of columns) {
     const { column, spec } = buildField(resource, name);
     fields.set(name, {
       column,
-      spec: { ...spec, only: undefined, values: undefined },
+      spec: { ...spec, only: undefined, values: undefined, labels: undefined },
       withheld: false,
     });
   }

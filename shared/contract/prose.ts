@@ -28,7 +28,12 @@ const OPERATORS = {
   not_true: "is not TRUE",
 };
 
-const ARITHMETIC = { add: "+", subtract: "-", multiply: "*", divide: "/" };
+const SIGNS = new Map(
+  Object.entries({
+    ...{ add: "+", subtract: "-", multiply: "*", divide: "/", append: "||", and: "and", or: "or" },
+    ...{ eq: "=", neq: "<>", lt: "<", lte: "<=", gt: ">", gte: ">=", like: "like", ilike: "ilike" },
+  }),
+);
 
 const ORIGINS: Record<Binding["from"], string> = {
   http_claim: "the token's claim",
@@ -87,12 +92,21 @@ export function relationshipInWords(link: Relationship): string {
 }
 
 export function expressionInWords(expression: Expression): string {
-  if (!("of" in expression)) return "column" in expression ? expression.column : expression.number;
-  const [a, b] = expression.of.map((side) =>
-    "of" in side ? `(${expressionInWords(side)})` : expressionInWords(side),
-  );
-  const { fn } = expression;
-  return fn === "days_between" ? `days from ${a} to ${b}` : `${a} ${ARITHMETIC[fn]} ${b}`;
+  if ("column" in expression) return expression.column;
+  if ("number" in expression) return expression.number;
+  if ("value" in expression) return literalInWords(expression.value);
+  const { fn, of, option } = expression;
+  const parts = of.map(expressionInWords);
+  const sign = SIGNS.get(fn);
+  if (sign) return `(${parts.join(` ${sign} `)})`;
+  if (fn === "in") return `(${parts[0]} in (${parts.slice(1).join(", ")}))`;
+  if (fn === "case") {
+    const leadOf = (index: number): string =>
+      index % 2 === 1 ? "then" : index === parts.length - 1 ? "else" : "when";
+    return `case ${parts.map((part, index) => `${leadOf(index)} ${part}`).join(" ")} end`;
+  }
+  if (["null", "true", "false"].includes(fn)) return fn;
+  return `${fn}(${parts.join(", ")}${option ? ` as ${option}` : ""})`;
 }
 
 export function formulaInWords(metric: Metric): string {

@@ -14,11 +14,20 @@ import { pushFilters } from "./passes/push-filters.ts";
 import { applyScope } from "./passes/scope.ts";
 import { orderOf, sortKeys, tieBreaker } from "./passes/sorting.ts";
 import { collatedTests } from "./release/having.ts";
-import { column, outputsOf, select, subquery, table, windowed } from "./tree/build.ts";
+import {
+  column,
+  factsOf,
+  literal,
+  outputsOf,
+  select,
+  subquery,
+  table,
+  windowed,
+} from "./tree/build.ts";
 import { ANSWER, type Query, type Term } from "./tree/query.ts";
 import type { Expr, Facts, Select } from "./tree/tree.ts";
 import { shownType } from "./tree/types.ts";
-import { expressionsOf, nodesOf, relsOf, unwrapped } from "./tree/walk.ts";
+import { expressionsOf, nodesOf, relsOf, rewriter, unwrapped } from "./tree/walk.ts";
 import type { Dialect } from "./writer/dialect.ts";
 import { writeExpression, writeStatement } from "./writer/writer.ts";
 
@@ -127,6 +136,13 @@ export function conditionSql(
 /** A column as a change set holds it. */
 export function storedSql(resource: Resource, alias: string, name: string, dialect: Dialect): SQL {
   return rowSql(storedSpelling(unwrapped(columnValue({ alias, resource }, name))), dialect);
+}
+
+/** Refuses a value that the engine cannot compute or send. */
+export function requireSupported(value: Expr, dialect: Dialect): void {
+  const replace = (part: Expr): Expr | undefined =>
+    part.kind === "subquery" ? literal(part.type, null, factsOf(part)) : undefined;
+  rowSql(rewriter({ replace }).expr(asSent(value)), dialect);
 }
 
 function rowSql(value: Expr, dialect: Dialect): SQL {

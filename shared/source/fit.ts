@@ -1,6 +1,6 @@
 import { attemptSync } from "../base/errors.ts";
 import type { ValueType } from "../base/value.ts";
-import { isNumeric, isTime } from "../base/value.ts";
+import { isNumeric } from "../base/value.ts";
 import { scopeKeys, sidesOf } from "../contract/grants.ts";
 import { type Column, isWithin } from "../contract/lock.ts";
 import {
@@ -10,10 +10,19 @@ import {
   type Model,
   type Resource,
 } from "../contract/model.ts";
-import type { Condition, Expression, MeasureSpec } from "../contract/schema.ts";
-import { lowerConditions } from "../query/fields/comparison.ts";
+import type { Condition, MeasureSpec } from "../contract/schema.ts";
+import { dialectOf } from "../engines/reads.ts";
+import { calendarOf } from "../query/fields/calendar.ts";
+import { bound, lowerComparison, lowerConditions } from "../query/fields/comparison.ts";
+import { ANY_TIME, partsAt } from "../query/fields/field.ts";
+import { labelled, requireLabel } from "../query/operators/labels.ts";
+import { allOf } from "../query/operators/logic.ts";
+import { rightsOf } from "../query/passes/field-rules.ts";
+import { requireSupported } from "../query/statement.ts";
 import { literalFor } from "../query/tree/literal.ts";
-import { shownTypeOf } from "../query/tree/types.ts";
+import type { Expr } from "../query/tree/tree.ts";
+import { shownType } from "../query/tree/types.ts";
+import { nodesOf, unwrapped } from "../query/tree/walk.ts";
 
 const COUNTING: MeasureSpec["fn"][] = ["count", "null_count", "completion_rate"];
 const COMPARING: MeasureSpec["fn"][] = ["count_distinct", "min", "max"];
@@ -101,18 +110,34 @@ function collationsClash(column: Column, key: Column): boolean {
 }
 
 function* fieldMisfits(resource: Resource): Generator<string> {
-  const { always, fields, derived, bands, metrics } = resource.spec;
-  yield* conditionMisfits(resource, "ALWAYS WHERE", always);
-  for (const { column: name, values = [], storedIn } of fields) {
-    const column = columnOf(resource, name);
-    if (storedIn && (column.type !== "timestamp" || column.zoned)) {
-      yield `STORED IN is for a timestamp without a zone, and ${name} is ${column.native}.`;
+  const { always, fields, derived } = resource.spec;
+  for (const { column: name, values = [], labels, storedIn } of fields) {
+    const column = resource.table.columns.find((each) => each.name === name);
+    const isDerived = derived.some((each) => each.name === name);
+    if (storedIn && (isDerived || column?.type !== "timestamp" || column.zoned)) {
+      const what = isDerived ? "derived" : column?.native;
+      yield `STORED IN is for a timestamp without a zone, and ${name} is ${what}.`;
     }
+    if (isDerived || !column) continue;
     for (const value of values) yield* refusalOf("VALUES", () => literalFor(value, column));
+    if (labels) {
+      yield* refusalOf("VALUES", () => labelled(unwrapped(valueAt(resource, name)), labels));
+    }
   }
-  for (const { name, expression } of derived) {
-    yield* expressionMisfits(resource, `DERIVE ${name}`, expression, false);
+  yield* conditionMisfits(resource, "ALWAYS WHERE", always);
+  for (const { name } of derived) {
+    const { values = [] } = fields.find(({ column }) => column === name) ?? {};
+    yield* refusalOf(`DERIVE ${name}`, () => {
+      const value = valueAt(resource, name);
+      for (const each of values) bound(value, each);
+      requireUsable(value, resource);
+    });
   }
+  yield* measureMisfits(resource);
+}
+
+function* measureMisfits(resource: Resource): Generator<string> {
+  const { bands, metrics } = resource.spec;
   for (const { name, column } of bands) {
     yield* typeMisfits(resource, `BAND ${name}`, column, isNumeric, "a number");
   }
@@ -125,23 +150,6 @@ function* fieldMisfits(resource: Resource): Generator<string> {
       yield* takesAny
         ? typeMisfits(resource, clause, field, hasEquality, "a value that can be compared")
         : typeMisfits(resource, clause, field, isNumeric, "a number");
-    }
-  }
-}
-
-function* expressionMisfits(
-  resource: Resource,
-  clause: string,
-  expression: Expression,
-  wantsTime: boolean,
-): Generator<string> {
-  if ("column" in expression) {
-    yield* wantsTime
-      ? typeMisfits(resource, clause, expression.column, isTime, "a date or a timestamp")
-      : typeMisfits(resource, clause, expression.column, isNumeric, "a number");
-  } else if ("of" in expression) {
-    for (const side of expression.of) {
-      yield* expressionMisfits(resource, clause, side, expression.fn === "days_between");
     }
   }
 }
@@ -167,32 +175,38 @@ function* typeMisfits(
   fits: (type: ValueType) => boolean,
   wanted: string,
 ): Generator<string> {
-  const column = columnAt(resource, path)?.column;
-  if (column && !fits(shownTypeOf(column))) {
-    yield `${clause} needs ${wanted}, and ${path} is ${column.native}.`;
-  }
+  // A field that cannot be made at all is reported at its own clause.
+  const made = attemptSync(() => valueAt(resource, path));
+  if (!made.ok || fits(shownType(made.value))) return;
+  const { origin, storedAs } = made.value;
+  const what = (origin && storedAs?.native) ?? shownType(made.value);
+  yield `${clause} needs ${wanted}, and ${path} is ${what}.`;
 }
 
 function* conditionMisfits(from: Resource, clause: string, all: Condition[]): Generator<string> {
+  const clock = { ...calendarOf(from.boundary.spec), now: ANY_TIME };
   for (const condition of all) {
-    const found = columnAt(from, condition.field);
-    if (!found) continue;
-    const direct = { ...condition, field: found.column.name };
-    const table = { alias: "t", resource: found.resource };
-    yield* refusalOf(clause, () => lowerConditions([direct], table));
+    yield* refusalOf(clause, () => {
+      const test = clause.startsWith("METRIC")
+        ? [lowerComparison(condition, (path) => valueAt(from, path), { clock, notes: new Set() })]
+        : lowerConditions([condition], { alias: "t", resource: from });
+      requireUsable(allOf(test), from);
+    });
   }
 }
 
-/** The column at the end of a path. A derived name has none, and is always a number. */
-function columnAt(
-  resource: Resource,
-  path: string,
-): { resource: Resource; column: Column } | undefined {
-  const column = resource.table.columns.find(({ name }) => name === path);
-  if (column) return { resource, column };
-  const [first = "", ...rest] = path.split(".");
-  const link = resource.links.get(first);
-  return link && columnAt(link.to, rest.join("."));
+function valueAt(resource: Resource, path: string): Expr {
+  return partsAt({ alias: "t", resource }, path, ANY_TIME).value;
+}
+
+/** No field rule looks inside a contract's own formulas, so their labels and members are checked here. */
+function requireUsable(value: Expr, resource: Resource): void {
+  for (const node of nodesOf([value])) {
+    const subjects = node.kind === "call" && node.op.use === "equality" ? node.args : [];
+    for (const subject of subjects) for (const other of subjects) requireLabel(subject, other);
+  }
+  rightsOf(value);
+  requireSupported(value, dialectOf(resource));
 }
 
 function* refusalOf(clause: string, check: () => unknown): Generator<string> {

@@ -72,7 +72,7 @@ function lockTable(catalog: Catalog, table: CatalogTable, all: Need[]): Table {
     .flatMap((need) => findTable(catalog, need.table)?.foreignKeys ?? [])
     .filter((key) => key.table.schema === schema && key.table.name === name);
   const relied = new Set([
-    ...needs.flatMap(({ columns }) => columns),
+    ...needs.flatMap(({ columns, maybeColumns = [] }) => [...columns, ...maybeColumns]),
     ...foreignKeys.flatMap(({ columns }) => columns),
     ...pointedTo.flatMap(({ targetColumns }) => targetColumns),
   ]);

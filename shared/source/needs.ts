@@ -1,5 +1,5 @@
 import { present } from "../base/assert.ts";
-import { namesIn, scopeKeys, sidesOf } from "../contract/grants.ts";
+import { constantNamed, namesIn, scopeKeys, sidesOf } from "../contract/grants.ts";
 import { allBoundaries } from "../contract/model.ts";
 import type {
   BoundarySpec,
@@ -17,6 +17,8 @@ export interface Need {
   source: string;
   table: TableName;
   columns: string[];
+  /** Words such as `CURRENT_DATE`, which name a column only if the table has it. */
+  maybeColumns?: string[];
   /** Column sets that are taken to pick out one row. */
   keys: string[][];
   write?: ProposalBody;
@@ -45,12 +47,16 @@ function resourceNeeds(boundary: BoundarySpec, resource: ResourceSpec, by: strin
     ...resource.read,
     ...resource.always.map(({ field }) => field),
     ...resource.relationships.flatMap((relationship) => relationship.columns),
-    ...resource.fields.map(({ column }) => column),
+    ...resource.fields
+      .map(({ column }) => column)
+      .filter((column) => !resource.derived.some(({ name }) => name === column)),
   ];
   const measures = resource.metrics.flatMap(sidesOf);
   const { entity, groups = [], measures: measured = [] } = resource.protection ?? {};
+  const operands = resource.derived.flatMap(({ expression }) => namesIn(expression));
+  const maybeColumns = operands.filter(constantNamed);
   const paths = [
-    ...resource.derived.flatMap(({ expression }) => namesIn(expression)),
+    ...operands.filter((name) => !constantNamed(name)),
     ...resource.bands.map(({ column }) => column),
     ...measures.flatMap(({ field, where }) => [field ?? [], where.map((c) => c.field)].flat()),
     ...[entity ?? [], groups, measured].flat(),
@@ -60,7 +66,7 @@ function resourceNeeds(boundary: BoundarySpec, resource: ResourceSpec, by: strin
     const isComputed = [...derived, ...bands].some((computed) => computed.name === name);
     return isComputed ? [] : { by, source, table, columns: [name], keys: [] };
   });
-  return [{ by, source, table: resource.table, columns, keys: [key] }, ...reached];
+  return [{ by, source, table: resource.table, columns, maybeColumns, keys: [key] }, ...reached];
 }
 
 function capabilityNeed(contract: Contract, capability: CapabilitySpec): Need {

@@ -64,7 +64,7 @@ describe.each(Object.entries(SPELLINGS))("%s", (_, text) => {
 test("the digest is the SHA-256 of the canonical JSON, and stays the same between releases", () => {
   const json = canonicalJson(contractOf(EVERYTHING));
   expect(digest).toBe(`sha256:${createHash("sha256").update(json).digest("hex")}`);
-  const firstRelease = edited("  DATABASE MAY ADJUST fee\n", "");
+  const firstRelease = edited("  DATABASE MAY ADJUST fee\n", "", "  TITLE name\n", "");
   expect(compileContract(firstRelease).digest).toBe(
     "sha256:0e45c90b98caa77e609bebd457b9d2c52cd86a3be74124ea2a6f734191b35680",
   );

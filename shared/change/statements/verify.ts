@@ -138,9 +138,10 @@ function limitsOn(commit: Commit, name: string, row: RowChange): SQL[] {
   const moves = body.transitions
     .filter(({ column }) => column === name)
     .map((transition) => isOneOf(change.reversal ? [] : nextStates(write, transition, row)));
-  const listed = resource.spec.fields
-    .find(({ column }) => column === name)
-    ?.values?.map((value) => storedValue(value, resource, name));
+  const { values, labels } = resource.spec.fields.find(({ column }) => column === name) ?? {};
+  const listed = (labels?.map(({ code }) => code) ?? values)?.map((value) =>
+    storedValue(value, resource, name),
+  );
   return [
     ...bounds,
     ...moves,

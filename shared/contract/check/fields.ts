@@ -1,6 +1,7 @@
+import { canonicalJson } from "../../base/digest.ts";
 import { quote } from "../../base/words.ts";
-import { ascends, namesIn, sidesOf } from "../grants.ts";
-import type { Condition, FieldSpec, MeasureSpec, ResourceSpec } from "../schema.ts";
+import { ascends, labelsOf, namesIn, sidesOf } from "../grants.ts";
+import type { Condition, FieldSpec, Label, MeasureSpec, ResourceSpec } from "../schema.ts";
 import type { At, Checker } from "./checker.ts";
 import { MAX_PATH_LINKS, type PathEnd, type ResourceNode } from "./graph.ts";
 
@@ -21,6 +22,7 @@ export function checkFields(checker: Checker, node: ResourceNode): void {
   for (const condition of resource.always) checkOwnColumn(checker, node, condition);
   checkFieldSpecs(checker, node);
   checkDerived(checker, node);
+  checkLinkLabels(checker, node);
   checkTitle(checker, resource);
 
   checker.named(resource.metrics, "metric");
@@ -158,6 +160,21 @@ function checkLabels(checker: Checker, field: FieldSpec): void {
       checker.report("DUPLICATE_NAME", [labels, index], message, "Give it a word of its own.");
     }
     seen.add(plain(label));
+  }
+}
+
+/** With two lists, a join on the two ends would compare one's labels with the other's. */
+function checkLinkLabels(checker: Checker, { graph, resource }: ResourceNode): void {
+  const spelled = (labels: Label[]): string => labels.map(canonicalJson).sort().join();
+  for (const link of resource.relationships) {
+    const target = graph.resources.get(link.resource);
+    for (const [index, column] of link.columns.entries()) {
+      const ours = labelsOf(resource, column);
+      const theirs = target && labelsOf(target, target.primaryKey[index] ?? "");
+      if (!ours || !theirs || spelled(ours) === spelled(theirs)) continue;
+      const message = `${column} has other labels than the key of ${link.resource} that it points at.`;
+      checker.report("INVALID_VALUE", [link], message, "Give both the same VALUES.");
+    }
   }
 }
 

@@ -8,8 +8,8 @@ import type { Token } from "../syntax/tokenize.ts";
 import { isJsonContract } from "./json-contract.ts";
 
 const INDENT = "  ";
-const TIGHT_BEFORE = new Set([",", ")", ".", "|"]);
-const TIGHT_AFTER = new Set(["(", ".", "..", "|"]);
+const TIGHT_BEFORE = new Set([",", ")", ".", "|", "::", "[", "]"]);
+const TIGHT_AFTER = new Set(["(", ".", "..", "|", "::", "["]);
 
 /** The text is there exactly when every line could be read. */
 export interface Formatted {
@@ -96,7 +96,7 @@ function printRow(row: Row, above: Row | undefined): string {
 }
 
 function printToken(token: Token, before: Token | undefined): string {
-  const text = token.role === "keyword" ? token.value : token.text;
+  const text = token.role === "keyword" || token.role === "function" ? token.value : token.text;
   return before && hasSpace(before, token) ? ` ${text}` : text;
 }
 
@@ -105,6 +105,7 @@ function hasSpace(before: Token, token: Token): boolean {
   if (before.role === "joined" && before.kind === "symbol") return !isSymbol(token, ",");
   // An open range keeps its distance from the column: `BOUND fee ..100`.
   if (isSymbol(token, "..")) return before.kind !== "number";
+  if (isSymbol(token, "(") && before.role === "function") return false;
   if (isSymbol(token, "(") && before.role === "keyword" && before.value === "ENUM") return false;
   const isTightBefore = token.kind === "symbol" && TIGHT_BEFORE.has(token.text);
   return !isTightBefore && !(before.kind === "symbol" && TIGHT_AFTER.has(before.text));

@@ -36,18 +36,19 @@ export const FieldSpec = z.strictObject({
 });
 export type FieldSpec = z.infer<typeof FieldSpec>;
 
-const ExpressionFn = z.enum(["add", "subtract", "multiply", "divide", "days_between"]);
-
+/** A step's formula for one row. `fn` is one of its operators, a function of SQL, or `days_between`. */
 export type Expression =
   | { column: string }
   | { number: string }
-  | { fn: z.infer<typeof ExpressionFn>; of: [Expression, Expression] };
+  | { value: string }
+  | { fn: string; of: Expression[]; option?: string };
 
 export const Expression: z.ZodType<Expression> = z.lazy(() =>
   z.union([
     z.strictObject({ column: Name }),
     z.strictObject({ number: Decimal }),
-    z.strictObject({ fn: ExpressionFn, of: z.tuple([Expression, Expression]) }),
+    z.strictObject({ value: Text }),
+    z.strictObject({ fn: Name, of: z.array(Expression), option: Name.optional() }),
   ]),
 );
 

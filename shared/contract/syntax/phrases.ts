@@ -1,12 +1,10 @@
-import type { AnswerLimits, Condition, Expression, TableName } from "../schema.ts";
+import type { AnswerLimits, Condition, TableName } from "../schema.ts";
 import { once } from "./block.ts";
 import type { Reader } from "./reader.ts";
 
 /* Phrases that several clauses share. */
 
-const MAX_EXPRESSION_DEPTH = 16;
-
-const COMPARISONS = {
+export const COMPARISONS = {
   "=": "eq",
   "<>": "neq",
   "!=": "neq",
@@ -81,47 +79,4 @@ export function readCounts<K extends string>(
   const counts = Object.entries(reader.options(Object.fromEntries(rules)));
   if (counts.length === 0) reader.expected(`one of ${Object.keys(keys).join(", ")}`);
   return Object.fromEntries(counts.map(([keywords, count]) => [keys[keywords], count]));
-}
-
-/** Arithmetic with the usual precedence. Every operator and parenthesis counts as a level. */
-export function readExpression(reader: Reader): Expression {
-  let levels = 0;
-
-  function descend(): void {
-    levels += 1;
-    if (levels <= MAX_EXPRESSION_DEPTH) return;
-    const message = `An expression has at most ${MAX_EXPRESSION_DEPTH} operators and parentheses.`;
-    reader.fail("TOO_DEEP", message, "Compute it in a view, and read that view's column.");
-  }
-
-  function chain<F extends "add" | "subtract" | "multiply" | "divide">(
-    operators: Record<string, F>,
-    operand: () => Expression,
-  ): Expression {
-    let left = operand();
-    for (let fn = reader.acceptOneOf(operators); fn; fn = reader.acceptOneOf(operators)) {
-      descend();
-      left = { fn, of: [left, operand()] };
-    }
-    return left;
-  }
-
-  function factor(): Expression {
-    if (reader.seesNumber()) return { number: reader.decimal() };
-    if (reader.accept("DAYS BETWEEN")) {
-      descend();
-      const from = { column: reader.path() };
-      reader.expect("AND");
-      return { fn: "days_between", of: [from, { column: reader.path() }] };
-    }
-    if (!reader.accept("(")) return { column: reader.path() };
-    descend();
-    const inner = sum();
-    reader.expect(")");
-    return inner;
-  }
-
-  const product = (): Expression => chain({ "*": "multiply", "/": "divide" }, factor);
-  const sum = (): Expression => chain({ "+": "add", "-": "subtract" }, product);
-  return sum();
 }

@@ -7,7 +7,7 @@ import type { SourceMap } from "../source-map.ts";
 import { isSymbol, type Line } from "./lines.ts";
 import type { Token, TokenKind } from "./tokenize.ts";
 
-const NAME_PUNCTUATION = new Set([".", "-", ":"]);
+const NAME_PUNCTUATION = new Set([".", "-", ":", "::"]);
 
 /** Reads the tokens of one clause from left to right. A method that cannot go on throws. */
 export class Reader {
@@ -57,6 +57,12 @@ export class Reader {
 
   expect(keywords: string): true {
     return this.accept(keywords) || this.expected(keywords);
+  }
+
+  /** Says how the last token is to be formatted. */
+  mark(role: Token["role"]): void {
+    const token = this.peek(-1);
+    if (token) token.role = role;
   }
 
   /** The meaning of the first of these phrases that comes next. */

@@ -1,7 +1,8 @@
 import type { FieldSpec, MeasureSpec, Metric, Relationship } from "../schema.ts";
 import { COLUMN, COLUMNS, FLAG, many, once, TEXT } from "./block.ts";
+import { readExpression } from "./expression.ts";
 import { isSymbol } from "./lines.ts";
-import { readConditions, readExpression, readTable, UNMATCHED } from "./phrases.ts";
+import { readConditions, readTable, UNMATCHED } from "./phrases.ts";
 import type { Reader } from "./reader.ts";
 
 const FIELD_USES = {
@@ -63,11 +64,14 @@ export const RESOURCE = {
       "[ONLY SELECT, FILTER, SORT, GROUP, MEASURE [ACKNOWLEDGED]]",
     readField,
   ),
-  DERIVE: many("name = expression, with + - * / or DAYS BETWEEN a AND b", (reader) => {
-    const name = reader.name();
-    reader.expect("=");
-    return { name, expression: readExpression(reader) };
-  }),
+  DERIVE: many(
+    "name = formula, as in SQL, and in parentheses if it takes several lines",
+    (reader) => {
+      const name = reader.name();
+      reader.expect("=");
+      return { name, expression: readExpression(reader) };
+    },
+  ),
   METRIC: many(
     "name = SUM column [WHERE condition] [/ COUNT ROWS] [DESCRIPTION 'text'] [UNIT 'text']",
     readMetric,

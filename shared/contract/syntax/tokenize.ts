@@ -15,7 +15,7 @@ export interface Token extends Span {
   /** The line on which it ends, which differs from `line` only for a string. */
   lastLine: number;
   /** Set by the parser, which alone can tell a keyword from a column of the same name. */
-  role?: "keyword" | "sign" | "joined";
+  role?: "keyword" | "function" | "sign" | "joined";
 }
 
 const WORD_CHARACTER = /[\p{L}\p{N}_]/u;
@@ -24,7 +24,7 @@ const PATTERNS: [TokenKind, RegExp][] = [
   ["word", /[\p{L}_][\p{L}\p{M}\p{N}_$]*/uy],
   ["comment", /--[^\n]*/y],
   ["number", /\d+(?:\.\d+)?/y],
-  ["symbol", /->|\.\.|<=|>=|<>|!=|[=<>+\-*/(),.|:;]/y],
+  ["symbol", /[-#]>>?|\.\.|::|\|\||&&|@>|<@|\?[|&]?|!?~\*?|<=|>=|<>|!=|[=<>+\-*/%^(),.|:;[\]]/y],
 ];
 const REST_OF_LINE = /[^\n]+/y;
 

@@ -1,22 +1,24 @@
+import { present } from "../../base/assert.ts";
 import { refuse } from "../../base/errors.ts";
 import { canonicalZone } from "../../base/zones.ts";
+import { ARITHMETIC, constantNamed, labelsOf } from "../../contract/grants.ts";
 import type { Resource } from "../../contract/model.ts";
-import { FieldUse, type Expression as Formula } from "../../contract/schema.ts";
-import type { Derivation } from "../../plan/schema.ts";
-import { aNumber, aTime, numberLiteral } from "../operators/coercion.ts";
-import { secondsBetween } from "../operators/intervals.ts";
-import { difference, exactQuotient, sum, times } from "../operators/numbers.ts";
-import { readColumn } from "../operators/storage.ts";
+import { type Expression, FieldUse } from "../../contract/schema.ts";
+import { typed } from "../operators/coercion.ts";
+import { labelled } from "../operators/labels.ts";
+import { isNull, negated, onlyIf } from "../operators/logic.ts";
+import { exactText, inForm, readColumn } from "../operators/storage.ts";
 import { instantAt } from "../operators/zones.ts";
-import { column, field, integer, linked, select, subquery, table } from "../tree/build.ts";
+import { column, field, linked, select, subquery, table } from "../tree/build.ts";
 import type { Expr, Rights } from "../tree/tree.ts";
+import { lowerExpression } from "./formula.ts";
 
 /* A contract's columns and derived fields, as values of the tree. */
 
 export const EVERY_USE = FieldUse.options;
 
-const ARITHMETIC = { add: sum, subtract: difference, multiply: times, divide: exactQuotient };
-const UNIT_SECONDS = { days_between: 86_400, hours_between: 3600, minutes_between: 60 };
+/** The present, for a caller that wants a field's type or rights and will not read it. */
+export const ANY_TIME = new Date("2001-01-01T00:00Z");
 
 /** One appearance of a resource in a statement, under an alias that Ambit chose. */
 export interface Row {
@@ -24,72 +26,104 @@ export interface Row {
   resource: Resource;
 }
 
+interface Parts {
+  value: Expr;
+  rights: Rights;
+}
+
 /** A column with no restrictions, for what the contract itself says about it. */
-export function columnValue({ alias, resource }: Row, name: string): Expr {
+export function columnValue(row: Row, name: string): Expr {
+  const { alias, resource } = row;
   const stored = column(alias, resource, name);
   const { storedIn = "UTC", unit } = resource.spec.fields.find((f) => f.column === name) ?? {};
-  if (stored.type !== "instant" || stored.column.zoned) return readColumn({ ...stored, unit });
+  if (stored.type !== "instant" || stored.column.zoned) {
+    return withLabels(row, readColumn({ ...stored, unit }), name);
+  }
   const zone = canonicalZone(storedIn);
   if (zone === "UTC") return { ...stored, storedIn: zone };
   return instantAt({ ...stored, type: "timestamp" }, zone, zone);
 }
 
-/** A column or a derived field, with the rights that the contract gives a caller over it. */
+function withLabels({ resource }: Row, value: Expr, name: string): Expr {
+  const labels = labelsOf(resource.spec, name);
+  return labels ? labelled(value, labels) : value;
+}
+
+/** A column, with the rights that the contract gives a caller over it. */
 export function fieldOf(row: Row, name: string): Expr {
-  const { value, rights } = partsOf(row, name);
+  const { value, rights } = partsOf(row, name, ANY_TIME);
   return field(value, rights);
 }
 
-export function partsOf(row: Row, name: string): { value: Expr; rights: Rights } {
+/** A column or a derived field, and the rights that the contract gives a caller over it. */
+export function partsOf(row: Row, name: string, now: Date): Parts {
   const { fields, spec, boundary } = row.resource;
   const own = fields.get(name);
-  const { only, values, unit } = own?.spec ?? spec.fields.find((f) => f.column === name) ?? {};
+  const { only, values, labels, unit } =
+    own?.spec ?? spec.fields.find((f) => f.column === name) ?? {};
   const rights: Rights = {
     name,
     uses: only ?? EVERY_USE,
     withheld: own?.withheld ?? spec.withheld.includes(name),
+    values: labels?.map(({ label }) => label) ?? values,
   };
-  const derived = spec.derived.find((candidate) => candidate.name === name);
-  if (!derived) {
-    const tests = { testable: only?.includes("filter"), values };
-    return { value: columnValue(row, name), rights: { ...rights, ...tests } };
+  const { expression } = spec.derived.find((candidate) => candidate.name === name) ?? {};
+  if (!expression) {
+    const testable = only?.includes("filter");
+    return { value: columnValue(row, name), rights: { ...rights, testable } };
   }
 
   // A derived field is as restricted as those that it is made from.
-  const build = (formula: Formula): Expr => {
-    if ("number" in formula) return numberLiteral(formula.number);
-    if ("column" in formula) {
-      const part = partsAt(row, formula.column);
-      rights.uses = rights.uses.filter((use) => part.rights.uses.includes(use));
-      rights.withheld ||= part.rights.withheld;
-      return part.value;
-    }
-    const [left, right] = [build(formula.of[0]), build(formula.of[1])];
-    return derive(formula.fn, left, right, canonicalZone(boundary.spec.timeZone));
+  const clock = { zone: canonicalZone(boundary.spec.timeZone), now };
+  const find = (path: string): Expr => {
+    const constant = constantAt(row.resource, path);
+    if (constant) return lowerExpression(constant, find, clock);
+    const part = partsAt(row, path, now);
+    rights.uses = rights.uses.filter((use) => part.rights.uses.includes(use));
+    rights.withheld ||= part.rights.withheld;
+    if (!("column" in expression)) return asInSql(part.value);
+    rights.values ??= part.rights.values;
+    return part.value;
   };
-  return { value: { ...build(derived.expression), name, unit }, rights };
+  const result = typed(lowerExpression(expression, find, clock));
+  // Like a column without a zone, a time on the boundary's clocks is an instant.
+  const computed = result.type === "timestamp" ? instantAt(result, clock.zone, clock.zone) : result;
+  // Where an outer join finds no row, `coalesce(fee, 0)` must be NULL, as each of its columns is.
+  const key = column(row.alias, row.resource, present(spec.primaryKey[0], "a primary key"));
+  const hasRow = isNullWithoutRow(expression) ? [] : [negated(isNull(key))];
+  const value = withLabels(row, { ...onlyIf(hasRow, computed), name }, name);
+  return { value: { ...value, unit }, rights };
+}
+
+/** What a name such as `CURRENT_DATE` stands for, unless the resource has a field of that name. */
+export function constantAt({ table, spec }: Resource, path: string): Expression | undefined {
+  const isField = [...table.columns, ...spec.derived].some(({ name }) => name === path);
+  return isField ? undefined : constantNamed(path);
+}
+
+function isNullWithoutRow(expression: Expression): boolean {
+  if ("column" in expression) return !constantNamed(expression.column);
+  const passesNull =
+    "fn" in expression && [...ARITHMETIC, "cast", "json_value"].includes(expression.fn);
+  return passesNull && expression.of.some(isNullWithoutRow);
+}
+
+/** SQL compares text exactly, as Postgres does, whatever the column's collation. */
+export function asInSql(value: Expr): Expr {
+  return ["text", "enum", "nominal"].includes(value.type) ? inForm(exactText, value) : value;
 }
 
 /** Behind a link, a value is a subquery, which is NULL where the link finds none of the caller's rows. */
-function partsAt(row: Row, path: string): { value: Expr; rights: Rights } {
+export function partsAt(row: Row, path: string, now: Date): Parts {
   const { links, table: own } = row.resource;
   const [step = "", ...rest] = path.split(".");
   const link = rest.length > 0 && !own.columns.some(({ name }) => name === path) && links.get(step);
-  if (!link) return partsOf(row, path);
+  if (!link) return partsOf(row, path, now);
   const alias = `${row.alias}_d${[...links.keys()].indexOf(step)}`;
-  const { value, rights } = partsAt({ alias, resource: link.to }, rest.join("."));
+  const { value, rights } = partsAt({ alias, resource: link.to }, rest.join("."), now);
   const from = [table(alias, { kind: "scan", resource: link.to })];
   const where = [linked(link, row.alias, alias)];
   return { value: subquery("scalar", select(from, [value], { where })), rights };
-}
-
-/** The arithmetic of a contract's `DERIVE` and of a plan's `derive`, whose division is exact. */
-export function derive(fn: Derivation["fn"], left: Expr, right: Expr, zone: string): Expr {
-  if (fn === "days_between" || fn === "hours_between" || fn === "minutes_between") {
-    const seconds = secondsBetween(aTime(left, fn), aTime(right, fn), zone);
-    return exactQuotient(seconds, integer(UNIT_SECONDS[fn]));
-  }
-  return ARITHMETIC[fn](aNumber(left, fn), aNumber(right, fn));
 }
 
 export function isProtected({ spec }: Resource): boolean {

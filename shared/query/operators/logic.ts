@@ -5,6 +5,7 @@ import type { Expr, Operator, Request, Spelling } from "../tree/tree.ts";
 import { has, isInteger, TIMES } from "../tree/types.ts";
 import { asFloat, asText } from "./casts.ts";
 import { alike, commonFacts, intervalLiteral, oneOf, typed, unified, widest } from "./coercion.ts";
+import { besideLabels } from "./labels.ts";
 import { enumPlace, FALSE, inOrder, TRUE } from "./storage.ts";
 import { by, commas, define, fill, joinedBy } from "./table.ts";
 import { instantAt, localDate, localTime } from "./zones.ts";
@@ -194,7 +195,9 @@ export function comparable(given: Expr[], zone: string, needsOrder: boolean): Ex
   if (odd) refuseType(odd, "is not compared", "Test it for NULL.");
 
   const isOf = (type: Expr["type"]): boolean => given.some((side) => side.type === type);
-  const known = isOf("boolean") ? given.map(asBoolean) : besideDates(given, zone);
+  const known = isOf("boolean")
+    ? given.map(asBoolean)
+    : besideDates(besideLabels(given, needsOrder), zone);
   const sides = alike(known, zone).map((side) => {
     // MySQL would turn a fixed float into the column's type, and not the column into a float.
     if (isOf("float") && side.type === "bigint") return asFloat(side);

@@ -1,8 +1,20 @@
 import { columnOf } from "../../contract/model.ts";
-import { allOf, equal, onlyIf } from "../operators/logic.ts";
+import { literalLike, numberLiteral } from "../operators/coercion.ts";
+import { codesOf, labelledIn } from "../operators/labels.ts";
+import { allOf, among, equal, negated, onlyIf } from "../operators/logic.ts";
 import { TRUE } from "../operators/storage.ts";
-import { output, pairsOf, placeIn, select, selectAll, table } from "../tree/build.ts";
+import {
+  call,
+  fixedText,
+  output,
+  pairsOf,
+  placeIn,
+  select,
+  selectAll,
+  table,
+} from "../tree/build.ts";
 import type { Expr, Node, Select } from "../tree/tree.ts";
+import { isInteger } from "../tree/types.ts";
 import { isNullable, keysOf, rewriter, unwrapped } from "../tree/walk.ts";
 import { exactlyEqual } from "./ownership.ts";
 
@@ -12,15 +24,37 @@ export function simplify(tree: Select): Select {
   return rewriter({ expr }).select(tree);
 }
 
-/** Spells out what only the rules needed to see whole: fields, links and aggregates. */
+/** Spells out what only the rules needed to see whole: fields, labels, links and aggregates. */
 export function expand(tree: Select): Select {
   return rewriter({
     expr(node) {
       if (node.kind === "field") return node.args[0] ?? node;
+      if (node.kind === "call") return onCodes(node) ?? node;
       return node.kind === "link" ? linkCondition(node) : node;
     },
     select: (block) => (block.groupBy === undefined ? withPlainOrder(block) : inLayers(block)),
   }).select(tree);
+}
+
+/** A test for labels as one for their codes, which can use the column's index. */
+function onCodes(node: Node<"call">): Expr | undefined {
+  const { name } = node.op;
+  if (name !== "eq" && name !== "neq" && name !== "in") return undefined;
+  const isFlipped = name !== "in" && node.args[0]?.kind === "literal";
+  const [subject, ...values] = isFlipped ? node.args.toReversed() : node.args;
+  const field = subject && labelledIn(subject, false);
+  const [code] = field?.args ?? [];
+  const texts = values.flatMap((value) => fixedText(value) ?? []);
+  if (!field || !code || texts.length < values.length) return undefined;
+  const codes = texts
+    .flatMap((text) => codesOf(field, text))
+    .map((text) => (isInteger(code) ? numberLiteral(text) : literalLike(text, code, "UTC")));
+  if (codes.length === 0 || (!isInteger(code) && code.kind !== "column")) return undefined;
+  const lookup = call(among, "boolean", [code, ...codes]);
+  // A collation that finds 'a' for 'A' only narrows the search.
+  const isLoose = code.type === "text" && code.storedAs?.looseEquality;
+  if (isLoose) return name === "neq" ? undefined : allOf([lookup, node]);
+  return name === "neq" ? negated(lookup) : lookup;
 }
 
 function linkCondition({ link, args }: Node<"link">): Expr {

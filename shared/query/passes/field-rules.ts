@@ -4,6 +4,7 @@ import { choices, quote } from "../../base/words.ts";
 import type { FieldUse } from "../../contract/schema.ts";
 import { bound } from "../fields/comparison.ts";
 import { EVERY_USE } from "../fields/field.ts";
+import { labelledIn, requireLabel } from "../operators/labels.ts";
 import { fixedText } from "../tree/build.ts";
 import type {
   Expr,
@@ -143,6 +144,10 @@ function checkValues(args: Expr[], isEquality: boolean): void {
   const isWithheld = fields.some((each) => rightsOf(each).withheld);
   for (const subject of isEquality && literals.length > 0 ? fields : []) {
     const listed = TIMES.includes(subject.type) ? undefined : rightsOf(subject).values;
+    if (listed && labelledIn(subject)) {
+      for (const each of literals) requireLabel(subject, each, isWithheld);
+      continue;
+    }
     const valid = listed?.flatMap((value) => {
       const read = attemptSync(() => spelling(bound(subject, value)));
       return read.ok ? read.value : [];

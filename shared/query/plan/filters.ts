@@ -12,7 +12,7 @@ import {
   precedingPeriod,
 } from "../fields/calendar.ts";
 import { lowerComparison } from "../fields/comparison.ts";
-import { derive } from "../fields/field.ts";
+import { derive } from "../fields/formula.ts";
 import { during, periodFor, type Timing } from "../fields/time-filter.ts";
 import { aTime, numberLiteral } from "../operators/coercion.ts";
 import { anyOf, negated } from "../operators/logic.ts";

@@ -60,7 +60,7 @@ export function lowerPlan(plan: Plan, resource: Resource, options: PlanOptions):
 
   const calendar = calendarOf(resource.boundary.spec, plan.time_zone);
   const timing: Timing = { clock: { ...calendar, now: options.now }, notes: new Set() };
-  const paths = new Paths(resource);
+  const paths = new Paths(resource, options.now);
   const outputs = new Outputs();
   for (const derivation of plan.derive ?? []) addDerivation(derivation, paths, timing);
   const where = lowerFilters(plan.where, paths, timing);

@@ -33,6 +33,7 @@ export class Paths {
 
   constructor(
     readonly resource: Resource,
+    private readonly now: Date,
     /** Every table of the whole plan so far. */
     private readonly all: Row[] = [],
   ) {
@@ -58,7 +59,7 @@ export class Paths {
 
   /** The children that a link leads from, under a new alias. */
   children(link: Link): Paths {
-    return new Paths(link.from, this.all);
+    return new Paths(link.from, this.now, this.all);
   }
 
   /** The link behind a `REVERSE` name. */
@@ -134,7 +135,7 @@ export class Paths {
       // A column's own name may hold a dot, so the whole of the rest is tried first.
       const name = nameAmong(namesOf(resource), rest);
       if (name !== undefined) {
-        const { value, rights } = partsOf(row, name);
+        const { value, rights } = partsOf(row, name, this.now);
         return { value, rights: { ...rights, name: path } };
       }
       const [step = "", ...further] = rest.split(".");

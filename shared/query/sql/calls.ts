@@ -1,10 +1,11 @@
 import type { FuncCall, Node, WindowDef } from "libpg-query";
 import { quote } from "../../base/words.ts";
 import type { Formula, StepOrdering, Window } from "../../plan/steps.ts";
+import { functionCall } from "../fields/formula.ts";
 import { SQL_FUNCTIONS } from "../operators/index.ts";
 import { unsupported } from "../tree/build.ts";
 import { apply, castTo, type Translator } from "./formulas.ts";
-import { as, builtInName, integerOf, textOf } from "./syntax.ts";
+import { as, builtInName, integerOf } from "./syntax.ts";
 
 /** Bits of a window's `frameOptions`. */
 const FRAME = {
@@ -41,27 +42,12 @@ export function callOf(call: FuncCall, translator: Translator): Formula {
 function plainCallOf(name: string, call: FuncCall, translator: Translator): Formula {
   const { args = [], agg_order = [], agg_within_group } = call;
   const of = (): Formula[] => args.map(translator.formula);
-  if (name === "to_timestamp" && args.length === 1) return apply(name, ...of());
-  const { name: fn, optionAt: place } = SQL_FUNCTIONS.get(name) ?? {};
-  if (fn && place !== undefined && agg_order.length === 0) {
-    const option = args.length === 2 ? textOf(args[place]) : undefined;
-    if (option === undefined)
-      unsupported(`That call of ${name}`, "Give its unit or format as text.");
-    const formula = { fn, of: [translator.formula(args[1 - place])], option };
-    return name === "date_part" ? castTo("float", formula) : formula;
-  }
   if (name === "percentile_cont" && agg_within_group) {
     const [order, ...more] = orderingsOf(agg_order, translator.formula);
     if (order && more.length === 0) {
       if (order.dir === "desc") unsupported("A percentile in descending order", "Use 1 − p.");
       return apply("percentile", order.by, ...of());
     }
-  }
-  if (name === "date" && args.length === 1) return castTo("date", translator.formula(args[0]));
-  if (name === "age" && args.length === 1) return apply("age", apply("today"), ...of());
-  if (name === "starts_with" && args.length === 2) {
-    const [text = {}, start = {}] = of();
-    return apply("eq", apply("left", text, apply("length", start)), start);
   }
   const named = as("NamedArgExpr", args[0]);
   if (name === "make_interval" && named && args.length === 1) {
@@ -70,13 +56,11 @@ function plainCallOf(name: string, call: FuncCall, translator: Translator): Form
   if (name === "generate_series") {
     unsupported("generate_series here", "Put it in FROM, or select it alone in a WITH query.");
   }
-  if (name === "substring" && args.slice(1).some((arg) => textOf(arg) !== undefined)) {
-    unsupported("substring with a pattern", "Give its start and length as numbers.");
-  }
-  if (fn && agg_order.length === 0) return apply(fn, ...of());
+  const formula = functionCall(name, of());
+  if (formula && agg_order.length === 0) return formula;
   const all = [...SQL_FUNCTIONS.keys(), "percentile_cont", "bool_or", "bool_and"];
   return unsupported(
-    fn ? `ORDER BY inside ${name}` : `The function ${quote(name)}`,
+    formula ? `ORDER BY inside ${name}` : `The function ${quote(name)}`,
     `Use CASE, or one of ${all.join(", ")}.`,
   );
 }

@@ -4,6 +4,7 @@ import type { Comparison, Group, Measure, Plan, Scalar } from "../../plan/schema
 import type { Formula, Step } from "../../plan/steps.ts";
 import { MEASURES, OPERATORS } from "../../plan/vocabulary.ts";
 import { calendarOf } from "../fields/calendar.ts";
+import { ANY_TIME } from "../fields/field.ts";
 import { Paths } from "../plan/paths.ts";
 import { conjuncts } from "../steps/formulas.ts";
 
@@ -130,7 +131,7 @@ class NarrowReader {
   }
 
   private timeOf(field: string): "date" | "instant" | undefined {
-    const { type } = new Paths(this.resource).find(field);
+    const { type } = new Paths(this.resource, ANY_TIME).find(field);
     return type === "date" || type === "instant" ? type : undefined;
   }
 

@@ -1,7 +1,8 @@
 import { refuse } from "../../base/errors.ts";
 import { quote } from "../../base/words.ts";
 import type { Formula, Step, StepOrdering } from "../../plan/steps.ts";
-import { numberLiteral, typed, widest } from "../operators/coercion.ts";
+import { lowerLiteral } from "../fields/formula.ts";
+import { typed, widest } from "../operators/coercion.ts";
 import { apply, findOperator, operatorNamed, requireCount } from "../operators/index.ts";
 import { asBoolean, comparable, onlyIf } from "../operators/logic.ts";
 import { sortKeys } from "../passes/sorting.ts";
@@ -14,7 +15,6 @@ import {
   type Window,
   windowed,
 } from "../tree/build.ts";
-import { literalFor } from "../tree/literal.ts";
 import type { Expr, Operator, Reducer, Sort } from "../tree/tree.ts";
 import { has, isInteger, NUMBERS, TIMES } from "../tree/types.ts";
 import { leavesOf } from "../tree/walk.ts";
@@ -73,15 +73,6 @@ function lowerField(name: string, names: Names): Expr {
   if (values[0] && values.length === 1 && !isWider) return values[0];
   const nulls = isWider ? merged.map(({ type }) => literal(type, null)) : [];
   return { ...applied(operatorNamed("coalesce"), [...values, ...nulls], names), name };
-}
-
-function lowerLiteral({ value, type }: Formula): Expr {
-  if (typeof value === "boolean") return literal("boolean", value);
-  if (type === "integer" || type === "decimal" || (!type && typeof value === "number")) {
-    return numberLiteral(value, type === "decimal");
-  }
-  const text = literal("unknown", literalFor(String(value), { name: "a text", type: "text" }));
-  return type ? typed(text, type) : text;
 }
 
 export function lowerCondition(formula: Formula, setting: Setting): Expr {

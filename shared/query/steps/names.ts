@@ -3,8 +3,14 @@ import { choices, quote } from "../../base/words.ts";
 import type { Boundary, Resource } from "../../contract/model.ts";
 import { PLAN_LIMITS } from "../../plan/limits.ts";
 import type { Step, StepTable } from "../../plan/steps.ts";
-import { isProtected, nameAmong, partsOf, readableNames, refuseReach } from "../fields/field.ts";
-import { exactText, inForm } from "../operators/storage.ts";
+import {
+  asInSql,
+  isProtected,
+  nameAmong,
+  partsOf,
+  readableNames,
+  refuseReach,
+} from "../fields/field.ts";
 import { field, output, unsupported } from "../tree/build.ts";
 import type { Derived, Expr, Node, Rights, Select, Sort, Table } from "../tree/tree.ts";
 import { isLateral, isRightOrFull } from "../tree/walk.ts";
@@ -51,6 +57,8 @@ export interface Source extends Table {
   merged: string[];
   /** The links that joined it. Whether their columns are NULL can be asked, though they be unlisted. */
   joinedBy: Node<"link">[];
+  /** For its derived fields. */
+  now: Date;
 }
 
 /** The tables whose columns one step can name. */
@@ -91,7 +99,7 @@ export function addSource(wanted: StepTable, names: Names): Source {
   }
   const source: Source = {
     ...{ ...read, alias: `t${counts.tables++}`, name, join: wanted.join ?? "inner" },
-    ...{ on: [], merged: [], joinedBy: [] },
+    ...{ on: [], merged: [], joinedBy: [], now: context.now },
     names: own.map((column, index) => wanted.columns?.[index] ?? column),
   };
   if (isRightOrFull(source) && isLateral(source, sources)) {
@@ -124,9 +132,8 @@ export function outputAt({ alias, rel, names }: Source, index: number): Expr[] {
 export function valuesOf({ source, name }: ColumnName, instead?: Partial<Rights>): Expr[] {
   const { alias, resource } = source;
   if (!resource) return outputAt(source, source.names.indexOf(name));
-  const { value, rights } = partsOf({ alias, resource }, name);
-  const isText = ["text", "enum", "nominal"].includes(value.type);
-  return [field(isText ? inForm(exactText, value) : value, { ...rights, ...instead })];
+  const { value, rights } = partsOf({ alias, resource }, name, source.now);
+  return [field(asInSql(value), { ...rights, ...instead })];
 }
 
 /** What `select *` gives. */

@@ -1,10 +1,16 @@
 import { present } from "../../base/assert.ts";
 import type { ValueType } from "../../base/value.ts";
-import { columnOf, type Field, type Resource } from "../../contract/model.ts";
-import type { FieldUse, Literal } from "../../contract/schema.ts";
-import { EVERY_USE, isProtected, partsOf, readableNames } from "../../query/fields/field.ts";
-import { shownType, shownTypeOf } from "../../query/tree/types.ts";
-import { expressionInWords } from "./formula.ts";
+import { columnOf, type Resource } from "../../contract/model.ts";
+import type { FieldSpec, FieldUse, Literal } from "../../contract/schema.ts";
+import {
+  ANY_TIME,
+  EVERY_USE,
+  isProtected,
+  partsOf,
+  readableNames,
+} from "../../query/fields/field.ts";
+import { shownType } from "../../query/tree/types.ts";
+import { derivationInWords, quotable } from "./formula.ts";
 import { clip } from "./names.ts";
 import { sentBytes } from "./page.ts";
 
@@ -32,39 +38,35 @@ export interface FieldDescription {
 
 export function describeFields(resource: Resource): FieldDescription[] {
   if (isProtected(resource)) return protectedFields(resource);
-  const visible = new Set(readableNames(resource));
-  return [
-    ...[...resource.fields].map(([name, field]) => describeField(name, field)),
-    ...resource.spec.derived.map(({ name, expression }): FieldDescription => {
-      const spec = resource.spec.fields.find(({ column }) => column === name);
-      const is = clip(expressionInWords(expression, visible), MAX_TEXT_BYTES);
-      const { value, rights } = partsOf({ alias: "t", resource }, name);
-      const { uses, withheld } = rights;
-      const only = uses.length < EVERY_USE.length ? [...uses] : undefined;
-      const limits = { only, withheld: withheld || undefined };
-      return { name, type: shownType(value), is, ...(spec && notesOf(spec)), ...limits };
-    }),
-  ];
+  const names = readableNames(resource);
+  const visible = quotable(resource, names);
+  return names.map((name) => describeField(resource, name, visible));
 }
 
-function describeField(name: string, { column, spec, withheld }: Field): FieldDescription {
+function describeField(resource: Resource, name: string, visible: Set<string>): FieldDescription {
+  const { value, rights } = partsOf({ alias: "t", resource }, name, ANY_TIME);
+  const spec = resource.spec.fields.find(({ column }) => column === name) ?? { column: name };
+  const { expression } = resource.spec.derived.find((each) => each.name === name) ?? {};
+  const { uses, withheld, values = value.members } = rights;
+  const { textKind = "", native } = value.storedAs ?? {};
   return {
     name,
-    type: shownTypeOf(column),
-    format: ["uuid", "other"].includes(column.textKind ?? "") ? column.native : undefined,
-    nullable: column.nullable || undefined,
+    type: shownType(value),
+    format: ["uuid", "other"].includes(textKind) ? native : undefined,
+    nullable: (!expression && columnOf(resource, name).nullable) || undefined,
+    is: expression && clip(derivationInWords(resource, expression, visible), MAX_TEXT_BYTES),
     ...notesOf(spec),
-    ...(withheld ? { withheld } : valuesOf(spec.values ?? column.members)),
+    only: uses.length < EVERY_USE.length ? [...uses] : spec.only,
+    ...(withheld ? { withheld } : valuesOf(values)),
   };
 }
 
-function notesOf(spec: Field["spec"]): Partial<FieldDescription> {
+function notesOf(spec: FieldSpec): Partial<FieldDescription> {
   return {
     label: clip(spec.label, MAX_TEXT_BYTES),
     description: clip(spec.description, MAX_TEXT_BYTES),
     unit: clip(spec.unit, MAX_TEXT_BYTES),
     caveat: clip(spec.caveat, MAX_TEXT_BYTES),
-    only: spec.only,
   };
 }
 
@@ -81,7 +83,8 @@ function valuesOf(all: Literal[] | undefined): Partial<FieldDescription> {
 function protectedFields(resource: Resource): FieldDescription[] {
   const { groups, measures } = present(resource.spec.protection, "a protected resource");
   return [...new Set([...groups, ...measures])].map((path) => ({
-    ...describeField(path, fieldAt(resource, path)),
+    ...describeField(...endOf(resource, path), new Set()),
+    name: path,
     only: [
       ...(groups.includes(path) ? (["group", "filter"] as const) : []),
       ...(measures.includes(path) ? (["measure"] as const) : []),
@@ -89,10 +92,8 @@ function protectedFields(resource: Resource): FieldDescription[] {
   }));
 }
 
-function fieldAt(resource: Resource, path: string): Field {
+function endOf(resource: Resource, path: string): [Resource, string] {
   const [step = "", ...rest] = path.split(".");
   const link = rest.length > 0 ? resource.links.get(step) : undefined;
-  if (link) return fieldAt(link.to, rest.join("."));
-  const spec = resource.spec.fields.find(({ column }) => column === path) ?? { column: path };
-  return { column: columnOf(resource, path), spec, withheld: false };
+  return link ? endOf(link.to, rest.join(".")) : [resource, path];
 }

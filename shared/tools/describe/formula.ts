@@ -1,19 +1,30 @@
+import { namesIn } from "../../contract/grants.ts";
+import type { Resource } from "../../contract/model.ts";
+import { expressionInWords } from "../../contract/prose.ts";
 import type { Condition, Expression, MeasureSpec } from "../../contract/schema.ts";
+import { ANY_TIME, constantAt, partsAt } from "../../query/fields/field.ts";
+import { labelledIn } from "../../query/operators/labels.ts";
 
 /* A formula that uses a column which the model may not know of is not shown at all. */
 
-const SIGNS = { add: "+", subtract: "-", multiply: "*", divide: "/" };
+/** The fields that a formula may be shown with. One that tests a withheld field would spell its labels. */
+export function quotable(resource: Resource, names: string[]): Set<string> {
+  const hidesLabels = (name: string): boolean => {
+    const { value, rights } = partsAt({ alias: "t", resource }, name, ANY_TIME);
+    return !!rights.withheld && !!labelledIn(value);
+  };
+  return new Set(names.filter((name) => !hidesLabels(name)));
+}
 
-export function expressionInWords(
+export function derivationInWords(
+  resource: Resource,
   expression: Expression,
   visible: Set<string>,
 ): string | undefined {
-  if ("number" in expression) return expression.number;
-  if ("column" in expression) return visible.has(expression.column) ? expression.column : undefined;
-  const [a, b] = expression.of.map((side) => expressionInWords(side, visible));
-  if (a === undefined || b === undefined) return undefined;
-  if (expression.fn === "days_between") return `days_between(${a}, ${b})`;
-  return `(${a} ${SIGNS[expression.fn]} ${b})`;
+  const isShown = namesIn(expression).every(
+    (name) => visible.has(name) || constantAt(resource, name),
+  );
+  return isShown ? expressionInWords(expression) : undefined;
 }
 
 export function measureInWords(measure: MeasureSpec, visible: Set<string>): string | undefined {

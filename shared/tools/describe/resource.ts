@@ -4,7 +4,7 @@ import { isProtected } from "../../query/fields/field.ts";
 import { joinInWords } from "../../query/steps/join-rules.ts";
 import { examplePlan } from "./example-plan.ts";
 import { describeFields } from "./fields.ts";
-import { measureInWords } from "./formula.ts";
+import { measureInWords, quotable } from "./formula.ts";
 import { clip, fieldNames, openChildren, openLinks, planName } from "./names.ts";
 import type { Description, Entry } from "./page.ts";
 
@@ -27,6 +27,7 @@ export function describeResource(resource: Resource, boundaries: Boundary[]): De
     };
   };
   const visible = new Set(fields.map((field) => field.name));
+  const quoted = quotable(resource, [...visible]);
 
   return {
     head: {
@@ -47,7 +48,7 @@ export function describeResource(resource: Resource, boundaries: Boundary[]): De
       ...openChildren(resource).map(
         ([name, link]): Entry => ["children", linked(name, link, link.from)],
       ),
-      ...spec.metrics.map((metric): Entry => ["metrics", describeMetric(metric, visible)]),
+      ...spec.metrics.map((metric): Entry => ["metrics", describeMetric(metric, quoted)]),
       ...spec.bands.map(({ name, column, edges }): Entry => {
         return ["bands", { name, field: visible.has(column) ? column : undefined, edges }];
       }),

@@ -1,5 +1,6 @@
 import { byLikeness } from "../../base/words.ts";
 import type { Boundary, Resource } from "../../contract/model.ts";
+import { ANY_TIME, partsAt } from "../../query/fields/field.ts";
 import { fieldNames, planName } from "./names.ts";
 import { summaryOf, termEntry } from "./overview.ts";
 import type { Description, Entry } from "./page.ts";
@@ -50,8 +51,10 @@ function matchOf(resource: Resource, wanted: string[]): Match {
   const { name, description, area } = resource.spec;
   const fields = fieldNames(resource).filter((field) => {
     const spec = resource.spec.fields.find(({ column }) => column === field);
-    const { column, withheld } = resource.fields.get(field) ?? {};
-    const values = withheld ? [] : (spec?.values ?? column?.members ?? []);
+    const listed = spec?.labels?.map(({ label }) => label) ?? spec?.values;
+    const all = listed ?? resource.fields.get(field)?.column.members;
+    const isShown = all && !partsAt({ alias: "t", resource }, field, ANY_TIME).rights.withheld;
+    const values = isShown ? all : [];
     return hits(wanted, field, spec?.label, spec?.description, values.join(" ")) > 0;
   });
   const metrics = resource.spec.metrics

@@ -58,7 +58,12 @@ export function viewOf({ services, person }: Call, stored: Proposal): ProposalVi
     remarks: change.remarks,
     columns: terms.columns
       .filter(({ name }) => shown.has(name))
-      .map(({ name, type, label, unit }) => ({ name, type, label, unit })),
+      .map(({ name, type, label, unit, labels }) => ({
+        name,
+        type: labels ? "text" : type,
+        label,
+        unit,
+      })),
     fields,
     totals: totalsOf(terms, change.rows),
     roles: terms.roles,

@@ -1,7 +1,8 @@
 import { groupBy } from "../../../../shared/base/group-by.ts";
 import type { Exposure, ExposureKind } from "../../../../shared/contract/check/exposure.ts";
-import { sidesOf } from "../../../../shared/contract/grants.ts";
+import { labelsOf, sidesOf } from "../../../../shared/contract/grants.ts";
 import type { Link, Resource } from "../../../../shared/contract/model.ts";
+import { expressionInWords } from "../../../../shared/contract/prose.ts";
 import type { Metric } from "../../../../shared/contract/schema.ts";
 import { isProtected } from "../../../../shared/query/fields/field.ts";
 import { describeFields, type FieldDescription } from "../../../../shared/tools/describe/fields.ts";
@@ -122,7 +123,13 @@ function Fields({ resource, exposures }: Props): Markup {
                 {table.columns.find(({ name }) => name === field.name)?.native ?? field.type}
               </span>
               <p class="muted small key">
-                {[field.unit, field.nullable && "may be NULL"].filter(Boolean).join(" · ")}
+                {[
+                  labelsOf(spec, field.name) && "shown as labels",
+                  field.unit,
+                  field.nullable && "may be NULL",
+                ]
+                  .filter(Boolean)
+                  .join(" · ")}
               </p>
             </td>
             <td>
@@ -130,7 +137,7 @@ function Fields({ resource, exposures }: Props): Markup {
             </td>
             <td class="wide">
               <About
-                field={field}
+                field={inFull(field, resource)}
                 revealedBy={field.withheld && usersOf(field.name, ["shows", "computes"])}
               />
             </td>
@@ -157,6 +164,17 @@ function Fields({ resource, exposures }: Props): Markup {
       </Table>
     </Card>
   );
+}
+
+/** An administrator may see every formula, and the code behind each label, though the model may not. */
+function inFull(field: FieldDescription, { spec }: Resource): FieldDescription {
+  const { expression } = spec.derived.find(({ name }) => name === field.name) ?? {};
+  const labels = labelsOf(spec, field.name)?.map(({ code, label }) => `${label} (${code})`);
+  return {
+    ...field,
+    is: expression && expressionInWords(expression),
+    ...(labels && field.values && { values: labels.slice(0, field.values.length) }),
+  };
 }
 
 function Tier(props: { field: FieldDescription; aggregatesOnly: boolean }): Markup {
