@@ -65,7 +65,7 @@ describe.each(["postgres", "mysql"] as const)("on %s", (engine) => {
       [["ALWAYS WHERE total = 'lots'"], /ALWAYS WHERE, "lots" is not a value of total/],
       [["ALLOW READ total", "FIELD total VALUES ('low')"], /VALUES, "low"/],
       [["ALLOW READ placed_on", "FIELD placed_on STORED IN 'Asia/Tokyo'"], /STORED IN/],
-      [["ALLOW READ code", "DERIVE twice = code * 2"], /DERIVE twice needs a number/],
+      [["ALLOW READ code", "DERIVE twice = code * 2"], /DERIVE twice, code is of type text/],
       [["ALLOW READ total, placed_on", "DERIVE age = DAYS BETWEEN total AND placed_on"], /a date/],
       [["ALLOW READ code", "METRIC codes = SUM code"], /METRIC codes needs a number/],
       [["ALLOW READ placed_on", "METRIC n = COUNT ROWS WHERE placed_on > 'soon'"], /METRIC n/],

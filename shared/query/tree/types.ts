@@ -110,3 +110,8 @@ function typeNamed(native: string): Type {
   if (/^time( without time zone)?$/.test(native)) return "time";
   return ORDINALS.test(native) ? "ordinal" : "nominal";
 }
+
+/** The type that an answer gives for a column. */
+export function shownTypeOf(column: Column): ValueType {
+  return shownType({ type: typeOfColumn(column), storedAs: column });
+}
