@@ -15,6 +15,7 @@ import {
   numbers,
   outputsOf,
   selectAll,
+  subquery,
   table,
   unsupported,
 } from "../../query/tree/build.ts";
@@ -43,7 +44,12 @@ const positiveZero = define({ name: "positive_zero", ...SAME, mysql: "({0} + 0e0
 const withRoom = define({ name: "with_room", mysql: by((node) => ifItFits(roomFor(node), "{0}")) });
 
 export function rewriteForMysql(tree: Select): Select {
-  return rewriter({ expr: rewriteExpr, select: rewriteSelect, input: rewriteInput }).select(tree);
+  const indexed = rewriter({
+    select: (block) => ({ ...block, where: block.where.flatMap(withLookupIn) }),
+  }).select(tree);
+  return rewriter({ expr: rewriteExpr, select: rewriteSelect, input: rewriteInput }).select(
+    indexed,
+  );
 }
 
 function rewriteExpr(node: Expr): Expr {
@@ -94,9 +100,30 @@ function withLookup(node: Node<"call">): Expr {
   return allOf([call(node.op, "boolean", args), node]);
 }
 
+/** The same for `code in (select code …)`, where both are columns of one type. */
+function withLookupIn(condition: Expr): Expr[] {
+  if (condition.kind !== "subquery" || condition.test !== "in") return [condition];
+  const { rel, args } = condition;
+  const sides = [...args, ...rel.columns].map((side) =>
+    isCall(side, exactText.name) ? side.args[0] : undefined,
+  );
+  const [sought, listed] = sides;
+  if (!sought || !listed || !isPlain(rel) || !isOneType([sought, listed])) return [condition];
+  return [subquery("in", { ...rel, columns: [listed] }, [sought]), condition];
+}
+
+/** Each is a column, whose values would fit the others unchanged. */
+function isOneType(values: Expr[]): boolean {
+  const types = values.map(
+    (value) => value.kind === "column" && `${value.column.native} ${value.column.collation}`,
+  );
+  return types.every((type) => type && type === types[0]);
+}
+
 function subqueryRows({ test, rel, args }: Node<"subquery">): Select {
   // `2.4 in (select id …)` finds 2, and `'ashen' in (select code …)` finds 'ash': it cuts them to fit.
-  const mayBeCut = test === "in" && ![...args, ...rel.columns].every(isInteger);
+  const sides = [...args, ...rel.columns];
+  const mayBeCut = test === "in" && !sides.every(isInteger) && !isOneType(sides);
   const reading = (rows: Select): Select =>
     selectAll("q", rows, (outputs) => ({
       columns: outputs.map((value) => (mayBeCut ? inForm(unindexed, value) : value)),
@@ -147,10 +174,13 @@ function rewriteSelect(given: Select): Select {
   return loops ? inNestedLoops(rewritten) : rewritten;
 }
 
-/** A hint holds only for a select's own tables, so all that MySQL merges into it get one too. */
+/** A hint covers the tables of its own SELECT, so each that MySQL merges into this one has it too. */
 function inNestedLoops(block: Select): Select {
-  const joined = (condition: Expr): Expr =>
-    condition.kind === "subquery" ? { ...condition, rel: inNestedLoops(condition.rel) } : condition;
+  const joined = (condition: Expr): Expr => {
+    if (condition.kind === "subquery") return { ...condition, rel: inNestedLoops(condition.rel) };
+    const isConnective = isCall(condition, "not") || isCall(condition, "and");
+    return isConnective ? { ...condition, args: condition.args.map(joined) } : condition;
+  };
   const from = block.from.map(({ rel, on, ...each }) => ({
     ...{ ...each, on: on.map(joined) },
     // Its other readers keep the step that has no hint.
