@@ -25,7 +25,7 @@ const where = listOf(
     op: { type: "string", enum: OPERATORS },
     value: {
       description:
-        'A list for in, not_in; [first,last] for between; none for is_null, not_null. Time: ISO, "now", "today", "30 days ago", "in 2 weeks"; a date is that whole day. within takes a window: today, yesterday, this_|previous_ + week|month|quarter|year|fiscal_quarter|fiscal_year, week|month|quarter|year + _to_date, last_N_|next_N_ + hours|days|weeks|months (current one included). Text matching is literal and ignores case',
+        'A list for in, not_in; [first,last] for between; none for is_null, not_null. Time: ISO, "now", "today", "30 days ago", "in 2 weeks"; a date is that whole day. within takes a window: today, yesterday, this_|previous_ + week|month|quarter|year|fiscal_quarter|fiscal_year, week|month|quarter|year + _to_date, last_N_|next_N_ + hours|days|weeks|months (current one included). includes: an array has the value. Text matching is literal and ignores case',
     },
     value_of: { ...string, description: "Another field, instead of value" },
     any: filters("{field,op,value} filters, one of which must hold"),
@@ -82,7 +82,7 @@ export const PLAN_JSON_SCHEMA = {
     from: {
       ...string,
       description:
-        "A resource. A field is its column, a derived name, or a path through relationships such as customer.region",
+        "A resource. A field is its column, a derived name, or a path through relationships such as customer.region, or into JSON: facts.usage.tokens",
     },
     derive: listOf(
       'New fields for each row. of: two fields or numbers; *_between is the time from the first to the second, either may be "now"',

@@ -20,6 +20,7 @@ export function stepsInWords(steps: Step[]): string {
 function stepInWords(step: Step): string {
   const { from = [], select = [], where, group_by, having, order_by, distinct_on } = step;
   if (step.combine) return from.map(({ name }) => name).join(` ${step.combine.replace("_", " ")} `);
+  if (step.expand) return `the rows of ${formulaInWords(step.expand)}`;
   if (step.series) return `the series(${listed(step.series)})`;
   if (step.values) return `the rows ${step.values.map((row) => `(${listed(row)})`).join(", ")}`;
   if (step.recursive) {

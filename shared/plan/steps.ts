@@ -81,6 +81,10 @@ export interface Step {
   combine?: "union" | "union_all" | "intersect" | "except";
   /** Instead of all the above: the first, the last and the step of one output, named `value`. */
   series?: Formula[];
+  /** Instead of all the above: a call that makes rows of one value, such as `unnest`. */
+  expand?: Formula;
+  /** Beside `expand`: one more output, the place of each row from 1. */
+  ordinality?: boolean;
   /** Instead of all the above: rows that are written out. The outputs are `column1`, `column2`, … */
   values?: Formula[][];
   /** Instead of all the above: a walk along a relationship from a resource to itself. */
@@ -181,6 +185,8 @@ const Step: z.ZodType<Step> = part(
     offset: Count,
     combine: word(["union", "union_all", "intersect", "except"]),
     series: z.array(Formula),
+    expand: Formula,
+    ordinality: z.boolean(),
     values: z.array(z.array(Formula).min(1).max(PLAN_LIMITS.selected)).min(1),
     recursive: z.lazy(() =>
       z.strictObject({

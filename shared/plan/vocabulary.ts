@@ -16,6 +16,7 @@ export const OPERATORS = [
   "contains",
   "starts_with",
   "ends_with",
+  "includes",
 ] as const;
 
 export const DERIVATIONS = [

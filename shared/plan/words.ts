@@ -20,6 +20,7 @@ export const OPERATORS: Record<Operator, string> = {
   contains: "contains",
   starts_with: "starts with",
   ends_with: "ends with",
+  includes: "includes",
 };
 
 /** A plan as one sentence, such as `Sum of amount of payments, by month of paid_at.` */

@@ -28,7 +28,9 @@ const LEFT_OUT = {
     ...["fingerprint", "sketch", "sketch_bucket", "sum_in_bucket", "loose_text"],
     // The world has no documents or arrays to read from.
     ...[...OPERATORS.keys()].filter((name) => name.startsWith("json_")),
-    ...["parse", "by_offset", "type array"],
+    ...["parse", "by_offset", "type array", "contains", "subscript", "from_json_row", "unnest"],
+    ...["array", "array_as", "array_contains", "array_element", "array_length"],
+    ...["any", "all", "overlaps", "cardinality"],
   ],
   // The engine has no such type, or its spelling is a refusal.
   postgres: ["plain_integer"],

@@ -3,8 +3,11 @@ import { isNumeric, isTime } from "../../base/value.ts";
 import { quote } from "../../base/words.ts";
 import type { Condition } from "../../contract/schema.ts";
 import type { Comparison, FilterValue, Operator, Scalar } from "../../plan/schema.ts";
+import { arrayLiteral, elementOf } from "../operators/arrays.ts";
 import { asShownText } from "../operators/casts.ts";
 import { aTime, literalLike, numberLiteral } from "../operators/coercion.ts";
+import { contains } from "../operators/containment.ts";
+import { jsonLiteral } from "../operators/documents.ts";
 import {
   allOf,
   among,
@@ -20,10 +23,11 @@ import { TEXT_MATCHES } from "../operators/text.ts";
 import { localDate } from "../operators/zones.ts";
 import { call, fixedText, refuseType } from "../tree/build.ts";
 import { literalFor } from "../tree/literal.ts";
-import type { Expr } from "../tree/tree.ts";
+import type { Expr, Facts } from "../tree/tree.ts";
 import { has, isExact, shownType, TIMES } from "../tree/types.ts";
 import { calendarOf } from "./calendar.ts";
 import { columnValue, type Row } from "./field.ts";
+import { keyAs, keyAsJson, typeCalledFor } from "./json-key.ts";
 import { compareTime, type Timing } from "./time-filter.ts";
 
 /* The `{field, op, value}` filters of a plan, and the conditions of a contract. */
@@ -56,6 +60,7 @@ export function lowerComparison(
     }
     return op === "is_null" ? isNull(subject) : negated(isNull(subject));
   }
+  if (op === "includes") return includes(keyAsJson(subject), value);
   if (!has(subject, "equality")) refuseType(subject, "is not compared", "Use is_null or not_null.");
   if ((value === undefined) === (value_of === undefined)) {
     refuse(
@@ -64,13 +69,45 @@ export function lowerComparison(
       "Give one of them. To test for NULL, use the op is_null or not_null.",
     );
   }
-  if (value !== undefined) return compareToValue(subject, op, value, timing);
-  return compareFields(subject, op, find(String(value_of)), timing.clock.zone);
+  const { zone } = timing.clock;
+  if (value === undefined) {
+    const other = find(String(value_of));
+    // Two keys are equal as texts, and ordered as numbers.
+    const isOrdered = subject.isJsonKey && other.isJsonKey && op !== "eq" && op !== "neq";
+    const left = keyAs(subject, isOrdered ? "decimal" : other.type, zone);
+    return compareFields(left, op, keyAs(other, left.type, zone), zone);
+  }
+  const known = keyAs(subject, typeCalledFor(op, value), zone);
+  const test = compareToValue(known, op, value, timing);
+  if (known === subject || (op !== "neq" && op !== "not_in")) return test;
+  // A key that holds "many" is not 5, though it is no number.
+  return anyOf([test, allOf([isNull(known), negated(isNull(subject))])]);
+}
+
+/** An array, or a JSON array, has this value among its elements, or each of these. */
+function includes(subject: Expr, value: FilterValue | undefined): Expr {
+  if (subject.kind === "output" || !["array", "json"].includes(subject.type)) {
+    refuseType(subject, "does not fit includes here", "Use it on an array, or contains on text.");
+  }
+  const values = Array.isArray(value)
+    ? value
+    : value === undefined
+      ? []
+      : [single("includes", value)];
+  if (values.length === 0) {
+    refuse("INVALID_ARGUMENTS", "includes needs a value.", "Give one, or a list of several.");
+  }
+  if (subject.type === "json") {
+    return contains(subject, jsonLiteral(JSON.stringify(values)), "includes");
+  }
+  const element = elementOf(subject, "includes");
+  const elements = values.map((each) => bound(element, each));
+  return contains(subject, arrayLiteral(elements, subject), "includes");
 }
 
 function compareToValue(
   subject: Expr,
-  op: Exclude<Operator, "is_null" | "not_null">,
+  op: Exclude<Operator, "is_null" | "not_null" | "includes">,
   value: FilterValue,
   timing: Timing,
 ): Expr {
@@ -116,7 +153,7 @@ function compareToValue(
 }
 
 /** A value to compare with. It need not fit: 2.5 is a fair bound for an integer. */
-export function bound(subject: Expr, raw: Scalar): Expr {
+export function bound(subject: Facts, raw: Scalar): Expr {
   const { name, storedAs } = subject;
   const type = shownType(subject);
   if (isExact(subject) && storedAs?.native !== "money") {

@@ -3,6 +3,7 @@ import { call, factsOf, unsupported } from "../tree/build.ts";
 import type { Expr, Operator } from "../tree/tree.ts";
 import { isExact, isInteger, isReal, NUMBERS, TIMES, type Type } from "../tree/types.ts";
 import { isCall } from "../tree/walk.ts";
+import { castToArray } from "./arrays.ts";
 import { typed } from "./coercion.ts";
 import { castToJson } from "./documents.ts";
 import { PARSED_TYPES, parsed } from "./parsing.ts";
@@ -114,7 +115,9 @@ export function asText(value: Expr): Expr {
   if (part?.kind === "call" && part.type === "whole" && part.op.name.startsWith("part_")) {
     return asText(part);
   }
-  const isSpelledOtherwise = ["boolean", "instant", "bytes", "array", "opaque"].includes(type);
+  const isSpelledOtherwise = ["boolean", "instant", "bytes", "json", "array", "opaque"].includes(
+    type,
+  );
   if (!isSpelledOtherwise && (!quotient || type === "interval")) {
     return call(asTextOp, "text", [value], { quotient: false });
   }
@@ -134,11 +137,13 @@ export function asLocalText(value: Expr, zone: string): Expr {
 export function cast(value: Expr, wanted: string, zone: string): Expr {
   if (wanted === "real") return call(asReal, "float", [cast(value, "float", zone)]);
   if (wanted === "json" || wanted === "jsonb") return castToJson(value, wanted);
-  const type = TARGETS.find((each) => each === wanted);
+  const type = TARGETS.find((each) => each === wanted.replace(/\[\]$/, ""));
   if (!type) unsupported(`A cast to ${quote(wanted)}`, `Cast to real, ${TARGETS.join(", ")}.`);
+  if (wanted.endsWith("[]")) return castToArray(value, type);
   const from = value.type;
   if (from === "unknown") return typed(value, type, zone);
   if (type === "text") {
+    if (from === "json") return call(asTextOp, type, [value]);
     return from === "text" ? call(plainText, type, [value]) : asLocalText(value, zone);
   }
   if (TIMES.includes(from) && (TIMES.includes(type) || type === "time")) {
@@ -152,7 +157,12 @@ export function cast(value: Expr, wanted: string, zone: string): Expr {
   if (from === "text" && PARSED_TYPES.includes(type)) return parsed(value, type, zone, "strict");
   if (from === "json" && (type === "boolean" || NUMBERS.includes(type))) {
     // The text of a JSON string has its quotes, so it is no number.
-    const scalar = parsed(asText(value), type === "boolean" ? type : "decimal", zone, "strict");
+    const scalar = parsed(
+      cast(value, "text", zone),
+      type === "boolean" ? type : "decimal",
+      zone,
+      "strict",
+    );
     return cast(scalar, type, zone);
   }
   return unsupported(`A cast from ${from} to ${type}`, "Use CASE, extract or to_char.");

@@ -29,9 +29,13 @@ export function flavorOf({ storedAs }: Facts): Flavor {
 }
 
 /** The facts of a value of a database type that no column need have. */
-export function storedAs(type: "json" | "array", native: string): Pick<Facts, "storedAs"> {
+export function storedAs(
+  type: Column["type"],
+  native: string,
+  elementType?: Column["type"],
+): Pick<Facts, "storedAs"> {
   const traits = { nullable: true, hasDefault: false, generated: false };
-  const column: Column = { name: native, native, type, wireType: type, ...traits };
+  const column: Column = { name: native, native, type, elementType, wireType: type, ...traits };
   return { storedAs: column };
 }
 

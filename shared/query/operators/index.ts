@@ -3,7 +3,7 @@ import { choices, quote } from "../../base/words.ts";
 import { call, unsupported } from "../tree/build.ts";
 import type { Expr, Operator, Request } from "../tree/tree.ts";
 import "./aggregates.ts";
-import "./json.ts";
+import "./containment.ts";
 import "./series.ts";
 import "./time.ts";
 import { OPERATORS } from "./table.ts";

@@ -5,6 +5,8 @@ import { quote } from "../../base/words.ts";
 import { call, fixedText, integer, literal, unsupported } from "../tree/build.ts";
 import type { Expr, Operator, Spelling } from "../tree/tree.ts";
 import { isInteger, type Type } from "../tree/types.ts";
+import { elementAt, MAX_INDEX, POSTGRES_INDEX } from "./arrays.ts";
+import { asText } from "./casts.ts";
 import { closed, flavorOf, opened } from "./documents.ts";
 import { PARSED_TYPES, parsed } from "./parsing.ts";
 import { MYSQL_EXACT_TEXT } from "./storage.ts";
@@ -14,8 +16,6 @@ import { aText } from "./text.ts";
 /* Reading the parts of a JSON value. None of these fails: what is not there is NULL. */
 
 const MAX_KEYS = 32;
-/** No array is so long, and a larger index would be an error. */
-const MAX_INDEX = 999_999_999;
 
 /** MySQL's names for each of Postgres's kinds. It keeps dates and bytes apart from other strings. */
 const KINDS = {
@@ -105,8 +105,11 @@ function extracting(
   mysql: typeof mysqlGet,
 ): [Operator, Operator] {
   const twin = (isText: boolean): Operator => {
+    const more = isText ? "_text" : "";
     const op: Operator = define({
-      name: isText ? `${name}_text` : name,
+      name: name + more,
+      functions:
+        name === "json_path" ? `json_extract_path${more} jsonb_extract_path${more}` : undefined,
       arity,
       lower({ args: [value, ...keys] }) {
         const checked = keys.map((key) =>
@@ -134,8 +137,6 @@ function partOf(op: Operator, document: Expr, keys: Expr[]): Expr {
   return call(op, "json", [document, ...keys], { storedAs: document.storedAs });
 }
 
-const POSTGRES_INDEX = `(case when {1} between -${MAX_INDEX} and ${MAX_INDEX} then cast({1} as integer) end)`;
-
 const [get] = extracting(
   "json_get",
   [2, 2],
@@ -144,7 +145,7 @@ const [get] = extracting(
   mysqlGet,
 );
 
-const [, pathText] = extracting(
+const [path, pathText] = extracting(
   "json_path",
   [1, 1 + MAX_KEYS],
   (more) =>
@@ -157,6 +158,26 @@ const [, pathText] = extracting(
 export function memberOf(document: Expr, key: Expr): Expr {
   return partOf(get, document, [key]);
 }
+
+export function partAt(document: Expr, keys: string[]): Expr {
+  return partOf(
+    path,
+    document,
+    keys.map((key) => literal("text", key)),
+  );
+}
+
+/** `tags[1]`, or `facts['model']`. */
+define({
+  name: "subscript",
+  arity: [2, 2],
+  lower({ args: [value, index] }) {
+    if (value.type !== "json") return elementAt(value, index);
+    const fixed = fixedText(index);
+    const key = fixed === undefined ? asText(index) : literal("text", fixed);
+    return closed(partOf(path, opened(value, "a subscript"), [key]));
+  },
+});
 
 /** The text of an opened document's part, or with no keys its own. JSON's null has none. */
 export function textAt(document: Expr, keys: string[] = []): Expr {
@@ -233,7 +254,7 @@ function kindsFor(type: Type): Kind[] {
 define({
   name: "json_value",
   arity: [2, 2],
-  lower({ args: [value, path], option }) {
+  lower({ args: [value, route], option }) {
     const wanted = { "": "text", real: "float", timestamp: "instant" }[option] ?? option;
     const type =
       [...PARSED_TYPES, "text" as const].find((each) => each === wanted) ??
@@ -241,7 +262,7 @@ define({
         `JSON_VALUE returning ${quote(option)}`,
         "Return text, integer, bigint, numeric, float, boolean, uuid, date or timestamp.",
       );
-    const part = stepsOf(fixedText(path) ?? "").reduce<Expr>(
+    const part = stepsOf(fixedText(route) ?? "").reduce<Expr>(
       (document, step) =>
         typeof step === "string"
           ? memberOf(document, literal("text", step))

@@ -3,8 +3,10 @@ import { call, fixedText, integer, literal, refuseType } from "../tree/build.ts"
 import { readInterval, secondsIn } from "../tree/interval.ts";
 import type { Expr, Operator, Request, Spelling } from "../tree/tree.ts";
 import { has, isInteger, TIMES } from "../tree/types.ts";
+import { arraysAlike } from "./arrays.ts";
 import { asFloat, asText } from "./casts.ts";
 import { alike, commonFacts, intervalLiteral, oneOf, typed, unified, widest } from "./coercion.ts";
+import { opened } from "./documents.ts";
 import { besideLabels } from "./labels.ts";
 import { enumPlace, FALSE, inOrder, TRUE } from "./storage.ts";
 import { by, commas, define, fill, joinedBy } from "./table.ts";
@@ -140,9 +142,9 @@ export const nullIf: Operator = define({
   arity: [2, 2],
   lower({ args, zone }: Request) {
     const [first = args[0], second = args[1]] = alike(args, zone);
-    if (TIMES.includes(first.type)) {
+    if (TIMES.includes(first.type) || isCollection(first)) {
       // It is compared in the wider type, and keeps its own.
-      const own = typed(args[0], first.type, zone);
+      const own = isCollection(first) ? first : typed(args[0], first.type, zone);
       return onlyIf([negated(coalesced(compare(RELATIONS.eq, args, zone), FALSE))], own);
     }
     const result = choice(nullIf, [first, second]);
@@ -171,8 +173,12 @@ export function isCondition(index: number, count: number): boolean {
 }
 
 function choice(op: Operator, args: Expr[], results = args): Expr {
-  const opaque = results.find((result) => !has(result, "equality"));
+  const opaque = results.find(({ type }) => type === "opaque");
   if (opaque) refuseType(opaque, "is not computed with");
+  // The result would be opened as the first, and a `json` may hold what no `jsonb` can.
+  const [first, ...rest] = results.filter((each) => isCollection(each) && each.kind !== "literal");
+  const odd = rest.find((each) => each.storedAs?.native !== first?.storedAs?.native);
+  if (odd) refuseType(odd, `does not go with ${first?.name}`);
   const facts = commonFacts(results);
   return call(op, facts.type, args, facts);
 }
@@ -184,7 +190,19 @@ export function asBoolean(value: Expr): Expr {
   return oneOf("a comparison", "boolean")(value, "a condition");
 }
 
+function isCollection({ type }: Expr): boolean {
+  return type === "json" || type === "array";
+}
+
 export function compare(op: Operator, given: Expr[], zone: string): Expr {
+  // MySQL's IN does not compare JSON as JSON.
+  if (op.use === "equality" && op !== among && given.some(isCollection)) {
+    const isJson = given.some(({ type }) => type === "json");
+    const sides = isJson
+      ? given.map((side) => opened(side, "=", "jsonb"))
+      : arraysAlike(given, "=");
+    return call(op, "boolean", sides);
+  }
   return call(op, "boolean", comparable(given, zone, op.use !== "equality"));
 }
 

@@ -37,6 +37,8 @@ export function checkFieldRules(answer: Select): void {
     if (rel.kind === "scan") continue;
     rel.columns.forEach(rightsOf);
     if (rel.kind === "set") checkSet(rel);
+    // To expand a value is to leave out the rows in which it is empty.
+    if (rel.kind === "series" && rel.rows) checkCondition(rel.rows);
     if (rel.kind !== "select") continue;
     conditionsOf(rel).forEach(checkCondition);
     rel.columns.slice(0, rel.groupBy ?? 0).forEach(checkKey);

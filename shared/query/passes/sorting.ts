@@ -1,3 +1,4 @@
+import { parsed } from "../operators/parsing.ts";
 import { inOrder, shuffled } from "../operators/storage.ts";
 import { call, refuseType, selectAll } from "../tree/build.ts";
 import type { Derived, Expr, Select, Sort } from "../tree/tree.ts";
@@ -18,13 +19,16 @@ export function withheldLast<By>(order: Sort<By>[], read: (by: By) => Expr): Sor
 
 /** What the database sorts by. In place of a withheld value, that is a keyed hash of it. */
 export function sortKeys(order: Sort[], shuffleKey: string): Sort[] {
-  return withheldLast(order, (by) => by).map((sort) => {
+  return withheldLast(order, (by) => by).flatMap((sort) => {
     const { by, isTieBreaker } = sort;
     if (isTieBreaker && isWithheld(by)) {
       return { ...sort, by: call(shuffled, "opaque", [by], { option: shuffleKey }) };
     }
     if (!isTieBreaker && !has(by, "order"))
       refuseType(by, "has no order", "Sort by another field.");
+    // As text, 10 would come before 9.
+    if (by.isJsonKey)
+      return [{ ...sort, by: parsed(by, "decimal", "UTC"), nullsFirst: false }, sort];
     return { ...sort, by: inOrder(by) };
   });
 }

@@ -13,6 +13,7 @@ import {
 } from "../fields/calendar.ts";
 import { lowerComparison } from "../fields/comparison.ts";
 import { derive } from "../fields/formula.ts";
+import { keyAs } from "../fields/json-key.ts";
 import { during, periodFor, type Timing } from "../fields/time-filter.ts";
 import { aTime, numberLiteral } from "../operators/coercion.ts";
 import { anyOf, negated } from "../operators/logic.ts";
@@ -32,7 +33,8 @@ export function addDerivation({ as, fn, of }: Derivation, paths: Paths, { clock 
       return numberLiteral(part, false, "a derived value");
     }
     const isMoment = fn.endsWith("_between") && /^(now|today|\d{4}-\d\d-\d\d.*)$/i.test(part);
-    if (!isMoment) return paths.find(part);
+    const wanted = fn.endsWith("_between") ? "instant" : "decimal";
+    if (!isMoment) return keyAs(paths.find(part), wanted, clock.zone);
     const moment = momentOf(part, clock);
     if (isDay(moment)) return literal("date", `${moment}`);
     return literal("instant", `${instantOf(moment, clock.zone).toInstant()}`);
@@ -84,7 +86,7 @@ export function lowerPeriods(
   timing: Timing,
 ): [current: Expr, before: Expr] {
   const { zone } = timing.clock;
-  const time = aTime(paths.find(field), "compare");
+  const time = aTime(keyAs(paths.find(field), "instant", zone), "compare");
   const current = periodFor(time, window, timing);
   const earlier = (): Period => {
     const name = typeof to === "string" ? to.trim().toLowerCase() : undefined;

@@ -5,6 +5,7 @@ import type { Group } from "../../plan/schema.ts";
 import type { Bucket } from "../../plan/vocabulary.ts";
 import { type Calendar, monthsOf } from "../fields/calendar.ts";
 import { nameAmong } from "../fields/field.ts";
+import { keyAs } from "../fields/json-key.ts";
 import { isProtectedTime } from "../fields/time-filter.ts";
 import { AUTO_BANDS } from "../operators/aggregates.ts";
 import { asDecimal, asFloat } from "../operators/casts.ts";
@@ -43,8 +44,9 @@ export function lowerGroup(
 ): LoweredGroup {
   checkOptions(group);
   const named = group.band === undefined ? undefined : contractBand(group, group.band, paths);
-  const value = named?.value ?? paths.find(group.field ?? "");
   const edges = named?.edges ?? group.bands;
+  const wanted = edges || isAutomatic(group) ? "decimal" : group.by ? "instant" : "text";
+  const value = keyAs(named?.value ?? paths.find(group.field ?? ""), wanted, calendar.zone);
   const names = { name: group.as ?? group.field ?? group.band ?? value.name, source: value.name };
   const { by, n = 1 } = group;
 

@@ -6,6 +6,7 @@ import type { Measure } from "../../plan/schema.ts";
 import { MEASURES, type MeasureFn } from "../../plan/vocabulary.ts";
 import { lowerComparison } from "../fields/comparison.ts";
 import { EVERY_USE, nameAmong } from "../fields/field.ts";
+import { keyAs } from "../fields/json-key.ts";
 import type { Timing } from "../fields/time-filter.ts";
 import {
   countOf,
@@ -112,7 +113,12 @@ export class Measures {
       return { ...lowered, name: as ?? lowered.name };
     }
     const name = fn === "count" && measure.field === "*" ? undefined : measure.field;
-    const value = name === undefined ? undefined : paths.find(name);
+    const found = name === undefined ? undefined : paths.find(name);
+    const value = found && keyAs(found, COUNTS.includes(fn) ? "text" : "decimal");
+    if (value !== found) {
+      const hint = fn === "min" || fn === "max" ? " Add ::text or ::timestamp for others." : "";
+      this.timing.notes.add(`Only the values of ${name} that are numbers were measured.${hint}`);
+    }
     return {
       name: as ?? (name === undefined ? fn : `${fn}_${name}`),
       over: (conditions) => measured(fn, value, rows(conditions), p),

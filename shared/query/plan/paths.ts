@@ -4,6 +4,7 @@ import { choices, quote } from "../../base/words.ts";
 import { type Link, type Resource, scopeLinks } from "../../contract/model.ts";
 import type { FieldUse } from "../../contract/schema.ts";
 import { PLAN_LIMITS } from "../../plan/limits.ts";
+import { calendarOf } from "../fields/calendar.ts";
 import {
   EVERY_USE,
   isProtected,
@@ -13,6 +14,7 @@ import {
   readableNames,
   refuseReach,
 } from "../fields/field.ts";
+import { keyOf } from "../fields/json-key.ts";
 import { anyOf, isNull, negated } from "../operators/logic.ts";
 import { column, field, linked, table } from "../tree/build.ts";
 import type { Expr, Rights, Table } from "../tree/tree.ts";
@@ -45,8 +47,10 @@ export class Paths {
     const derived = this.derived.get(name);
     if (derived) return derived;
     if (isProtected(this.resource)) return this.allowed(name);
-    const { value, rights } = this.walk(name, readableNames);
-    return field(value, rights);
+    const { value, rights, keys } = this.walk(name, readableNames, true);
+    if (keys === undefined) return field(value, rights);
+    const { zone } = calendarOf(this.resource.boundary.spec);
+    return keyOf(field(value, rights), keys, name, zone);
   };
 
   /** A field that the contract named, in a metric, a band or a grant. It need not be readable. */
@@ -127,7 +131,8 @@ export class Paths {
   private walk(
     path: string,
     namesOf: (resource: Resource) => string[],
-  ): { value: Expr; rights: Rights } {
+    takesKeys = false,
+  ): { value: Expr; rights: Rights; keys?: string } {
     let row = this.root;
     let rest = path;
     for (let links = 0; ; links++) {
@@ -142,6 +147,9 @@ export class Paths {
       const link = resource.links.get(nameAmong(resource.links.keys(), step) ?? step);
       // Models often write `payments.amount` for `amount`, as they would in SQL.
       const isOwnName = !link && rest === path && step === resource.name;
+      const holder = takesKeys && !link && !isOwnName && nameAmong(namesOf(resource), step);
+      const parts = holder && partsOf(row, holder, this.now);
+      if (parts && parts.value.type === "json") return { ...parts, keys: further.join(".") };
       if (further.length === 0 || !(link || isOwnName)) this.refuseUnknown(path, row, rest);
       if (link && links >= PLAN_LIMITS.pathLinks) {
         refuse(

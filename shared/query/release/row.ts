@@ -26,7 +26,11 @@ export function numberOf(value: Value | undefined): Big | undefined {
 }
 
 /** A term's value as an answer shows it, but for a label. Filters and sorts see it so too. */
-export function rounded(value: Value, { value: { type, quotient } }: Term): Value {
+export function rounded(value: Value, { value: { type, quotient, origin } }: Term): Value {
+  // MySQL pads to 30 decimals a number whose scale it could not know, such as one read from text.
+  if (type === "decimal" && !quotient && !origin && /\.\d{29}0$/.test(`${value}`)) {
+    return numberOf(value)?.toFixed() ?? value;
+  }
   const number = quotient && type === "decimal" ? numberOf(value) : undefined;
   if (!number) return value;
   const short = number.round(QUOTIENT_DECIMALS);

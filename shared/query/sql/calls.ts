@@ -2,6 +2,7 @@ import type { FuncCall, Node, WindowDef } from "libpg-query";
 import { quote } from "../../base/words.ts";
 import type { Formula, StepOrdering, Window } from "../../plan/steps.ts";
 import { functionCall } from "../fields/formula.ts";
+import { EXPANSIONS } from "../operators/expansions.ts";
 import { SQL_FUNCTIONS } from "../operators/index.ts";
 import { unsupported } from "../tree/build.ts";
 import { apply, castTo, type Translator } from "./formulas.ts";
@@ -53,6 +54,7 @@ function plainCallOf(name: string, call: FuncCall, translator: Translator): Form
   if (name === "make_interval" && named && args.length === 1) {
     return { fn: name, of: [translator.formula(named.arg)], option: named.name };
   }
+  if (EXPANSIONS.has(name)) unsupported(`${name} here`, "Put it in FROM, after its table.");
   if (name === "generate_series") {
     unsupported("generate_series here", "Put it in FROM, or select it alone in a WITH query.");
   }

@@ -21,7 +21,7 @@ const OPERATORS = new Map(
   }),
 );
 
-const TYPES = new Map(
+export const TYPES = new Map(
   Object.entries({
     ...{ int2: "int", int4: "int", int8: "bigint", numeric: "decimal", float8: "float" },
     ...{ float4: "real", time: "time", uuid: "uuid" },
@@ -106,7 +106,7 @@ function constantOf({ isnull, ival, fval, boolval, sval }: A_Const): Formula {
 
 function operationOf({ kind, name, lexpr, rexpr }: A_Expr, translator: Translator): Formula {
   const sign = names(name).join(".");
-  const list = (): Formula[] => listOf(rexpr, translator);
+  const list = (): Formula[] => (as("List", rexpr)?.items ?? []).map(translator.formula);
   if (!lexpr && sign === "-") return apply("negate", translator.formula(rexpr));
   if (!lexpr && sign === "+") return apply("negate", apply("negate", translator.formula(rexpr)));
   if (!lexpr) return unsupported(`The prefix ${quote(sign)}`, "Leave it out, or use a function.");
@@ -136,12 +136,6 @@ function operationOf({ kind, name, lexpr, rexpr }: A_Expr, translator: Translato
     case "AEXPR_LIKE":
     case "AEXPR_ILIKE":
       return binary(sign, left, translator.formula(rexpr));
-    case "AEXPR_OP_ANY":
-    case "AEXPR_OP_ALL":
-      return apply(
-        kind === "AEXPR_OP_ANY" ? "or" : "and",
-        ...list().map((v) => binary(sign, left, v)),
-      );
     default:
       return unsupported(kind === "AEXPR_SIMILAR" ? "SIMILAR TO" : sign, "Use LIKE or BETWEEN.");
   }
@@ -154,27 +148,20 @@ function sameRow(row: Node[], other: Node, translator: Translator): Formula {
   return apply("and", ...pairs.map((pair) => apply("eq", ...pair)));
 }
 
-/** A list in brackets, an ARRAY, or an array's text if none of its items needs quotes. */
-function listOf(node: Node | undefined, translator: Translator): Formula[] {
-  const items = as("List", node)?.items ?? as("A_ArrayExpr", node)?.elements;
-  if (items) return items.map(translator.formula);
-  const words = /^\{([\w .,-]+)\}$/.exec(textOf(node) ?? "")?.[1]?.split(",") ?? [""];
-  const values = words.map((word) => word.trim());
-  if (values.some((value) => /^(null)?$/i.test(value))) unsupported("That array", "Use IN (…).");
-  return values.map((value) => ({ value }));
-}
-
 export function binary(sign: string, left: Formula, right: Formula): Formula {
   const isNegated = sign.startsWith("!~");
   const fn =
     OPERATORS.get(isNegated ? sign.slice(1) : sign) ??
-    unsupported(`The operator ${quote(sign)}`, "Use a comparison, arithmetic, ||, LIKE or ILIKE.");
+    unsupported(
+      `The operator ${quote(sign)}`,
+      "Use a comparison, arithmetic, ||, LIKE, ->, ->> or @>.",
+    );
   return negatedIf(isNegated, apply(fn, left, right));
 }
 
 function castOf({ arg, typeName }: TypeCast, translator: Translator): Formula {
   const name = builtInName(typeName?.names);
-  const type = typeName?.arrayBounds ? undefined : TYPES.get(name);
+  const type = TYPES.get(name);
   if (!type) {
     unsupported(
       `A cast to ${quote(name)}`,

@@ -14,6 +14,7 @@ import type { Formula, Step, StepTable } from "../../plan/steps.ts";
 import { findResource } from "../fields/resources.ts";
 import { unsupported } from "../tree/build.ts";
 import { callOf, orderingsOf } from "./calls.ts";
+import { collectionOf, expansionIn, withExpansionInFrom } from "./collections.ts";
 import { formulaOf, type Translator } from "./formulas.ts";
 import { groupsOf } from "./groups.ts";
 import { readsRows, seriesCall, subqueryOf, whereOf, withSeriesInFrom } from "./subqueries.ts";
@@ -48,7 +49,7 @@ export class Selects {
 
   stepOf(given: SelectStmt | undefined, outer: Withs): Step {
     if (!given || given.intoClause || given.lockingClause) refuseStatement();
-    const select = withSeriesInFrom(given);
+    const select = withExpansionInFrom(withSeriesInFrom(given));
     const withs = this.withsOf(select.withClause, outer);
     const translator: Translator = {
       formula: (node) => this.formulaOf(node, translator),
@@ -86,7 +87,7 @@ export class Selects {
     }
     const [call, link] = [as("FuncCall", node), as("SubLink", node)];
     const special = call ? callOf(call, translator) : link && subqueryOf(link, translator);
-    const formula = special ?? formulaOf(node, translator);
+    const formula = special ?? collectionOf(node, translator) ?? formulaOf(node, translator);
     this.depth--;
     return formula;
   }
@@ -219,6 +220,8 @@ export class Selects {
 
   /** Its one column is named after its alias, unless that names the column too. */
   private seriesOf(range: RangeFunction, translator: Translator): StepTable {
+    const expansion = expansionIn(range, translator);
+    if (expansion) return expansion;
     const { functions = [], ordinality, coldeflist, alias } = range;
     const call = seriesCall(as("List", functions[0])?.items?.[0]);
     if (!call || functions.length > 1 || ordinality || coldeflist)
@@ -281,6 +284,9 @@ function defaultName(node: Node | undefined, isInner = false): string | undefine
   if ("FuncCall" in node) return names(node.FuncCall.funcname).at(-1);
   if ("CoalesceExpr" in node) return "coalesce";
   if ("GroupingFunc" in node) return "grouping";
+  if ("JsonFuncExpr" in node) return "json_value";
+  if ("A_ArrayExpr" in node) return "array";
+  if ("A_Indirection" in node) return defaultName(node.A_Indirection.arg);
   if ("MinMaxExpr" in node) return node.MinMaxExpr.op?.replace("IS_", "").toLowerCase();
   if ("SQLValueFunction" in node) return node.SQLValueFunction.op?.slice(6).toLowerCase();
   if ("A_Expr" in node) return node.A_Expr.kind === "AEXPR_NULLIF" ? "nullif" : undefined;

@@ -39,13 +39,14 @@ export function textOf(node: Node | undefined): string | undefined {
 const CONSTRUCTS = new Map(
   Object.entries({
     RowExpr: ["A row of values", "Compare the values one by one, or use EXISTS."],
-    A_ArrayExpr: ["ARRAY", "Use IN (…)."],
-    A_Indirection: ["A subscript", "Select the whole value."],
     NamedArgExpr: ["A named argument", "Give the arguments in order."],
     ParamRef: ["A parameter", "Write the value in its place."],
     CollateClause: ["COLLATE", "Leave it out, or use lower()."],
     GroupingSet: ["ROLLUP, CUBE or GROUPING SETS", "Join separate groupings with UNION ALL."],
-    RangeFunction: ["That function in FROM", "Only generate_series can stand there."],
+    RangeFunction: [
+      "That function in FROM",
+      "Use generate_series, unnest or jsonb_array_elements.",
+    ],
     RangeTableSample: ["TABLESAMPLE", "Use LIMIT."],
     JoinExpr: ["A join in brackets", "Join one table at a time, or make it a subquery."],
   }),

@@ -53,8 +53,9 @@ export function checkJoins(sources: Source[], where: Expr[]): void {
   );
 }
 
-/** Whether a lateral table's own WHERE joins it to another table. */
+/** Whether a lateral table's own WHERE joins it to another table, or it expands that one's value. */
 function followsLinkTo({ rel }: Source, { alias }: Source): boolean {
+  if (rel.kind === "series" && rel.rows) return leavesOf([rel.rows])[0]?.alias === alias;
   const where = rel.kind === "select" ? rel.where : [];
   return where.some((each) => each.kind === "link" && endsOf(each).includes(alias));
 }

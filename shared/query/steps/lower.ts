@@ -5,6 +5,7 @@ import type { Boundary } from "../../contract/model.ts";
 import type { Formula, Step } from "../../plan/steps.ts";
 import { calendarOf } from "../fields/calendar.ts";
 import { unified } from "../operators/coercion.ts";
+import { expansionOf } from "../operators/expansions.ts";
 import { requireCount } from "../operators/index.ts";
 import { coalesced } from "../operators/logic.ts";
 import { seriesOf, valueAt } from "../operators/series.ts";
@@ -99,6 +100,7 @@ function readsTimes(tree: Select): boolean {
 
 function lowerStep(step: Step, names: Names): LoweredStep {
   const { context } = names;
+  if (step.expand) return lowerExpansion(step, step.expand, names);
   const { as, combine, ...rest } = step;
   const others = Object.entries(rest).flatMap(([key, value]) => (value === undefined ? [] : key));
   if (combine) {
@@ -184,6 +186,26 @@ function lowerValues(rows: Formula[][], names: Names): LoweredStep {
     rel: select([places], [...columns, place]),
     names: first.map((_, index) => `column${index + 1}`),
     order: [tieBreaker(columns.length)],
+    isSummary: true,
+  };
+}
+
+function lowerExpansion(step: Step, { fn = "", of = [] }: Formula, names: Names): LoweredStep {
+  const { as: _, expand, ordinality, ...rest } = step;
+  if (Object.values(rest).some((value) => value !== undefined)) {
+    refuse(
+      "INVALID_ARGUMENTS",
+      "An expansion is a step of its own.",
+      "Read it as a lateral table.",
+    );
+  }
+  nextAlias(names);
+  requireCount(fn, of, 1, 1);
+  const expansion = expansionOf(fn, lowerFormula(present(of[0], "a value"), { names }));
+  return {
+    rel: expansion.rel,
+    names: [...expansion.names, ...(ordinality ? ["ordinality"] : [])],
+    order: [tieBreaker(expansion.names.length)],
     isSummary: true,
   };
 }

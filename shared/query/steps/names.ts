@@ -225,6 +225,13 @@ export function findField(wanted: string, names: Names): { values: Expr[]; merge
       merged: listed.length > 1 ? listed.flatMap((each) => valuesOf(each)) : [],
     };
   }
+  // A function's rows of one column also go by their table's name, as `item` does for `item.value`.
+  const isThatTable = ({ name, rel, names }: Source): boolean =>
+    name === wanted && rel.kind === "series" && names.length === 1;
+  for (let level: Names | undefined = names; level; level = level.outer) {
+    const source = level.sources.find(isThatTable);
+    if (source) return { values: outputAt(source, 0), merged: [] };
+  }
   const joining = locate(wanted, names, ({ alias, resource, joinedBy }) => {
     const own = joinedBy
       .flatMap(({ args }) => args)

@@ -40,8 +40,8 @@ interface Output {
 /** Lowers one SELECT, in the order in which its clauses run. */
 export function lowerSelect(step: Step, names: Names): LoweredStep<Select> {
   const { context, sources, isInFormula } = names;
-  if (step.combine || step.series || step.values || step.recursive) {
-    unsupported("combine, series, values or recursive here", "Make it a step of its own.");
+  if (step.combine || step.series || step.expand || step.values || step.recursive) {
+    unsupported("combine, series, expand, values or recursive here", "Make it a step of its own.");
   }
   const alias = nextAlias(names);
   let rows = lowerFrom(step, names);

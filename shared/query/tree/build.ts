@@ -46,8 +46,8 @@ function node<Each extends Shape>(
 /** The facts of a value that is passed on as it is. */
 export function factsOf(expr: Expr): Facts {
   const { name, type, origin, storedAs, collation, members, storedIn, unit } = expr;
-  const { digits, decimals, quotient, isDifference, growth, apart } = expr;
-  const sizes = { digits, decimals, quotient, isDifference, growth, apart };
+  const { digits, decimals, quotient, isDifference, growth, apart, isJsonKey } = expr;
+  const sizes = { digits, decimals, quotient, isDifference, growth, apart, isJsonKey };
   return { name, type, origin, storedAs, collation, members, storedIn, unit, ...sizes };
 }
 
@@ -247,8 +247,13 @@ export function refuseType(
 ): never {
   const isNative = storedAs && ["ordinal", "nominal", "json", "array", "opaque"].includes(type);
   const kind = isNative ? storedAs.native.replace(/\('.*/s, "") : (PLAIN_NAMES[type] ?? type);
-  refuse("INVALID_ARGUMENTS", `${name} is of type ${kind}, which ${use}.`, next);
+  refuse("INVALID_ARGUMENTS", `${name} is of type ${kind}, which ${use}.`, INSIDE[type] ?? next);
 }
+
+const INSIDE: Partial<Record<Type, string>> = {
+  json: "Read a key: field.key in a plan, or field->>'key' in SQL, with a cast for a number.",
+  array: "Use the filter includes in a plan, or = ANY, @> or unnest in SQL.",
+};
 
 const PLAIN_NAMES: Partial<Record<Type, string>> = {
   int: "integer",

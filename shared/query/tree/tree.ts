@@ -75,9 +75,11 @@ export interface LastLevel extends Step {
   of: string;
 }
 
-/** Its one column is a call that gives many rows, each different. */
+/** Rows that a call gives, each different. Without `rows`, that call is its one column. */
 export interface Series extends Step {
   kind: "series";
+  /** A call that stands in FROM, such as `unnest`. The columns read its outputs under `ELEMENT`. */
+  rows?: Expr;
 }
 
 /** The numbers from 0, one in each row. */
@@ -137,6 +139,8 @@ export interface Facts {
   isDifference?: boolean;
   /** How many times longer than a stored or given text it can be. */
   growth?: number;
+  /** The text of a key that a plan named, which each use reads as the type that it calls for. */
+  isJsonKey?: boolean;
   /** No two of its values fall in the same day, or month. */
   apart?: "day" | "month";
 }

@@ -2,6 +2,9 @@ import type { Derived, Expr, Leaf, Node, Rel, Select, Sort, Table } from "./tree
 
 /* Reading and rewriting the tree. A node may stand in several places, and is visited once. */
 
+/** The alias of a series' own `rows`. */
+export const ELEMENT = "e";
+
 export function isLeaf(expr: Expr): expr is Leaf {
   return expr.kind === "column" || expr.kind === "output";
 }
@@ -46,7 +49,7 @@ export function conditionsOf({ from, where }: Pick<Select, "from" | "where">): E
 
 /** A relation's own expressions, without those of the relations that it reads. */
 export function expressionsOf(rel: Rel): Expr[] {
-  if (rel.kind === "series") return rel.columns;
+  if (rel.kind === "series") return rel.rows ? [rel.rows, ...rel.columns] : rel.columns;
   if (rel.kind !== "select") return [];
   return [...conditionsOf(rel), ...rel.columns, ...(rel.order ?? []).map(({ by }) => by)];
 }
@@ -113,7 +116,7 @@ export function leavesOf(exprs: Expr[]): Leaf[] {
 
 /** The columns of queries around it that a relation reads. With any, it is correlated. */
 export const outerLeaves: (rel: Rel) => Leaf[] = memoized((rel) => {
-  const own = rel.kind === "select" ? rel.from.map(({ alias }) => alias) : [];
+  const own = rel.kind === "select" ? rel.from.map(({ alias }) => alias) : [ELEMENT];
   const read = [...leavesOf(expressionsOf(rel)), ...inputsOf(rel).flatMap(outerLeaves)];
   return [...new Set(read.filter(({ alias }) => !own.includes(alias)))];
 });
@@ -144,6 +147,9 @@ export function mapRel<Each extends Derived>(
   mapInput: <Input extends Derived>(input: Input) => Input,
 ): Each {
   if (rel.kind === "set") return { ...rel, sides: rel.sides.map(mapInput) };
+  if (rel.kind === "series" && rel.rows) {
+    return { ...rel, rows: mapExpr(rel.rows), columns: rel.columns.map(mapExpr) };
+  }
   if (rel.kind !== "select") return { ...rel, columns: rel.columns.map(mapExpr) };
   return {
     ...rel,

@@ -78,7 +78,11 @@ class Writer {
       case "select":
         return this.select(rel);
       case "series":
-        return sql`select ${this.columns(rel.columns)}`;
+        // Merged into `where exists (…)`, MySQL's JSON_TABLE gives no rows.
+        return spaced([
+          sql`select ${this.columns(rel.columns)}`,
+          !!rel.rows && sql`from ${this.expr(rel.rows)} ${sql.raw(this.dialect.barrier)}`,
+        ]);
       case "numbers": {
         const rows = Array.from({ length: rel.count }, (_, number) => `select ${number} as c0`);
         return sql.raw(rows.join(" union all "));
