@@ -1,12 +1,14 @@
 import type { SQL } from "drizzle-orm";
 import type { Scope } from "../auth/scope.ts";
+import { scopeKeys } from "../contract/grants.ts";
+import { isWithin } from "../contract/lock.ts";
 import type { Resource } from "../contract/model.ts";
 import type { Condition } from "../contract/schema.ts";
 import { lowerConditions } from "./fields/comparison.ts";
 import { columnValue } from "./fields/field.ts";
 import { operatorNamed } from "./operators/index.ts";
-import { allOf } from "./operators/logic.ts";
-import { asSent, FALSE, storedSpelling } from "./operators/storage.ts";
+import { allOf, equal, negated } from "./operators/logic.ts";
+import { asSent, FALSE, storedSpelling, TRUE } from "./operators/storage.ts";
 import { expand, simplify } from "./passes/expand.ts";
 import { isWithheld } from "./passes/field-rules.ts";
 import { NOBODY, scopeConditions } from "./passes/ownership.ts";
@@ -15,11 +17,14 @@ import { applyScope } from "./passes/scope.ts";
 import { orderOf, sortKeys, tieBreaker } from "./passes/sorting.ts";
 import { collatedTests } from "./release/having.ts";
 import {
+  aggregate,
   column,
   factsOf,
+  integer,
   literal,
   outputsOf,
   select,
+  selectAll,
   subquery,
   table,
   windowed,
@@ -44,6 +49,8 @@ export interface Statement {
   extras: number[];
   /** Always NULL, but of the present type of each column that the query reads. */
   probes: Map<NonNullable<Facts["origin"]>, number>;
+  /** True if the key of a joined resource repeats, which no index forbids. */
+  repeats: Map<Resource, number>;
 }
 
 /** It asks for one row more than the answer may use, so that a cut shows. */
@@ -64,6 +71,7 @@ export function compile(query: Query, scope: Scope, dialect: Dialect): Statement
     verdicts: new Map((isPage ? [] : collatedTests(query)).map((test) => [test, add(test)])),
     extras: outputsOf(ANSWER, tree).slice(terms.length).map(add),
     probes: new Map(columnsRead(tree).map((origin) => [origin, add(probeOf(origin))])),
+    repeats: new Map(looseTargets(tree).map((resource) => [resource, add(repeatsIn(resource))])),
   };
   const order = sortKeys(
     orderOf(
@@ -114,6 +122,32 @@ function columnsRead(tree: Select): NonNullable<Facts["origin"]>[] {
 function probeOf({ resource, column: { name } }: NonNullable<Facts["origin"]>): Expr {
   const from = [table("p", { kind: "scan", resource })];
   return subquery("scalar", select(from, [column("p", resource, name)], { where: [FALSE] }));
+}
+
+/**
+ * The joined resources, such as views, whose key was unique at activation and need not be since.
+ * A partitioned table is trusted: Postgres lets no index hold a key without the partition's column.
+ */
+function looseTargets(tree: Select): Resource[] {
+  const nodes = nodesOf(relsOf(tree).flatMap(expressionsOf));
+  const targets = new Set(nodes.flatMap((node) => (node.kind === "link" ? [node.link.to] : [])));
+  return [...targets].filter(({ table, spec }) => {
+    const key = [...spec.primaryKey, ...scopeKeys(spec)];
+    const isIndexed = table.uniqueKeys.some((unique) => isWithin(unique, key));
+    return !isIndexed && table.kind !== "partitioned" && spec.tenant.mode !== "by_reference";
+  });
+}
+
+function repeatsIn(resource: Resource): Expr {
+  const key = resource.spec.primaryKey.map((name) => column("k", resource, name));
+  const rows = aggregate(operatorNamed("count"), { name: "rows", type: "bigint" }, [TRUE], {});
+  const groups = select([table("k", { kind: "scan", resource })], [...key, rows], {
+    groupBy: key.length,
+  });
+  const repeated = selectAll("n", groups, (outputs) => ({
+    where: outputs.slice(-1).map((count) => negated(equal(count, integer(1)))),
+  }));
+  return subquery("exists", repeated);
 }
 
 /* The parts of the engine that a commit's statements use, on one row under `alias`. */

@@ -43,6 +43,7 @@ export async function runQuery(
     return runQuery({ ...query, limit }, scope, source);
   }
   checkTypes(result, statement);
+  checkKeys(result, statement);
   let rows = decodeRows(result, statement, query);
   if (query.maxFetched !== undefined) {
     if (rows.length > query.maxFetched) refuseTooMany(query);
@@ -61,6 +62,19 @@ function checkTypes({ columns }: ResultSet, { probes }: Statement): void {
       "DRIFT",
       `${what} has another type than when the contract was activated.`,
       "Leave it out, or ask an operator to run `ambit contract rescan` and activate the result.",
+      { source_queried: true },
+    );
+  }
+}
+
+/** A join to a key that repeats would count each row that points at it twice. */
+function checkKeys({ rows: [row] }: ResultSet, { repeats }: Statement): void {
+  for (const [{ name }, place] of repeats) {
+    if (!decodeValue(row?.[place] ?? null, { type: "boolean" })) continue;
+    refuse(
+      "DRIFT",
+      `Several rows of ${name} have the same key, so a join to it would repeat rows.`,
+      "Leave it out, or ask an operator to mend its rows or declare a key that is unique.",
       { source_queried: true },
     );
   }
