@@ -34,7 +34,9 @@ function anchorsOf(page: string) {
 
 test("every relative link leads to a file, and to a heading if it names one", () => {
   const pages = [
-    ...["README.md", "CONTRIBUTING.md", "SECURITY.md"].map((name) => packagePath(name)),
+    ...["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md"].map((name) =>
+      packagePath(name),
+    ),
     ...filesIn(["docs", "examples"], /\.md$/),
   ];
   const broken = pages
