@@ -59,6 +59,7 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (engine) => {
     const nodes = nodesOf(trees.flatMap(relsOf).flatMap(expressionsOf));
     return [
       ...nodes.map((node) => ("op" in node ? node.op.name : `column ${node.origin?.column.name}`)),
+      ...nodes.flatMap((node) => (node.kind === "field" ? `column ${node.name}` : [])),
       ...nodes.map(({ type }) => `type ${type}`),
       ...(JSON.stringify(Object(plan).steps ?? []).match(/(?<="fn":")\w+/g) ?? []),
     ];

@@ -1,6 +1,7 @@
 import type { Engine } from "../../shared/contract/lock.ts";
 import type { Filter, Group, Measure, Plan } from "../../shared/plan/schema.ts";
 import { allows } from "../plan/oracle/columns.ts";
+import { DERIVED } from "../plan/oracle/derived.ts";
 import { childrenOf } from "../plan/oracle/evaluate.ts";
 import type { Random } from "../plan/oracle/random.ts";
 import { type Boundary, columnsOn, randomCell } from "../plan/oracle/world.ts";
@@ -27,7 +28,8 @@ export function randomRules(random: Random, engine: Engine) {
   const { pick, chance } = random;
   function rulesOf(table: string) {
     const withheld: string[] = [];
-    const rules = columnsOn(engine, table).flatMap(({ column, kind }) => {
+    const rules = columnsOn(engine, table).flatMap(({ column, kind, native }) => {
+      if (native.codes || DERIVED[table]?.[column]) return [];
       if (/id$|packed/.test(column) || chance(0.72)) return [];
       if ((kind === "text" || kind === "enum") && chance(0.4)) {
         const values = [1, 2, 3].map(() => `'${randomCell(random, kind, column)}'`);

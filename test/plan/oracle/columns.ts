@@ -24,6 +24,8 @@ export interface Native extends Partial<Record<Engine, string>> {
   hostile?: [postgres: string, mysql: string];
   /** What Ambit takes the column for, in the words of Postgres. */
   means?: (column: string, engine: Engine) => string;
+  /** The code that is stored for each label. A world's rows hold the labels. */
+  codes?: Record<string, string>;
 }
 
 const both = (type: string) => ({ postgres: type, mysql: type });
@@ -32,6 +34,14 @@ const LATEST: Native["hostile"] = ["294276-12-31 23:00:00", "9999-12-31 23:00:00
 const zoneless = (zone: string): Native => ({
   ...{ postgres: "timestamp", mysql: "datetime(3)", hostile: LATEST },
   means: (column) => `(${column} at time zone '${zone}')`,
+});
+
+const labelled = (type: string, codes: Record<string, string>, unlisted: string[]): Native => ({
+  ...{ ...both(type), codes, values: [...Object.keys(codes), ...unlisted] },
+  means(column) {
+    const branches = Object.entries(codes).map(([label, code]) => `when ${code} then '${label}'`);
+    return `(case ${column} ${branches.join(" ")} else ${column}::text end)`;
+  },
 });
 
 const KINDS: Record<Kind, Native> = {
@@ -63,6 +73,9 @@ const NATIVES: Record<string, Native> = {
     hostile: ["-1", "18446744073709551615"],
   },
   digits: { ...both("varchar(20)"), values: ["12", "3", "7"], hostile: ["(none\\", "(none"] },
+  phase: labelled("integer", { elm: "0", dash: "1", ash: "2", cedar: "-3", birch: "10" }, ["7"]),
+  channel: labelled("varchar(20)", { birch: "'1'", ash: "'2'", elm: "'z'" }, ["cedar", "dash"]),
+  quarter: both("decimal(20, 4)"),
   ratio: { postgres: "real", mysql: "float", values: ["-1.5", "0.1", "0.3", "1234567"] },
   grade: {
     ...{ ...both("char(4)"), values: ["a", "ab", "abcd", "b"] },
@@ -110,7 +123,7 @@ export function allows({ upTo }: Native, use: "equality" | "order" | "extremes")
 /** The place of each listed value, in any of its spellings, in the order of its type. */
 export const PLACES = new Map(
   Object.values(NATIVES)
-    .filter((native) => native !== NATIVES.digits)
+    .filter((native) => native !== NATIVES.digits && !native.codes)
     .flatMap(({ values = [], also = [] }) => [...values.entries(), ...also.entries()])
     .map(([place, value]) => [value, place]),
 );

@@ -102,6 +102,8 @@ export function rowsSql(server: Server, data: Data, isIndexed = false) {
       const kind = SHAPES[table]?.columns[name];
       if (cell === null || cell === undefined) return "null";
       if (name === "org" && isIndexed) return TENANTS.indexOf(`${cell}`) + 1;
+      const code = kind && nativeOf(name, kind).codes?.[cell];
+      if (code) return code;
       if (name === "digest")
         return server === "mysql" ? `from_base64('${cell}')` : `decode('${cell}', 'base64')`;
       if (kind === "timestamp" && typeof cell === "number")

@@ -1,5 +1,6 @@
 import { CONTEXT } from "../support/reader.ts";
 import { type Kind, nativeOf, type Server, STORED_IN, typeOn, WORDS } from "./columns.ts";
+import { DERIVED } from "./derived.ts";
 import type { Random } from "./random.ts";
 
 /* A small database with every scope mode, and rows made to be awkward. */
@@ -31,6 +32,7 @@ export const SHAPES: Record<string, Shape> = {
       tier: "enum",
       credit: "decimal",
       opened: "date",
+      ...{ standing: "integer", renews: "date" },
       place_id: "integer",
     },
     links: { place: { on: ["place_id"], to: "places" } },
@@ -81,6 +83,13 @@ export const SHAPES: Record<string, Shape> = {
     columns: {
       ...{ id: "integer", account_id: "integer", seen: "timestamp", digits: "text" },
       ...{ cost: "decimal", mass: "decimal" },
+      ...{
+        phase: "text",
+        channel: "text",
+        following: "integer",
+        quarter: "decimal",
+        route: "text",
+      },
       ...{ flag: "integer", mask: "integer", made: "integer", stock: "integer" },
       ...{ ratio: "listed", grade: "listed", level: "listed", opens: "listed", digest: "listed" },
       ...{ extra: "listed", active: "listed", token: "listed", address: "listed" },
@@ -133,7 +142,14 @@ function boundaryText(boundary: Boundary, rules: Record<string, string[]>) {
     `ON ${table}`,
     `PRIMARY KEY ${key.join(", ")}`,
     ...(SCOPES[table] ?? []),
-    `ALLOW READ ${Object.keys(columns).join(", ")}`,
+    `ALLOW READ ${Object.keys(columns).filter((column) => !DERIVED[table]?.[column])}`,
+    ...Object.entries(columns).flatMap(([column, kind]) => {
+      const [formula] = DERIVED[table]?.[column] ?? [];
+      if (formula) return `DERIVE ${column} = ${formula}`;
+      const codes = Object.entries(nativeOf(column, kind).codes ?? {});
+      const labels = codes.map(([label, code]) => `${code} AS '${label}'`);
+      return labels.length > 0 ? `FIELD ${column} VALUES (${labels})` : [];
+    }),
     ...(rules[table] ?? []),
     ...Object.entries(links).map(
       ([link, { on, to, reverse, exclude }]) =>
@@ -231,7 +247,15 @@ export function randomData(random: Random): Data {
     });
     return [table, rows];
   });
-  return Object.fromEntries(tables);
+  const data: Data = Object.fromEntries(tables);
+  const { accounts = [] } = visibleData(data);
+  for (const [table, fields] of Object.entries(DERIVED)) {
+    for (const row of data[table] ?? []) {
+      const account = accounts.find(({ id }) => id === row.account_id);
+      for (const [name, [, compute]] of Object.entries(fields)) row[name] = compute(row, account);
+    }
+  }
+  return data;
 }
 
 /** The rows that acme's ann may see: the scope rules, said again in the plainest way. */
