@@ -5,8 +5,10 @@ import { refuse } from "../../shared/base/errors.ts";
 import { newId } from "../../shared/base/ids.ts";
 import type { Value } from "../../shared/base/value.ts";
 import { choices, quote } from "../../shared/base/words.ts";
+import { withLabel } from "../../shared/change/shown.ts";
 import { findWrite, patchedColumns, type Write } from "../../shared/change/write.ts";
 import { parseArguments } from "../../shared/contract/arguments.ts";
+import { labelsOf } from "../../shared/contract/grants.ts";
 import type { Boundary, Capability, Model } from "../../shared/contract/model.ts";
 import { toolName } from "../../shared/contract/schema.ts";
 import type { Source } from "../../shared/database/source.ts";
@@ -108,7 +110,11 @@ export class DryRun {
     const inspected = await inspectWrite(this.bench, write);
     const change = await freezeChange(this.bench, inspected, { id: newId("pr"), scope, args });
     const columns = patchedColumns(write);
-    const rows = change.rows.map(({ after }) => columns.map((column) => after?.[column] ?? null));
+    const rows = change.rows.map(({ after }) =>
+      columns.map((column) =>
+        withLabel(labelsOf(write.resource.spec, column), after?.[column] ?? null),
+      ),
+    );
     return { columns, withheld: write.spec.withheld, rows };
   }
 }

@@ -35,6 +35,7 @@ function problemsOf(write: Write): Problem[] {
   return [
     ...typeProblems(write),
     ...literalProblems(write),
+    ...argumentProblems(write),
     ...linkProblems(write),
     ...(isDirect
       ? [...tableProblems(write), ...insertProblems(write), ...undoProblems(write)]
@@ -129,6 +130,25 @@ function* literalProblems(write: Write): Generator<Problem> {
   }
   for (const [column, value] of states) yield* refusalOf(() => namedValue(value, resource, column));
   yield* refusalOf(() => lowerConditions(body.where, { alias: "t", resource }));
+}
+
+/** An argument that is written to a labelled column is one of its labels, or no call could succeed. */
+function* argumentProblems(write: Write): Generator<Problem> {
+  const { resource, body, spec } = write;
+  const scalars = spec.args.flatMap((arg) => (arg.type === "rows" ? [] : arg));
+  const fields = spec.args.flatMap((arg) => (arg.type === "rows" ? arg.fields : []));
+  for (const { column, value } of [...body.patches, ...body.dedupKey]) {
+    const arg =
+      value.from === "item"
+        ? fields.find(({ name }) => name === value.field)
+        : scalars.find(({ name }) => value.from === "arg" && name === value.arg);
+    if (!arg || !labelsOf(resource.spec, column)) continue;
+    if (arg.type !== "string") {
+      yield [`${column} takes labels, and ${arg.name} is a ${arg.type}.`, "Make it a STRING."];
+    } else {
+      for (const each of arg.values ?? []) yield* refusalOf(() => chosenValue(each, write, column));
+    }
+  }
 }
 
 function* linkProblems(write: Write): Generator<Problem> {

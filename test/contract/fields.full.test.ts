@@ -377,6 +377,8 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
     });
 
     test.each([
+      ["ARG n NUMBER REQUIRED MIN 1 MAX 2\nPATCH status = ARG n", /status takes labels/],
+      ["ARG s STRING ENUM('ended', 'over') REQUIRED\nPATCH status = ARG s", /cannot be "over"/],
       ["PATCH status = 2", /status cannot be "2"/],
       ["PATCH status = 'ended'\nTRANSITION status ALLOW '1' -> 'ended'", /the label of that code/],
       [
