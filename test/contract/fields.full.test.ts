@@ -269,6 +269,17 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
         "boolean",
         [false, true, false, null],
       ],
+      [
+        "facts ?| ARRAY['n', 'm'] AND id = ANY(ARRAY[1, 3])",
+        "boolean",
+        [true, false, false, false],
+      ],
+      [`facts @> '{"n": "many"}'`, "boolean", [false, true, false, null]],
+      [
+        "(starts + make_interval(days => every))::date",
+        "date",
+        ["2026-03-02", "2026-03-14", null, null],
+      ],
       ["current_date - starts", "integer", [10, 9, null, null]],
       ["extract(day FROM seen_at)", "integer", [2, null, null, null]],
       [
@@ -323,6 +334,7 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
       ["lowr(note)", /"lowr" is not supported. Use one of lower/],
       ["JSON_VALUE(note, '$.n')", /note is of type text/],
       ["JSON_VALUE(facts, 'n')", /The JSON path "n"/],
+      ["grouping(cents)", /grouping/],
       ["sum(cents)", /Use a METRIC/],
       ["CASE WHEN cents THEN 1 END", /does not fit a condition/],
       ["date_trunc('eon', starts)", /eon/],

@@ -29,6 +29,10 @@ test.each([
   ["a::NUMERIC(9, 2) IS DISTINCT FROM b", "not(same(round(cast(a as decimal), 2), b))"],
   ["JSON_VALUE(a, '$.b' RETURNING BIGINT)", "json_value(a, '$.b' as bigint)"],
   ["a -> 'b' #>> '{c,0}'", "json_path_text(json_get(a, 'b'), 'c', '0')"],
+  ["'x' <> ALL(a) AND b = ANY(ARRAY[1, 2])", "(all('x', a as neq) and ((b = 1) or (b = 2)))"],
+  ["a[1] <@ b::TEXT[]", "contains(cast(b as text[]), subscript(a, 1))"],
+  ["a ?& '{b,c}'", "(json_has(a, 'b') and json_has(a, 'c'))"],
+  ["CAST(a AS CHAR(3)) || MAKE_INTERVAL(days => 1)", "(char(a as 3) || make_interval(1 as days))"],
   ["SUBSTRING(a FROM POSITION('x' IN a) FOR 2)", "substring(a, strpos(a, 'x'), 2)"],
   ["a AT TIME ZONE 'UTC' > DATE '2026-01-01'", "(timezone('UTC', a) > cast('2026-01-01' as date))"],
 ])("%s is read as Postgres reads it, and keeps its form", (formula, words) => {

@@ -16,14 +16,15 @@ const MAX_PARTS = 1000;
 const SIGNS = {
   ...{ "||": "append", "~": "matches", "~*": "imatches", "!~": "!matches", "!~*": "!imatches" },
   ...{ "->": "json_get", "->>": "json_get_text", "#>": "json_path", "#>>": "json_path_text" },
-  ...{ "?": "json_has", "@>": "contains" },
+  ...{ "?": "json_has", "?|": "or", "?&": "and" },
+  ...{ "@>": "contains", "<@": "contained", "&&": "overlaps" },
 };
 
 const TYPES = {
   ...{ INTEGER: "int", INT: "int", SMALLINT: "int", BIGINT: "bigint" },
   ...{ INT2: "int", INT4: "int", INT8: "bigint", NUMERIC: "decimal", DECIMAL: "decimal" },
   ...{ "DOUBLE PRECISION": "float", FLOAT: "float", FLOAT8: "float", REAL: "real", FLOAT4: "real" },
-  ...{ BOOLEAN: "boolean", BOOL: "boolean", UUID: "uuid" },
+  ...{ BOOLEAN: "boolean", BOOL: "boolean", UUID: "uuid", JSON: "json", JSONB: "jsonb" },
   ...{ TEXT: "text", VARCHAR: "text", "CHARACTER VARYING": "text" },
   ...{ "TIMESTAMP WITH TIME ZONE": "instant", "TIMESTAMP WITHOUT TIME ZONE": "timestamp" },
   ...{ TIMESTAMPTZ: "instant", TIMESTAMP: "timestamp", DATE: "date", TIME: "time" },
@@ -95,22 +96,29 @@ class ExpressionReader {
   #chain(signs: Record<string, string>, operand: () => Expression): Expression {
     let left = operand();
     for (let fn = this.reader.acceptOneOf(signs); fn; fn = this.reader.acceptOneOf(signs)) {
-      const isRun = fn === "append" && "fn" in left && left.fn === fn;
-      const earlier: Expression[] = isRun && "of" in left ? left.of : [left];
-      const right = operand();
-      left = this.#call(fn, [
-        ...earlier,
-        ...(fn.startsWith("json_path") ? this.#keys(right) : [right]),
-      ]);
+      left = this.#binary(fn, left, operand());
     }
     return left;
   }
 
-  /** The keys of `#> '{usage,tokens}'`. */
-  #keys(path: Expression): Expression[] {
-    const keys = "value" in path ? /^\{([^"\\{}]+)\}$/.exec(path.value)?.[1] : undefined;
+  #binary(fn: string, left: Expression, right: Expression): Expression {
+    if (fn === "append" && "fn" in left && left.fn === fn)
+      return this.#call(fn, [...left.of, right]);
+    if (fn === "contained") return this.#call("contains", [right, left]);
+    if (fn.startsWith("json_path")) return this.#call(fn, [left, ...this.#keys(right)]);
+    if (fn !== "or" && fn !== "and") return this.#call(fn, [left, right]);
+    return this.#call(
+      fn,
+      this.#keys(right).map((key) => this.#call("json_has", [left, key])),
+    );
+  }
+
+  /** The keys of `#> '{usage,tokens}'`, or of `?| ARRAY['a', 'b']`. */
+  #keys(list: Expression): Expression[] {
+    if ("fn" in list && list.fn === "array") return list.of;
+    const keys = "value" in list ? /^\{([^"\\{}]+)\}$/.exec(list.value)?.[1] : undefined;
     if (keys !== undefined) return keys.split(",").map((key) => ({ value: key.trim() }));
-    this.reader.fail("INVALID_VALUE", "That is no path of keys.", "Write it as '{usage,tokens}'.");
+    this.reader.fail("INVALID_VALUE", "That is no list of keys.", "Write it as ARRAY['a', 'b'].");
   }
 
   #joined(keyword: string, operand: () => Expression): Expression {
@@ -150,7 +158,18 @@ class ExpressionReader {
   #comparison(): Expression {
     const left = this.#test();
     const fn = this.reader.acceptOneOf(COMPARISONS);
-    return fn ? this.#call(fn, [left, this.#test()]) : left;
+    if (!fn) return left;
+    const right = this.#test();
+    const [array, extra] = "fn" in right && /^(any|some|all)$/.test(right.fn) ? right.of : [];
+    if (!array || extra) return this.#call(fn, [left, right]);
+    const isAll = "fn" in right && right.fn === "all";
+    const items = "fn" in array && array.fn === "array" ? array.of : undefined;
+    if (!items) return this.#call(isAll ? "all" : "any", [left, array], fn);
+    // Written out, a fixed list works on an engine that has no arrays.
+    return this.#call(
+      isAll ? "and" : "or",
+      items.map((item) => this.#call(fn, [left, item])),
+    );
   }
 
   #test(): Expression {
@@ -193,14 +212,28 @@ class ExpressionReader {
       return this.#call("negate", [this.#nested(() => this.#signed())]);
     }
     let value = this.#operand();
-    while (reader.accept("::")) value = this.#typed((type) => this.#call("cast", [value], type));
+    while (reader.accept("[")) {
+      value = this.#call("subscript", [value, this.#or()]);
+      reader.expect("]");
+    }
+    while (reader.accept("::")) value = this.#cast([value]);
     return value;
+  }
+
+  #cast(of: Expression[]): Expression {
+    const { reader } = this;
+    if (!isSymbol(reader.peek(1), "(") || !reader.acceptOneOf({ CHAR: true, CHARACTER: true })) {
+      return this.#typed((type) => this.#call("cast", of, type));
+    }
+    reader.mark("function");
+    return this.#call("char", of, String(reader.parenthesized(() => reader.count())));
   }
 
   /** Reads a type for `convert`. Its length or scale then cuts or rounds the result. */
   #typed(convert: (type: string) => Expression): Expression {
     const { reader } = this;
     const type = reader.acceptOneOf(TYPES) ?? reader.expected("a type, such as TEXT or NUMERIC");
+    if (reader.accept("[ ]")) return convert(`${type}[]`);
     if (!reader.sees("(") || (type !== "decimal" && type !== "text")) return convert(type);
     reader.mark("function");
     const [length, scale = 0] = reader.parenthesized(() => reader.count());
@@ -230,6 +263,11 @@ class ExpressionReader {
     }
     if (token?.kind !== "word" || isSymbol(reader.peek(1), ".")) return { column: reader.path() };
     if (this.#acceptBeforeOperand("CASE")) return this.#case();
+    if (reader.accept("ARRAY [")) {
+      const items = reader.list(() => this.#or());
+      reader.expect("]");
+      return this.#call("array", items);
+    }
     if (isSymbol(reader.peek(1), "(")) return this.#function(token);
     if (reader.peek(1)?.kind === "string" && Object.hasOwn(TYPES, token.value)) {
       const type = reader.oneOf(TYPES);
@@ -286,6 +324,11 @@ class ExpressionReader {
       reader.expect("FROM");
       return this.#call(fn, [{ value: unit.toLowerCase() }, this.#or()]);
     }
+    if (fn === "make_interval") {
+      const unit = reader.name().toLowerCase();
+      reader.expect("=>");
+      return this.#call(fn, [this.#or()], unit);
+    }
     if (fn === "position") {
       const part = this.#nested(() => this.#signs());
       reader.expect("IN");
@@ -299,7 +342,7 @@ class ExpressionReader {
     const of = reader.list(() => this.#or());
     if (fn === "cast") {
       reader.expect("AS");
-      return this.#typed((type) => this.#call(fn, of, type));
+      return this.#cast(of);
     }
     if (fn === "json_value" && reader.accept("RETURNING")) {
       return this.#typed((type) => this.#call(fn, of, type));
