@@ -168,6 +168,7 @@ function impersonate(
       tenant,
       principal,
       scopes,
+      roles: [],
       claims: values,
       issuedByAmbit: true,
       credential: { kind: "token" },

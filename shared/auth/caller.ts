@@ -25,6 +25,8 @@ export interface Caller {
   tenant: string;
   principal: Principal;
   scopes: string[];
+  /** Its roles in that tenant, sorted and unique. */
+  roles: string[];
   claims: Record<string, unknown>;
   /** Ambit made the credential, not an outside identity provider. */
   issuedByAmbit: boolean;
@@ -32,6 +34,8 @@ export interface Caller {
 }
 
 export const PLAYGROUND_CLAIM = "ambit_playground";
+/** Where Ambit's own tokens carry roles. A contract may bind a claim named `roles` to something else. */
+export const ROLES_CLAIM = "ambit_roles";
 
 export const READ_SCOPE = "ambit.read";
 export const PROPOSE_SCOPE = "ambit.propose";
@@ -43,6 +47,12 @@ export const Id = z
   .min(1)
   .max(256)
   .refine((id) => !/[\p{Cc}\p{Cs}]/u.test(id), "Expected text without control characters");
+
+/** The roles in a claim, which is a list or a single role, sorted and unique. */
+export function rolesIn(claim: unknown): string[] {
+  const roles = [claim].flat().flatMap((role) => Id.safeParse(role).data ?? []);
+  return [...new Set(roles)].sort();
+}
 
 const ADDRESS_CLAIMS = ["email", "preferred_username", "upn", "sub"];
 

@@ -1,5 +1,6 @@
 import { createLocalJWKSet, createRemoteJWKSet, type JWTVerifyGetKey } from "jose";
 import * as z from "zod";
+import { ROLES_CLAIM } from "./caller.ts";
 import { isSecureUrl } from "./urls.ts";
 import { parseVariable } from "./variable.ts";
 
@@ -19,6 +20,8 @@ const OutsideIssuer = z
     /** Names the person behind the token, as `subject_claim` of `AMBIT_OIDC` does at sign-in. */
     owner_claim: z.string().default("sub"),
     scope_claim: z.string().default("scope"),
+    /** Lists the caller's roles in its tenant. Unless it is named, no claim gives a role. */
+    roles_claim: z.string().min(1).optional(),
     /** Granted to each of its tokens, for a provider that cannot issue Ambit's scopes. */
     scopes: z.array(z.string()).default([]),
     /** The only tenants that it may speak for. */
@@ -72,6 +75,7 @@ function ownIssuer({ mcpUrl, consoleUrl, ownKeys }: IssuerSettings): Issuer {
     principal_claim: "sub",
     owner_claim: "owner",
     scope_claim: "scope",
+    roles_claim: ROLES_CLAIM,
     scopes: [],
     keys: createLocalJWKSet({ keys: publicKeys }),
     preferred: false,

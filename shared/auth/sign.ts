@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { calculateJwkThumbprint, exportJWK, generateKeyPair, importJWK, SignJWT } from "jose";
 import * as z from "zod";
+import { ROLES_CLAIM } from "./caller.ts";
 import { parseVariable } from "./variable.ts";
 
 const SigningKey = z.object({
@@ -25,6 +26,8 @@ export interface AgentToken {
   /** The person who owns the principal. The default is the person of the principal's name. */
   owner?: string;
   scopes: string[];
+  /** Held for the token's life, besides those that its principal has from elsewhere. */
+  roles?: string[];
   claims?: Record<string, unknown>;
   lifetimeSeconds: number;
 }
@@ -56,6 +59,7 @@ export async function signAgentToken(signingKeys: string, token: AgentToken): Pr
     ...(token.owner !== undefined && { owner: token.owner }),
     tenant_id: token.tenant,
     scope: token.scopes.join(" "),
+    [ROLES_CLAIM]: token.roles?.length ? token.roles : undefined,
     // `iat` is in seconds, too coarse to tell a token from before a Disable from one after Enable.
     iat_ms: Date.now(),
   };

@@ -2,7 +2,14 @@ import { decodeJwt, errors, type JWTPayload, jwtVerify } from "jose";
 import { refuse } from "../base/errors.ts";
 import { Recent } from "../base/recent.ts";
 import { findWithdrawal, type Withdrawal } from "./access.ts";
-import { type Caller, type Credential, Id, PLAYGROUND_CLAIM, principalId } from "./caller.ts";
+import {
+  type Caller,
+  type Credential,
+  Id,
+  PLAYGROUND_CLAIM,
+  principalId,
+  rolesIn,
+} from "./caller.ts";
 import type { Issuer } from "./issuers.ts";
 import { claimAt, exactText } from "./scope.ts";
 
@@ -94,6 +101,7 @@ function callerOf(payload: JWTPayload, issuer: Issuer): Caller | Denial {
     tenant,
     principal: { id: principalId(issuerName, subject), issuer: issuerName, subject, owner },
     scopes: [...issuer.scopes, ...scopesIn(claimAt(payload, issuer.scope_claim))],
+    roles: issuer.roles_claim === undefined ? [] : rolesIn(claimAt(payload, issuer.roles_claim)),
     // One contract then serves every issuer, whatever each calls its tenant.
     claims: { ...payload, tenant_id: tenant, sub: subject },
     issuedByAmbit: issuer.own,

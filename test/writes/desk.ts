@@ -33,6 +33,7 @@ export function agent(tenant = "acme", subject = "agent"): Caller {
     tenant,
     principal: { id: `issuer ${subject}`, issuer: "issuer", subject, owner: subject },
     scopes: ["ambit.read", "ambit.propose"],
+    roles: [],
     claims: { tenant_id: tenant, sub: subject },
     issuedByAmbit: true,
     credential: { kind: "token" },

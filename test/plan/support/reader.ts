@@ -38,7 +38,12 @@ export async function createReader(database: TestDatabase, text: string, default
     const { tenant = "acme", principal = "ann" } = { ...defaults, ...asking };
     const query = resolve(raw, asking);
     const claims = { tenant_id: tenant, sub: principal };
-    const caller = { tenant, principal: { subject: principal }, claims } as unknown as Caller;
+    const caller = {
+      tenant,
+      principal: { subject: principal },
+      roles: [],
+      claims,
+    } as unknown as Caller;
     return runQuery(query, scopeOf(caller, query.resource.boundary, {}), database.read);
   }
 

@@ -18,6 +18,7 @@ export async function checkKey(services: Services, hash: string): Promise<Caller
     tenant,
     principal: { id: principalId(OWN_ISSUER, subject), issuer: OWN_ISSUER, subject, owner },
     scopes: key.scopes,
+    roles: [],
     claims: { ...key.claims, tenant_id: tenant, sub: subject },
     issuedByAmbit: true,
     credential: { kind: "key", id: key.id },
