@@ -11,7 +11,7 @@ export function decorated(sql: string, { chance, pick }: Random) {
   const spaced = sql.replace(/'[^']*'| /g, (part) =>
     part === " " && chance(0.1) ? ` ${pick(comments)} ` : part,
   );
-  return spaced.replace(/\b(a\d+|v\d|w)\b/g, (name) => `"${MARKER}${odd}${name}"`);
+  return spaced.replace(/\b([ab]\d+|v\d|w)\b/g, (name) => `"${MARKER}${odd}${name}"`);
 }
 
 const STATEMENTS = [

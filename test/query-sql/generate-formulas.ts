@@ -77,6 +77,8 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
         return `${pick(["floor", "ceil"])}(${either(0, integer, decimal)} / ${by}.0 * ${by})`;
       },
       () => `${pick(["abs", "floor", "ceil", "round", "trunc", "sign", "-"])}(${decimal(d)})`,
+      () =>
+        `round(${decimal(d)} / ${pick(["3", "7.0", "0.03"])} / nullif(${decimal(0)}, 0) * 21, 4)`,
       () => `(${decimal(d)} % nullif(${decimal(0)}, 0))`,
       () => `(${either(d, integer, exactFloat)})::numeric`,
       () => `extract(${pick(PARTS)} from ${time(d)})`,
@@ -221,6 +223,9 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
       ...onPostgres(() => pick([`(${time(d)})::time`, `(${condition(0)})`, gap(0)])),
     );
 
+  const sortable: Maker = (d) =>
+    one(...[text, date, time, tier].map((make) => () => make(d)), ...listed("order", (c) => c));
+
   const comparison: Maker = (d) =>
     one(
       () => `${number(d)} ${pick(RELATIONS)} ${number(d)}`,
@@ -269,5 +274,18 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
     );
     return chance(0.25) ? `${call} filter (where ${condition(1)})` : call;
   };
-  return { integer, decimal, number, text, value, condition, aggregate, small, day, onPostgres };
+  return {
+    zoned,
+    sortable,
+    integer,
+    decimal,
+    number,
+    text,
+    value,
+    condition,
+    aggregate,
+    small,
+    day,
+    onPostgres,
+  };
 }

@@ -28,7 +28,7 @@ export function randomRules(random: Random, engine: Engine) {
   const { pick, chance } = random;
   function rulesOf(table: string) {
     const withheld: string[] = [];
-    const rules = columnsOn(engine, table).flatMap(({ column, kind, native }) => {
+    const rules = columnsOn(engine, table, "plan").flatMap(({ column, kind, native }) => {
       if (native.codes || DERIVED[table]?.[column]) return [];
       if (/id$|packed/.test(column) || chance(0.72)) return [];
       if ((kind === "text" || kind === "enum") && chance(0.4)) {
@@ -48,7 +48,7 @@ export function generateTwins(random: Random, engine: Engine, boundary: Boundary
   const { pick, chance, some } = random;
   const one = <Part>(...options: (() => Twin<Part>)[]) => pick(options)();
   const fieldsOf = (table: string, alias: string, path = ""): Field[] =>
-    columnsOn(engine, table).map((each) => ({
+    columnsOn(engine, table, "plan").map((each) => ({
       ...each,
       ...{ name: path + each.column, sql: `${alias}.${each.column}` },
     }));

@@ -2,6 +2,7 @@ import type { Engine } from "../../shared/contract/lock.ts";
 import type { Random } from "../plan/oracle/random.ts";
 import { columnsOn, SHAPES, type Shape } from "../plan/oracle/world.ts";
 import { type Field, formulas } from "./generate-formulas.ts";
+import { generateLayers } from "./generate-layers.ts";
 
 /*
  * Random SELECTs over the oracle's world. None depends on how ties are broken, but in its own
@@ -55,10 +56,10 @@ export function generateSelect(random: Random, engine: Engine) {
 
   const expressions = (fields: Field[]) => formulas(random, engine, fields);
 
-  function rows() {
+  function rows(joinCounts: number[]) {
     const tables = [table(pick(STARTS))];
     let from = tables.map(({ name, alias }) => `${name} ${alias}`).join();
-    for (let joins = pick([0, 0, 1, 1, 2]); joins > 0; joins--) {
+    for (let joins = pick(joinCounts); joins > 0; joins--) {
       const next = neighbour(pick(tables));
       const own = expressions(next.fields);
       const kinds = ["join", "join", "left join", "left join", "right join"];
@@ -98,7 +99,8 @@ export function generateSelect(random: Random, engine: Engine) {
   const direction = () => pick(["", " desc"]) + pick(["", "", " nulls first", " nulls last"]);
   const tail = () =>
     chance(0.5) ? ` order by 1${direction()}${chance(0.5) ? ` limit ${int(0, 6)}` : ""}` : "";
-  const { make, correlated, clauses } = rows();
+  if (chance(0.25)) return generateLayers(random, engine, () => rows([0, 0, 0, 1])) + tail();
+  const { make, correlated, clauses } = rows([0, 0, 1, 1, 2]);
   const perKey = () =>
     `select ${named([make.integer(1), `max(${make.decimal(1)})`, "count(*)"])} ${clauses} group by 1`;
   const select = one(
@@ -106,6 +108,17 @@ export function generateSelect(random: Random, engine: Engine) {
       `select ${chance(0.3) ? "distinct " : ""}${named([make.number(2), ...some(0, 2, () => make.value(2))])} ${clauses}`,
     () => `select ${named([make.integer(0), correlated((inner) => inner.aggregate())])} ${clauses}`,
     () => `select ${named(some(1, 3, make.aggregate))} ${clauses}`,
+    () => `select ${chance(0.3) ? "distinct " : ""}${named([make.sortable(1)])} ${clauses}`,
+    () => {
+      const values = `select ${named([make.sortable(0), make.value(0)])} ${clauses}`;
+      return one(
+        () => `select v0, dense_rank() over (order by v0${direction()}) from (${values}) w`,
+        () =>
+          `select v0, lag(v0) over (order by v0), count(*) over (partition by v0) from (${values}) w`,
+        () =>
+          `with w as (${values}) select v0, v1 in (select v1 from w x where x.v0 < w.v0) from w`,
+      );
+    },
     () =>
       `select ${named(["count(*)", make.value(1), make.aggregate()])} ${clauses} group by 2${chance(0.3) ? " having count(*) > 1" : ""}`,
     () =>

@@ -22,6 +22,8 @@ export interface Native extends Partial<Record<Engine, string>> {
   upTo?: "presence" | "equality" | "order";
   /** For other tenants' rows: values on which formulas fail, on Postgres and on MySQL. */
   hostile?: [postgres: string, mysql: string];
+  /** A plan compares its values by the column's collation, of which the interpreter knows nothing. */
+  onlyInSql?: boolean;
   /** What Ambit takes the column for, in the words of Postgres. */
   means?: (column: string, engine: Engine) => string;
   /** The code that is stored for each label. A world's rows hold the labels. */
@@ -76,6 +78,10 @@ const NATIVES: Record<string, Native> = {
   phase: labelled("integer", { elm: "0", dash: "1", ash: "2", cedar: "-3", birch: "10" }, ["7"]),
   channel: labelled("varchar(20)", { birch: "'1'", ash: "'2'", elm: "'z'" }, ["cedar", "dash"]),
   quarter: both("decimal(20, 4)"),
+  title: {
+    ...{ ...both("varchar(20)"), onlyInSql: true },
+    values: ["", "ASH", "Ash", "a_sh", "ash", "ash ", "a€sh"],
+  },
   ratio: { postgres: "real", mysql: "float", values: ["-1.5", "0.1", "0.3", "1234567"] },
   grade: {
     ...{ ...both("char(4)"), values: ["a", "ab", "abcd", "b"] },
@@ -123,7 +129,7 @@ export function allows({ upTo }: Native, use: "equality" | "order" | "extremes")
 /** The place of each listed value, in any of its spellings, in the order of its type. */
 export const PLACES = new Map(
   Object.values(NATIVES)
-    .filter((native) => native !== NATIVES.digits && !native.codes)
+    .filter((native) => native !== NATIVES.digits && !native.codes && !native.onlyInSql)
     .flatMap(({ values = [], also = [] }) => [...values.entries(), ...also.entries()])
     .map(([place, value]) => [value, place]),
 );

@@ -64,7 +64,7 @@ const can = (use: Parameters<typeof allows>[1]) => (field: Field) =>
   allows(field.native ?? {}, use);
 
 function fieldsOn(server: Server, table: string, links = 3): Field[] {
-  const own = columnsOn(server, table).map((each) => ({ ...each, name: each.column }));
+  const own = columnsOn(server, table, "plan").map((each) => ({ ...each, name: each.column }));
   const reached = Object.entries(links > 0 ? shapeOf(table).links : {}).flatMap(([link, { to }]) =>
     fieldsOn(server, to, links - 1).map((field) => ({ ...field, name: `${link}.${field.name}` })),
   );

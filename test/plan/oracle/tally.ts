@@ -10,7 +10,10 @@ interface Refusal {
 const EXPECTED: [reason: string, message: RegExp, only?: Server][] = [
   ["counts a row twice", /count a row twice/],
   ["no such label", /is not a value of (\w+\.)*(phase|channel)\.|holds labels/],
-  ["an outer join against the contract", /RIGHT or FULL join beside|tenant's own rows/],
+  [
+    "an outer join against the contract",
+    /RIGHT or FULL join beside|tenant's own rows|drops the rows of/,
+  ],
   ["an enum in a set operation", /type enum, which does not fit (union|intersect|except)/],
   [
     "not on MySQL",

@@ -82,7 +82,7 @@ export const SHAPES: Record<string, Shape> = {
     key: ["id"],
     columns: {
       ...{ id: "integer", account_id: "integer", seen: "timestamp", digits: "text" },
-      ...{ cost: "decimal", mass: "decimal" },
+      ...{ cost: "decimal", mass: "decimal", title: "text" },
       ...{
         phase: "text",
         channel: "text",
@@ -100,9 +100,10 @@ export const SHAPES: Record<string, Shape> = {
 };
 
 /** The columns of a table that a question may name on this server. */
-export function columnsOn(server: Server, table: string) {
+export function columnsOn(server: Server, table: string, form: "plan" | "sql" = "sql") {
   return Object.entries(SHAPES[table]?.columns ?? {})
     .filter(([column, kind]) => typeOn(server, column, kind))
+    .filter(([column, kind]) => form === "sql" || !nativeOf(column, kind).onlyInSql)
     .map(([column, kind]) => ({ column, kind, native: nativeOf(column, kind) }));
 }
 
