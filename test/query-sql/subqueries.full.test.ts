@@ -75,6 +75,17 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
     expect(await agrees((await askSql(reader, sql)).rows, 2, sql, oracle.sql)).toBe(true);
   });
 
+  test.each(["", "select * from"])(
+    "a fixed value is NULL where its row is missing: %s",
+    async (layer) => {
+      const rows = "(select id, timestamp '2024-03-01' as day from kinds)";
+      const sql = `select o.id, k.day from orders o
+      left join ${layer ? `(${layer} ${rows} q)` : rows} k on k.id = o.kind_id
+      where (k.day + o.id * interval '1 day' > '2024-03-20') is not true`;
+      expect(await agrees((await askSql(reader, sql)).rows, 2, sql, oracle.sql)).toBe(true);
+    },
+  );
+
   test("LIMIT counts only the rows that pass a grouped EXISTS", async () => {
     const sql = `select k.weight from kinds k where exists (select 1 from orders o
       where o.kind_id = k.id and o.quantity >= k.weight group by o.name) order by 1 desc limit 1 offset 1`;

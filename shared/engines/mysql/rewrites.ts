@@ -1,3 +1,4 @@
+import { present } from "../../base/assert.ts";
 import { extremeOf } from "../../query/operators/aggregates.ts";
 import { ifItFits, MYSQL_DECIMALS, MYSQL_DIGITS } from "../../query/operators/casts.ts";
 import { allOf, coalesced, equal } from "../../query/operators/logic.ts";
@@ -19,7 +20,16 @@ import {
   table,
   unsupported,
 } from "../../query/tree/build.ts";
-import type { Derived, Expr, Node, Reducer, Select, SetOperation } from "../../query/tree/tree.ts";
+import type {
+  Derived,
+  Expr,
+  Node,
+  Reducer,
+  Rel,
+  Select,
+  SetOperation,
+  Table,
+} from "../../query/tree/tree.ts";
 import { isExact, isInteger } from "../../query/tree/types.ts";
 import {
   conditionsOf,
@@ -27,8 +37,10 @@ import {
   isCall,
   isCut,
   isLeaf,
+  isNullable,
   isPlain,
   isRightOrFull,
+  leavesOf,
   outerLeaves,
   rewriter,
   subqueriesIn,
@@ -163,15 +175,38 @@ function rewriteSelect(given: Select): Select {
     block.groupBy !== undefined && block.columns.some(isLeaf) && isCorrelated(block);
   const rewritten = {
     ...block,
-    from: block.from.map(({ rel, ...each }) => ({
+    from: block.from.map((each) => ({
       ...each,
-      rel: storesKeys && rel.kind !== "scan" ? behindBarrier(rel) : rel,
+      rel:
+        storesKeys && each.rel.kind !== "scan"
+          ? behindBarrier(each.rel)
+          : withRealNulls(each, from),
       on: each.on.map((condition) => unjoined(condition, isOuter)),
     })),
     where: block.where.map((condition) => unjoined(condition, false)),
     columns: block.columns.map(stored),
   };
   return loops ? inNestedLoops(rewritten) : rewritten;
+}
+
+/**
+ * In `a left join (select date '2024-03-01' as day from b) s`, MySQL may work out a formula of `day`
+ * only once, and so miss that it is NULL in the rows with no match. Stored rows have real NULLs.
+ */
+function withRealNulls(given: Table, from: Table[]): Rel {
+  const { rel } = given;
+  if (!isPlain(rel) || !isNullable(given, from)) return rel;
+  const hasConstant = rel.columns.some((value) => isConstant(value, rel));
+  return hasConstant ? behindBarrier(selectAll("q", rel)) : rel;
+}
+
+/** It reads no column of the select's tables, once those have been merged into it. */
+function isConstant(value: Expr, { from }: Select): boolean {
+  return leavesOf([value]).every((leaf) => {
+    const rel = from.find(({ alias }) => alias === leaf.alias)?.rel;
+    if (!rel || leaf.kind === "column" || !isPlain(rel)) return !rel;
+    return isConstant(present(rel.columns[leaf.index], "a column"), rel);
+  });
 }
 
 /** A hint covers the tables of its own SELECT, so each that MySQL merges into this one has it too. */
