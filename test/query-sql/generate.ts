@@ -1,4 +1,5 @@
 import type { Engine } from "../../shared/contract/lock.ts";
+import { allows } from "../plan/oracle/columns.ts";
 import type { Random } from "../plan/oracle/random.ts";
 import { columnsOn, SHAPES, type Shape } from "../plan/oracle/world.ts";
 import { type Field, formulas } from "./generate-formulas.ts";
@@ -83,6 +84,15 @@ export function generateSelect(random: Random, engine: Engine) {
       one(
         () => make.condition(2),
         () => make.condition(1),
+        () => {
+          const own = pick(tables.filter(({ name }) => name !== "places"));
+          const { sql, column } = pick(
+            own.fields.filter(({ native }) => allows(native, "equality")),
+          );
+          const { alias, fields } = table(own.name);
+          const test = expressions(fields).condition(0);
+          return `${sql} in (select ${alias}.${column} from ${own.name} ${alias} where ${test})`;
+        },
         () => `${pick(["exists", "not exists"])} ${correlated(() => "1")}`,
         () =>
           `${make.integer(0)} ${pick(["in", "not in"])} (select quantity from orders where id < ${int(1, 9)})`,
