@@ -62,7 +62,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
       () => `(${date(d)} - ${date(d)})`,
       () => `(${either(d, decimal, exactFloat)})::bigint`,
       () => `(${condition(d)})::int`,
-      ...onPostgres(...given("digits", (digits) => `${digits}::int`)),
+      ...given("digits", (digits) => `${digits}::int`),
       ...choice(integer, d),
     ],
   );
@@ -161,6 +161,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
         () => `(${zoned(d)} at time zone '${pick(ZONES)}')`,
         () => pick([`(${zoned(d)})::timestamp`, `(${either(d, own, plainDate)})::timestamptz`]),
         () => `to_timestamp(1710054000 + ${small()} * 1800)`,
+        ...given("packed", (packed) => `${packed}::timestamptz`),
         ...fields.filter(isZoneless).map(
           ({ sql }) =>
             () =>
