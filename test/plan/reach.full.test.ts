@@ -18,7 +18,7 @@ import { BOUNDARIES, columnsOn, SHAPES } from "./oracle/world.ts";
 
 /* What the generated tests reach. Nothing is run here: the empty tables only give the lock. */
 
-const MAX_ROUNDS = 5000;
+const MAX_ROUNDS = 15_000;
 
 const LEFT_OUT = {
   both: [
@@ -26,16 +26,11 @@ const LEFT_OUT = {
     "shuffled",
     // Only protected resources use these, in test/protection.
     ...["fingerprint", "sketch", "sketch_bucket", "sum_in_bucket", "loose_text"],
-    // The world has no documents or arrays to read from.
-    ...[...OPERATORS.keys()].filter((name) => name.startsWith("json_")),
-    ...["parse", "by_offset", "type array", "contains", "subscript", "from_json_row", "unnest"],
-    ...["array", "array_as", "array_contains", "array_element", "array_length"],
-    ...["any", "all", "overlaps", "cardinality"],
   ],
   // The engine has no such type, or its spelling is a refusal.
   postgres: ["plain_integer"],
   mysql: [
-    ...["type ordinal", "type uuid", "ordinal_as_text", "enum_place"],
+    ...["type array", "type ordinal", "type uuid", "ordinal_as_text", "enum_place"],
     ...["interval_year", "interval_month"],
   ],
 };

@@ -1,6 +1,7 @@
 import type { Engine } from "../../shared/contract/lock.ts";
 import { allows, type Kind, type Native, TIERS, WORDS } from "../plan/oracle/columns.ts";
 import type { Random } from "../plan/oracle/random.ts";
+import { collections } from "./generate-json.ts";
 
 /*
  * Random formulas, by type. A new function is one more option in the list of the type that it
@@ -51,6 +52,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
   ];
   /** From -6 to 6. */
   const small = () => `(${integer(0)} % 7)::int`;
+  const inside = collections(random, fields, small);
 
   const integer: Maker = nested(
     () => field("integer", () => `(${int(-3, 7)})`),
@@ -63,6 +65,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
       () => `(${either(d, decimal, exactFloat)})::bigint`,
       () => `(${condition(d)})::int`,
       ...given("digits", (digits) => `${digits}::int`),
+      ...inside.integer,
       ...choice(integer, d),
     ],
   );
@@ -90,6 +93,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
         () => `extract(${pick(["year", "month", "day"])} from ${interval(d)})`,
         ...given("opens", (opens) => `extract(minute from ${opens})`),
       ),
+      ...inside.decimal,
       ...choice(decimal, d),
     ],
   );
@@ -130,6 +134,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
         () => pick([`regexp_replace(${text(d)}, '[ae]', '_')`, `btrim(${text(d)}, 'ah')`]),
         () => `to_char(${decimal(0)}, 'FM9999990.00')`,
       ),
+      ...inside.text,
       ...choice(text, d),
     ],
   );
@@ -142,6 +147,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
         () => `make_date(2024, 2, ${small()} + 7)`,
         () => `to_date(to_char(${date(d)}, 'DD.MM.YYYY'), 'DD.MM.YYYY')`,
       ),
+      ...inside.date,
       ...choice(date, d),
     ],
   );
@@ -243,6 +249,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
       () => `${integer(d)} is distinct from ${integer(d)}`,
       ...listed("order", (column, literal) => `${column} ${pick(RELATIONS)} ${literal()}`),
       ...listed("equality", (column, literal) => `${column} in (${literal()}, ${literal()})`),
+      ...inside.comparison,
       ...given("extra", (extra) => `${extra} is null`),
       ...given("ratio", (ratio) => `${ratio} ${pick(RELATIONS)} 0.1`),
       ...given("code", (code) => `${code} like 'r%'`),
@@ -278,6 +285,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
   return {
     zoned,
     sortable,
+    expansion: inside.expansion,
     integer,
     decimal,
     number,

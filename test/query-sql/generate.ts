@@ -3,6 +3,7 @@ import { allows } from "../plan/oracle/columns.ts";
 import type { Random } from "../plan/oracle/random.ts";
 import { columnsOn, SHAPES, type Shape } from "../plan/oracle/world.ts";
 import { type Field, formulas } from "./generate-formulas.ts";
+import { withoutJsonValue } from "./generate-json.ts";
 import { generateLayers } from "./generate-layers.ts";
 
 /*
@@ -16,7 +17,7 @@ const STARTS = ["accounts", "orders", "orders", "items", "notes", "kinds", "part
 export function forPostgres(sql: string, engine: Engine, now: Date) {
   const columns = Object.keys(SHAPES).flatMap((table) => columnsOn(engine, table));
   const instant = `timestamptz '${now.toISOString()}'`;
-  return sql
+  return withoutJsonValue(sql)
     .replace(/\ba\d+\.(\w+)\b(?! at time zone)/g, (whole, name) => {
       const { native } = columns.find(({ column }) => column === name) ?? {};
       return native?.means?.(whole, engine) ?? whole;
@@ -74,7 +75,25 @@ export function generateSelect(random: Random, engine: Engine) {
       from += ` ${kind} ${next.name} ${next.alias} on ${on}`;
       tables.push(next);
     }
-    const make = expressions(tables.flatMap(({ fields }) => fields));
+    const stored = tables.flatMap(({ fields }) => fields);
+    const expansion = () => expressions(stored).expansion(`e${aliases++}`);
+    const expanded = chance(0.4) ? expansion() : undefined;
+    if (expanded) {
+      const on = chance(0.5) ? "true" : expressions(expanded.fields).condition(0);
+      from += ` ${pick(["join", "left join"])} lateral ${expanded.sql} on ${on}`;
+    }
+    const make = expressions([...stored, ...(expanded?.fields ?? [])]);
+    const ofElements = () => {
+      const { sql, fields = [] } = expansion() ?? {};
+      const own = expressions(fields);
+      if (!sql) return make.condition(1);
+      const rows = `from ${sql} where ${own.condition(0)}`;
+      return pick([
+        `${pick(["exists", "not exists"])} (select 1 ${rows})`,
+        `${make.integer(0)} in (select ${own.integer(0)} ${rows})`,
+        `${make.integer(0)} < (select count(*) ${rows})`,
+      ]);
+    };
     const correlated = (select: (inner: typeof make) => string) => {
       const inner = neighbour(pick(tables));
       const own = expressions(inner.fields);
@@ -93,6 +112,7 @@ export function generateSelect(random: Random, engine: Engine) {
           const test = expressions(fields).condition(0);
           return `${sql} in (select ${alias}.${column} from ${own.name} ${alias} where ${test})`;
         },
+        ofElements,
         () => `${pick(["exists", "not exists"])} ${correlated(() => "1")}`,
         () =>
           `${make.integer(0)} ${pick(["in", "not in"])} (select quantity from orders where id < ${int(1, 9)})`,

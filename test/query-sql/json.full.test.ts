@@ -132,6 +132,16 @@ describe.each([
     expect(rows.slice(0, 3).flat()).toEqual(values);
   });
 
+  test("a string that only Postgres's json takes spoils no other key, and no other tenant", async () => {
+    const odd = kind === "postgres" && type === "json" ? String.raw`\u0000\ud800` : "";
+    const text = String.raw`{"a": "${odd}", "b": "\\u0000\ud83d\ude00"}`;
+    const spelled = kind === "mysql" ? text.replaceAll("\\", "\\\\") : text;
+    await database.sql(`insert into logs values (30, 'initech', 0, '${spelled}')`);
+    const sql = "select json_value(facts, '$.b') from logs";
+    expect(await outcome(sql, "initech")).toMatchObject({ value: { rows: [["\\u0000😀"]] } });
+    expect(await rowsOf("select id from logs where facts ->> 'model' = 'small'")).toEqual([[1]]);
+  });
+
   test("what is no array has no length and no elements", async () => {
     const sql = `select max(jsonb_array_length(facts)), count(e)
       from logs left join jsonb_array_elements(facts) e on true where id in (1, 7, 9, 13)`;

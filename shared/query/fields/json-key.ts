@@ -1,7 +1,7 @@
 import { refuse } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
 import type { FilterValue, Operator, Scalar } from "../../plan/schema.ts";
-import { closed, opened } from "../operators/documents.ts";
+import { closed, openedLeniently } from "../operators/documents.ts";
 import { partAt, textAt } from "../operators/json.ts";
 import { parsed } from "../operators/parsing.ts";
 import { fixedText } from "../tree/build.ts";
@@ -26,7 +26,7 @@ const SUFFIXES = new Map<string, Type>([
 export function keyOf(document: Expr, path: string, name: string, zone: string): Expr {
   const [, keys = path, suffix] = /^(.*)::(\w+)$/s.exec(path) ?? [];
   const steps = keys.replace(/\[(-?\d+)\]/g, ".$1").split(".");
-  const text = { ...textAt(opened(document, "a key"), steps), name };
+  const text = { ...textAt(openedLeniently(document, "a key"), steps), name };
   if (suffix === undefined) return { ...text, isJsonKey: true };
   const type =
     SUFFIXES.get(suffix.toLowerCase()) ??

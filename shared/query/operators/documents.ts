@@ -1,3 +1,4 @@
+import { sql } from "drizzle-orm";
 import { refuse } from "../../base/errors.ts";
 import { parseJson } from "../../base/json.ts";
 import { isStorable } from "../../base/value.ts";
@@ -45,7 +46,7 @@ export function readDocument(text: string): Document {
     refuse(
       "INVALID_ARGUMENTS",
       `${quote(text)} is not JSON that can be compared.`,
-      `Put keys and text in double quotes, as in {"plan": "pro"}, with at most ${MAX_DEPTH} levels, 65 digits and no NUL.`,
+      `Compare text with ->>, or write JSON such as {"plan": "pro"}, of at most ${MAX_DEPTH} levels and 65 digits, with no NUL.`,
     );
   const scalar = (token: string): string => {
     const value = parseJson(token);
@@ -105,6 +106,26 @@ export function opened(given: Expr, fn: string, wanted?: Flavor): Expr {
   const flavor = wanted ?? flavorOf(value);
   const op = flavorOf(value) === "jsonb" ? openBinary : openStoredText;
   return call(op, "json", [value], { ...storedAs("json", flavor), option: flavor });
+}
+
+/** An escaped backslash or a whole surrogate pair, to keep; or else an escape that is no character. */
+const ESCAPES = String.raw`(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\u(?:0000|d[89a-f]..)`;
+
+const withoutBadEscapes = define({
+  name: "json_without_bad_escapes",
+  use: "plain",
+  fails: false,
+  postgres: ([json]) =>
+    sql`cast(regexp_replace(cast(${json} as text), ${ESCAPES}, ${"\\1"}, 'gi') as json)`,
+  mysql: "{0}",
+});
+
+/** As `opened`, but one key's "\u0000" in a `json` does not make the others unreadable. */
+export function openedLeniently(value: Expr, fn: string): Expr {
+  const document = opened(value, fn);
+  const { storedAs } = document;
+  if (flavorOf(document) === "jsonb") return document;
+  return call(withoutBadEscapes, "json", [document], { storedAs });
 }
 
 export function closed(document: Expr): Expr {

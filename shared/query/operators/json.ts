@@ -7,7 +7,7 @@ import type { Expr, Operator, Spelling } from "../tree/tree.ts";
 import { isInteger, type Type } from "../tree/types.ts";
 import { elementAt, MAX_INDEX, POSTGRES_INDEX } from "./arrays.ts";
 import { asText } from "./casts.ts";
-import { closed, flavorOf, opened } from "./documents.ts";
+import { closed, flavorOf, opened, openedLeniently } from "./documents.ts";
 import { PARSED_TYPES, parsed } from "./parsing.ts";
 import { MYSQL_EXACT_TEXT } from "./storage.ts";
 import { by, commas, define, fill, optionOf } from "./table.ts";
@@ -267,7 +267,7 @@ define({
         typeof step === "string"
           ? memberOf(document, literal("text", step))
           : memberOf(ofKind(document, "array"), integer(step)),
-      opened(value, "JSON_VALUE"),
+      openedLeniently(value, "JSON_VALUE"),
     );
     const text = textAt(ofKind(part, ...kindsFor(type)));
     return type === "text" ? text : parsed(text, type, "UTC");

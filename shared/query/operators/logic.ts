@@ -177,7 +177,9 @@ function choice(op: Operator, args: Expr[], results = args): Expr {
   if (opaque) refuseType(opaque, "is not computed with");
   // The result would be opened as the first, and a `json` may hold what no `jsonb` can.
   const [first, ...rest] = results.filter((each) => isCollection(each) && each.kind !== "literal");
-  const odd = rest.find((each) => each.storedAs?.native !== first?.storedAs?.native);
+  const odd =
+    rest.find((each) => each.storedAs?.native !== first?.storedAs?.native) ??
+    results.find((each) => first && each.storedAs?.elementType !== first.storedAs?.elementType);
   if (odd) refuseType(odd, `does not go with ${first?.name}`);
   const facts = commonFacts(results);
   return call(op, facts.type, args, facts);

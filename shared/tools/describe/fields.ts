@@ -32,6 +32,8 @@ export interface FieldDescription {
   only?: FieldUse[];
   /** Answers hold one-time tokens in place of its values. */
   withheld?: true;
+  /** How a plan looks inside JSON or an array. */
+  use?: string;
   /** A derived field's formula. */
   is?: string;
 }
@@ -52,13 +54,20 @@ function describeField(resource: Resource, name: string, visible: Set<string>): 
   return {
     name,
     type: shownType(value),
-    format: ["uuid", "other"].includes(textKind) ? native : undefined,
+    format: ["uuid", "other"].includes(textKind) || value.type === "array" ? native : undefined,
+    use: withheld || isProtected(resource) ? undefined : insideOf(name, value.type),
     nullable: (!expression && columnOf(resource, name).nullable) || undefined,
     is: expression && clip(derivationInWords(resource, expression, visible), MAX_TEXT_BYTES),
     ...notesOf(spec),
     only: uses.length < EVERY_USE.length ? [...uses] : spec.only,
     ...(withheld ? { withheld } : valuesOf(values)),
   };
+}
+
+function insideOf(name: string, type: string): string | undefined {
+  if (type === "array") return "Filter with includes";
+  if (type !== "json") return undefined;
+  return `Keys are fields: ${name}.a.b, read as text, number or time as its use needs, or as in ${name}.a::date`;
 }
 
 function notesOf(spec: FieldSpec): Partial<FieldDescription> {

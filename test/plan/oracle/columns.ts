@@ -60,6 +60,25 @@ const KINDS: Record<Kind, Native> = {
   listed: {},
 };
 
+/** Each key but `v` has values of one kind. */
+const FACTS = [
+  {},
+  { word: "ash", n: 3, price: 2.5, at: "2024-03-10T06:30:00Z", list: ["ash", "elm"], v: 1 },
+  { word: "elm", n: -1, price: "0.1", at: "2024-03-10", list: [], v: "1", lines: [{ qty: 2 }] },
+  {
+    word: null,
+    n: 10,
+    at: "2024-11-02 23:30:00-05",
+    list: ["elm", null, "elm"],
+    v: [1, [1], "ash"],
+  },
+  { word: "ashen", n: 3, v: null, lines: [{ qty: 1 }, {}, { qty: 2, v: true }, { qty: null }] },
+  { n: 0, price: 99.99, at: "2024-03-31T04:00:00+02:00", v: { 0: [1], n: 3 }, lines: [] },
+  { word: "birch", list: ["ash"], v: true, lines: [{ qty: 5 }, { qty: 5 }] },
+];
+const ODD_FACTS =
+  '{"n": "many", "price": "", "at": "2024-02-30", "list": 1, "lines": [{"qty": "x"}]}';
+
 /** By the column's name. On an engine that its entry lacks, no question names the column. */
 const NATIVES: Record<string, Native> = {
   serial: { ...both("bigint"), hostile: ["9223372036854775807", "9223372036854775807"] },
@@ -95,6 +114,19 @@ const NATIVES: Record<string, Native> = {
     also: ["00000000-0000-0000-0000-000000000000", "7fff0000-0000-0000-0000-000000000020"],
   },
   extra: { postgres: "jsonb", mysql: "json", values: ["[]", "{}"], upTo: "presence" },
+  facts: {
+    ...{ postgres: "jsonb", mysql: "json", upTo: "presence", hostile: [ODD_FACTS, ODD_FACTS] },
+    values: FACTS.map((each) => JSON.stringify(each)),
+  },
+  labels: {
+    ...{ postgres: "varchar(9)[]", upTo: "presence" },
+    values: ["{}", "{ash}", "{elm,ash,elm}", "{dash,NULL}"],
+  },
+  sizes: {
+    ...{ postgres: "integer[]", upTo: "presence", hostile: ["{-2147483648}", ""] },
+    values: ["{}", "{2}", "{3,-1,3}", "{NULL,1}"],
+  },
+  levels: { postgres: "tier[]", values: ["{}", "{gold}", "{bronze,silver}"], upTo: "presence" },
   active: { postgres: "boolean", values: ["false", "true"], upTo: "order" },
   token: {
     ...{ postgres: "uuid", upTo: "order", also: ["0A000000000000000000000000000001"] },

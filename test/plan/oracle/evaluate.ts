@@ -83,7 +83,7 @@ export class Evaluator {
 
   isExcluded(table: string, row: Row, path: string): boolean {
     const [step = "", ...rest] = path.split(".");
-    if (rest.length === 0) return false;
+    if (rest.length === 0 || step === "facts") return false;
     const parent = this.parent(table, row, step);
     return parent.row
       ? this.isExcluded(parent.table, parent.row, rest.join("."))
@@ -100,6 +100,7 @@ export class Evaluator {
       return a === null || b === null ? null : this.derive(derived.fn, a, b);
     }
     const [step = "", ...rest] = path.split(".");
+    if (step === "facts" && rest.length > 0) return this.key(row.facts, rest.join("."));
     if (rest.length > 0) {
       const parent = this.parent(table, row, step);
       return parent.row ? this.value(parent.table, parent.row, rest.join(".")) : null;
@@ -109,6 +110,17 @@ export class Evaluator {
     if (kind === "timestamp")
       return new Date(path === "packed" ? instantAt(+cell, STORED_IN) : cell);
     return kind === "integer" || kind === "decimal" || kind === "float" ? new Big(cell) : `${cell}`;
+  }
+
+  /** A key of JSON is its text, unless its suffix names a type. */
+  private key(facts: Cell | undefined, path: string): Item {
+    const [keys = "", type] = path.split("::");
+    const part = keys.split(".").reduce((value, key) => value?.[key], JSON.parse(`${facts}`));
+    if (part === null || part === undefined) return null;
+    if (type === "number") return new Big(part);
+    if (type !== "timestamp") return typeof part === "string" ? part : JSON.stringify(part);
+    const isDate = !part.includes(":");
+    return new Date(isDate ? instantAt(Date.parse(part), this.boundary.zone) : part);
   }
 
   private derive(fn: string, a: Item, b: Item) {
@@ -136,7 +148,10 @@ export class Evaluator {
   }
 
   holds({ field, op, value, value_of }: Comparison, read: (name: string) => Item) {
-    const item = read(field);
+    const isKeyAndNumber = /facts\.[nv]$/.test(field);
+    const found = read(field);
+    if (isKeyAndNumber && found !== null && !/^-?\d+$/.test(`${found}`)) return op === "neq";
+    const item = isKeyAndNumber && found !== null ? new Big(`${found}`) : found;
     if (op === "is_null" || op === "not_null") return (item === null) === (op === "is_null");
     const other = value_of === undefined ? undefined : read(value_of);
     if (item === null || other === null) return false;
@@ -154,6 +169,8 @@ export class Evaluator {
       not_in: () => !signs.includes(0),
       between: () => sign >= 0 && second <= 0,
       within: () => this.isWithin(item, `${value}`),
+      includes: () =>
+        [value].flat().every((each) => `${item}`.split(/[{}[\]",]/).includes(`${each}`)),
       contains: () => `${item}`.toLowerCase().includes(text),
       starts_with: () => `${item}`.toLowerCase().startsWith(text),
       ends_with: () => `${item}`.toLowerCase().endsWith(text),
@@ -162,7 +179,7 @@ export class Evaluator {
   }
 
   private sign(item: Item, other: unknown, op: string) {
-    if (op === "within") return 0;
+    if (op === "within" || op === "includes") return 0;
     if (isNumber(item)) return item.cmp(isNumber(other) ? other : `${other}`);
     const [, ago] = /^(\d+) days ago$/.exec(`${other}`) ?? [];
     const written = ago ? addDays(this.today, -ago) : other === "today" ? this.today : other;

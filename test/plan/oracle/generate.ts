@@ -59,16 +59,25 @@ const NUMERIC_MEASURES = [
 const isNumber = ({ kind }: Field) => kind === "integer" || kind === "decimal" || kind === "float";
 const isTime = ({ kind }: Field) => kind === "date" || kind === "timestamp";
 const isText = ({ kind }: Field) => kind === "text";
+const isKey = ({ name }: Field) => /facts\.[^:]+$/.test(name);
 const isTier = ({ native }: Field) => native?.values === TIERS;
 const can = (use: Parameters<typeof allows>[1]) => (field: Field) =>
   allows(field.native ?? {}, use);
+
+const KEYS: Field[] = [
+  { name: "facts.word", kind: "text" },
+  { name: "facts.list.0", kind: "text" },
+  { name: "facts.price::number", kind: "decimal" },
+  { name: "facts.at::timestamp", kind: "timestamp" },
+];
 
 function fieldsOn(server: Server, table: string, links = 3): Field[] {
   const own = columnsOn(server, table, "plan").map((each) => ({ ...each, name: each.column }));
   const reached = Object.entries(links > 0 ? shapeOf(table).links : {}).flatMap(([link, { to }]) =>
     fieldsOn(server, to, links - 1).map((field) => ({ ...field, name: `${link}.${field.name}` })),
   );
-  return [...own, ...reached];
+  const keys = own.some(({ column }) => column === "facts") ? KEYS : [];
+  return [...own, ...keys, ...reached];
 }
 
 export function randomPlan(random: Random, boundary: Boundary, server: Server): Plan {
@@ -105,6 +114,16 @@ export function randomPlan(random: Random, boundary: Boundary, server: Server): 
   function comparison(among: Field[]): Comparison {
     const chosen = pickField(among) as Field;
     const { name: field, kind, column } = chosen;
+    if (column === "facts" && chance(0.8)) {
+      return chance(0.4)
+        ? { field: `${field}.list`, op: "includes", value: pick(["ash", ["elm", "ash"]]) }
+        : { field: `${field}.${pick(["n", "v"])}`, op: pick(RELATIONS), value: int(0, 4) };
+    }
+    if (/^(labels|sizes|levels)$/.test(`${column}`) && chance(0.8)) {
+      const values =
+        { labels: ["ash", "elm"], sizes: [3, -1, 1], levels: TIERS }[`${column}`] ?? [];
+      return { field, op: "includes", value: some(1, 2, () => pick<string | number>(values)) };
+    }
     if (chance(0.12) || !can("equality")(chosen))
       return { field, op: pick(["is_null", "not_null"]) };
     if (chance(0.15) || !can("order")(chosen))
@@ -132,7 +151,9 @@ export function randomPlan(random: Random, boundary: Boundary, server: Server): 
       [isExact, isTime, isText, isTier].some((is) => is(other) && is(chosen));
     const text = isTier(chosen) && chance(0.1) && pickField(among, isText);
     if (text) return { field, op: pick(["eq", "neq"]), value_of: text.name };
-    const other = chance(isTier(chosen) ? 0.5 : 0.15) ? pickField(among, isAlike) : undefined;
+    // Two keys would be ordered as numbers.
+    const hasOther = !isKey(chosen) && chance(isTier(chosen) ? 0.5 : 0.15);
+    const other = hasOther ? pickField(among, isAlike) : undefined;
     return {
       field,
       op: pick(RELATIONS),
@@ -228,7 +249,8 @@ export function randomPlan(random: Random, boundary: Boundary, server: Server): 
       outputs.push({ ...own, name: as + suffix, rounded });
     }
     const p = fn === "percentile" ? pick([0, 0.1, 0.25, 0.9, 1]) : undefined;
-    return { as, fn, field: field?.name, over: child?.name, where, p };
+    const name = field && isKey(field) && !isCount ? `${field.name}::text` : field?.name;
+    return { as, fn, field: name, over: child?.name, where, p };
   }
 
   function calculation(index: number, groups: string[]): Calculation[] {

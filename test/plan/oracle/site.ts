@@ -82,7 +82,9 @@ function tablesSql(server: Server, isIndexed: boolean) {
     const own = Object.entries(columns).map(
       ([column, kind]) => `${column} ${typeOn(server, column, kind) ?? "varchar(40)"}`,
     );
-    const indexed = isIndexed ? ["org", ...Object.keys(columns)].filter((c) => c !== "extra") : [];
+    const indexed = isIndexed
+      ? ["org", ...Object.keys(columns)].filter((c) => c !== "extra" && c !== "facts")
+      : [];
     const parts = [...own, scope, `primary key (${key.join(", ")})`];
     return server === "mysql"
       ? `create table ${table} (${[...parts, ...indexed.map((c) => `index (${c})`)].join(", ")})`

@@ -60,7 +60,7 @@ export const SHAPES: Record<string, Shape> = {
   },
   items: {
     key: ["order_id", "n"],
-    columns: { order_id: "integer", n: "integer", price: "decimal", name: "text" },
+    columns: { order_id: "integer", n: "integer", price: "decimal", name: "text", facts: "listed" },
     links: { sale: { on: ["order_id"], to: "orders", reverse: "items" } },
   },
   marks: {
@@ -94,6 +94,7 @@ export const SHAPES: Record<string, Shape> = {
       ...{ ratio: "listed", grade: "listed", level: "listed", opens: "listed", digest: "listed" },
       ...{ extra: "listed", active: "listed", token: "listed", address: "listed" },
       ...{ took: "listed", code: "listed", trail: "listed", tags: "listed" },
+      ...{ facts: "listed", labels: "listed", sizes: "listed", levels: "listed" },
     },
     links: { account: { on: ["account_id"], to: "accounts", reverse: "parts" } },
   },
