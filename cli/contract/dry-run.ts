@@ -8,7 +8,7 @@ import { choices, quote } from "../../shared/base/words.ts";
 import { withLabel } from "../../shared/change/shown.ts";
 import { findWrite, patchedColumns, type Write } from "../../shared/change/write.ts";
 import { parseArguments } from "../../shared/contract/arguments.ts";
-import { labelsOf } from "../../shared/contract/grants.ts";
+import { labelsOf } from "../../shared/contract/implied.ts";
 import type { Boundary, Capability, Model } from "../../shared/contract/model.ts";
 import { toolName } from "../../shared/contract/schema.ts";
 import type { Source } from "../../shared/database/source.ts";

@@ -2,7 +2,7 @@ import { refuse } from "../../shared/base/errors.ts";
 import { isNumeric } from "../../shared/base/value.ts";
 import { choices } from "../../shared/base/words.ts";
 import { BUILT_IN_ARGS } from "../../shared/contract/arguments.ts";
-import { scopeKeys } from "../../shared/contract/grants.ts";
+import { scopeKeys } from "../../shared/contract/implied.ts";
 import type { Column } from "../../shared/contract/lock.ts";
 import { printLine, printName } from "../../shared/contract/print.ts";
 import type { BoundarySpec, Contract, ResourceSpec } from "../../shared/contract/schema.ts";

@@ -1,5 +1,5 @@
 import { type Client, createClient } from "../../shared/api/client.ts";
-import { DEFAULT_ROLE } from "../../shared/contract/grants.ts";
+import { DEFAULT_ROLE } from "../../shared/contract/implied.ts";
 import { type Ledger, openLedger } from "../../shared/ledger/ledger.ts";
 import { ensureAccount, openDirectSession, seedPerson } from "../../shared/ledger/people.ts";
 import { roles } from "../../shared/ledger/tables/people.ts";

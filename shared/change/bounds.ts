@@ -2,7 +2,7 @@ import type Big from "big.js";
 import { refuse } from "../base/errors.ts";
 import type { Value } from "../base/value.ts";
 import { choices, quote } from "../base/words.ts";
-import { labelsOf } from "../contract/grants.ts";
+import { labelsOf } from "../contract/implied.ts";
 import { columnOf, type Resource } from "../contract/model.ts";
 import { rangeInWords } from "../contract/prose.ts";
 import type { ProposalPart } from "../contract/schema.ts";

@@ -6,7 +6,7 @@ import { refuse } from "../base/errors.ts";
 import type { Value } from "../base/value.ts";
 import { choices } from "../base/words.ts";
 import type { Arguments, Item } from "../contract/arguments.ts";
-import { labelsOf } from "../contract/grants.ts";
+import { labelsOf } from "../contract/implied.ts";
 import type { Column } from "../contract/lock.ts";
 import { columnOf } from "../contract/model.ts";
 import type { Literal, Patch, ProposalPart } from "../contract/schema.ts";

@@ -1,7 +1,7 @@
 import { attemptSync, refuse } from "../base/errors.ts";
 import { isNumeric, isTime, type ValueType } from "../base/value.ts";
 import { choices } from "../base/words.ts";
-import { labelsOf, scopeKeys } from "../contract/grants.ts";
+import { labelsOf, scopeKeys } from "../contract/implied.ts";
 import { columnOf, type Model, scopeLinks } from "../contract/model.ts";
 import type { Literal } from "../contract/schema.ts";
 import { writeDialectOf } from "../engines/writes.ts";

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import Big from "big.js";
 import { Temporal } from "temporal-polyfill";
 import type { Value } from "../base/value.ts";
-import { scopeKeys } from "../contract/grants.ts";
+import { scopeKeys } from "../contract/implied.ts";
 import type { Column, WriteEffects } from "../contract/lock.ts";
 import { columnOf, scopeLinks } from "../contract/model.ts";
 import { readLiteral } from "../query/tree/literal.ts";

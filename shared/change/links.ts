@@ -1,5 +1,5 @@
 import { canonicalJson } from "../base/digest.ts";
-import { scopeKeys } from "../contract/grants.ts";
+import { scopeKeys } from "../contract/implied.ts";
 import type { ForeignKey } from "../contract/lock.ts";
 import { type Resource, resourceNamed } from "../contract/model.ts";
 import type { Context } from "../contract/schema.ts";

@@ -5,7 +5,7 @@ import { refuse } from "../base/errors.ts";
 import { parseJson } from "../base/json.ts";
 import { Value } from "../base/value.ts";
 import { choices, plural, quote } from "../base/words.ts";
-import { labelsOf } from "../contract/grants.ts";
+import { labelsOf } from "../contract/implied.ts";
 import type { Column } from "../contract/lock.ts";
 import { columnOf, type Resource } from "../contract/model.ts";
 import type { Literal } from "../contract/schema.ts";

@@ -1,4 +1,4 @@
-import { scopeKeys } from "../contract/grants.ts";
+import { scopeKeys } from "../contract/implied.ts";
 import type { SourceLock } from "../contract/lock.ts";
 import type { Resource } from "../contract/model.ts";
 import { scopeLinks } from "../contract/model.ts";

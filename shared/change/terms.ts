@@ -1,6 +1,6 @@
 import type { ValueType } from "../base/value.ts";
 import { isNumeric } from "../base/value.ts";
-import { approvalRoles, scopeKeys } from "../contract/grants.ts";
+import { approvalRoles, scopeKeys } from "../contract/implied.ts";
 import { columnOf } from "../contract/model.ts";
 import type { Label } from "../contract/schema.ts";
 import { type ChangeSet, columnsIn } from "./change-set.ts";

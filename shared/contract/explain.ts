@@ -1,6 +1,6 @@
 import { canonicalJson } from "../base/digest.ts";
 import { plural } from "../base/words.ts";
-import { approvalRoles } from "./grants.ts";
+import { approvalRoles } from "./implied.ts";
 import * as say from "./prose.ts";
 import {
   type Allowance,
@@ -8,6 +8,7 @@ import {
   type CapabilitySpec,
   type Context,
   type Contract,
+  type Members,
   type PlanBody,
   type ProposalBody,
   type ResourceSpec,
@@ -25,9 +26,10 @@ type Line = string | false | undefined;
 
 /** What a contract lets agents do, in sentences for a reviewer. */
 export function explainContract(contract: Contract): Section[] {
-  const { contexts, boundaries, capabilities, workflows, budget } = contract;
+  const { contexts, boundaries, capabilities, workflows, budget, members } = contract;
   return [
     ...contexts.map((each) => section(`Context ${each.name}`, explainContext(each))),
+    ...(members ? [section("Members", explainMembers(members))] : []),
     ...boundaries.flatMap((boundary) => [
       section(`Boundary ${boundary.name}`, explainBoundary(boundary)),
       ...boundary.resources.map((each) =>
@@ -56,6 +58,21 @@ export function explainContext(context: Context): string[] {
   ]);
 }
 
+export function explainMembers(members: Members): string[] {
+  const { resource, principalKey, roleKey, email, name, tenantName } = members;
+  return said([
+    resource
+      ? `A row of ${resource.boundary}.${resource.resource} gives the principal in ${principalKey} the role in ${roleKey}.`
+      : "Members are kept in Ambit.",
+    resource && "A principal with no role is refused.",
+    listed("Customers can hold only the roles", members.roles),
+    listed("A tenant is administered by", members.administrators),
+    email && `A member's email is ${email}.`,
+    name && `A member's name is ${name}.`,
+    tenantName && `A tenant's name is ${tenantName}.`,
+  ]);
+}
+
 export function explainBoundary(boundary: BoundarySpec): string[] {
   const { source, context, resources, limits, organization, requireScope } = boundary;
   const names = resources.map(({ name }) => name);
@@ -66,7 +83,9 @@ export function explainBoundary(boundary: BoundarySpec): string[] {
       : "Only the capabilities that are built on it are served.",
     boundary.allowSql && "Agents may spell a plan as SQL.",
     organization && `The whole database belongs to the tenant ${organization}.`,
+    boundary.perTenant && `Each tenant has a ${boundary.perTenant} of its own, or is refused.`,
     requireScope && `A token needs the scope ${requireScope}.`,
+    listed("A caller needs the role", boundary.requireRoles ?? [], " or "),
     `An answer has at most ${plural(limits.rows, "row")}, within ${limits.timeoutMs} ms.`,
   ]);
 }
@@ -82,6 +101,7 @@ export function explainResource(resource: ResourceSpec): string[] {
     ),
     listed("The model gets tokens in place of", withheld),
     listed("Keeps out", resource.keptOut),
+    ...(resource.grants ?? []).map((grant) => `Grants ${say.grantInWords(grant)}.`),
     resource.title && `A person knows a row by its ${resource.title}.`,
     ...resource.fields.map(
       ({ column, labels }) => labels && `${column} shows ${say.labelsInWords(labels)}.`,
@@ -113,6 +133,7 @@ export function explainCapability(capability: CapabilitySpec, contract: Contract
   return said([
     `The tool ${toolName(name)} ${kind}, in the context ${context}.`,
     requireScope && `A token needs the scope ${requireScope}.`,
+    listed("A caller needs the role", capability.requireRoles ?? [], " or "),
     ...(on.kind === "resource"
       ? [`Works on the resource ${on.boundary}.${on.resource}.`]
       : [`Reads the source ${on.source}.`, ...on.resources.flatMap(explainRows)]),

@@ -1,13 +1,15 @@
 import { plural } from "../base/words.ts";
 import { OPERATORS as PLAN_OPERATORS } from "../plan/words.ts";
 import { wanted } from "./arguments.ts";
-import { sidesOf } from "./grants.ts";
+import { sidesOf } from "./implied.ts";
 import type {
   Arg,
   AutoApproval,
   Binding,
   Condition,
   Expression,
+  Grant,
+  GrantCondition,
   Label,
   Literal,
   MeasureSpec,
@@ -70,6 +72,29 @@ export function conditionInWords({ field, op, value = [] }: Condition): string {
   return `${field} ${OPERATORS[op]} ${[value].flat().map(literalInWords).join(", ")}`.trim();
 }
 
+/** Completes "Grants". */
+export function grantInWords({ fields, roles, where }: Grant): string {
+  const to = roles ? `the role ${roles.join(" or ")}` : "anyone";
+  return `${fields?.join(", ") ?? "every field"} to ${to}, in ${grantedRowsInWords(where)}`;
+}
+
+export function grantedRowsInWords(where: GrantCondition[]): string {
+  return where.length === 0 ? "every row" : `rows where ${grantConditionsInWords(where)}`;
+}
+
+function grantConditionsInWords(conditions: GrantCondition[]): string {
+  const inWords = (condition: GrantCondition): string => {
+    if ("canSee" in condition) return `the caller can see its ${condition.canSee}`;
+    if ("has" in condition) {
+      return `some row of ${condition.has} fits (${grantConditionsInWords(condition.where)})`;
+    }
+    const { principal, binding } = condition;
+    const operand = principal ? "the principal" : binding && `the binding ${binding}`;
+    return [conditionInWords(condition), operand ?? []].flat().join(" ");
+  };
+  return conditions.map(inWords).join(" and ");
+}
+
 export function scopeInWords(scope: ResourceSpec["tenant"]): string {
   switch (scope.mode) {
     case "key":
@@ -81,7 +106,7 @@ export function scopeInWords(scope: ResourceSpec["tenant"]): string {
     case "by_reference":
       return "by being linked from a scoped row";
     case "organization":
-      return "by the whole database being one organization's";
+      return "by the whole table being one tenant's";
   }
 }
 

@@ -1,8 +1,10 @@
 import * as z from "zod";
+import { Members } from "./schema/access.ts";
 import { BoundarySpec, Budget } from "./schema/boundary.ts";
 import { CapabilitySpec } from "./schema/capability.ts";
 import { Name } from "./schema/values.ts";
 
+export * from "./schema/access.ts";
 export * from "./schema/boundary.ts";
 export * from "./schema/capability.ts";
 export * from "./schema/proposal.ts";
@@ -54,6 +56,7 @@ export const Contract = z.strictObject({
   capabilities: z.array(CapabilitySpec),
   workflows: z.array(Workflow),
   budget: Budget,
+  members: Members.optional(),
 });
 export type Contract = z.infer<typeof Contract>;
 

@@ -1,6 +1,6 @@
 import type { SQL } from "drizzle-orm";
 import type { Scope } from "../auth/scope.ts";
-import { scopeKeys } from "../contract/grants.ts";
+import { scopeKeys } from "../contract/implied.ts";
 import { isWithin } from "../contract/lock.ts";
 import type { Resource } from "../contract/model.ts";
 import type { Condition } from "../contract/schema.ts";

@@ -1,7 +1,7 @@
 import { attemptSync } from "../base/errors.ts";
 import type { ValueType } from "../base/value.ts";
 import { isNumeric } from "../base/value.ts";
-import { scopeKeys, sidesOf } from "../contract/grants.ts";
+import { scopeKeys, sidesOf } from "../contract/implied.ts";
 import { type Column, isWithin } from "../contract/lock.ts";
 import {
   type Capability,

@@ -1,5 +1,5 @@
 import { byLikeness } from "../base/words.ts";
-import { mayDelete } from "../contract/grants.ts";
+import { mayDelete } from "../contract/implied.ts";
 import { findTable, isWithin, type SourceLock, type Table } from "../contract/lock.ts";
 import type { Catalog, CatalogTable } from "../database/catalog.ts";
 import type { Source } from "../database/source.ts";

@@ -1,11 +1,19 @@
 import { present } from "../base/assert.ts";
-import { constantNamed, namesIn, scopeKeys, sidesOf } from "../contract/grants.ts";
+import {
+  comparisonsOf,
+  constantNamed,
+  memberPaths,
+  namesIn,
+  scopeKeys,
+  sidesOf,
+} from "../contract/implied.ts";
 import { allBoundaries } from "../contract/model.ts";
 import type {
   BoundarySpec,
   CapabilitySpec,
   Contract,
   ProposalBody,
+  ResourceName,
   ResourceSpec,
   TableName,
 } from "../contract/schema.ts";
@@ -35,7 +43,22 @@ export function needsOf(contract: Contract): Need[] {
       );
     }),
     ...contract.capabilities.map((capability) => capabilityNeed(contract, capability)),
+    ...memberNeeds(contract),
   ];
+}
+
+function memberNeeds(contract: Contract): Need[] {
+  const { members } = contract;
+  if (!members?.resource) return [];
+  const [boundary, resource] = resourceOf(contract, members.resource);
+  return memberPaths(members).flatMap((path) => pathNeeds(boundary, resource, path, "MEMBERS"));
+}
+
+/** The column at the end of a path. A computed field has none of its own. */
+function pathNeeds(boundary: BoundarySpec, from: ResourceSpec, path: string, by: string): Need[] {
+  const [{ table, derived, bands }, name] = follow(boundary, from, path);
+  const isComputed = [...derived, ...bands].some((computed) => computed.name === name);
+  return isComputed ? [] : [{ by, source: boundary.source, table, columns: [name], keys: [] }];
 }
 
 function resourceNeeds(boundary: BoundarySpec, resource: ResourceSpec, by: string): Need[] {
@@ -61,11 +84,12 @@ function resourceNeeds(boundary: BoundarySpec, resource: ResourceSpec, by: strin
     ...measures.flatMap(({ field, where }) => [field ?? [], where.map((c) => c.field)].flat()),
     ...[entity ?? [], groups, measured].flat(),
   ];
-  const reached = paths.flatMap((path) => {
-    const [{ table, derived, bands }, name] = follow(boundary, resource, path);
-    const isComputed = [...derived, ...bands].some((computed) => computed.name === name);
-    return isComputed ? [] : { by, source, table, columns: [name], keys: [] };
-  });
+  const reached = [
+    ...paths.flatMap((path) => pathNeeds(boundary, resource, path, by)),
+    ...(resource.grants ?? [])
+      .flatMap((grant) => comparisonsOf(boundary, resource, grant))
+      .flatMap(({ from, comparison }) => pathNeeds(boundary, from, comparison.field, by)),
+  ];
   return [{ by, source, table: resource.table, columns, maybeColumns, keys: [key] }, ...reached];
 }
 
@@ -108,9 +132,14 @@ function proposalColumns(body: ProposalBody): string[] {
 
 function targetOf(contract: Contract, { on }: CapabilitySpec): [string, ResourceSpec] {
   if (on.kind === "table") return [on.source, present(on.resources[0], "a capability's table")];
-  const found = contract.boundaries.find(({ name }) => name === on.boundary);
-  const boundary = present(found, `boundary ${on.boundary}`);
-  return [boundary.source, resourceIn(boundary, on.resource)];
+  const [{ source }, resource] = resourceOf(contract, on);
+  return [source, resource];
+}
+
+function resourceOf(contract: Contract, wanted: ResourceName): [BoundarySpec, ResourceSpec] {
+  const found = contract.boundaries.find(({ name }) => name === wanted.boundary);
+  const boundary = present(found, `boundary ${wanted.boundary}`);
+  return [boundary, resourceIn(boundary, wanted.resource)];
 }
 
 /** The resource at which a dotted path ends, and the name that is left. */

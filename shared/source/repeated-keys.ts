@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { canonicalJson } from "../base/digest.ts";
 import { Refused } from "../base/errors.ts";
-import { scopeKeys } from "../contract/grants.ts";
+import { scopeKeys } from "../contract/implied.ts";
 import { isWithin } from "../contract/lock.ts";
 import { columnOf, type Model, type Resource } from "../contract/model.ts";
 import { refusalFor } from "../database/failure.ts";

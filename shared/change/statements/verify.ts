@@ -1,7 +1,7 @@
 import Big from "big.js";
 import { type SQL, sql } from "drizzle-orm";
 import type { Value } from "../../base/value.ts";
-import { scopeKeys } from "../../contract/grants.ts";
+import { scopeKeys } from "../../contract/implied.ts";
 import { scopeLinks } from "../../contract/model.ts";
 import type { ProposalPart } from "../../contract/schema.ts";
 import { writeDialectOf } from "../../engines/writes.ts";

@@ -1,5 +1,5 @@
 import { quote } from "../../base/words.ts";
-import { scopeKeys, selectable, usesOf } from "../grants.ts";
+import { scopeKeys, selectable, usesOf } from "../implied.ts";
 import { UNNAMED } from "../lower/lowering.ts";
 import type { CapabilitySpec, ResourceSpec } from "../schema.ts";
 import { checkArgs, findScalar } from "./args.ts";

@@ -1,6 +1,6 @@
 import { attemptSync } from "../../base/errors.ts";
 import { type Filter, type Plan, parsePlan } from "../../plan/schema.ts";
-import { namesIn, sidesOf, usesOf } from "../grants.ts";
+import { namesIn, sidesOf, usesOf } from "../implied.ts";
 import { allBoundaries } from "../model.ts";
 import type {
   BoundarySpec,

@@ -1,6 +1,6 @@
 import { canonicalJson } from "../../base/digest.ts";
 import { quote } from "../../base/words.ts";
-import { ascends, labelsOf, namesIn, sidesOf } from "../grants.ts";
+import { ascends, labelsOf, namesIn, sidesOf } from "../implied.ts";
 import type { Condition, FieldSpec, Label, MeasureSpec, ResourceSpec } from "../schema.ts";
 import type { At, Checker } from "./checker.ts";
 import { MAX_PATH_LINKS, type PathEnd, type ResourceNode } from "./graph.ts";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { groupBy } from "../../base/group-by.ts";
 import type { Diagnostic } from "../diagnostic.ts";
-import { usesOf } from "../grants.ts";
+import { usesOf } from "../implied.ts";
 import { tableInWords } from "../prose.ts";
 import type { BoundarySpec, Contract, FieldSpec, ResourceSpec } from "../schema.ts";
 import { SourceMap } from "../source-map.ts";

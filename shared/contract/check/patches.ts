@@ -1,5 +1,5 @@
 import { quote } from "../../base/words.ts";
-import { scopeKeys } from "../grants.ts";
+import { scopeKeys } from "../implied.ts";
 import type { Arg, Patch, ProposalPart, ScalarArg } from "../schema.ts";
 import { checkRange, findScalar, isInRange } from "./args.ts";
 import { type At, byName, type Checker } from "./checker.ts";

@@ -1,5 +1,5 @@
 import { plural } from "../../base/words.ts";
-import { scopeKeys } from "../grants.ts";
+import { holdsOneTenant, scopeKeys } from "../implied.ts";
 import { UNNAMED } from "../lower/lowering.ts";
 import type { Relationship, ResourceSpec } from "../schema.ts";
 import type { At, Checker } from "./checker.ts";
@@ -44,10 +44,14 @@ export function unnamedScopeKeys({ resource }: ResourceNode): string[] {
 
 function checkMode(checker: Checker, { graph, resource }: ResourceNode): void {
   const { name, tenant, principal } = resource;
-  const isOneTenant = graph.boundary.organization !== undefined;
+  const isOneTenant = holdsOneTenant(graph.boundary);
   if (isOneTenant && tenant.mode !== "organization") {
-    const message = `${name} names a scope, but the whole database is one organization's.`;
-    const remedy = "Remove this scope, or remove SINGLE ORGANIZATION.";
+    const { perTenant } = graph.boundary;
+    const [reason, clause] = perTenant
+      ? [`each tenant has a ${perTenant} of its own`, `${perTenant.toUpperCase()} PER TENANT`]
+      : ["the whole database is one organization's", "SINGLE ORGANIZATION"];
+    const message = `${name} names a scope, but ${reason}.`;
+    const remedy = `Remove this scope, or remove ${clause}.`;
     checker.report("SCOPE", [resource, "tenant"], message, remedy);
   }
   if (!isOneTenant && tenant.mode === "organization") {

@@ -1,5 +1,6 @@
 import { bindingInWords } from "../prose.ts";
 import type { Allowance, Binding, BoundarySpec, Budget, Context, Workflow } from "../schema.ts";
+import { requiredRolesRule } from "./access.ts";
 import { limitsRule, scopeRule } from "./capability.ts";
 import {
   ceiling,
@@ -41,7 +42,9 @@ export const boundaryRule = members<BoundarySpec>({
   weekStarts: fixed("The first day of the week"),
   fiscalYearStarts: fixed("The first month of the fiscal year"),
   organization: fixed("The single organization"),
+  perTenant: fixed("What each tenant has of its own"),
   requireScope: scopeRule,
+  requireRoles: requiredRolesRule,
   terms: prose("The glossary"),
   notes: prose("The text of the notes"),
   allowSql: permission("questions in SQL"),

@@ -10,6 +10,7 @@ import type {
   RowsArg,
   ScalarArg,
 } from "../schema.ts";
+import { requiredRolesRule } from "./access.ts";
 import { proposalRule } from "./proposal.ts";
 import { resourceRule, shownRule } from "./resource.ts";
 import {
@@ -61,6 +62,7 @@ export function capabilityRule(written: WrittenColumns): Rule<CapabilitySpec> {
       returnsHint: prose("The hint on what it returns"),
       context: fixed("The context"),
       requireScope: scopeRule,
+      requireRoles: requiredRolesRule,
       on: targetRule(written),
       args: argsRule,
       lookup: fixed("The lookup", ({ arg, column }) => `${arg} by ${column}`),

@@ -1,6 +1,6 @@
 import { canonicalJson } from "../../base/digest.ts";
 import * as explain from "../explain.ts";
-import { approvalRoles } from "../grants.ts";
+import { approvalRoles } from "../implied.ts";
 import {
   type BoundarySpec,
   BUDGET_DEFAULTS,
@@ -8,9 +8,11 @@ import {
   CONTRACT_FORMAT,
   type Context,
   type Contract,
+  type Members,
   type ResourceSpec,
   type Workflow,
 } from "../schema.ts";
+import { membersRule } from "./access.ts";
 import { boundaryRule, budgetRule, contextRule, workflowRule } from "./blocks.ts";
 import { capabilityRule, type WrittenColumns } from "./capability.ts";
 import { resourceRule } from "./resource.ts";
@@ -31,6 +33,8 @@ interface Kind<T> {
   rule(item: T): Rule<T>;
   /** A context grants nothing until something uses it. */
   grantsNothing?: true;
+  /** It also refuses, so that its removal widens too. */
+  restricts?: true;
 }
 
 const ORDER: Effect[] = ["widens", "narrows", "neutral"];
@@ -61,6 +65,13 @@ export function diffContracts(earlier: Contract | undefined, after: Contract): C
       explain: explain.explainContext,
       rule: () => contextRule,
       grantsNothing: true,
+    }),
+    ...diff<Members>({
+      noun: "Members",
+      list: ({ members }) => (members ? [["", members]] : []),
+      explain: explain.explainMembers,
+      rule: () => membersRule,
+      restricts: true,
     }),
     ...diff<BoundarySpec>({
       noun: "Boundary",
@@ -99,11 +110,11 @@ export function diffContracts(earlier: Contract | undefined, after: Contract): C
 
 function diffKind<T>(kind: Kind<T>, before: Contract, after: Contract): Change[] {
   return pairs(kind.list(before), kind.list(after), ([name]) => name).flatMap(([old, current]) => {
-    const subject = `${kind.noun} ${(current ?? old)?.[0]}`;
+    const subject = `${kind.noun} ${(current ?? old)?.[0]}`.trim();
     const whole = (effect: Effect, text: string): Change[] => [
       { effect: kind.grantsNothing ? "neutral" : effect, subject, text },
     ];
-    if (!current) return whole("narrows", "Is removed.");
+    if (!current) return whole(kind.restricts ? "widens" : "narrows", "Is removed.");
     const [, item] = current;
     if (!old) return whole("widens", `Is new. ${kind.explain(item).join(" ")}`);
     return compare(kind.rule(item), old[1], item).map((finding) => ({ subject, ...finding }));

@@ -1,4 +1,4 @@
-import { usesOf } from "../grants.ts";
+import { usesOf } from "../implied.ts";
 import * as say from "../prose.ts";
 import type {
   FieldSpec,
@@ -8,6 +8,7 @@ import type {
   Relationship,
   ResourceSpec,
 } from "../schema.ts";
+import { grantsRule } from "./access.ts";
 import {
   both,
   compare,
@@ -75,6 +76,7 @@ export function resourceRule(written: Set<string>): Rule<ResourceSpec> {
         ({ name, column, edges }) => `the band ${name}, of ${column} at ${edges.join(", ")}`,
       ),
       protection: via((protection) => protection ?? UNPROTECTED, protectionRule),
+      grants: grantsRule,
     }),
   );
 }

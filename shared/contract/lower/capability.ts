@@ -1,4 +1,4 @@
-import { selectable } from "../grants.ts";
+import { selectable } from "../implied.ts";
 import type { Arg, CapabilitySpec } from "../schema.ts";
 import type { Keywords } from "../syntax/block.ts";
 import type { CAPABILITY } from "../syntax/capability-grammar.ts";
@@ -52,6 +52,7 @@ export function lowerCapability(block: CapabilityBlock, lowering: Lowering): Cap
       borrowed?.boundary.context ??
       UNNAMED,
     requireScope: block.one("REQUIRE SCOPE") ?? borrowed?.boundary.requireScope,
+    requireRoles: block.one("REQUIRE ROLE"),
     on: isPrivate ? lowerTable(block, lowering) : lowerBorrowing(block, borrowed, lowering),
     args: lowerArgs(block, lookup !== undefined, lowering),
     lookup,

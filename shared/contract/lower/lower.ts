@@ -8,6 +8,7 @@ import {
   CONTRACT_FORMAT,
   type Context,
   type Contract,
+  type Members,
   type Workflow,
 } from "../schema.ts";
 import type { BlockOf, SyntaxTree } from "../syntax/parse.ts";
@@ -31,6 +32,7 @@ export function lower(tree: SyntaxTree): { contract: Contract; diagnostics: Diag
     capabilities: blocks.capability.map((block) => lowerCapability(block, lowering)),
     workflows: blocks.workflow.map((block) => lowerWorkflow(block, lowering)),
     budget: lowerBudget(blocks.budget, lowering),
+    members: lowerMembers(blocks.members, lowering),
   };
   return { contract, diagnostics: lowering.diagnostics };
 }
@@ -49,7 +51,15 @@ function lowerContext(block: BlockOf<"context">, lowering: Lowering): Context {
   });
 }
 
+const PER_TENANT = {
+  "SCHEMA PER TENANT": "schema",
+  "DATABASE PER TENANT": "database",
+  "CREDENTIAL PER TENANT": "credential",
+} as const;
+
 function lowerBoundary(block: BlockOf<"boundary">, lowering: Lowering): BoundarySpec {
+  const perTenantClauses = Object.keys(PER_TENANT) as (keyof typeof PER_TENANT)[];
+  const perTenant = lowering.choose(block, perTenantClauses);
   const boundary: BoundarySpec = {
     name: block.name,
     description: block.one("DESCRIPTION"),
@@ -59,7 +69,9 @@ function lowerBoundary(block: BlockOf<"boundary">, lowering: Lowering): Boundary
     weekStarts: block.one("WEEK STARTS") ?? BOUNDARY_DEFAULTS.weekStarts,
     fiscalYearStarts: block.one("FISCAL YEAR STARTS") ?? BOUNDARY_DEFAULTS.fiscalYearStarts,
     organization: block.one("SINGLE ORGANIZATION"),
+    perTenant: perTenant && PER_TENANT[perTenant],
     requireScope: block.one("REQUIRE SCOPE"),
+    requireRoles: block.one("REQUIRE ROLE"),
     terms: block.all("TERM"),
     notes: block.one("NOTES"),
     allowSql: block.has("ALLOW SQL"),
@@ -72,6 +84,7 @@ function lowerBoundary(block: BlockOf<"boundary">, lowering: Lowering): Boundary
     source: "SOURCE",
     timeZone: "TIME ZONE",
     organization: "SINGLE ORGANIZATION",
+    perTenant: perTenantClauses,
     requireScope: "REQUIRE SCOPE",
     allowSql: "ALLOW SQL",
     limits: "LIMITS",
@@ -108,6 +121,40 @@ function lowerWorkflow(block: BlockOf<"workflow">, lowering: Lowering): Workflow
     approvalRole: block.one("APPROVAL REQUIRED ROLE"),
   };
   return lowering.place(workflow, block, { context: "USING CONTEXT" });
+}
+
+function lowerMembers(
+  [block, ...others]: BlockOf<"members">[],
+  lowering: Lowering,
+): Members | undefined {
+  for (const { span } of others) {
+    const message = "A contract has one MEMBERS block.";
+    lowering.report("DUPLICATE_NAME", span, message, "Merge the two blocks.");
+  }
+  if (!block) return undefined;
+  const on = block.one("ON RESOURCE");
+  const found = on === undefined ? undefined : lowering.findResource(on, block.at("ON RESOURCE"));
+  const members: Members = {
+    resource:
+      on === undefined
+        ? undefined
+        : { boundary: found?.boundary.name ?? UNNAMED, resource: found?.resource.name ?? UNNAMED },
+    principalKey: block.one("PRINCIPAL KEY"),
+    roleKey: block.one("ROLE KEY"),
+    roles: lowering.required(block, "ROLES") ?? [],
+    administrators: block.one("ADMINISTRATORS") ?? [],
+    email: block.one("EMAIL"),
+    name: block.one("NAME"),
+    tenantName: block.one("TENANT NAME"),
+  };
+  return lowering.place(members, block, {
+    resource: "ON RESOURCE",
+    principalKey: "PRINCIPAL KEY",
+    roleKey: "ROLE KEY",
+    email: "EMAIL",
+    name: "NAME",
+    tenantName: "TENANT NAME",
+  });
 }
 
 function lowerBudget([block, ...others]: BlockOf<"budget">[], lowering: Lowering): Budget {

@@ -60,7 +60,7 @@ export class Lowering {
     keywords: K,
   ): ValueOf<G[K]> | undefined {
     if (!block.has(keywords)) {
-      const message = `The ${block.kind} ${block.name} has no ${keywords}.`;
+      const message = `The ${[block.noun, block.name].join(" ").trim()} has no ${keywords}.`;
       this.report("MISSING_CLAUSE", block.span, message, `Add: ${block.usage(keywords)}`);
     }
     return block.one(keywords);

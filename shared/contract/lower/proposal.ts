@@ -1,5 +1,5 @@
 import { present } from "../../base/assert.ts";
-import { DEFAULT_ROLE } from "../grants.ts";
+import { DEFAULT_ROLE } from "../implied.ts";
 import type { AutoApproval, ProposalBody, Selector } from "../schema.ts";
 import type { CapabilityBlock } from "./capability.ts";
 import { type Borrowed, type Lowering, UNNAMED } from "./lowering.ts";

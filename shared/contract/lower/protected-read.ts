@@ -1,6 +1,6 @@
 import { quote } from "../../base/words.ts";
 import type { Span } from "../diagnostic.ts";
-import { ascends } from "../grants.ts";
+import { ascends } from "../implied.ts";
 import type { CapabilitySpec, PlanBody } from "../schema.ts";
 import { type Measure, PROTECTED_AGGREGATE, type TimeRange } from "../syntax/protected-grammar.ts";
 import type { CapabilityBlock, CapabilityClause } from "./capability.ts";

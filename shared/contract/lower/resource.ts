@@ -1,3 +1,4 @@
+import { holdsOneTenant } from "../implied.ts";
 import type { BoundarySpec, Protection, ResourceSpec } from "../schema.ts";
 import type { BlockOf } from "../syntax/parse.ts";
 import { type Lowering, UNNAMED } from "./lowering.ts";
@@ -36,6 +37,7 @@ export function lowerResource(
     metrics: block.all("METRIC"),
     bands: block.all("BAND"),
     protection: lowerProtection(block, lowering),
+    grants: block.has("GRANT") ? block.all("GRANT") : undefined,
   };
   return lowering.place(resource, block, {
     tenant: [...TENANT_CLAUSES],
@@ -84,7 +86,7 @@ function lowerTenant(
   if (clause === "SCOPED BY REFERENCE") return { mode: "by_reference" };
   const scoped = scopeKey(block.one("TENANT KEY")) ?? through(block.one("TENANT THROUGH"));
   if (scoped) return scoped;
-  if (boundary.organization !== undefined) return { mode: "organization" };
+  if (holdsOneTenant(boundary)) return { mode: "organization" };
   const message = `The resource ${block.name} does not say whose rows it holds.`;
   lowering.report(
     "MISSING_CLAUSE",

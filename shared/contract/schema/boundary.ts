@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { MEASURES } from "../../plan/vocabulary.ts";
+import { Grant, Roles } from "./access.ts";
 import { Condition, Count, Decimal, Literal, Name, TableName, Text } from "./values.ts";
 
 const ScopeKey = z.strictObject({ mode: z.literal("key"), column: Name });
@@ -93,6 +94,7 @@ export const ResourceSpec = z.strictObject({
     ScopeThrough,
     z.strictObject({ mode: z.literal("shared") }),
     z.strictObject({ mode: z.literal("by_reference") }),
+    /** The whole table is the tenant's: a single organization, or a schema or database for each. */
     z.strictObject({ mode: z.literal("organization") }),
   ]),
   principal: z.discriminatedUnion("mode", [ScopeKey, ScopeThrough]).optional(),
@@ -106,6 +108,8 @@ export const ResourceSpec = z.strictObject({
   metrics: z.array(Metric),
   bands: z.array(z.strictObject({ name: Name, column: Name, edges: z.array(Decimal) })),
   protection: Protection.optional(),
+  /** Without any, every caller sees all that the scopes and `read` leave. */
+  grants: z.array(Grant).min(1).optional(),
 });
 export type ResourceSpec = z.infer<typeof ResourceSpec>;
 
@@ -129,7 +133,10 @@ export const BoundarySpec = z.strictObject({
   fiscalYearStarts: z.int().min(1).max(12),
   /** The one tenant that the whole database belongs to. */
   organization: Name.optional(),
+  /** What each tenant has of its own. Its record in the ledger says which. */
+  perTenant: z.enum(["schema", "database", "credential"]).optional(),
   requireScope: Name.optional(),
+  requireRoles: Roles.optional(),
   terms: z.array(z.strictObject({ term: Text, means: Text })),
   notes: Text.optional(),
   allowSql: z.boolean(),

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Roles } from "./access.ts";
 import { AnswerLimits, Budget, ResourceSpec } from "./boundary.ts";
 import { ProposalBody } from "./proposal.ts";
 import { Count, Decimal, Literal, Name, ResourceName, Text } from "./values.ts";
@@ -50,6 +51,8 @@ export const CapabilitySpec = z.strictObject({
   returnsHint: Text.optional(),
   context: Name,
   requireScope: Name.optional(),
+  /** Its own. On a resource, the boundary's `requireRoles` must be met as well. */
+  requireRoles: Roles.optional(),
   on: z.discriminatedUnion("kind", [
     ResourceName.extend({ kind: z.literal("resource") }),
     /** Private resources: the capability's own table first, then the tables that it links to. */

@@ -57,6 +57,11 @@ export class Block<G extends Grammar> {
     this.lastLine = span.line;
   }
 
+  /** What messages call it. */
+  get noun(): string {
+    return this.kind === "members" ? "MEMBERS block" : this.kind;
+  }
+
   one<K extends Keywords<G>>(keywords: K): ValueOf<G[K]> | undefined {
     return this.#clauses.get(keywords)?.[0]?.value as ValueOf<G[K]> | undefined;
   }
@@ -136,7 +141,7 @@ export class Block<G extends Grammar> {
       const remedy = "Remove the line. A workflow names a set of tools, and runs no steps itself.";
       reader.fail("UNSUPPORTED", `${unsupported} is not supported.`, remedy);
     }
-    const message = `A ${this.kind} has no clause that begins ${quote(firstWords(reader))}.`;
+    const message = `A ${this.noun} has no clause that begins ${quote(firstWords(reader))}.`;
     const remedy = `The nearest clauses are ${this.#nearest(reader).join(", ")}.`;
     reader.fail("UNKNOWN_CLAUSE", message, remedy);
   }

@@ -1,4 +1,5 @@
 import type { Arg, Literal, ScalarArg, TableName } from "../schema.ts";
+import { ROLES } from "./access-grammar.ts";
 import { COLUMN, COLUMNS, COUNT, FLAG, LABEL, many, once, TEXT } from "./block.ts";
 import { CHECKPOINT, ORGANIZATION, REQUIRE_SCOPE, readConditions, readTable } from "./phrases.ts";
 import { PROPOSAL } from "./proposal-grammar.ts";
@@ -23,6 +24,7 @@ export const CAPABILITY = {
   "USING CONTEXT": LABEL,
   SOURCE: LABEL,
   "REQUIRE SCOPE": REQUIRE_SCOPE,
+  "REQUIRE ROLE": ROLES,
   ON: once("[schema.]table, or ON RESOURCE name", readTarget),
   "PRIMARY KEY": COLUMNS,
   "TENANT KEY": COLUMN,

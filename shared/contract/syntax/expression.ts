@@ -1,5 +1,5 @@
 import { present } from "../../base/assert.ts";
-import { ARITHMETIC, constantNamed } from "../grants.ts";
+import { ARITHMETIC, constantNamed } from "../implied.ts";
 import type { Expression } from "../schema.ts";
 import { isSymbol } from "./lines.ts";
 import { COMPARISONS } from "./phrases.ts";

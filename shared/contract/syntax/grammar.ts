@@ -1,4 +1,5 @@
 import type { Binding } from "../schema.ts";
+import { ROLES } from "./access-grammar.ts";
 import { FLAG, LABEL, many, once, TEXT } from "./block.ts";
 import {
   ALLOWANCES,
@@ -51,7 +52,11 @@ export const BOUNDARY = {
   ),
   "FISCAL YEAR STARTS": once("month, from 1 to 12", readMonth),
   "SINGLE ORGANIZATION": ORGANIZATION,
+  "SCHEMA PER TENANT": FLAG,
+  "DATABASE PER TENANT": FLAG,
+  "CREDENTIAL PER TENANT": FLAG,
   "REQUIRE SCOPE": REQUIRE_SCOPE,
+  "REQUIRE ROLE": ROLES,
   TERM: many("'term' MEANS 'text'", (reader) => {
     const term = reader.filledText();
     reader.expect("MEANS");

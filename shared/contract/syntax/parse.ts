@@ -1,6 +1,7 @@
 import { type Diagnostic, diagnostic, ParseError } from "../diagnostic.ts";
 import { MAX_ITEMS, MAX_SYNTAX_ERRORS, tooMany } from "../size.ts";
 import { SourceMap } from "../source-map.ts";
+import { MEMBERS } from "./access-grammar.ts";
 import { Block, type Grammar } from "./block.ts";
 import { CAPABILITY } from "./capability-grammar.ts";
 import { BOUNDARY, BUDGET, CONTEXT, WORKFLOW } from "./grammar.ts";
@@ -14,6 +15,7 @@ const GRAMMARS = {
   boundary: BOUNDARY,
   resource: RESOURCE,
   budget: BUDGET,
+  members: MEMBERS,
   capability: CAPABILITY,
   workflow: WORKFLOW,
 };
@@ -34,6 +36,7 @@ const OPENINGS: Record<string, Kind> = {
   BOUNDARY: "boundary",
   RESOURCE: "resource",
   BUDGET: "budget",
+  MEMBERS: "members",
   CAPABILITY: "capability",
   "AGENT CAPABILITY": "capability",
   "AGENT WORKFLOW": "workflow",
@@ -46,7 +49,15 @@ export function parse(text: string): SyntaxTree {
   const diagnostics: Diagnostic[] = [];
   const tokens = tokenize(text, diagnostics);
   const tree: SyntaxTree = {
-    blocks: { context: [], boundary: [], resource: [], budget: [], capability: [], workflow: [] },
+    blocks: {
+      context: [],
+      boundary: [],
+      resource: [],
+      budget: [],
+      members: [],
+      capability: [],
+      workflow: [],
+    },
     tokens,
     lines: logicalLines(tokens),
     sourceMap: new SourceMap(),
@@ -110,7 +121,7 @@ function parseBlock(tree: SyntaxTree, [header, ...body]: [Line, ...Line[]]): voi
   if (!closesBlock(last)) {
     const remedy = `Add a line with END after line ${block.lastLine}.`;
     tree.diagnostics.push(
-      diagnostic("UNCLOSED_BLOCK", block.span, `This ${block.kind} has no END.`, remedy),
+      diagnostic("UNCLOSED_BLOCK", block.span, `This ${block.noun} has no END.`, remedy),
     );
   }
 }
@@ -147,12 +158,13 @@ const HEADER_USAGE: Record<Kind, string> = {
   boundary: "name",
   resource: "name IN boundary",
   budget: "",
+  members: "",
   capability: "area.name",
   workflow: "area.name",
 };
 
 function readHeader(block: Block<Grammar>, reader: Reader): void {
-  if (block.kind !== "budget") {
+  if (block.kind !== "budget" && block.kind !== "members") {
     const start = reader.here;
     block.name = reader.label();
     block.span = reader.since(start);

@@ -34,24 +34,38 @@ export function readTable(reader: Reader): TableName {
 }
 
 export function readConditions(reader: Reader): Condition[] {
-  const conditions = reader.list(() => readCondition(reader), "AND");
+  const remedy = "Join conditions with AND. For anything else, put the test in a view.";
+  return readConjunction(reader, readComparison, remedy);
+}
+
+/** Conditions joined by `AND`. The remedy is for someone who writes `OR`. */
+export function readConjunction<T>(
+  reader: Reader,
+  readOne: (reader: Reader) => T,
+  remedy: string,
+): T[] {
+  const conditions = reader.list(() => readOne(reader), "AND");
   if (reader.sees("OR")) {
-    const remedy = "Join conditions with AND. For anything else, put the test in a view.";
     reader.fail("UNSUPPORTED", "OR is not supported in a fixed condition.", remedy);
   }
   return conditions;
 }
 
-function readCondition(reader: Reader): Condition {
+/** `readOther` may read something else in place of the literal or the list. */
+export function readComparison<T extends object = never>(
+  reader: Reader,
+  readOther?: (op: Condition["op"]) => T | undefined,
+): Condition | (Condition & T) {
   const field = reader.path();
   if (reader.accept("IS NOT NULL")) return { field, op: "not_null" };
   if (reader.accept("IS NOT TRUE")) return { field, op: "not_true" };
   if (reader.accept("IS NULL") || reader.accept("= NULL")) return { field, op: "is_null" };
-  if (reader.accept("IN")) {
-    return { field, op: "in", value: reader.parenthesized(() => reader.literal()) };
-  }
-  const op = reader.acceptOneOf(COMPARISONS) ?? reader.expected("a comparison, IN or IS");
-  return { field, op, value: reader.literal() };
+  const op =
+    reader.acceptOneOf({ ...COMPARISONS, IN: "in" }) ?? reader.expected("a comparison, IN or IS");
+  const other = readOther?.(op);
+  if (other) return { field, op, ...other };
+  const value = op === "in" ? reader.parenthesized(() => reader.literal()) : reader.literal();
+  return { field, op, value };
 }
 
 export const ANSWER_LIMITS = {

@@ -1,4 +1,5 @@
 import type { FieldSpec, MeasureSpec, Metric, Relationship } from "../schema.ts";
+import { GRANT } from "./access-grammar.ts";
 import { COLUMN, COLUMNS, FLAG, many, once, TEXT } from "./block.ts";
 import { readExpression } from "./expression.ts";
 import { isSymbol } from "./lines.ts";
@@ -89,6 +90,7 @@ export const RESOURCE = {
   })),
   "ALLOW GROUP": once("path, ...", (reader) => reader.list(() => reader.path())),
   "ALLOW MEASURE": COLUMNS,
+  GRANT,
 };
 
 /** A function and its field, such as `SUM amount`, in the shape of a plan's measure. */

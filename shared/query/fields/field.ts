@@ -1,7 +1,7 @@
 import { present } from "../../base/assert.ts";
 import { refuse } from "../../base/errors.ts";
 import { canonicalZone } from "../../base/zones.ts";
-import { ARITHMETIC, constantNamed, labelsOf } from "../../contract/grants.ts";
+import { ARITHMETIC, constantNamed, labelsOf } from "../../contract/implied.ts";
 import type { Resource } from "../../contract/model.ts";
 import { type Expression, FieldUse } from "../../contract/schema.ts";
 import { typed } from "../operators/coercion.ts";

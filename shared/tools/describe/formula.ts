@@ -1,4 +1,4 @@
-import { namesIn } from "../../contract/grants.ts";
+import { namesIn } from "../../contract/implied.ts";
 import type { Resource } from "../../contract/model.ts";
 import { expressionInWords } from "../../contract/prose.ts";
 import type { Condition, Expression, MeasureSpec } from "../../contract/schema.ts";

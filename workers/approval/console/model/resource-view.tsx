@@ -1,6 +1,6 @@
 import { groupBy } from "../../../../shared/base/group-by.ts";
 import type { Exposure, ExposureKind } from "../../../../shared/contract/check/exposure.ts";
-import { labelsOf, sidesOf } from "../../../../shared/contract/grants.ts";
+import { labelsOf, sidesOf } from "../../../../shared/contract/implied.ts";
 import type { Link, Resource } from "../../../../shared/contract/model.ts";
 import { expressionInWords } from "../../../../shared/contract/prose.ts";
 import type { Metric } from "../../../../shared/contract/schema.ts";

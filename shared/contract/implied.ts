@@ -1,16 +1,20 @@
 import Big from "big.js";
 import {
+  type BoundarySpec,
   type Contract,
   type Expression,
   FieldUse,
+  type Grant,
+  type GrantComparison,
   type Label,
   type MeasureSpec,
+  type Members,
   type Metric,
   type ProposalBody,
   type ResourceSpec,
 } from "./schema.ts";
 
-/* What a contract grants, where that follows from several of its parts. */
+/* What a contract implies, where that follows from several of its parts. */
 
 /** What a plan may do with a column, before its type has a say. */
 export function usesOf(resource: ResourceSpec, column: string): FieldUse[] {
@@ -74,6 +78,11 @@ export function ascends(edges: string[]): boolean {
   return edges.slice(1).every((edge, index) => new Big(edge).gt(edges[index] ?? edge));
 }
 
+/** Whether each of a boundary's tables, as a caller reaches it, has one tenant's rows alone. */
+export function holdsOneTenant({ organization, perTenant }: BoundarySpec): boolean {
+  return organization !== undefined || perTenant === "schema" || perTenant === "database";
+}
+
 /** The columns that hold the tenant or the principal itself. */
 export function scopeKeys({ tenant, principal }: ResourceSpec): string[] {
   return [tenant, principal].flatMap((rule) => (rule?.mode === "key" ? rule.column : []));
@@ -82,6 +91,45 @@ export function scopeKeys({ tenant, principal }: ResourceSpec): string[] {
 /** A metric's measure, and the one that it is divided by, if any. */
 export function sidesOf({ measure, dividedBy }: Metric): MeasureSpec[] {
   return dividedBy ? [measure, dividedBy] : [measure];
+}
+
+/** The columns and paths that say who a member is. */
+export function memberPaths({ principalKey, roleKey, email, name, tenantName }: Members): string[] {
+  return [principalKey, roleKey, email, name, tenantName].flatMap((path) => path ?? []);
+}
+
+/** The resource at the end of a `HAS` path: relationships, and then one `REVERSE`. */
+export function endOfHas(
+  { resources }: BoundarySpec,
+  from: ResourceSpec,
+  path: string,
+): ResourceSpec | undefined {
+  const links = path.split(".");
+  const reverse = links.pop();
+  let parent: ResourceSpec | undefined = from;
+  for (const name of links) {
+    const target: string | undefined = parent?.relationships.find(
+      (link) => link.name === name,
+    )?.resource;
+    parent = resources.find((resource) => resource.name === target);
+  }
+  return resources.find(({ relationships }) =>
+    relationships.some((link) => link.reverse === reverse && link.resource === parent?.name),
+  );
+}
+
+/** Each comparison of a grant, with the resource at which its path starts. */
+export function comparisonsOf(
+  boundary: BoundarySpec,
+  resource: ResourceSpec,
+  { where }: Grant,
+): { from: ResourceSpec; comparison: GrantComparison }[] {
+  return where.flatMap((condition) => {
+    if ("canSee" in condition) return [];
+    if ("field" in condition) return { from: resource, comparison: condition };
+    const from = endOfHas(boundary, resource, condition.has);
+    return from ? condition.where.map((comparison) => ({ from, comparison })) : [];
+  });
 }
 
 /** Reverting an insert deletes too. */
