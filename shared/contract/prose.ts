@@ -34,6 +34,7 @@ const SIGNS = new Map(
   Object.entries({
     ...{ add: "+", subtract: "-", multiply: "*", divide: "/", append: "||", and: "and", or: "or" },
     ...{ eq: "=", neq: "<>", lt: "<", lte: "<=", gt: ">", gte: ">=", like: "like", ilike: "ilike" },
+    ...{ json_get: "->", json_get_text: "->>", json_has: "?", contains: "@>", overlaps: "&&" },
   }),
 );
 
@@ -123,8 +124,11 @@ export function expressionInWords(expression: Expression): string {
   const { fn, of, option } = expression;
   const parts = of.map(expressionInWords);
   const sign = SIGNS.get(fn);
-  if (sign) return `(${parts.join(` ${sign} `)})`;
+  if (sign && parts.length > 1) return `(${parts.join(` ${sign} `)})`;
   if (fn === "in") return `(${parts[0]} in (${parts.slice(1).join(", ")}))`;
+  if (fn === "any" || fn === "all") {
+    return `(${parts[0]} ${SIGNS.get(option ?? "eq")} ${fn}(${parts.slice(1).join(", ")}))`;
+  }
   if (fn === "case") {
     const leadOf = (index: number): string =>
       index % 2 === 1 ? "then" : index === parts.length - 1 ? "else" : "when";

@@ -308,6 +308,11 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
       expect(await own.rows({ from: "subs", measures: [{ metric: "people" }] })).toEqual([[1]]);
     });
 
+    test("no refusal names a column that only a formula reads", async () => {
+      const twice = "select sum(t.due) from subs s join teams t on t.id = s.team_id";
+      expect(await refusalOf(() => rowsOf(twice))).toMatch(/^(?!.*fee).*twice/);
+    });
+
     test("where a join finds no row, or another tenant's, a derived field is NULL", async () => {
       expect((await reader.rows({ from: "subs", select: ["team.due"] })).flat()).toEqual([
         0,

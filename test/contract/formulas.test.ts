@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { compileContract, contractOf } from "../../shared/contract/compiler/compile.ts";
 import { formatContract } from "../../shared/contract/compiler/format.ts";
+import { diffContracts } from "../../shared/contract/diff/diff.ts";
+import { explainContract } from "../../shared/contract/explain.ts";
 import { expressionInWords } from "../../shared/contract/prose.ts";
 import { CONTEXT } from "../plan/support/reader.ts";
 
@@ -28,10 +30,10 @@ test.each([
   ["CASE a WHEN 1 THEN NULL ELSE end END", "case when (a = 1) then null else end end"],
   ["a::NUMERIC(9, 2) IS DISTINCT FROM b", "not(same(round(cast(a as decimal), 2), b))"],
   ["JSON_VALUE(a, '$.b' RETURNING BIGINT)", "json_value(a, '$.b' as bigint)"],
-  ["a -> 'b' #>> '{c,0}'", "json_path_text(json_get(a, 'b'), 'c', '0')"],
-  ["'x' <> ALL(a) AND b = ANY(ARRAY[1, 2])", "(all('x', a as neq) and ((b = 1) or (b = 2)))"],
-  ["a[1] <@ b::TEXT[]", "contains(cast(b as text[]), subscript(a, 1))"],
-  ["a ?& '{b,c}'", "(json_has(a, 'b') and json_has(a, 'c'))"],
+  ["a -> 'b' #>> '{c,0}'", "json_path_text((a -> 'b'), 'c', '0')"],
+  ["'x' <> ALL(a) AND b = ANY(ARRAY[1, 2])", "(('x' <> all(a)) and ((b = 1) or (b = 2)))"],
+  ["a[1] <@ b::TEXT[]", "(cast(b as text[]) @> subscript(a, 1))"],
+  ["a ?& '{b,c}'", "((a ? 'b') and (a ? 'c'))"],
   ["CAST(a AS CHAR(3)) || MAKE_INTERVAL(days => 1)", "(char(a as 3) || make_interval(1 as days))"],
   ["SUBSTRING(a FROM POSITION('x' IN a) FOR 2)", "substring(a, strpos(a, 'x'), 2)"],
   ["a AT TIME ZONE 'UTC' > DATE '2026-01-01'", "(timezone('UTC', a) > cast('2026-01-01' as date))"],
@@ -76,5 +78,22 @@ test("the deepest formula's JSON can be read back", () => {
   expect([digest, compileContract(JSON.stringify(contract)).diagnostics]).toEqual([
     expect.any(String),
     [],
+  ]);
+});
+
+test("a reviewer is told of a formula, of labels and of a title, and when they change", () => {
+  const [before, after] = [0, 1].map((n) =>
+    contractOf(deriving(`lower(a) = '${n}'\nFIELD id VALUES (${n} AS 'first')\nTITLE d`)),
+  );
+  expect(explainContract(before).flatMap(({ lines }) => lines)).toEqual(
+    expect.arrayContaining([
+      "A person knows a row by its d.",
+      "id shows 0 as 'first'.",
+      "Derives d as (lower(a) = '0').",
+    ]),
+  );
+  expect(diffContracts(before, after)).toMatchObject([
+    { effect: "widens", text: "What id shows is now 1 as 'first', and was 0 as 'first'." },
+    { effect: "widens", text: "d is now (lower(a) = '1'), and was (lower(a) = '0')." },
   ]);
 });

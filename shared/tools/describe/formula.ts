@@ -10,6 +10,7 @@ import { labelledIn } from "../../query/operators/labels.ts";
 /** The fields that a formula may be shown with. One that tests a withheld field would spell its labels. */
 export function quotable(resource: Resource, names: string[]): Set<string> {
   const hidesLabels = (name: string): boolean => {
+    if (resource.fields.get(name)?.withheld === false) return false;
     const { value, rights } = partsAt({ alias: "t", resource }, name, ANY_TIME);
     return !!rights.withheld && !!labelledIn(value);
   };
