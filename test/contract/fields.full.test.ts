@@ -15,7 +15,7 @@ import { agent, openDesk } from "../writes/desk.ts";
 const parser = await import("libpg-query");
 
 const schema = (json: string, time: string) => `
-  create table tiers (id int primary key, name varchar(9));
+  create table tiers (id int primary key, name varchar(9), above int);
   create table teams (id int primary key, org varchar(9), name varchar(9), fee int);
   create table subs (
     id int primary key, org varchar(9), team_id int, tier_id int, status int, kind char(2),
@@ -24,7 +24,7 @@ const schema = (json: string, time: string) => `
   );
   create index by_status on subs (status);
   create index by_kind on subs (kind);
-  insert into tiers values (1, 'First'), (2, 'Second');
+  insert into tiers values (1, 'First', null), (2, 'Second', 1);
   insert into teams values (1, 'acme', 'Red', null), (2, 'globex', 'Blue', 5);
   insert into subs values
     (1, 'acme', 1, 1, 1, 'M', 1, 1, 1000, 'Ann', '{"n": 9007199254740993}', '2026-03-01', '2026-03-01 23:30:00', 1),
@@ -45,7 +45,8 @@ CREATE RESOURCE tiers IN firm
   ON tiers
   PRIMARY KEY id
   SHARED REFERENCE
-  ALLOW READ id, name
+  RELATIONSHIP higher ON above REFERENCES tiers
+  ALLOW READ id, name, above
   FIELD id VALUES (1 AS 'gold', 2 AS 'basic')
 END
 CREATE RESOURCE teams IN firm
@@ -54,6 +55,7 @@ CREATE RESOURCE teams IN firm
   TENANT KEY org
   ALLOW READ id, name
   DERIVE due = coalesce(fee, 0)
+  DERIVE free = CASE WHEN fee IS NULL THEN 1 ELSE 0 END
 END
 CREATE RESOURCE subs IN firm
   ON subs
@@ -197,6 +199,9 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
           ["gold", 2],
         ]);
       }
+      const below = `with recursive t as (select id from tiers where id = 'gold'
+        union all select n.id from tiers n join t on n.above = t.id) select id from t order by 1`;
+      expect(await rowsOf(below)).toEqual([["basic"], ["gold"]]);
       const plan = { from: "subs", select: ["id"], where: [is("tier.id", "eq", "basic")] };
       expect(await reader.rows(plan)).toEqual([[2]]);
     });
@@ -308,10 +313,13 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
       expect(await own.rows({ from: "subs", measures: [{ metric: "people" }] })).toEqual([[1]]);
     });
 
-    test("no refusal names a column that only a formula reads", async () => {
-      const twice = "select sum(t.due) from subs s join teams t on t.id = s.team_id";
-      expect(await refusalOf(() => rowsOf(twice))).toMatch(/^(?!.*fee).*twice/);
-    });
+    test.each(["due", "free"])(
+      "a join may not repeat %s in a sum, as with a column",
+      async (name) => {
+        const twice = `select sum(t.${name}) from teams t join subs s on t.id = s.team_id`;
+        expect(await refusalOf(() => rowsOf(twice))).toMatch(/^(?!.*fee).*twice/);
+      },
+    );
 
     test("where a join finds no row, or another tenant's, a derived field is NULL", async () => {
       expect((await reader.rows({ from: "subs", select: ["team.due"] })).flat()).toEqual([

@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { refuse } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
+import { labelsOf } from "../../contract/grants.ts";
 import type { Label } from "../../contract/schema.ts";
 import { call, fixedText, pairsOf, refuseType } from "../tree/build.ts";
 import { readLiteral } from "../tree/literal.ts";
@@ -112,12 +113,12 @@ export function requireLabel(subject: Expr, value: Expr, isWithheld = false): vo
 
 /** The sides of a comparison, where one is labelled and another would be taken for a code. */
 export function besideLabels(sides: Expr[], needsOrder: boolean): Expr[] {
-  const subject = sides.find((side) => labelledIn(side));
-  const node = subject && labelledIn(subject);
-  if (!subject || !node) return sides;
+  const subject = sides.find(labelsBehind);
+  const labels = subject && labelsBehind(subject);
+  if (!subject || !labels) return sides;
   const isNumber = (side: Expr): boolean =>
     side.kind === "literal" &&
-    hasIntegerCodes(node) &&
+    labels.every(({ code }) => INTEGER.test(code)) &&
     (isInteger(side) || (needsOrder && INTEGER.test(fixedText(side) ?? "")));
   // `status > 1` would compare each label with the text '1', and so hold of every row.
   if (sides.some(isNumber)) {
@@ -126,10 +127,16 @@ export function besideLabels(sides: Expr[], needsOrder: boolean): Expr[] {
   }
   // The other end of a relationship holds the same codes, so it is compared by the same labels.
   return sides.map((side) =>
-    !labelledIn(side) && (pointsAt(side, node) || pointsAt(node, side))
-      ? labelled(side, labelsIn(node))
+    !labelsBehind(side) && (pointsAt(side, subject) || pointsAt(subject, side))
+      ? labelled(side, labels)
       : side,
   );
+}
+
+/** A recursion's column has no formula to look into, but it has its origin. */
+function labelsBehind(value: Expr): Label[] | undefined {
+  const [node, { origin }] = [labelledIn(value), value];
+  return node ? labelsIn(node) : origin && labelsOf(origin.resource.spec, origin.column.name);
 }
 
 function pointsAt({ origin: from }: Expr, { origin: to }: Expr): boolean {

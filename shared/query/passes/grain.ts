@@ -266,6 +266,11 @@ class Dependencies {
       case "column":
       case "output":
         return this.traceLeaf(value, block, isCount);
+      case "field": {
+        // A derived field is its row's value, even one such as `case when paid then 1 else 0 end`.
+        const sources = all(value.args);
+        return sources.length > 0 ? sources : all(leavesOf([value]));
+      }
       case "aggregate": {
         // An aggregate of what is the same throughout its group only passes that value on.
         const input = value.args.slice(0, 1);
