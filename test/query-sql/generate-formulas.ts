@@ -54,8 +54,25 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
   const small = () => `(${integer(0)} % 7)::int`;
   const inside = collections(random, fields, small);
 
+  /** A small integer, which overflows on both engines for the values in other tenants' rows. */
+  const fragile = () => {
+    const power = one(
+      () =>
+        `-least(${among(
+          (f) => f.kind === "integer" && !/id$|^n$/.test(f.column),
+          () => "1",
+        )}, 0)`,
+      () =>
+        `abs(${among(
+          (f) => f.kind === "decimal" && !!f.native.hostile,
+          () => "1",
+        )})::float / 1e6`,
+    );
+    return `floor(exp(${power}))::int`;
+  };
+
   const integer: Maker = nested(
-    () => field("integer", () => `(${int(-3, 7)})`),
+    () => (chance(0.1) ? fragile() : field("integer", () => `(${int(-3, 7)})`)),
     (d) => [
       () => `(${integer(d)} ${pick(["+", "-", "*"])} ${integer(d)})`,
       () => `(${integer(d)} ${pick(["/", "%"])} nullif(${integer(d)}, 0))`,
@@ -257,7 +274,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
       ...onPostgres(() => `${text(d)} ${pick(["~", "~*", "!~"])} ${either(0, text, () => "'^A'")}`),
     );
   const condition: Maker = nested(
-    () => comparison(int(0, 1)),
+    () => (chance(0.15) ? `${fragile()} < 2` : comparison(int(0, 1))),
     (d) => [
       () =>
         `(${condition(d)} ${pick(["and", "or"])} ${condition(d)} ${pick(["and", "or"])} ${condition(d)})`,

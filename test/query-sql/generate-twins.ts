@@ -26,15 +26,18 @@ const keysOf = <Key extends string>(map: Record<Key, string>) => Object.keys(map
 
 export function randomRules(random: Random, engine: Engine) {
   const { pick, chance } = random;
+  // Never beside the other rules: a question with faults of both kinds may be refused for either.
+  const listsValues = chance(0.25);
   function rulesOf(table: string) {
     const withheld: string[] = [];
     const rules = columnsOn(engine, table, "plan").flatMap(({ column, kind, native }) => {
       if (native.codes || DERIVED[table]?.[column]) return [];
-      if (/id$|packed/.test(column) || chance(0.72)) return [];
-      if ((kind === "text" || kind === "enum") && chance(0.4)) {
+      if (/id$|packed/.test(column)) return [];
+      if (listsValues && (kind === "text" || kind === "enum")) {
         const values = [1, 2, 3].map(() => `'${randomCell(random, kind, column)}'`);
         return `FIELD ${column} VALUES (${[...new Set(values)].join(", ")})`;
       }
+      if (listsValues || chance(0.7)) return [];
       if (chance(0.7)) return `FIELD ${column} ONLY ${pick(USES)}`;
       withheld.push(column);
       return chance(0.5) ? [] : `FIELD ${column} ONLY ${pick(["SELECT, FILTER, GROUP", ...USES])}`;
@@ -163,8 +166,11 @@ export function generateTwins(random: Random, engine: Engine, boundary: Boundary
     ...shown.map(({ name, sql }) => ({ name, sql })),
     ...[...groups, ...measures].map(([{ as = "" }, sql]) => ({ name: as, sql })),
   ];
-  const sortable = outputs.filter(({ sql }) => !/^t\.(extra|tags|trail)$/.test(sql));
+  const sortable = outputs.filter(({ sql }) =>
+    allows(fields.find((field) => field.sql === sql)?.native ?? {}, "order"),
+  );
   const sort = sortable.length > 0 && chance(0.4) ? pick(sortable) : undefined;
+  const tested = shown.length === 0 && chance(0.2) ? pick(outputs) : undefined;
   const sortedBy = sort && outputs.indexOf(sort);
   const dir = pick(["asc", "desc"] as const);
   const parts = <Part>(twins: Twin<Part>[]) => twins.map(([part]) => part);
@@ -173,12 +179,14 @@ export function generateTwins(random: Random, engine: Engine, boundary: Boundary
     ...{ from: `${boundary.name}.${table}`, where: parts(filters) },
     ...{ select: shown.map(({ name }) => name), group_by: parts(groups) },
     ...{ measures: parts(measures), order_by: sort && [{ field: sort.name, dir }] },
+    having: tested && [{ field: tested.name, op: "not_null" }],
   };
   const clauses = [
     `select ${outputs.map(({ sql }, index) => `${sql} as v${index}`).join(", ")} from ${table} t`,
     isJoined && "left join accounts p on p.id = t.account_id",
     ...filters.map(([, sql]) => `where ${sql}`),
     groups.length > 0 && `group by ${groups.map((_, index) => index + 1).join(", ")}`,
+    tested && `having (${tested.sql}) is not null`,
     sort && `order by v${sortedBy} ${dir} nulls last`,
   ];
   return { plan, sql: clauses.filter(Boolean).join(" "), sortedBy };

@@ -11,7 +11,18 @@ import { generateLayers } from "./generate-layers.ts";
  * order, which is by its first column if it has one.
  */
 
-const STARTS = ["accounts", "orders", "orders", "items", "notes", "kinds", "parts", "parts"];
+const STARTS = [
+  "accounts",
+  "orders",
+  "orders",
+  "items",
+  "items",
+  "marks",
+  "notes",
+  "kinds",
+  "parts",
+  "parts",
+];
 
 /** The text that means in plain Postgres what this SELECT means to Ambit at the time `now`. */
 export function forPostgres(sql: string, engine: Engine, now: Date) {

@@ -9,7 +9,7 @@ interface Refusal {
 /** The only reasons for which a generated question may be refused, and only before it runs. */
 const EXPECTED: [reason: string, message: RegExp, only?: Server][] = [
   ["counts a row twice", /count a row twice/],
-  ["no such label", /is not a value of (\w+\.)*(phase|channel)\.|holds labels/],
+  ["no such label", /is not a value of (\w+\.)*(phase|channel|v\d)\.|holds labels/],
   [
     "an outer join against the contract",
     /RIGHT or FULL join beside|tenant's own rows|drops the rows of/,
