@@ -1,7 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { refuse } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
-import { labelsOf } from "../../contract/grants.ts";
+import { labelsOf } from "../../contract/implied.ts";
 import type { Label } from "../../contract/schema.ts";
 import { call, fixedText, pairsOf, refuseType } from "../tree/build.ts";
 import { readLiteral } from "../tree/literal.ts";
