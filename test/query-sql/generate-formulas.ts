@@ -59,7 +59,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
     const power = one(
       () =>
         `-least(${among(
-          (f) => f.kind === "integer" && !/id$|^n$/.test(f.column),
+          (f) => f.kind === "integer" && !!f.native.hostile && !/id$|^n$/.test(f.column),
           () => "1",
         )}, 0)`,
       () =>
