@@ -3,8 +3,8 @@ import { call, fixedText, unsupported } from "../tree/build.ts";
 import type { Expr } from "../tree/tree.ts";
 import { arraysAlike } from "./arrays.ts";
 import { type Document, opened, readDocument } from "./documents.ts";
-import { mysqlKeyPath } from "./json.ts";
-import { define, numberSql } from "./table.ts";
+import { mysqlElements, mysqlKeyPath } from "./json.ts";
+import { define, fill, numberSql } from "./table.ts";
 
 /*
  * `@>`, of arrays and of JSON. MySQL's JSON_CONTAINS looks through arrays at any depth: to it
@@ -64,11 +64,10 @@ function any(tests: SQL[]): SQL {
 
 /** As `where exists (select 1 from json_table(t.doc, …))`, MySQL 8.4 would find none in any row. */
 function countWhere(array: SQL, depth: number, test: (element: SQL) => SQL): SQL {
-  const alias = sql.raw(`j${depth}`);
+  const rows = fill(mysqlElements("{0}", `j${depth}`), [array]);
   // JSON_TABLE gives NULL for JSON's null.
-  const element = sql`coalesce(${alias}.item, cast('null' as json))`;
-  return sql`(select count(*) from json_table(${array}, '$[*]' columns (item json path '$')) as ${alias}
-    where ${array} is not null and ${test(element)})`;
+  const element = sql.raw(`coalesce(j${depth}.c0, cast('null' as json))`);
+  return sql`(select count(*) from ${rows} where ${test(element)})`;
 }
 
 /** True if a value contains a fixed one, and otherwise false or NULL. */

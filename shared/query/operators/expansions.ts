@@ -4,7 +4,7 @@ import type { Expr, Facts, Series } from "../tree/tree.ts";
 import { ELEMENT } from "../tree/walk.ts";
 import { elementOf } from "./arrays.ts";
 import { closed, flavorOf, opened } from "./documents.ts";
-import { memberOf, ofKind, textAt } from "./json.ts";
+import { memberOf, mysqlElements, ofKind, textAt } from "./json.ts";
 import { MYSQL_EXACT_TEXT } from "./storage.ts";
 import { by, define } from "./table.ts";
 
@@ -13,22 +13,13 @@ import { by, define } from "./table.ts";
 const ROWS = { use: "plain", fails: false } as const;
 const NUMBERED = `with ordinality as ${ELEMENT}(c0, c1)`;
 
-/**
- * MySQL 8.4 overlooks that a lateral table reads a row if only JSON_TABLE's argument does, and
- * gives one row's elements for every row. The WHERE shows it.
- */
-function jsonTable(array: string): string {
-  return `json_table(${array}, '$[*]' columns (c0 json path '$', c1 for ordinality)) as ${ELEMENT}
-    where {0} is not null`;
-}
-
 const arrayRows = define({ name: "unnest", ...ROWS, postgres: `unnest({0}) ${NUMBERED}` });
 const elementRows = define({
-  ...{ name: "json_elements", ...ROWS, mysql: jsonTable("{0}") },
+  ...{ name: "json_elements", ...ROWS, mysql: mysqlElements("{0}", ELEMENT) },
   postgres: by((_, array) => `${flavorOf(array)}_array_elements({0}) ${NUMBERED}`),
 });
 const keyRows = define({
-  ...{ name: "json_keys", ...ROWS, mysql: jsonTable("json_keys({0})") },
+  ...{ name: "json_keys", ...ROWS, mysql: mysqlElements("json_keys({0})", ELEMENT) },
   postgres: by((_, object) => `${flavorOf(object)}_object_keys({0}) ${NUMBERED}`),
 });
 

@@ -60,6 +60,16 @@ export function mysqlKeyPath(key: string): string {
   return `$.${JSON.stringify(key)}`;
 }
 
+/**
+ * An array's elements as `c0`, and their places as `c1`. The array is selected first, since MySQL 8.4
+ * resolves no subquery in JSON_TABLE's argument, and overlooks an outer query's column there: it
+ * would give one row's elements for every row.
+ */
+export function mysqlElements(array: string, alias: string): string {
+  return `(select ${array} as doc limit 1) as ${alias}_of
+    join json_table(${alias}_of.doc, '$[*]' columns (c0 json path '$', c1 for ordinality)) as ${alias}`;
+}
+
 function mysqlPathTo(key: SQL | undefined, node: Expr): SQL {
   const fixed = fixedText(node);
   if (node.type === "text") {
