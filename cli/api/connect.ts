@@ -55,14 +55,16 @@ function onConfirm(url: string): void {
   note(`Confirm this in your browser: ${url}\nWaiting…`);
 }
 
-/** A pipeline gives its key in the environment, and a person runs `ambit login`. */
+/** A program gives its service key in the environment, and a person runs `ambit login`. */
 export function deploymentOf(state: string): State<"login"> | undefined {
-  const { AMBIT_CONSOLE_URL: url, AMBIT_PIPELINE_KEY: credential } = process.env;
+  const url = process.env.AMBIT_CONSOLE_URL;
+  const variable = process.env.AMBIT_SERVICE_KEY ? "AMBIT_SERVICE_KEY" : "AMBIT_PIPELINE_KEY";
+  const credential = process.env[variable];
   if (!credential) return readState(state, "login");
   if (url) return { url, credential };
   return refuse(
     "INVALID_ARGUMENTS",
-    "AMBIT_PIPELINE_KEY is set, but not the console that it belongs to.",
+    `${variable} is set, but not the console that it belongs to.`,
     "Set AMBIT_CONSOLE_URL too.",
   );
 }

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { Command, Option } from "commander";
-import { KeyScope, type KeyView } from "../../shared/api/operations/keys.ts";
+import { KeyRight, KeyScope, type KeyView } from "../../shared/api/operations/keys.ts";
+import type { Right } from "../../shared/api/operations/operation.ts";
 import { SCOPES } from "../../shared/auth/caller.ts";
-import { isApiKey, isPipelineKey } from "../../shared/auth/keys.ts";
+import { isApiKey, isServiceKey } from "../../shared/auth/keys.ts";
 import { generateSigningKeys, parseSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import { type ConnectOptions, connect } from "../api/connect.ts";
 import {
@@ -18,6 +19,7 @@ import { readText, replaceFile } from "../text-file.ts";
 
 interface CreateOptions extends ConnectOptions {
   pipeline?: boolean;
+  right?: string[];
   name?: string;
   tenant?: string;
   principal?: string;
@@ -27,11 +29,13 @@ interface CreateOptions extends ConnectOptions {
   days?: number;
 }
 
+const OF_AN_AGENT = ["tenant", "principal", "scope", "claim", "owner"];
+
 const create = operatorCommand(
   "create",
   "Make a key, and print it this once.",
   "ambit keys create --tenant 7 --principal nightly-report --scope ambit.read",
-  "ambit keys create --pipeline --name deploys",
+  "ambit keys create --name signups --right tenants --right people",
 )
   .option("--tenant <id>", "the tenant whose rows it sees")
   .option("--principal <id>", "whom it acts as")
@@ -41,12 +45,17 @@ const create = operatorCommand(
   .option("--owner <person>", "who answers for it, and so cannot approve its proposals")
   .option("--days <n>", "let it expire after this many days", wholeNumber)
   .addOption(
-    new Option("--pipeline", "may only push and activate (local stack only)").conflicts([
-      "tenant",
-      "principal",
-      "scope",
-      "claim",
-      "owner",
+    new Option(
+      "--right <right>",
+      `make a service key (local stack only): ${KeyRight.options.join(", ")}; repeatable`,
+    )
+      .argParser(collect)
+      .conflicts(OF_AN_AGENT),
+  )
+  .addOption(
+    new Option("--pipeline", "make a service key that may only activate").conflicts([
+      ...OF_AN_AGENT,
+      "right",
     ]),
   )
   .action(async (options: CreateOptions) => {
@@ -104,11 +113,24 @@ async function makeKey(options: CreateOptions): Promise<KeyView & { secret: stri
     const client = await connect(options);
     return client.createPipelineKey({ name: name ?? "pipeline", expires_in_days });
   }
-  if (!tenant || !principal) throw new WrongUsage("Give --tenant and --principal, or --pipeline.");
+  if (options.right) {
+    const rights = options.right.map(parseRight);
+    const client = await connect(options);
+    return client.createServiceKey({ name: name ?? "service", rights, expires_in_days });
+  }
+  if (!tenant || !principal) {
+    throw new WrongUsage("Give --tenant and --principal, or --right, or --pipeline.");
+  }
   const scopes = options.scope && [...new Set(options.scope.map(parseScope))];
   const claims = Object.fromEntries((options.claim ?? []).map(parseClaim));
   const client = await connect(options);
   return client.createKey({ tenant, principal, name, scopes, claims, owner, expires_in_days });
+}
+
+function parseRight(text: string): Right {
+  const right = KeyRight.safeParse(text.trim().toLowerCase());
+  if (right.success) return right.data;
+  throw new WrongUsage(`A right is one of ${KeyRight.options.join(", ")}.`);
 }
 
 function parseScope(text: string): string {
@@ -120,7 +142,7 @@ function moveCommand(name: "pause" | "resume" | "revoke", description: string): 
   return operatorCommand(name, description, `ambit keys ${name} key_5f1c…`)
     .argument("<id>", "from `ambit keys list`")
     .action(async (id: string, options: ConnectOptions) => {
-      if (isApiKey(id) || isPipelineKey(id)) {
+      if (isApiKey(id) || isServiceKey(id)) {
         throw new WrongUsage("Give the key's id, not the key.");
       }
       const client = await connect(options);
@@ -136,7 +158,7 @@ function show(keys: KeyView[]): void {
       key.name,
       key.tenant ?? "",
       key.principal ?? "",
-      key.kind === "pipeline" ? "push, activate" : key.scopes.join(" "),
+      [...key.rights, ...key.scopes].join(" "),
       key.owner,
       key.stopped_because ? `${key.state}: ${key.stopped_because}` : key.state,
     ]),

@@ -11,7 +11,7 @@ export type Environment = Record<string, string | undefined>;
 const FOR_MCP_ALONE = /^AMBIT_(PUBLIC_KEYS|DATA_KEY|ALLOWED_ORIGINS)$/;
 const FOR_BOTH = /^AMBIT_(MCP_URL|CONSOLE_URL|ISSUERS|SOURCE_.*)$/;
 /** A Worker's setting, and not the command line's or the tests'. */
-const SETTING = /^AMBIT_(?!(URL|API_KEY(_FILE)?|PIPELINE_KEY|TEST_.*|DEV_.*)$)\w+$/;
+const SETTING = /^AMBIT_(?!(URL|API_KEY(_FILE)?|(SERVICE|PIPELINE)_KEY|TEST_.*|DEV_.*)$)\w+$/;
 export const SECRET = /^AMBIT_((WRITE_)?SOURCE_.*|LEDGER_URL|.*_(KEYS?|PASSWORD|SECRET))$/;
 
 /** Shares out Ambit's settings. The MCP Worker gets only those that are listed for it. */

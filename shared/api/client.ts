@@ -24,7 +24,7 @@ export type Client = {
 export interface ClientOptions {
   /** The approval Worker's URL. */
   url: string;
-  /** A session from `ambit login`, or a pipeline key. */
+  /** A session from `ambit login`, or a service key. */
   credential: string;
   /** Shows the page where the person confirms, while the call waits. Without it the call is refused. */
   onConfirm?: (url: string) => void;
@@ -37,7 +37,7 @@ type Input = Record<string, unknown>;
  * A method for each operation of `/api/v1`. A refusal is thrown as `Refused`.
  *
  * @example
- * const ambit = createClient({ url: "https://ambit.example.com", credential: pipelineKey });
+ * const ambit = createClient({ url: "https://ambit.example.com", credential: serviceKey });
  * const { digest } = await ambit.pushContract({ text });
  * await ambit.activateContract({ digest });
  */

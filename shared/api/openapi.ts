@@ -9,7 +9,6 @@ type Json = Record<string, unknown>;
 const WHO_MAY: Record<Operation["access"], string> = {
   person: "For anyone signed in, as far as their roles reach.",
   admin: "For administrators.",
-  pipeline: "For administrators and pipeline keys.",
 };
 
 /** The OpenAPI 3.1 description of `/api/v1`, from the schemas that check its calls. */
@@ -34,7 +33,7 @@ export function openApiDocument(consoleUrl: string): Json {
 }
 
 function describe(name: string, operation: Operation, schemas: Json): Json {
-  const { method, path, input, output } = operation;
+  const { method, path, access, right, input, output } = operation;
   const inPath: string[] = path.match(/(?<=:)\w+/g) ?? [];
   const parameters: Json[] = Object.entries<z.ZodType>(input.shape)
     .filter(([key]) => method === "GET" || inPath.includes(key))
@@ -62,7 +61,8 @@ function describe(name: string, operation: Operation, schemas: Json): Json {
   return {
     operationId: name,
     summary: operation.summary,
-    description: WHO_MAY[operation.access],
+    description:
+      WHO_MAY[access] + (right ? ` Also for a service key with the right ${right}.` : ""),
     parameters,
     requestBody:
       method === "POST" ? { content: content(`${name}Input`, body, "input") } : undefined,

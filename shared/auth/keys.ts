@@ -4,6 +4,7 @@ import { newId } from "../base/ids.ts";
 /** A secret's prefix says what it opens, to Ambit and to tools that scan for leaks. */
 const PREFIXES = {
   agent: "ambit_key",
+  service: "ambit_service",
   pipeline: "ambit_pipeline",
   session: "ambit_session",
   code: "ambit_code",
@@ -18,8 +19,8 @@ export function isApiKey(credential: string): boolean {
   return credential.startsWith(`${PREFIXES.agent}_`);
 }
 
-export function isPipelineKey(credential: string): boolean {
-  return credential.startsWith(`${PREFIXES.pipeline}_`);
+export function isServiceKey(credential: string): boolean {
+  return [PREFIXES.service, PREFIXES.pipeline].some((kind) => credential.startsWith(`${kind}_`));
 }
 
 /** What the ledger keeps of a secret. 256 random bits need no salt and no slow hash. */

@@ -8,7 +8,7 @@ import { isDenial } from "../../shared/auth/token.ts";
 import { migrateLedger } from "../../shared/ledger/migrate.ts";
 import { openDirectSession } from "../../shared/ledger/people.ts";
 import { listRevocations } from "../../workers/approval/people/access.ts";
-import { checkKey, checkPipelineKey } from "../../workers/approval/people/keys.ts";
+import { checkKey, checkServiceKey } from "../../workers/approval/people/keys.ts";
 import { checkPersonalLink, makePersonalLink } from "../../workers/approval/people/links.ts";
 import { findLapsedApproval } from "../../workers/approval/proposals/lapsed-approval.ts";
 import { MIGRATIONS } from "../support/databases.ts";
@@ -76,7 +76,7 @@ async function derive(dana, max) {
     namedKey: await key({ principal: dana.email.toUpperCase() }),
     givenKey: await key({ principal: "report", owner: dana.email }),
     scriptKey: await key({ principal: "report" }),
-    pipelineKey: () => checkPipelineKey(services, hashKey(pipeline.secret)),
+    pipelineKey: () => checkServiceKey(services, hashKey(pipeline.secret)),
     setupLink: async () => (await approval.send(setup.url)).ok,
     personalLink: () => checkPersonalLink(services, link.url.split("/l/")[1]),
     token: async () => !isDenial(await authenticate(token, trust)),

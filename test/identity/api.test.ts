@@ -129,8 +129,10 @@ describe("a terminal", () => {
     );
   });
 
-  test("is never given a pipeline key, which would need no confirmation", async () => {
+  test("is never given a service key, which would need no confirmation", async () => {
     expect((await post(terminal, "/keys/pipeline", { name: "deploys" })).status).toBe(403);
+    const service = { name: "signups", rights: ["people"] };
+    expect((await post(terminal, "/keys/service", service)).status).toBe(403);
   });
 
   test("waits in the client until its person confirms", async () => {
@@ -188,8 +190,9 @@ describe("the API", () => {
     const manual = readFileSync(new URL("../../docs/api.md", import.meta.url), "utf8");
     for (const [name, operation] of Object.entries(operations)) {
       const { method, path, access } = operation;
+      const who = "right" in operation ? `${access}, \`${operation.right}\`` : access;
       const confirmed = "confirm" in operation ? " yes " : " ";
-      expect(manual).toContain(`| \`${name}\` | \`${method} ${path}\` | ${access} |${confirmed}|`);
+      expect(manual).toContain(`| \`${name}\` | \`${method} ${path}\` | ${who} |${confirmed}|`);
     }
   });
 

@@ -118,6 +118,7 @@ const ROUTES: Record<string, readonly Caller[]> = {
   "POST /api/v1/people/:person/enable": ADMIN,
   "GET /api/v1/keys": ADMIN,
   "POST /api/v1/keys": ADMIN,
+  "POST /api/v1/keys/service": ADMIN,
   "POST /api/v1/keys/pipeline": ADMIN,
   "POST /api/v1/keys/:id/pause": ADMIN,
   "POST /api/v1/keys/:id/resume": ADMIN,

@@ -62,6 +62,7 @@ export const activityOperations = {
     path: "/activity",
     summary: "Audit events, newest first.",
     access: "admin",
+    right: "activity",
     input: ActivityFilter.extend({
       limit: z.coerce.number().int().min(1).max(1000).default(50),
       cursor: Cursor,
@@ -73,6 +74,7 @@ export const activityOperations = {
     path: "/activity/export",
     summary: "Audit events as JSON Lines or CSV, oldest first, in parts to be joined end to end.",
     access: "admin",
+    right: "activity",
     input: ActivityFilter.extend({
       format: z.enum(["jsonl", "csv"]).default("jsonl"),
       cursor: Cursor,
@@ -84,6 +86,7 @@ export const activityOperations = {
     path: "/activity/events/:id",
     summary: "One audit event, by its id or an answer's evidence_id.",
     access: "admin",
+    right: "activity",
     input: z.object({ id: Text }),
     output: ChainedEvent,
   },
@@ -92,6 +95,7 @@ export const activityOperations = {
     path: "/activity/verify",
     summary: "Check the hash chains, a part at a time.",
     access: "admin",
+    right: "activity",
     input: z.object({ cursor: Cursor }),
     output: z.object({
       events: z.int(),
@@ -106,6 +110,7 @@ export const activityOperations = {
     path: "/activity/anchors",
     summary: "Check that the chains still pass through the anchors of an earlier verification.",
     access: "admin",
+    right: "activity",
     input: z.object({ anchors: z.array(Anchor).max(MAX_ANCHORS) }),
     output: z.object({ faults: z.array(ChainFault) }),
   },

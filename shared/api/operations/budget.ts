@@ -58,6 +58,7 @@ export const budgetOperations = {
     path: "/budgets",
     summary: "The 500 busiest tenants' use in the last 24 hours, every override, and alerts.",
     access: "admin",
+    right: "budgets",
     input: z.object({}),
     output: z.object({
       contract: Budget,
@@ -71,6 +72,7 @@ export const budgetOperations = {
     path: "/budgets/tenant",
     summary: "One tenant's limits, its use over time, and its 100 busiest principals.",
     access: "admin",
+    right: "budgets",
     input: z.object({ tenant: Tenant, days: z.coerce.number().int().min(1).max(90).default(1) }),
     output: TenantUsage.extend({
       /** Hours for up to 7 days, and days beyond that, in UTC. */
@@ -86,6 +88,7 @@ export const budgetOperations = {
     path: "/budgets/tenant",
     summary: "Override figures for one tenant. Null restores the contract's; the rest stay.",
     access: "admin",
+    right: "budgets",
     input: z.object({
       tenant: Tenant,
       override: z.strictObject({

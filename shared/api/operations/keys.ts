@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Id, SCOPES } from "../../auth/caller.ts";
 import { OAUTH_SCOPE } from "../../base/oauth-scope.ts";
-import type { Operations } from "./operation.ts";
+import { type Operations, RIGHTS, type Right } from "./operation.ts";
 import { Name } from "./people.ts";
 
 const OfKey = z.strictObject({ id: Id });
@@ -12,13 +12,16 @@ export const KeyScope = Id.regex(OAUTH_SCOPE, "Expected one OAuth scope").refine
   `Ambit's own scopes are ${SCOPES.join(" and ")}`,
 );
 
+export const KeyRight = z.enum(Object.keys(RIGHTS) as Right[]);
+
 export const KeyView = z.object({
   id: z.string(),
   name: z.string(),
-  kind: z.enum(["agent", "pipeline"]),
+  kind: z.enum(["agent", "service", "pipeline"]),
   tenant: z.string().nullable(),
   principal: z.string().nullable(),
   scopes: z.array(z.string()),
+  rights: z.array(KeyRight).describe("Of a service key. A pipeline key is one that may activate"),
   claims: z.record(z.string(), z.string()),
   owner: z.string(),
   state: z.enum(["active", "paused", "revoked", "expired"]),
@@ -37,8 +40,9 @@ export const keyOperations = {
   listKeys: {
     method: "GET",
     path: "/keys",
-    summary: "Every key, newest first, without its secret.",
+    summary: "Every key, newest first, without its secret. A service key sees only agents' keys.",
     access: "admin",
+    right: "keys",
     input: z.object({}),
     output: z.object({ keys: z.array(KeyView) }),
   },
@@ -47,6 +51,7 @@ export const keyOperations = {
     path: "/keys",
     summary: "Make an API key for an agent, fixed to one tenant, principal and set of scopes.",
     access: "admin",
+    right: "keys",
     confirm: true,
     input: z.strictObject({
       tenant: Id,
@@ -67,10 +72,22 @@ export const keyOperations = {
     }),
     output: NewKey,
   },
+  createServiceKey: {
+    method: "POST",
+    path: "/keys/service",
+    summary: "Make a key for your own backend, with chosen rights. Only the console can.",
+    access: "admin",
+    input: z.strictObject({
+      name: Name,
+      rights: z.array(KeyRight).min(1, "Choose at least one").max(50),
+      expires_in_days: Days,
+    }),
+    output: NewKey,
+  },
   createPipelineKey: {
     method: "POST",
     path: "/keys/pipeline",
-    summary: "Make a key that may only push and activate contracts. Only the console can.",
+    summary: "Make a service key whose one right is to activate. Only the console can.",
     access: "admin",
     input: z.strictObject({ name: Name, expires_in_days: Days }),
     output: NewKey,
@@ -80,6 +97,7 @@ export const keyOperations = {
     path: "/keys/:id/pause",
     summary: "Stop a key until it is resumed.",
     access: "admin",
+    right: "keys",
     input: OfKey,
     output: KeyView,
   },
@@ -88,6 +106,7 @@ export const keyOperations = {
     path: "/keys/:id/resume",
     summary: "Let a paused key work again.",
     access: "admin",
+    right: "keys",
     confirm: true,
     input: OfKey,
     output: KeyView,
@@ -97,6 +116,7 @@ export const keyOperations = {
     path: "/keys/:id/revoke",
     summary: "Stop a key for good.",
     access: "admin",
+    right: "keys",
     input: OfKey,
     output: KeyView,
   },

@@ -1,18 +1,32 @@
 import type * as z from "zod";
 
+/** What a service key can be allowed. No right decides a proposal, or gives a way to sign in. */
+export const RIGHTS = {
+  tenants: "Register, move and remove tenants",
+  people: "Add people who are no administrators, and set their roles",
+  keys: "Make and stop agents' keys",
+  budgets: "Read and set budgets",
+  activity: "Read the audit trail",
+  proposals: "List proposals, without their rows",
+  check: "Read contracts, and check one against the database",
+  activate: "Push and activate contracts",
+};
+export type Right = keyof typeof RIGHTS;
+
 /** One route of `/api/v1`. The router, the client, the console and the OpenAPI page share it. */
 export interface Operation {
   method: "GET" | "POST";
   /** Below `/api/v1`. A `:name` segment is the input's key of that name. */
   path: string;
   summary: string;
-  /**
-   * `person`: anyone signed in, and the handler narrows by role. `admin`: administrators.
-   * `pipeline`: administrators, and keys that may only push and activate.
-   */
-  access: "person" | "admin" | "pipeline";
+  /** `person`: anyone signed in, and the handler narrows by role. `admin`: administrators. */
+  access: "person" | "admin";
+  /** A service key with this right may call it too. Left out, no key may. */
+  right?: Right;
   /** From the command line of a deployment, it needs a fresh confirmation in the browser. */
   confirm?: true;
+  /** The input as a confirmation may store and show it, where it holds secrets. */
+  redact?(input: Record<string, unknown>): Record<string, unknown>;
   input: z.ZodObject;
   output: z.ZodType;
 }

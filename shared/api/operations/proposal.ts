@@ -121,6 +121,7 @@ export const proposalOperations = {
     path: "/proposals",
     summary: "The proposals that this person may see, newest first.",
     access: "person",
+    right: "proposals",
     input: z.object({
       state: ProposalState.optional(),
       /** `me`: only those that wait for this person. */

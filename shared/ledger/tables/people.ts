@@ -87,10 +87,11 @@ export const apiKeys = ledgerSchema.table("api_keys", {
   id: text("id").primaryKey(),
   hash: text("hash").notNull().unique(),
   name: text("name").notNull(),
-  kind: text("kind", { enum: ["agent", "pipeline"] }).notNull(),
-  /** A pipeline key has no tenant and no principal. */
+  kind: text("kind", { enum: ["agent", "service", "pipeline"] }).notNull(),
+  /** Only an agent's key has a tenant and a principal. */
   tenant: text("tenant"),
   principal: text("principal"),
+  /** An agent's OAuth scopes, or a service key's rights. */
   scopes: json("scopes").$type<string[]>().notNull(),
   claims: json("claims").$type<Record<string, string>>().notNull(),
   ownerId: text("owner_id")

@@ -1,6 +1,6 @@
 import type { InputOf, OperationName, OutputOf } from "../../../shared/api/client.ts";
 import { operations } from "../../../shared/api/operations/index.ts";
-import type { Operation } from "../../../shared/api/operations/operation.ts";
+import type { Operation, Right } from "../../../shared/api/operations/operation.ts";
 import type { Person } from "../../../shared/auth/person.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import type { Call } from "../people/sessions.ts";
@@ -45,7 +45,7 @@ export async function perform<Name extends OperationName>(
 
 /** The parsed input, if this caller may ask for the operation at all. */
 export function admit(operation: Operation, input: unknown, call: Call): Input {
-  if (call.pipeline) requirePipelineAccess(operation);
+  if (call.service) requireRight(operation, call.service.rights);
   else if (operation.access !== "person") requireAdmin(call.person);
 
   const parsed = operation.input.safeParse(input);
@@ -65,9 +65,11 @@ export function requireAdmin(person: Person): void {
   if (!person.admin) refuse("NOT_ALLOWED", "Only an administrator may do this.", "Ask one.");
 }
 
-function requirePipelineAccess({ access }: Operation): void {
-  if (access === "pipeline") return;
-  refuse("NOT_ALLOWED", "A pipeline key may only push and activate.", "Use `ambit login`.");
+function requireRight({ right }: Operation, held: Right[]): void {
+  if (!right) refuse("NOT_ALLOWED", "No key may do this: it needs a person.", "Use `ambit login`.");
+  if (held.includes(right)) return;
+  const next = "Ask an administrator for a service key that has it, or use `ambit login`.";
+  refuse("NOT_ALLOWED", `This key lacks the right ${right}.`, next);
 }
 
 /** Postgres keeps neither NUL nor a lone surrogate in text. JSON writes both as escapes. */

@@ -3,13 +3,13 @@ import { CONFIRMATION_HEADER, type OperationName } from "../../../shared/api/cli
 import { openApiDocument } from "../../../shared/api/openapi.ts";
 import { operations } from "../../../shared/api/operations/index.ts";
 import type { Operation } from "../../../shared/api/operations/operation.ts";
-import { hashKey, isPipelineKey } from "../../../shared/auth/keys.ts";
+import { hashKey, isServiceKey } from "../../../shared/auth/keys.ts";
 import { refusal, refuse } from "../../../shared/base/errors.ts";
 import { parseExactJson } from "../../../shared/base/json.ts";
 import { consoleUrl } from "../base/paths.ts";
 import type { AppContext, AppEnv } from "../http/request.ts";
 import { askConfirmation, type Intent, spendConfirmation } from "../people/confirmations.ts";
-import { checkPipelineKey } from "../people/keys.ts";
+import { checkServiceKey } from "../people/keys.ts";
 import { type Call, findSession } from "../people/sessions.ts";
 import { admit, perform } from "./perform.ts";
 
@@ -32,8 +32,7 @@ function namesInRoutingOrder(): OperationName[] {
 async function serve(c: AppContext, name: OperationName): Promise<Response> {
   const call = await authenticate(c);
   if (!call) {
-    const message =
-      "This call needs a live session or a pipeline key. An agent's token is neither.";
+    const message = "This call needs a live session or a service key. An agent's token is neither.";
     const answer = refusal("NOT_ALLOWED", message, "Run `ambit login URL`.");
     return c.json(answer, 401, { "WWW-Authenticate": "Bearer" });
   }
@@ -43,7 +42,7 @@ async function serve(c: AppContext, name: OperationName): Promise<Response> {
   const input = { ...sent, ...c.req.param() };
   if (operation.confirm && call.session?.kind === "terminal") {
     const intent = { session: call.session, operation: name, input: admit(operation, input, call) };
-    const waiting = await awaitConfirmation(c, intent);
+    const waiting = await awaitConfirmation(c, operation, intent);
     if (waiting) return waiting;
   }
   return Response.json(await perform(name, input, call));
@@ -53,22 +52,23 @@ async function authenticate(c: AppContext): Promise<Call | undefined> {
   const { services } = c.var;
   const secret = c.req.header("authorization")?.match(/^Bearer +(\S+)$/i)?.[1];
   if (!secret) return undefined;
-  if (isPipelineKey(secret)) {
-    const person = await checkPipelineKey(services, hashKey(secret));
-    return person && { services, person, pipeline: true };
-  }
+  if (isServiceKey(secret)) return checkServiceKey(services, hashKey(secret));
   const session = await findSession(services, secret);
   if (!session || session.kind === "browser") return undefined;
   return { services, person: session.person, session };
 }
 
 /** The answer that tells a terminal to wait, or nothing once its person has confirmed. */
-async function awaitConfirmation(c: AppContext, intent: Intent): Promise<Response | undefined> {
+async function awaitConfirmation(
+  c: AppContext,
+  { redact }: Operation,
+  intent: Intent,
+): Promise<Response | undefined> {
   const { services } = c.var;
   const offered = c.req.header(CONFIRMATION_HEADER);
   if (offered && (await spendConfirmation(services, offered, intent))) return undefined;
 
-  const id = offered || (await askConfirmation(services, intent));
+  const id = offered || (await askConfirmation(services, intent, redact?.(intent.input)));
   const url = consoleUrl(c.env, `/confirm/${id}`);
   const answer = refusal("NOT_ALLOWED", "This needs a confirmation in the browser.", `Open ${url}`);
   return c.json({ ...answer, confirmation: { id, url } }, 428);

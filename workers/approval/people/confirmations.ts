@@ -15,13 +15,17 @@ export interface Intent {
   input: Record<string, unknown>;
 }
 
-export async function askConfirmation(services: Services, intent: Intent): Promise<string> {
+export async function askConfirmation(
+  services: Services,
+  intent: Intent,
+  shown: Intent["input"] = intent.input,
+): Promise<string> {
   const id = newId("cnf");
   await services.ledger.insert(confirmations).values({
     id,
     personId: intent.session.personId,
     operation: intent.operation,
-    input: intent.input,
+    input: shown,
     digest: digestOf(intent),
     state: "waiting",
     expiresAt: fromNow(services, CONFIRMATION_MS),

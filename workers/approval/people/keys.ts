@@ -1,11 +1,13 @@
 import { and, eq, gt, inArray, isNull, or, type SQL } from "drizzle-orm";
+import { KeyRight } from "../../../shared/api/operations/keys.ts";
+import type { Right } from "../../../shared/api/operations/operation.ts";
 import { type Caller, principalId } from "../../../shared/auth/caller.ts";
-import type { Person } from "../../../shared/auth/person.ts";
 import { OWN_ISSUER } from "../../../shared/auth/token.ts";
 import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
 import { apiKeys, people } from "../../../shared/ledger/tables/people.ts";
 import type { Env, Services } from "../base/services.ts";
 import { lostAccess } from "./access.ts";
+import type { Call } from "./sessions.ts";
 
 export type Key = typeof apiKeys.$inferSelect;
 
@@ -25,14 +27,17 @@ export async function checkKey(services: Services, hash: string): Promise<Caller
   };
 }
 
-/** A pipeline acts under its key's name, with no role. */
-export async function checkPipelineKey(
-  services: Services,
-  hash: string,
-): Promise<Person | undefined> {
+/** A service key acts under its own name, with no role, and is no administrator. */
+export async function checkServiceKey(services: Services, hash: string): Promise<Call | undefined> {
   const key = await findLiveKey(services, eq(apiKeys.hash, hash));
-  if (key?.kind !== "pipeline") return undefined;
-  return { id: key.id, name: key.name, identities: [], admin: false, roles: [] };
+  if (!key || key.kind === "agent") return undefined;
+  const person = { id: key.id, name: key.name, identities: [], admin: false, roles: [] };
+  return { services, person, service: { rights: rightsOf(key), ownerId: key.ownerId } };
+}
+
+export function rightsOf({ kind, scopes }: Key): Right[] {
+  if (kind === "pipeline") return ["activate"];
+  return kind === "service" ? KeyRight.options.filter((right) => scopes.includes(right)) : [];
 }
 
 export async function findLiveKey(services: Services, which: SQL): Promise<Key | undefined> {
@@ -62,7 +67,7 @@ export function whyStopped(env: Env, key: Key, accounts: Account[]): string | un
     const { id, principal, email } = account;
     const isNamed = key.principal === id || key.principal === principal || emailIn(key) === email;
     const isOwner = id === key.ownerId;
-    const isMaker = id === key.madeBy || (isOwner && key.kind === "pipeline");
+    const isMaker = id === key.madeBy || (isOwner && key.kind !== "agent");
     if (!isNamed && !isOwner && !isMaker) continue;
     // An administrator who owns a script's key only by having made it needs no role in its tenant.
     const needsTenant = isNamed || (isOwner && !isMaker);

@@ -1,5 +1,6 @@
 import { and, eq, gt, isNull, type SQL, type SQLWrapper } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
+import type { Right } from "../../../shared/api/operations/operation.ts";
 import { hashKey } from "../../../shared/auth/keys.ts";
 import type { Person } from "../../../shared/auth/person.ts";
 import { parseSigningKeys } from "../../../shared/auth/sign.ts";
@@ -17,8 +18,8 @@ export interface Call {
   services: Services;
   person: Person;
   session?: Session;
-  /** `person` stands for a pipeline key. */
-  pipeline?: true;
+  /** `person` stands for this service key, which an administrator made and answers for. */
+  service?: { rights: Right[]; ownerId: string };
 }
 
 /** Asks the ledger every time, so that a lost role or a disabled account holds at once. */

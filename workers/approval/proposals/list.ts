@@ -26,7 +26,7 @@ const MAX_SCANNED = 1000;
 
 export async function listProposals(
   filter: z.output<Listing["input"]>,
-  { services, person }: Call,
+  { services, person, service }: Call,
 ): Promise<z.input<Listing["output"]>> {
   const { state, tenant, capability, cursor, limit, waiting_for: isMine } = filter;
   const now = services.now();
@@ -37,7 +37,7 @@ export async function listProposals(
     .from(proposals)
     .where(
       and(
-        person.admin ? undefined : withPartOf(person),
+        person.admin || service ? undefined : withPartOf(person),
         state && inState(state, now),
         isMine && mayWait(),
         tenant ? eq(proposals.tenant, tenant) : undefined,

@@ -9,8 +9,8 @@ import { quote } from "../../../../shared/base/words.ts";
 import { findAccount, findAccounts } from "../../../../shared/ledger/people.ts";
 import { apiKeys } from "../../../../shared/ledger/tables/people.ts";
 import { changeAndRecord, recordAct } from "../../base/record.ts";
-import { DAY_MS, fromNow, type Services } from "../../base/services.ts";
-import { type Key, whyStopped } from "../../people/keys.ts";
+import { DAY_MS, fromNow } from "../../base/services.ts";
+import { type Key, rightsOf, whyStopped } from "../../people/keys.ts";
 import { requireAccount } from "../../people/people.ts";
 import type { Call } from "../../people/sessions.ts";
 import type { Handlers } from "./handler.ts";
@@ -20,37 +20,63 @@ type KeyTerms = Omit<Key, "id" | "hash" | "madeBy" | "state" | "createdAt" | "ex
 const EVENT_KINDS = { active: "key.resumed", paused: "key.paused", revoked: "key.revoked" };
 
 export const keyHandlers: Handlers<typeof keyOperations> = {
-  async listKeys(_, { services }) {
-    return { keys: await viewsOf(services) };
+  async listKeys(_, call) {
+    return { keys: await viewsOf(call) };
   },
 
   async createKey({ tenant, principal, name = principal, owner, expires_in_days, ...rest }, call) {
-    const { services, person } = call;
+    const { services } = call;
     const named = await findAccount(services.ledger, principal);
     const chosen = owner === undefined ? undefined : await requireAccount(services, owner);
     // A key of someone else's under a person's name would let that person approve their own agent.
     if (named && chosen && named.id !== chosen.id) {
       refuse("CONFLICT", `The principal ${quote(principal)} has an owner.`, "Name no other owner.");
     }
-    const ownerId = (chosen ?? named ?? person).id;
+    const ownerId = (chosen ?? named)?.id ?? makerOf(call);
     const terms: KeyTerms = { kind: "agent", name, tenant, principal, ownerId, ...rest };
     return issue(call, terms, expires_in_days);
   },
 
-  async createPipelineKey({ name, expires_in_days }, call) {
-    // A coding agent that reads the terminal could use the key to activate contracts with no confirmation.
-    if (call.session?.kind === "terminal") {
-      refuse("NOT_ALLOWED", "A pipeline key is never shown to a terminal.", "Use the console.");
+  createServiceKey({ name, rights, expires_in_days }, call) {
+    if (rights.includes("activate") && (rights.includes("keys") || rights.includes("people"))) {
+      refuse(
+        "INVALID_ARGUMENTS",
+        "A key that may activate could loosen the rules of approval for the agents and people that it adds.",
+        "Make one key with the right activate, and another with the rights keys and people.",
+      );
     }
-    const unscoped = { tenant: null, principal: null, scopes: [], claims: {} };
-    const terms: KeyTerms = { kind: "pipeline", name, ownerId: call.person.id, ...unscoped };
-    return issue(call, terms, expires_in_days);
+    return issueService(
+      call,
+      { kind: "service", name, scopes: [...new Set(rights)] },
+      expires_in_days,
+    );
   },
+
+  createPipelineKey: ({ name, expires_in_days }, call) =>
+    issueService(call, { kind: "pipeline", name, scopes: [] }, expires_in_days),
 
   pauseKey: ({ id }, call) => move(call, id, "paused"),
   resumeKey: ({ id }, call) => move(call, id, "active"),
   revokeKey: ({ id }, call) => move(call, id, "revoked"),
 };
+
+function issueService(
+  call: Call,
+  terms: Pick<KeyTerms, "kind" | "name" | "scopes">,
+  days: number | undefined,
+): Promise<KeyView & { secret: string }> {
+  // A coding agent that reads the terminal could use the key to act with no confirmation.
+  if (call.session?.kind === "terminal") {
+    refuse("NOT_ALLOWED", "A service key is never shown to a terminal.", "Use the console.");
+  }
+  const unscoped = { tenant: null, principal: null, claims: {} };
+  return issue(call, { ...terms, ...unscoped, ownerId: call.person.id }, days);
+}
+
+/** What a service key makes rests on its administrator, and so outlives a change of that key. */
+function makerOf({ service, person }: Call): string {
+  return service?.ownerId ?? person.id;
+}
 
 async function issue(
   call: Call,
@@ -66,7 +92,7 @@ async function issue(
       ...terms,
       id,
       hash: hashKey(secret),
-      madeBy: call.person.id,
+      madeBy: makerOf(call),
       state: "active",
       createdAt: services.now(),
       expiresAt: days === undefined ? null : fromNow(services, days * DAY_MS),
@@ -78,13 +104,14 @@ async function issue(
       details: { name, kind, principal, scopes, owner },
     }),
   ]);
-  return { ...(await requireKey(services, id)), secret };
+  return { ...(await requireKey(call, id)), secret };
 }
 
 /** Asking for the state that a key is in changes nothing. No move leads away from `revoked`. */
-async function move({ services, person }: Call, id: string, state: Key["state"]): Promise<KeyView> {
+async function move(call: Call, id: string, state: Key["state"]): Promise<KeyView> {
+  const { services, person } = call;
   const { ledger } = services;
-  const before = await requireKey(services, id);
+  const before = await requireKey(call, id);
   if (state !== "revoked") requireUnended(before);
   const { name, tenant } = before;
   const movable = and(eq(apiKeys.id, id), ne(apiKeys.state, state), ne(apiKeys.state, "revoked"));
@@ -97,7 +124,7 @@ async function move({ services, person }: Call, id: string, state: Key["state"])
     details: { name },
   });
 
-  const key = await requireKey(services, id);
+  const key = await requireKey(call, id);
   if (state !== "revoked") requireUnended(key);
   return key;
 }
@@ -107,13 +134,15 @@ function requireUnended({ state, stopped_because = "" }: KeyView): void {
   refuse("CONFLICT", `That key is ${state} for good. ${stopped_because}`.trim(), "Make a new key.");
 }
 
-async function requireKey(services: Services, id: string): Promise<KeyView> {
-  const [key] = await viewsOf(services, eq(apiKeys.id, id));
+async function requireKey(call: Call, id: string): Promise<KeyView> {
+  const [key] = await viewsOf(call, eq(apiKeys.id, id));
   // The text is not repeated, since it may be the key's secret.
   return key ?? refuse("NOT_FOUND", "No key has that id.", "See `ambit keys list`.");
 }
 
-async function viewsOf(services: Services, where?: SQL): Promise<KeyView[]> {
+/** A service key knows of no other, so it cannot resume a wider one or stop a pipeline's. */
+async function viewsOf({ services, service }: Call, which?: SQL): Promise<KeyView[]> {
+  const where = and(which, service && eq(apiKeys.kind, "agent"));
   const { ledger, env } = services;
   const keys = await ledger.select().from(apiKeys).where(where).orderBy(desc(apiKeys.createdAt));
   const accounts = await findAccounts(ledger);
@@ -129,6 +158,8 @@ async function viewsOf(services: Services, where?: SQL): Promise<KeyView[]> {
     const owner = accounts.find(({ id }) => id === ownerId);
     return {
       ...shown,
+      scopes: key.kind === "agent" ? key.scopes : [],
+      rights: rightsOf(key),
       owner: present(owner, "a key's owner").name,
       state: isExpired ? "expired" : state,
       stopped_because: ending ?? pause,

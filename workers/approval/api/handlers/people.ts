@@ -35,7 +35,8 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
   },
 
   async addPerson({ email, name = email, principal = email, admin, roles: granted }, call) {
-    const { ledger } = call.services;
+    const { ledger, env } = call.services;
+    if (call.service && (admin || isPinned(env, { email }))) refuseAdministrator();
     for (const taken of new Set([email, principal])) {
       if (await findAccount(ledger, taken)) refuseTaken(taken);
     }
@@ -52,7 +53,7 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
   },
 
   async grantRole({ person, tenant, role }, call) {
-    const account = await requireAccount(call.services, person);
+    const account = await requireManaged(call, person);
     return change(call, account, { kind: "role.granted", tenant, details: { role } }, [
       grant(call, { personId: account.id, tenant, role }),
     ]);
@@ -60,7 +61,7 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
 
   async revokeRole({ person, tenant, role }, call) {
     const { services } = call;
-    const account = await requireAccount(services, person);
+    const account = await requireManaged(call, person);
     if (!account.roles.some((held) => held.tenant === tenant && held.role === role)) {
       const message = `${quote(person)} was not granted ${quote(role)} in ${quote(tenant)}.`;
       refuse("NOT_FOUND", message, "See `ambit users list`. A role from claims is the provider's.");
@@ -102,7 +103,7 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
   },
 
   async enablePerson({ person }, call) {
-    const account = await requireAccount(call.services, person);
+    const account = await requireManaged(call, person);
     return change(call, account, { kind: "person.enabled" }, [
       update(call, account, { disabled: false }),
       // Again, for a session or a link whose making overlapped the Disable.
@@ -111,7 +112,7 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
   },
 
   async resetSignIn({ person }, call) {
-    const account = await requireAccount(call.services, person);
+    const account = await requireManaged(call, person);
     if (account.id !== call.person.id) await requireUnpinned(call, person);
     // Without an email to bind by, the subject would come back as a second person, with a second vote.
     const providerIdentity = account.email === null ? account.providerIdentity : null;
@@ -172,9 +173,19 @@ function refuseTaken(name: string): never {
   );
 }
 
-async function requireUnpinned({ services }: Call, person: string): Promise<Account> {
+/** An administrator can make links and keys, so a service key neither adds one nor changes one. */
+async function requireManaged({ services, service }: Call, person: string): Promise<Account> {
   const account = await requireAccount(services, person);
-  if (!isPinned(services.env, account)) return account;
+  return service && isAdmin(services.env, account) ? refuseAdministrator() : account;
+}
+
+function refuseAdministrator(): never {
+  return refuse("NOT_ALLOWED", "A service key cannot add or change an administrator.", "Ask one.");
+}
+
+async function requireUnpinned(call: Call, person: string): Promise<Account> {
+  const account = await requireManaged(call, person);
+  if (!isPinned(call.services.env, account)) return account;
   return refuse(
     "NOT_ALLOWED",
     "The first administrator comes from the deployment's secrets.",

@@ -1,4 +1,5 @@
 import { Hono } from "hono";
+import { KeyRight } from "../../../../shared/api/operations/keys.ts";
 import { SCOPES } from "../../../../shared/auth/caller.ts";
 import { perform } from "../../api/perform.ts";
 import type { AppContext, AppEnv } from "../../http/request.ts";
@@ -21,8 +22,11 @@ export const keyRoutes = new Hono<AppEnv>()
         const input = { tenant, principal, name, owner, scopes, expires_in_days: countOf(days) };
         return perform("createKey", input, c.var).then(reveal);
       },
-      pipeline: ({ name, days }) =>
-        perform("createPipelineKey", { name, expires_in_days: countOf(days) }, c.var).then(reveal),
+      service: ({ name, days }) => {
+        const rights = KeyRight.options.filter((right) => right in sent);
+        const input = { name, rights, expires_in_days: countOf(days) };
+        return perform("createServiceKey", input, c.var).then(reveal);
+      },
       pause: ({ id }) => perform("pauseKey", { id }, c.var).then(back),
       resume: ({ id }) => perform("resumeKey", { id }, c.var).then(back),
       revoke: ({ id }) => perform("revokeKey", { id }, c.var).then(back),

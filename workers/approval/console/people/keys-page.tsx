@@ -1,5 +1,6 @@
 import type { PropsWithChildren } from "hono/jsx";
 import type { KeyView } from "../../../../shared/api/operations/keys.ts";
+import { RIGHTS } from "../../../../shared/api/operations/operation.ts";
 import { SCOPES } from "../../../../shared/auth/caller.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
 import { Card } from "../components/card.tsx";
@@ -40,7 +41,7 @@ export function KeysPage(
         </Card>
         <div class="stack">
           <NewAgentKey typed={sent?.action === "agent" ? sent : undefined} />
-          <NewPipelineKey typed={sent?.action === "pipeline" ? sent : undefined} />
+          <NewServiceKey typed={sent?.action === "service" ? sent : undefined} />
         </div>
       </div>
     </PeopleFrame>
@@ -59,8 +60,8 @@ function KeyLine({ apiKey }: { apiKey: KeyView }): Markup {
         </strong>{" "}
         <Badge tone={tone}>{stateName}</Badge>
         <p class="muted small">
-          {kind === "pipeline" ? (
-            "Pushes and activates contracts"
+          {kind !== "agent" ? (
+            `Service key · ${apiKey.rights.join(", ")}`
           ) : (
             <>
               <Exact value={principal} /> · tenant <Exact value={tenant} /> · {scopes.join(", ")}
@@ -143,22 +144,28 @@ function NewAgentKey({ typed }: { typed?: Fields }): Markup {
   );
 }
 
-function NewPipelineKey({ typed }: { typed?: Fields }): Markup {
+function NewServiceKey({ typed }: { typed?: Fields }): Markup {
   return (
-    <Card title="New key for a pipeline" footer="It may only push and activate contracts.">
-      <Form action="/keys" hidden={{ action: "pipeline" }}>
+    <Card title="New service key" footer="For your backend or a pipeline. It can never approve.">
+      <Form action="/keys" hidden={{ action: "service" }}>
         <div class="fields halves">
-          <Field label="Name" id="pipeline-name" name="name" value={typed?.name} required />
+          <Field label="Name" id="service-name" name="name" value={typed?.name} required />
           <Field
             label="Days to last"
-            id="pipeline-days"
+            id="service-days"
             name="days"
             inputmode="numeric"
             value={typed?.days}
             placeholder="No end"
           />
         </div>
-        <Button>Make the pipeline key</Button>
+        <fieldset class="fields">
+          <legend>Rights</legend>
+          {Object.entries(RIGHTS).map(([right, meaning]) => (
+            <Checkbox label={meaning} name={right} checked={typed && right in typed} />
+          ))}
+        </fieldset>
+        <Button>Make the service key</Button>
       </Form>
     </Card>
   );
