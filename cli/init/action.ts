@@ -137,16 +137,17 @@ function lookupKey(resource: ResourceSpec, table: CatalogTable): Column {
 }
 
 function argumentType(column: Column, resource: ResourceSpec): string {
+  const field = resource.fields.find((each) => each.column === column.name);
+  const labels = field?.labels?.map(({ label }) => label);
   if (column.type === "boolean") return "BOOLEAN";
-  if (isNumeric(column.type)) {
+  if (isNumeric(column.type) && !labels) {
     return `NUMBER MIN 0 MAX ${Math.min(MAX_NUMBER, Number(column.range?.[1] ?? MAX_NUMBER))}`;
   }
-  const values =
-    resource.fields.find((field) => field.column === column.name)?.values ?? column.members;
+  const values = labels ?? field?.values ?? column.members;
   if (values && values.length <= MAX_ENUM_VALUES) {
     return `STRING ENUM(${values.map((value) => printLine(String(value))).join(", ")})`;
   }
-  return `STRING MAX LENGTH ${Math.min(MAX_TEXT_LENGTH, column.maxLength ?? MAX_TEXT_LENGTH)}`;
+  return `STRING MAX LENGTH ${Math.min(MAX_TEXT_LENGTH, (labels ? undefined : column.maxLength) ?? MAX_TEXT_LENGTH)}`;
 }
 
 function guardOf({ columns }: CatalogTable): Column | undefined {

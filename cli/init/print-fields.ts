@@ -20,8 +20,11 @@ export function titleLines(each: Drafted): string[] {
     (column) =>
       column.textKind === "string" || (column.type === "integer" && plainName(column) === "number"),
   );
+  // The `code` of an event is its kind.
+  const isTelling = (column: Column): boolean =>
+    plainName(column) !== "code" || each.table.uniqueKeys.flat().includes(column.name);
   const [title] = TITLES.split(" ").flatMap((word) =>
-    candidates.filter((column) => plainName(column) === word),
+    candidates.filter((column) => plainName(column) === word && isTelling(column)),
   );
   return title ? [`TITLE ${printName(title.name)}`] : [];
 }

@@ -18,7 +18,7 @@ const MAX_DEPTH = 3;
 /** A key in fewer of the documents is likely to be data, such as a user's name. */
 const MIN_KEY_SHARE = 0.02;
 
-/** Besides categories. These are labels only if their values repeat, as a coupon's code does not. */
+/** Besides categories. These are labels only if their values repeat. */
 const MAYBE_LABEL = /(^|_)(code|event(_name)?|action|topic|industry|reason|result|outcome|model)$/;
 /** No sample shows all of these. */
 const OPEN_ENDED = /(^|_)(country(_code)?|time_?zone|locale|language|brand|screen)$|^utm_/;
@@ -58,7 +58,10 @@ function isWorthSampling(each: Drafted, column: Column): boolean {
   if (type === "json") return each.rows && (reason === undefined || reason === "unstructured");
   if (reason || each.table.allowedValues.has(name) || OPEN_ENDED.test(snakeCase(name)))
     return false;
-  const isLabel = isCategory(column) || MAYBE_LABEL.test(snakeCase(name));
+  // Beside a `name`, a `code` is what a tenant calls that one row, such as a coupon.
+  const isOwnCode =
+    snakeCase(name) === "code" && each.columns.some((one) => /^(name|title)$/i.test(one.name));
+  const isLabel = isCategory(column) || (MAYBE_LABEL.test(snakeCase(name)) && !isOwnCode);
   return isCode(each, column) || (textKind === "string" && isLabel);
 }
 

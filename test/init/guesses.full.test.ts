@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { actionTarget, printAction } from "../../cli/init/action.ts";
 import { printDraft } from "../../cli/init/print-draft.ts";
 import { review } from "../../cli/init/review.ts";
 import { sampleTables } from "../../cli/init/sample.ts";
@@ -57,7 +58,7 @@ const schema = (engine: string) => `
   create table shops (id int primary key, org_id int not null, name varchar(40), settings_id int, term_id int,
     address_id int, currency_id int, foreign key (settings_id) references settings (id),
     foreign key (term_id) references terms (id), foreign key (address_id) references addresses (id));
-  create table bills (id int primary key, shop_id int not null, bill_number varchar(9), status int, quantity int,
+  create table bills (id int primary key, shop_id int not null, bill_number varchar(9), status int, quantity int, version int not null default 1,
     fee ${engine === "postgres" ? "money" : "decimal(9, 2)"}, note varchar(40), foreign key (shop_id) references shops (id));
   create table receipts (id int primary key, org_id int, bill_id int unique, foreign key (bill_id) references bills (id));
   create table api_keys (id int primary key, org_id int, role varchar(9));
@@ -183,7 +184,12 @@ describe.each(["postgres", "mysql"] as const)("init's guesses on %s", (engine) =
     const services = { readSource: () => db.read, now: () => new Date() };
     const { new_columns } = await scanContract(services, contractOf(text));
     expect(undecided(text, new_columns)).toEqual([]);
-    await activated(text.replace(/^ {2}-- (?=FIELD)/gm, "  "));
+    const uncommented = text.replace(/^ {2}-- (?=FIELD|DERIVE)/gm, "  ");
+    const target = actionTarget(contractOf(uncommented), "bills");
+    const bills = catalog.tables.find(({ name }) => name === "bills");
+    const action = printAction("settle", target, bills, ["status"]);
+    expect(action).toContain("STRING ENUM('label 0', 'label 2')");
+    await activated(uncommented + action);
   });
 
   test("a sample that the database refuses costs only its suggestions", async () => {
