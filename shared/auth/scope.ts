@@ -14,7 +14,18 @@ export interface Scope {
   readonly principal: string;
   /** Postgres settings for row security, as name and value. */
   readonly settings: [string, string][];
+  /** Of the caller's roles and the context's bindings, those that the contract's grants name. */
+  readonly roles?: string[];
+  readonly bindings?: Record<string, Bound>;
+  /** Ambit reads for itself, as for a caller's roles, so no grant applies. */
+  readonly isAmbits?: true;
+  /** It is for a statement that is only shown, and is written as placeholders that no database takes. */
+  readonly isPlaceholder?: true;
 }
+
+type Bound = string | string[];
+
+const MAX_BOUND_VALUES = 1000;
 
 /** A Worker's variables, from which `ENVIRONMENT` and `STATIC_DEV` bindings are read. */
 export type Variables = Readonly<Record<string, unknown>>;
@@ -22,11 +33,12 @@ export type Variables = Readonly<Record<string, unknown>>;
 /** Only `ambit dev` sets variables with this prefix. */
 export const STATIC_DEV_PREFIX = "AMBIT_DEV_";
 
-/** The only maker of a `Scope`. It refuses a caller who lacks a value that the context binds. */
+/** The only maker of a caller's `Scope`. It refuses a caller who lacks a value that the context binds. */
 export function scopeOf(caller: Caller, boundary: Boundary, variables: Variables): Scope {
   const { context, spec } = boundary;
   const values = bindAll(caller, context, variables);
-  const required = (name: string): string => values.get(name) ?? refuseUnbound(context, name);
+  const required = (name: string): string =>
+    exactText(values.get(name)) ?? refuseUnbound(context, name);
 
   // The bound tenant picks the rows and the token's picks the budget, so they must be one.
   const tenant = required(context.tenantBinding);
@@ -44,17 +56,49 @@ export function scopeOf(caller: Caller, boundary: Boundary, variables: Variables
     principal: bindsPrincipal ? required(context.principalBinding) : caller.principal.subject,
     settings: context.rowSecurity.map(({ setting, binding }) => [setting, required(binding)]),
   };
-  return scope as Scope;
+  if (!boundary.grantInputs) return scope as Scope;
+  const named = [...values].filter(([name]) => boundary.grantInputs?.bindings.includes(name));
+  return withRoles(
+    { ...scope, bindings: Object.fromEntries(named) } as Scope,
+    boundary,
+    caller.roles,
+  );
 }
 
-function bindAll(caller: Caller, context: Context, variables: Variables): Map<string, string> {
-  const values = new Map<string, string>();
+/** The same caller's scope, with the roles that they have now. */
+export function withRoles(scope: Scope, { grantInputs }: Boundary, held: readonly string[]): Scope {
+  return grantInputs
+    ? { ...scope, roles: grantInputs.roles.filter((r) => held.includes(r)) }
+    : scope;
+}
+
+/** The same tenant's rows, whatever the caller's grants. Nothing read under it may reach an agent. */
+export function ownScope(scope: Scope): Scope {
+  return { ...scope, isAmbits: true };
+}
+
+export function placeholderScope(roles: string[]): Scope {
+  return { roles, isPlaceholder: true } as Scope;
+}
+
+function bindAll(caller: Caller, context: Context, variables: Variables): Map<string, Bound> {
+  const values = new Map<string, Bound>();
   for (const binding of context.bindings) {
-    const value = exactText(boundValue(binding, caller, variables));
+    const raw = boundValue(binding, caller, variables);
+    const value = Array.isArray(raw) ? listOf(raw, binding) : exactText(raw);
     if (value !== undefined) values.set(binding.name, value);
     else if (binding.required) refuseUnbound(context, binding.name);
   }
   return values;
+}
+
+function listOf(values: unknown[], { key }: Binding): string[] {
+  if (values.length <= MAX_BOUND_VALUES) return values.flatMap((each) => exactText(each) ?? []);
+  refuse(
+    "NOT_ALLOWED",
+    `The claim ${quote(key)} lists more than ${MAX_BOUND_VALUES} values.`,
+    "Use a token with fewer, or ask the operator to keep them in a table.",
+  );
 }
 
 function boundValue({ from, key }: Binding, caller: Caller, variables: Variables): unknown {

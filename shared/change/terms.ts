@@ -1,5 +1,6 @@
 import type { ValueType } from "../base/value.ts";
 import { isNumeric } from "../base/value.ts";
+import { coveringGrants, covers, fieldsChanged } from "../contract/coverage.ts";
 import { approvalRoles, scopeKeys } from "../contract/implied.ts";
 import { columnOf } from "../contract/model.ts";
 import type { Label } from "../contract/schema.ts";
@@ -46,7 +47,7 @@ export interface Terms {
   adjustable?: string[];
 }
 
-export function termsOf(write: Write, change: ChangeSet): Terms {
+export function termsOf(write: Write, change: ChangeSet, roles: string[] = []): Terms {
   const { body, spec, resource } = write;
   const names = new Set([...columnsIn(change), ...receiptColumns(write)]);
   return {
@@ -55,7 +56,7 @@ export function termsOf(write: Write, change: ChangeSet): Terms {
     source: resource.boundary.source.name,
     schema: resource.table.schema,
     table: resource.table.name,
-    columns: [...names].map((name) => columnTerms(write, change, name)),
+    columns: [...names].map((name) => underGrants(columnTerms(write, change, name), write, roles)),
     roles: rolesOf(write),
     quorum: body.approval.quorum,
     allowSelf: body.approval.allowSelf,
@@ -105,6 +106,17 @@ function isReviewed(write: Write, column: string): boolean {
     ...(body.operation === "insert" ? scopeKeys(resource.spec) : []),
     versionColumn(write),
   ].includes(column);
+}
+
+/** Any grant that covers the change may be the one for its row, so the agent is shown what all cover. */
+function underGrants(column: ColumnTerms, write: Write, roles: string[]): ColumnTerms {
+  const grants = coveringGrants(write.resource, roles, fieldsChanged(write)) ?? [];
+  const isCovered = grants.every((grant) =>
+    covers(write.resource.spec, grant, { name: column.name }),
+  );
+  return isCovered || column.visibility === "kept_out"
+    ? column
+    : { ...column, visibility: "unlisted" };
 }
 
 function columnTerms(write: Write, change: ChangeSet, name: string): ColumnTerms {

@@ -19,6 +19,13 @@ export interface Model {
   lock: Lock;
   boundaries: Map<string, Boundary>;
   capabilities: Map<string, Capability>;
+  grantInputs?: GrantInputs;
+}
+
+/** What the contract's grants ask of a caller, if it has any. */
+export interface GrantInputs {
+  roles: string[];
+  bindings: string[];
 }
 
 export interface Boundary {
@@ -26,6 +33,8 @@ export interface Boundary {
   context: Context;
   source: SourceLock;
   resources: Map<string, Resource>;
+  /** The whole contract's, since a change can point at a row of another boundary. */
+  grantInputs?: GrantInputs;
 }
 
 export interface Resource {
@@ -39,6 +48,8 @@ export interface Resource {
   links: Map<string, Link>;
   /** The links that point here, by their `REVERSE` name. */
   children: Map<string, Link>;
+  /** Where this is what some roles may see of a resource: all of it. */
+  whole?: Resource;
 }
 
 export interface Field {
@@ -63,6 +74,7 @@ export interface Capability {
 /** Call it only with the lock that was made for this contract. */
 export function buildModel(contract: Contract, lock: Lock): Model {
   const model: Model = { contract, lock, boundaries: new Map(), capabilities: new Map() };
+  model.grantInputs = grantInputsOf(contract);
   for (const spec of contract.boundaries) {
     model.boundaries.set(spec.name, buildBoundary(model, spec));
   }
@@ -92,7 +104,8 @@ export function columnOf(resource: Resource, name: string): Column {
 }
 
 /** The links through which a resource's rows belong to a tenant or a principal. */
-export function scopeLinks({ spec, links }: Resource): Link[] {
+export function scopeLinks(resource: Resource): Link[] {
+  const { spec, links } = resource.whole ?? resource;
   const names = [spec.tenant, spec.principal].flatMap((rule) =>
     rule?.mode === "through" ? [rule.relationship] : [],
   );
@@ -137,18 +150,31 @@ function resourceOf(model: Model, spec: CapabilitySpec): Resource {
   return present(own, `a table for ${spec.name}`);
 }
 
+function grantInputsOf({ boundaries }: Contract): GrantInputs | undefined {
+  const grants = boundaries.flatMap(({ resources }) => resources.flatMap((r) => r.grants ?? []));
+  if (grants.length === 0) return undefined;
+  const conditions = grants.flatMap(({ where }) =>
+    where.flatMap((c) => ("has" in c ? c.where : c)),
+  );
+  return {
+    roles: [...new Set(grants.flatMap(({ roles }) => roles ?? []))].sort(),
+    bindings: [...new Set(conditions.flatMap((c) => ("binding" in c && c.binding) || []))].sort(),
+  };
+}
+
 function contextNamed(contract: Contract, name: string): Context {
   const context = contract.contexts.find((candidate) => candidate.name === name);
   return present(context, `context ${name}`);
 }
 
-function buildBoundary({ contract, lock }: Model, spec: BoundarySpec): Boundary {
+function buildBoundary({ contract, lock, grantInputs }: Model, spec: BoundarySpec): Boundary {
   const source = lock.sources.find((candidate) => candidate.name === spec.source);
   const boundary: Boundary = {
     spec,
     context: contextNamed(contract, spec.context),
     source: present(source, `source ${spec.source} in the lock`),
     resources: new Map(),
+    grantInputs,
   };
   for (const resource of spec.resources) {
     boundary.resources.set(resource.name, buildResource(boundary, resource));

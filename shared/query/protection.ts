@@ -2,6 +2,7 @@ import type { Scope } from "../auth/scope.ts";
 import { keyedDigest } from "../base/digest.ts";
 import { refuse } from "../base/errors.ts";
 import type { Value } from "../base/value.ts";
+import { heldGrants } from "../contract/coverage.ts";
 import { type Resource, scopeLinks } from "../contract/model.ts";
 import { type Evidence, withEvidence } from "./passes/protection.ts";
 import { checkSketchCount } from "./release/protection/decide.ts";
@@ -50,6 +51,7 @@ export class Protection {
       rows,
       query.minGroupSize,
       this.evidence.question,
+      ...(read.some(({ spec }) => spec.grants) ? [grantedTo(read, scope)] : []),
     ];
     this.question = keyedDigest(secret, "question", asked);
   }
@@ -117,6 +119,13 @@ function rowsSeen(resource: Resource, scope: Scope): unknown {
   const owners = scopeLinks(resource).map(({ spec, to }) => [spec.columns, rowsSeen(to, scope)]);
   const own = principal ? [principal, scope.principal] : null;
   return [table, tenant, own, always, protection?.entity ?? null, owners];
+}
+
+/** The same for grants. One with conditions may lead to the principal, however indirectly. */
+function grantedTo(read: Resource[], { roles = [], bindings, principal }: Scope): unknown {
+  const grants = read.map(({ spec }) => heldGrants(spec, roles) ?? []);
+  const hasConditions = grants.flat().some(({ where }) => where.length > 0);
+  return [grants, roles, bindings ?? null, hasConditions ? principal : null];
 }
 
 function termsOf({ terms }: Query, role: string): number[] {

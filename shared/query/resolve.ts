@@ -6,6 +6,7 @@ import { PLAN_LIMITS } from "../plan/limits.ts";
 import type { Plan } from "../plan/schema.ts";
 import { checkFieldRules } from "./passes/field-rules.ts";
 import { checkGrain } from "./passes/grain.ts";
+import { checkGrants, everyGrantCondition, fieldsUsed } from "./passes/grants.ts";
 import { anchorsOf } from "./passes/ownership.ts";
 import { orderOf } from "./passes/sorting.ts";
 import { lowerPlan, type PlanOptions } from "./plan/lower.ts";
@@ -36,7 +37,8 @@ export function resolvePlan(plan: Plan, resource: Resource, options: ResolveOpti
   checkFieldRules(
     select([table(ANSWER, tree)], shown, { where: having, order: orderOf(order, values) }),
   );
-  const notes = [...new Set([...lowered.notes, ...checkGrain(tree)])];
+  const used = fieldsUsed(tree);
+  const notes = [...new Set([...lowered.notes, ...checkGrants(tree, used), ...checkGrain(tree)])];
 
   const limit = pageSize(plan, limits, columns.length);
   return {
@@ -44,6 +46,7 @@ export function resolvePlan(plan: Plan, resource: Resource, options: ResolveOpti
     minGroupSize: Math.max(resource.spec.protection?.minGroupSize ?? 1, options.minGroupSize ?? 1),
     worstCaseCells: Math.max(1, Math.min(limit, maxRows)) * columns.length,
     uses: tablesUsed(tree),
+    fieldsUsed: used,
   };
 }
 
@@ -96,8 +99,15 @@ function tablesUsed(tree: Select): TableUse[] {
     }
   };
   const rels = relsOf(tree);
-  for (const rel of rels) if (rel.kind === "scan") addScope(rel.resource);
-  for (const { kind, origin } of nodesOf(rels.flatMap(expressionsOf))) {
+  const scans = rels.filter((rel) => rel.kind === "scan");
+  for (const { resource } of scans) addScope(resource);
+  const granting = relsOf(
+    select(
+      [],
+      scans.flatMap(({ resource }) => everyGrantCondition(resource)),
+    ),
+  );
+  for (const { kind, origin } of nodesOf([...rels, ...granting].flatMap(expressionsOf))) {
     if (kind === "column" && origin) add(origin.resource, [origin.column.name]);
   }
   return [...used.values()];

@@ -1,9 +1,9 @@
 import type { SQL } from "drizzle-orm";
-import type { Scope } from "../auth/scope.ts";
+import { placeholderScope, type Scope } from "../auth/scope.ts";
 import { scopeKeys } from "../contract/implied.ts";
 import { isWithin } from "../contract/lock.ts";
 import type { Resource } from "../contract/model.ts";
-import type { Condition } from "../contract/schema.ts";
+import type { Condition, Grant } from "../contract/schema.ts";
 import { lowerConditions } from "./fields/comparison.ts";
 import { columnValue } from "./fields/field.ts";
 import { operatorNamed } from "./operators/index.ts";
@@ -11,7 +11,8 @@ import { allOf, equal, negated } from "./operators/logic.ts";
 import { asSent, FALSE, storedSpelling, TRUE } from "./operators/storage.ts";
 import { expand, simplify } from "./passes/expand.ts";
 import { isWithheld } from "./passes/field-rules.ts";
-import { NOBODY, scopeConditions } from "./passes/ownership.ts";
+import { conditionsOfGrant, grantConditions } from "./passes/grants.ts";
+import { scopeConditions } from "./passes/ownership.ts";
 import { pushFilters } from "./passes/push-filters.ts";
 import { applyScope } from "./passes/scope.ts";
 import { orderOf, sortKeys, tieBreaker } from "./passes/sorting.ts";
@@ -32,7 +33,7 @@ import {
 import { ANSWER, type Query, type Term } from "./tree/query.ts";
 import type { Expr, Facts, Select } from "./tree/tree.ts";
 import { shownType } from "./tree/types.ts";
-import { expressionsOf, nodesOf, relsOf, rewriter, unwrapped } from "./tree/walk.ts";
+import { expressionsOf, leavesOf, nodesOf, relsOf, rewriter, unwrapped } from "./tree/walk.ts";
 import type { Dialect } from "./writer/dialect.ts";
 import { writeExpression, writeStatement } from "./writer/writer.ts";
 
@@ -86,14 +87,14 @@ export function compile(query: Query, scope: Scope, dialect: Dialect): Statement
 
   const { engine } = dialect;
   const answer = simplify(select([table(ANSWER, tree)], columns, cut));
-  const scoped = applyScope(pushFilters(answer, engine), scope, engine);
+  const scoped = applyScope(pushFilters(answer, engine), scope, query.fieldsUsed, engine);
   return { ...layout, sql: writeStatement(dialect.rewrite(expand(scoped)), dialect) };
 }
 
 /** A query's statement for an operator to read, with placeholders for the caller and for text. */
-export function explain(query: Query, dialect: Dialect): string {
+export function explain(query: Query, dialect: Dialect, roles: string[] = []): string {
   return dialect
-    .print(compile(query, NOBODY, dialect).sql)
+    .print(compile(query, placeholderScope(roles), dialect).sql)
     .replace(/\s+/g, " ")
     .replace(/(-?\d+,){20,}-?\d+/g, "/* the zone's history */")
     .replace(/ (from \(select|where (?!false)|(?:left|inner) join|group by|limit)/g, "\n$1");
@@ -155,6 +156,33 @@ function repeatsIn(resource: Resource): Expr {
 /** True of the caller's rows alone: the tenant, the principal and `ALWAYS WHERE`. */
 export function scopeSql(resource: Resource, alias: string, scope: Scope, dialect: Dialect): SQL {
   return rowSql(allOf(scopeConditions({ alias, resource }, scope)), dialect);
+}
+
+/** True of the rows on which the caller may see these fields, given `scopeSql`. */
+export function visibleSql(
+  resource: Resource,
+  alias: string,
+  fields: string[],
+  scope: Scope,
+  dialect: Dialect,
+): SQL[] {
+  const used = fields.map((name) => ({ name }));
+  return grantConditions({ alias, resource }, used, scope).map((each) => rowSql(each, dialect));
+}
+
+/** One grant's conditions, and the row's own columns that they read. */
+export function grantSql(
+  resource: Resource,
+  alias: string,
+  grant: Grant,
+  scope: Scope,
+  dialect: Dialect,
+): { holds: SQL; columns: string[] } {
+  const holds = allOf(conditionsOfGrant({ alias, resource }, grant, scope));
+  const columns = leavesOf([holds]).flatMap((leaf) =>
+    leaf.kind === "column" ? leaf.column.name : [],
+  );
+  return { holds: rowSql(holds, dialect), columns };
 }
 
 /** A contract's fixed conditions. */

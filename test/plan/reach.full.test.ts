@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { afterAll, describe, expect, test } from "vitest";
+import { placeholderScope } from "../../shared/auth/scope.ts";
 import { attemptSync } from "../../shared/base/errors.ts";
 import { dialectOf } from "../../shared/engines/reads.ts";
 import { OPERATORS } from "../../shared/query/operators/table.ts";
-import { NOBODY } from "../../shared/query/passes/ownership.ts";
 import { compile } from "../../shared/query/statement.ts";
 import type { Select } from "../../shared/query/tree/tree.ts";
 import { ALL_TYPES } from "../../shared/query/tree/types.ts";
@@ -50,7 +50,7 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (engine) => {
       trees.push(written);
       return written;
     };
-    compile(query, NOBODY, { ...dialect, rewrite });
+    compile(query, placeholderScope([]), { ...dialect, rewrite });
     const nodes = nodesOf(trees.flatMap(relsOf).flatMap(expressionsOf));
     return [
       ...nodes.map((node) => ("op" in node ? node.op.name : `column ${node.origin?.column.name}`)),

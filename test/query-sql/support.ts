@@ -15,8 +15,8 @@ CREATE BOUNDARY firm
   ALLOW SQL
 END`;
 
-function planOf({ model }: Reader, sql: string) {
-  return sqlQuestion(sql, [...model.boundaries.values()], parser).plan;
+function planOf(reader: Reader, sql: string, asking?: Asking) {
+  return sqlQuestion(sql, reader.boundariesFor(asking), parser).plan;
 }
 
 /** The plan of a SELECT in one of several boundaries. */
@@ -27,7 +27,7 @@ export function planIn({ model }: Reader, boundary: string, sql: string) {
 }
 
 export async function askSql(reader: Reader, sql: string, asking?: Asking) {
-  return reader.ask(planOf(reader, sql), asking);
+  return reader.ask(planOf(reader, sql, asking), asking);
 }
 
 const NUMBER = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/;

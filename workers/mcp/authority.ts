@@ -7,15 +7,9 @@ import { buildModel } from "../../shared/contract/model.ts";
 import type { Env } from "./env.ts";
 import { type Background, LedgerCopy } from "./ledger-copy.ts";
 import type { ActiveContract } from "./tools/tool.ts";
-import { type Toolbox, toolboxOf } from "./tools/toolbox.ts";
-
-/** The active contract, with the tools that are built from it once for each activation. */
-export interface Authority extends ActiveContract {
-  toolbox: Toolbox;
-}
 
 export interface Rules {
-  authority: Authority | undefined;
+  authority: ActiveContract | undefined;
   overrides: BudgetOverrides;
   revocations: Revocations;
 }
@@ -26,7 +20,7 @@ export function currentRules(env: Env, background: Background): Promise<Rules> {
   return copy.get((last) => load(env, last?.authority), background);
 }
 
-function load(env: Env, held: Authority | undefined): Promise<Outcome<Rules>> {
+function load(env: Env, held: ActiveContract | undefined): Promise<Outcome<Rules>> {
   return attempt(async () => {
     const { active, overrides, revocations } = unwrap(await env.APPROVAL.authority(held?.modelId));
     return { authority: active && authorityOf(active, held), overrides, revocations };
@@ -35,10 +29,9 @@ function load(env: Env, held: Authority | undefined): Promise<Outcome<Rules>> {
 
 function authorityOf(
   { id, modelId, digest, drift, definition }: NonNullable<AuthorityUpdate["active"]>,
-  held: Authority | undefined,
-): Authority {
+  held: ActiveContract | undefined,
+): ActiveContract {
   if (held?.id === id && held.modelId === modelId) return { ...held, drift };
   const { contract, lock } = present(definition, "the contract of a new activation");
-  const model = buildModel(contract, lock);
-  return { id, modelId, digest, drift, model, toolbox: toolboxOf(model) };
+  return { id, modelId, digest, drift, model: buildModel(contract, lock) };
 }

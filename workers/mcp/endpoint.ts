@@ -3,7 +3,7 @@ import { type Denial, isDenial } from "../../shared/auth/token.ts";
 import { refusal, refuse } from "../../shared/base/errors.ts";
 import { quote } from "../../shared/base/words.ts";
 import { scopeDenial } from "../../shared/tools/access.ts";
-import { type Authority, currentRules } from "./authority.ts";
+import { currentRules } from "./authority.ts";
 import { type AgentRequest, meterFor } from "./call.ts";
 import { metadataUrl } from "./discovery.ts";
 import type { Env } from "./env.ts";
@@ -12,7 +12,7 @@ import type { Background } from "./ledger-copy.ts";
 import { calledTools, messageOf, type RequestContext, repeatsAnId } from "./request.ts";
 import { exchange, serverFor } from "./server.ts";
 import type { Tool } from "./tools/tool.ts";
-import { findTool } from "./tools/toolbox.ts";
+import { findTool, type Toolbox, toolboxFor } from "./tools/toolbox.ts";
 import { trustOf } from "./trust.ts";
 
 const MIN_DATA_KEY_LENGTH = 32;
@@ -29,7 +29,10 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
 
   checkDataKey(env);
   const rules = await currentRules(env, background);
-  const tools = toolsAt(rules.authority, c.req.param("workflow"));
+  const tools = toolsAt(
+    rules.authority && toolboxFor(rules.authority.model, caller.roles),
+    c.req.param("workflow"),
+  );
   const body = await c.req.text();
   const message = messageOf(body);
   const { requestId } = c.var;
@@ -63,10 +66,10 @@ function checkDataKey({ AMBIT_DATA_KEY: key = "" }: Env): void {
   refuse("UNAVAILABLE", message, "Ask the operator to run `ambit deploy`.");
 }
 
-function toolsAt(authority: Authority | undefined, workflow: string | undefined): Tool[] {
-  if (workflow === undefined) return authority?.toolbox.all ?? [];
+function toolsAt(toolbox: Toolbox | undefined, workflow: string | undefined): Tool[] {
+  if (workflow === undefined) return toolbox?.all ?? [];
   return (
-    authority?.toolbox.byWorkflow.get(workflow) ??
+    toolbox?.byWorkflow.get(workflow) ??
     refuse("NOT_FOUND", `No workflow is named ${quote(workflow)}.`, "Connect to /mcp.")
   );
 }

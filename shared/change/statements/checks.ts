@@ -6,30 +6,18 @@ import { columnOf, type Resource, scopeLinks } from "../../contract/model.ts";
 import type { Selection } from "../../database/write-dialect.ts";
 import { dialectOf } from "../../engines/reads.ts";
 import { commas } from "../../query/operators/table.ts";
-import { conditionSql } from "../../query/statement.ts";
+import { conditionSql, visibleSql } from "../../query/statement.ts";
 import { readLiteral } from "../../query/tree/literal.ts";
 import { allOfSql } from "../../query/writer/writer.ts";
-import {
-  type ChangeSet,
-  type Dependency,
-  type RowChange,
-  valueIn,
-  writtenColumns,
-} from "../change-set.ts";
+import { type Dependency, type RowChange, valueIn, writtenColumns } from "../change-set.ts";
 import { type WrittenLink, writtenLinks } from "../links.ts";
-import { dependencyNamed, unfiltered, type Write } from "../write.ts";
-import { anyOf, holdsSql, ROW, scopedTable } from "./rows.ts";
-
-/** A change set, with all that is needed to write SQL for it. */
-export interface ScopedChange {
-  write: Write;
-  scope: Scope;
-  change: ChangeSet;
-}
+import { dependencyNamed, unfiltered } from "../write.ts";
+import { grantsOver, staysCoveredSql } from "./grants.ts";
+import { anyOf, holdsSql, ROW, type ScopedChange, scopedTable } from "./rows.ts";
 
 /** Something that must be true of the source for the change to go ahead. */
 export type Check = { holds: SQL } & (
-  | { about: "row"; index: number }
+  | { about: "row" | "grant"; index: number }
   | { about: "link"; link: WrittenLink }
   | { about: "dependency"; capability: string }
 );
@@ -51,7 +39,14 @@ export function checksOf(scoped: ScopedChange): Check[] {
       holds: exists(dependedRow(scoped, dependency)),
     }),
   );
-  return [...rowChecks, ...linkChecks(scoped), ...dependencyChecks];
+  return [...rowChecks, ...linkChecks(scoped), ...dependencyChecks, ...grantChecks(scoped)];
+}
+
+export function grantChecks(scoped: ScopedChange): Check[] {
+  const grants = grantsOver(scoped);
+  return scoped.change.rows.flatMap((row, index): Check[] =>
+    grants ? [{ about: "grant", index, holds: staysCoveredSql(scoped, grants, row) }] : [],
+  );
 }
 
 /** One row with a column for each check: 1 if it holds. */
@@ -93,7 +88,12 @@ export function rowsByKey(
 
 export function dependedRow({ write, scope }: ScopedChange, dependency: Dependency): Selection {
   const { resource } = dependencyNamed(write, dependency.capability);
-  return select(resource, scope, holdsSql(resource, dependency.guard, dependency.key));
+  const seen = visibleSql(resource, ROW, [], scope, dialectOf(resource));
+  return select(
+    resource,
+    scope,
+    allOfSql([holdsSql(resource, dependency.guard, dependency.key), ...seen]),
+  );
 }
 
 export function linkChecks(scoped: ScopedChange): Check[] {
@@ -139,7 +139,10 @@ function pointsIntoScope(
   });
   if (key.length < targetColumns.length) return sql`false`;
   const visible = change.reversal ? unfiltered(target) : target;
-  return exists(select(visible, scope, holdsSql(target, Object.fromEntries(key))));
+  const seen = change.reversal ? [] : visibleSql(target, ROW, [], scope, dialectOf(target));
+  return exists(
+    select(visible, scope, allOfSql([holdsSql(target, Object.fromEntries(key)), ...seen])),
+  );
 }
 
 function select(resource: Resource, scope: Scope, condition: SQL): Selection {

@@ -10,7 +10,8 @@ import { allOfSql, columnSql } from "../../query/writer/writer.ts";
 import { type RowChange, valueIn, writtenColumns } from "../change-set.ts";
 import { advancingGuard, nextGuard } from "../guard.ts";
 import { receiptColumns, type Write } from "../write.ts";
-import { dependedRow, linkChecks, rowsByKey, type ScopedChange, unchangedRows } from "./checks.ts";
+import { dependedRow, grantChecks, linkChecks, rowsByKey, unchangedRows } from "./checks.ts";
+import type { ScopedChange } from "./rows.ts";
 import { holdsSql, ROW, scopedTable, valueSql } from "./rows.ts";
 import { type Commit, type Postcondition, verifySql } from "./verify.ts";
 
@@ -22,9 +23,13 @@ export function changeSql(scoped: Commit, conditions: Postcondition[]): SQL[] {
   const dependencies = change.dependencies.map((dependency) =>
     hold({ ...dependedRow(scoped, dependency), count: 1 }),
   );
-  const links = linkChecks(scoped).map(({ holds }) => holds);
+  const granted = grantChecks(scoped);
+  const links = [...linkChecks(scoped), ...granted].map(({ holds }) => holds);
+  // A row must not leave the grant between the check and the change.
+  const isHeld = granted.length > 0 && change.operation !== "insert";
   return [
     ...dependencies,
+    ...(isHeld ? [hold({ ...rowsByKey(scoped, change.rows), count: change.rows.length })] : []),
     ...(links.length > 0 ? [sql`select ${abortUnless(allOfSql(links))}`] : []),
     ...conditions.flatMap(({ prepare }) => prepare ?? []),
     ...(change.operation === "insert"

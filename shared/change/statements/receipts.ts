@@ -2,8 +2,8 @@ import { type SQL, sql } from "drizzle-orm";
 import type { Engine } from "../../contract/lock.ts";
 import { WRITE_DIALECTS, writeDialectOf } from "../../engines/writes.ts";
 import { numberSql } from "../../query/operators/table.ts";
-import type { ScopedChange } from "./checks.ts";
 import { rowVersionsSql } from "./commit.ts";
+import type { ScopedChange } from "./rows.ts";
 
 export const RECEIPT_FORMAT = 1;
 

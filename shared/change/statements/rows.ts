@@ -9,6 +9,15 @@ import { scopeSql } from "../../query/statement.ts";
 import { readLiteral } from "../../query/tree/literal.ts";
 import { allOfSql, columnSql, tableSql } from "../../query/writer/writer.ts";
 import type { Values } from "../../tools/proposal.ts";
+import type { ChangeSet } from "../change-set.ts";
+import type { Write } from "../write.ts";
+
+/** A change set, with all that is needed to write SQL for it. */
+export interface ScopedChange {
+  write: Write;
+  scope: Scope;
+  change: ChangeSet;
+}
 
 /** The alias of the one table that each part of a write speaks of. */
 export const ROW = "t";

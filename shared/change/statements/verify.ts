@@ -16,7 +16,9 @@ import type { LiveTable } from "../reach.ts";
 import { storedValue } from "../stored-value.ts";
 import { columnInWords, visibilityOf } from "../terms.ts";
 import { isAdjustable, versionColumn } from "../write.ts";
-import { rowsByKey, type ScopedChange } from "./checks.ts";
+import { rowsByKey } from "./checks.ts";
+import { grantsOver, isCoveredSql } from "./grants.ts";
+import type { ScopedChange } from "./rows.ts";
 import { anyOf, holdsSql, ROW, valueSql } from "./rows.ts";
 
 /*
@@ -50,7 +52,13 @@ export function postconditionsOf(commit: Commit): Postcondition[] {
   const values = writtenColumns(change).flatMap((name) => valueConditions(commit, name));
   const updated =
     change.operation === "update" ? [...cascadeConditions(commit), ...guardConditions(commit)] : [];
-  return [placeCondition(commit), ...values, ...totalConditions(commit), ...updated];
+  return [
+    placeCondition(commit),
+    ...values,
+    ...totalConditions(commit),
+    ...grantConditions(commit),
+    ...updated,
+  ];
 }
 
 /** One statement, whose error names the first condition that does not hold. */
@@ -74,7 +82,11 @@ export function brokenCondition(
 export function stillAppliedSql(scoped: ScopedChange): SQL {
   const { write, change } = scoped;
   if (change.operation === "delete") return sql`${countSql(scoped, change.rows)} = 0`;
-  return everyRow(scoped, change.rows, ({ after }) => holdsSql(write.resource, after));
+  const grants = grantsOver(scoped);
+  const isSeen = grants ? [isCoveredSql(scoped, grants)] : [];
+  return everyRow(scoped, change.rows, ({ after }) =>
+    allOfSql([holdsSql(write.resource, after), ...isSeen]),
+  );
 }
 
 function checkName(index: number): string {
@@ -96,6 +108,13 @@ function placeCondition(commit: Commit): Postcondition {
     holds: sql`${countSql(commit, change.rows)} >= ${numberSql(change.rows.length)}`,
     otherwise: `changed ${[...names].join(" or ")}, or ${other}`,
   };
+}
+
+function grantConditions(commit: Commit): Postcondition[] {
+  const grants = grantsOver(commit);
+  if (!grants) return [];
+  const holds = everyRow(commit, commit.change.rows, () => isCoveredSql(commit, grants));
+  return [{ holds, otherwise: "left a row outside the proposer's grants" }];
 }
 
 function valueConditions(commit: Commit, name: string): Postcondition[] {

@@ -49,15 +49,16 @@ function withLabels({ resource }: Row, value: Expr, name: string): Expr {
   return labels ? labelled(value, labels) : value;
 }
 
-/** A column, with the rights that the contract gives a caller over it. */
+/** A column that Ambit sorts by to break ties, with its rights. It needs no grant. */
 export function fieldOf(row: Row, name: string): Expr {
   const { value, rights } = partsOf(row, name, ANY_TIME);
-  return field(value, rights);
+  return field(value, { ...rights, cells: undefined });
 }
 
 /** A column or a derived field, and the rights that the contract gives a caller over it. */
 export function partsOf(row: Row, name: string, now: Date): Parts {
-  const { fields, spec, boundary } = row.resource;
+  const { fields, whole, boundary } = row.resource;
+  const { spec } = whole ?? row.resource;
   const own = fields.get(name);
   const { only, values, labels, unit } =
     own?.spec ?? spec.fields.find((f) => f.column === name) ?? {};
@@ -66,6 +67,7 @@ export function partsOf(row: Row, name: string, now: Date): Parts {
     uses: only ?? EVERY_USE,
     withheld: own?.withheld ?? spec.withheld.includes(name),
     values: labels?.map(({ label }) => label) ?? values,
+    cells: spec.grants && [{ alias: row.alias, name }],
   };
   const { expression } = spec.derived.find((candidate) => candidate.name === name) ?? {};
   if (!expression) {
@@ -96,7 +98,8 @@ export function partsOf(row: Row, name: string, now: Date): Parts {
 }
 
 /** What a name such as `CURRENT_DATE` stands for, unless the resource has a field of that name. */
-export function constantAt({ table, spec }: Resource, path: string): Expression | undefined {
+export function constantAt(resource: Resource, path: string): Expression | undefined {
+  const { table, spec } = resource.whole ?? resource;
   const isField = [...table.columns, ...spec.derived].some(({ name }) => name === path);
   return isField ? undefined : constantNamed(path);
 }
@@ -123,7 +126,13 @@ export function partsAt(row: Row, path: string, now: Date): Parts {
   const { value, rights } = partsAt({ alias, resource: link.to }, rest.join("."), now);
   const from = [table(alias, { kind: "scan", resource: link.to })];
   const where = [linked(link, row.alias, alias)];
-  return { value: subquery("scalar", select(from, [value], { where })), rights };
+  const used = rights.cells
+    ? field(value, { name: path, uses: EVERY_USE, cells: rights.cells })
+    : value;
+  return {
+    value: subquery("scalar", select(from, [used], { where })),
+    rights: { ...rights, cells: undefined },
+  };
 }
 
 export function isProtected({ spec }: Resource): boolean {

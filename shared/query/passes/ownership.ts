@@ -1,7 +1,8 @@
 import { sql } from "drizzle-orm";
 import type { Scope } from "../../auth/scope.ts";
-import { refuse } from "../../base/errors.ts";
+import { attemptSync, refuse } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
+import { labelsOf, scopeKeys } from "../../contract/implied.ts";
 import type { Column } from "../../contract/lock.ts";
 import {
   type Boundary,
@@ -10,9 +11,10 @@ import {
   type Resource,
   scopeLinks,
 } from "../../contract/model.ts";
+import type { GrantComparison } from "../../contract/schema.ts";
 import { lowerConditions } from "../fields/comparison.ts";
 import type { Row } from "../fields/field.ts";
-import { equal } from "../operators/logic.ts";
+import { among, anyOf, equal, RELATIONS, type Relation } from "../operators/logic.ts";
 import { binaryText, FALSE, shownText, TRUE } from "../operators/storage.ts";
 import { define, optionOf } from "../operators/table.ts";
 import { bare, call, column, linked, literal, select, subquery, table } from "../tree/build.ts";
@@ -21,9 +23,6 @@ import type { Expr, Node, Select, Table } from "../tree/tree.ts";
 import { isLeaf, isRightOrFull, relsOf } from "../tree/walk.ts";
 
 /* Whose a row is: by its own keys, through its owner, or by the row that points at it. */
-
-/** For a statement that is only shown. It is written as a placeholder that no database accepts. */
-export const NOBODY = {} as Scope;
 
 const placeholder = define({
   name: "placeholder",
@@ -36,35 +35,93 @@ const placeholder = define({
  * that the statement joins anyway is left out, if `joined` has the link to it.
  */
 export function scopeConditions(row: Row, scope: Scope, joined: Link[] = []): Expr[] {
-  const { resource, alias } = row;
-  const keyed = (["tenant", "principal"] as const).flatMap((owner) => {
-    const rule = resource.spec[owner];
-    return rule?.mode === "key" ? ownedBy(column(alias, resource, rule.column), scope, owner) : [];
-  });
-  const through = scopeLinks(resource).flatMap((link, index) => {
-    if (joined.includes(link)) return [];
-    const owner = { alias: `${alias}_${index}`, resource: link.to };
-    return exists(owner, [linked(link, alias, owner.alias)], scope);
-  });
-  return [...keyed, ...lowerConditions(resource.spec.always, row), ...through];
+  const { principal } = row.resource.spec;
+  const own =
+    principal?.mode === "key"
+      ? callerComparison(row, { field: principal.column, op: "eq", principal: true }, scope)
+      : [];
+  const owners = scopeLinks(row.resource).filter((link) => !joined.includes(link));
+  return [...ownConditions(row, scope), ...own, ...through(row, owners, scope, scopeConditions)];
 }
 
-function exists(row: Row, conditions: Expr[], scope: Scope): Expr {
-  const from = [table(row.alias, { kind: "scan", resource: row.resource, isScoped: true })];
-  const where = [...conditions, ...scopeConditions(row, scope)];
+/** The same for all of the tenant's rows, whichever principal they belong to. */
+export function tenantConditions(row: Row, scope: Scope, joined: Link[] = []): Expr[] {
+  const { tenant } = row.resource.spec;
+  const owners = scopeLinks(row.resource).filter(
+    (link) =>
+      tenant.mode === "through" && tenant.relationship === link.spec.name && !joined.includes(link),
+  );
+  return [...ownConditions(row, scope), ...through(row, owners, scope, tenantConditions)];
+}
+
+function ownConditions(row: Row, scope: Scope): Expr[] {
+  const { tenant, always } = row.resource.spec;
+  const key = tenant.mode === "key" && column(row.alias, row.resource, tenant.column);
+  const ids = scope.isPlaceholder ? "tenant" : [scope.tenant];
+  return [...(key ? holdsId(key, ids) : []), ...lowerConditions(always, row)];
+}
+
+function through(row: Row, owners: Link[], scope: Scope, inScope: typeof scopeConditions): Expr[] {
+  return owners.map((link, index) => {
+    const owner = { alias: `${row.alias}_${index}`, resource: link.to };
+    return exists(owner, [linked(link, row.alias, owner.alias), ...inScope(owner, scope)]);
+  });
+}
+
+/** A row that meets these conditions, which must hold its scope. */
+export function exists({ alias, resource }: Row, where: Expr[]): Expr {
+  const from = [table(alias, { kind: "scan", resource, isScoped: true })];
   return subquery("exists", select(from, [TRUE], { where }));
 }
 
-function ownedBy(key: Node<"column">, scope: Scope, owner: "tenant" | "principal"): Expr[] {
+/**
+ * A condition of a grant, or a `PRINCIPAL KEY`, on one of the row's own columns. A value that the
+ * caller lacks, or that the column cannot hold, meets no condition.
+ */
+export function callerComparison(row: Row, given: GrantComparison, scope: Scope): Expr[] {
+  const { principal, binding, ...condition } = given;
+  if (!principal && binding === undefined) return lowerConditions([condition], row);
+  const { field, op } = condition;
+  const key = column(row.alias, row.resource, field);
+  if (scope.isPlaceholder) {
+    const option = binding ?? "principal";
+    if (op === "eq" || !(op in RELATIONS)) return holdsId(key, option);
+    const shown = call(placeholder, key.type, [], { option });
+    return [call(RELATIONS[op as Relation], "boolean", [key, shown])];
+  }
+
+  const value = binding === undefined ? scope.principal : scope.bindings?.[binding];
+  const values = [value ?? []].flat();
+  if (values.length === 0 || (Array.isArray(value) && op !== "in")) return [FALSE];
+  const isId =
+    /^(integer|text|binary)$/.test(key.column.type) && !labelsOf(row.resource.spec, field);
+  if (isId && (op === "eq" || op === "in")) {
+    const isOwnKey = principal && scopeKeys(row.resource.spec).includes(field);
+    const ids = values.filter((id) => isOwnKey || attemptSync(() => scopeValue(key.column, id)).ok);
+    return ids.length > 0 ? holdsId(key, ids) : [FALSE];
+  }
+  const tests = values.flatMap((each) => {
+    const one = { field, op: op === "in" ? "eq" : op, value: each } as const;
+    const lowered = attemptSync(() => lowerConditions([one], row));
+    return lowered.ok ? lowered.value : [];
+  });
+  return [tests.length > 0 ? anyOf(tests) : FALSE];
+}
+
+/** The key is exactly one of these ids, or in a statement that is only shown the named placeholder. */
+function holdsId(key: Node<"column">, ids: string[] | string): Expr[] {
   const { textKind, looseEquality } = key.column;
   const type = textKind === "other" ? "text" : key.type;
-  const value =
-    scope === NOBODY
-      ? call(placeholder, type, [], { option: owner })
-      : bare(literal(type, scopeValue(key.column, scope[owner])), key);
-  if (textKind === "other") return [exactlyEqual(call(shownText, type, [key]), value)];
+  const values = Array.isArray(ids)
+    ? ids.map((id) => bare(literal(type, scopeValue(key.column, id)), key))
+    : [call(placeholder, type, [], { option: ids })];
+  const isAmong = (sides: Expr[]): Expr =>
+    call(values.length === 1 ? RELATIONS.eq : among, "boolean", sides);
+  const exactly = (own: Expr): Expr =>
+    isAmong([own, ...values].map((side) => call(binaryText, "text", [side])));
+  if (textKind === "other") return [exactly(call(shownText, type, [key]))];
   // The plain test can use an index, and the exact one then tells acme from ACME.
-  return looseEquality ? [equal(key, value), exactlyEqual(key, value)] : [equal(key, value)];
+  return [isAmong([key, ...values]), ...(looseEquality ? [exactly(key)] : [])];
 }
 
 export function exactlyEqual(a: Expr, b: Expr): Expr {
@@ -175,13 +232,13 @@ export function isReached(
   alias: string,
   anchor: Anchor | undefined,
   anchors: Map<string, Anchor>,
-  scope: Scope,
+  inScope: (row: Row, standsFor: string) => Expr[],
 ): Expr[] {
   if (!anchor) return [];
   const { condition, partner, isPointedAt } = anchor;
   const { link } = condition;
   const other = { alias: `${alias}_r`, resource: isPointedAt ? link.from : link.to };
   const joins = isPointedAt ? linked(link, other.alias, alias) : linked(link, alias, other.alias);
-  const further = isReached(other.alias, anchors.get(partner), anchors, scope);
-  return [exists(other, [joins, ...further], scope)];
+  const further = isReached(other.alias, anchors.get(partner), anchors, inScope);
+  return [exists(other, [joins, ...further, ...inScope(other, partner)])];
 }

@@ -2,6 +2,7 @@ import type { Scope } from "../../auth/scope.ts";
 import { present } from "../../base/assert.ts";
 import type { Engine } from "../../contract/lock.ts";
 import { type Link, type Resource, scopeLinks } from "../../contract/model.ts";
+import type { Row } from "../fields/field.ts";
 import { allOf, anyOf, coalesced, isNull } from "../operators/logic.ts";
 import { FALSE, TRUE } from "../operators/storage.ts";
 import { define } from "../operators/table.ts";
@@ -37,6 +38,7 @@ import {
   subqueriesIn,
 } from "../tree/walk.ts";
 import { FAILURES, type Failure } from "./failure.ts";
+import { type FieldsUsed, grantConditions } from "./grants.ts";
 import {
   type Anchor,
   anchorsOf,
@@ -85,8 +87,8 @@ interface Scoped {
   isLate: boolean;
 }
 
-export function applyScope(tree: Select, scope: Scope, engine: Engine): Select {
-  return new ScopePass(tree, scope, FAILURES[engine]).select(tree, { early: new Set() });
+export function applyScope(tree: Select, scope: Scope, used: FieldsUsed, engine: Engine): Select {
+  return new ScopePass(tree, scope, used, FAILURES[engine]).select(tree, { early: new Set() });
 }
 
 class ScopePass {
@@ -105,9 +107,16 @@ class ScopePass {
     };
   });
 
+  /** All that limits a row which stands for the table under `alias`. */
+  private readonly inScope = (row: Row, alias: string): Expr[] => [
+    ...scopeConditions(row, this.scope),
+    ...grantConditions(row, this.used.get(alias) ?? [], this.scope),
+  ];
+
   constructor(
     tree: Select,
     private readonly scope: Scope,
+    private readonly used: FieldsUsed,
     private readonly failure: Failure,
   ) {
     this.anchors = anchorsOf(tree);
@@ -244,7 +253,9 @@ class ScopePass {
     const scan = { ...given, rel: { ...rel, isScoped: true } as const };
     const anchor = this.anchors.get(alias);
     const isByReference = resource.spec.tenant.mode === "by_reference";
-    const isLate = isByReference || scopeLinks(resource).length > 0;
+    const granted = grantConditions(row, this.used.get(alias) ?? [], this.scope);
+    const isLate =
+      isByReference || scopeLinks(resource).length > 0 || subqueriesIn(granted).length > 0;
     const owners = joinedOwners(given, resource, block);
     const partners = [...owners.values()].flatMap(endsOf);
 
@@ -255,13 +266,13 @@ class ScopePass {
       readLaterally(block).some((leaf) => leaf.alias === alias) &&
       block.from.some((each) => isLateral(each, block.from) && this.failure.inRel(each.rel));
     if (isFull || feedsFailure || (isLate && this.isExposed(given, partners, block))) {
-      const reached = isByReference ? isReached(alias, anchor, this.anchors, this.scope) : [];
-      const conditions = [...scopeConditions(row, this.scope), ...reached];
+      const reached = isByReference ? isReached(alias, anchor, this.anchors, this.inScope) : [];
+      const conditions = [...this.inScope(row, alias), ...reached];
       const rows = this.fenced(scan, resource, conditions, block);
       return { table: { ...given, rel: rows }, scope: [], isOwn: [], isLate: false };
     }
 
-    const scope = scopeConditions(row, this.scope, [...owners.keys()]);
+    const scope = [...scopeConditions(row, this.scope, [...owners.keys()]), ...granted];
     const links = [...owners.values(), ...(anchor && leadsOn(block) ? [anchor.condition] : [])];
     const conditions = needsGuard ? [...scope, ...links] : [];
     if (conditions.length === 0 || !isNullable(given, block.from)) {
@@ -336,7 +347,7 @@ function joinedOwners(given: Table, resource: Resource, block: Select): Map<Link
     const joins = links.find(
       (each) =>
         endsOf(each)[0] === given.alias &&
-        each.link.to === link.to &&
+        each.link.to.name === link.to.name &&
         `${each.link.spec.columns}` === `${link.spec.columns}`,
     );
     return joins ? [[link, joins]] : [];

@@ -117,7 +117,10 @@ function contractBand(
     );
   }
   if (named) return { value: named, edges: found.edges };
-  const { value, rights } = paths.granted(found.column);
+  const { value, rights } = paths.granted(found.column, {
+    name: found.name,
+    inputs: [found.column],
+  });
   return { value: field(value, rights), edges: found.edges };
 }
 

@@ -1,5 +1,6 @@
 import { refuse } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
+import { metricUsed } from "../../contract/coverage.ts";
 import type { Link } from "../../contract/model.ts";
 import type { MeasureSpec } from "../../contract/schema.ts";
 import type { Measure } from "../../plan/schema.ts";
@@ -141,10 +142,13 @@ export class Measures {
     // The contract wrote it, so no field rule applies inside. A withheld field withholds the result.
     let isWithheld = false;
     const side = ({ fn, field: name, where }: MeasureSpec): LoweredMeasure["over"] => {
-      const find = (path: string): Expr => paths.granted(path).value;
+      const find = (path: string, isShown = false): Expr => {
+        const { value, rights } = paths.granted(path, metricUsed(metric));
+        isWithheld ||= isShown && !!rights.withheld;
+        return field(value, { name: path, uses: EVERY_USE, cells: rights.cells });
+      };
       const own = where.map((condition) => lowerComparison(condition, find, this.timing));
-      const { value, rights } = name === undefined ? {} : paths.granted(name);
-      isWithheld ||= !!rights?.withheld && !COUNTS.includes(fn);
+      const value = name === undefined ? undefined : find(name, !COUNTS.includes(fn));
       return (conditions) => measured(fn, value, rows([...own, ...conditions]));
     };
     const [dividend, divisor] = [side(metric.measure), metric.dividedBy && side(metric.dividedBy)];

@@ -1,6 +1,7 @@
 import { present } from "../../base/assert.ts";
 import { refuse } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
+import type { FieldUsed } from "../../contract/coverage.ts";
 import { type Link, type Resource, scopeLinks } from "../../contract/model.ts";
 import type { FieldUse } from "../../contract/schema.ts";
 import { PLAN_LIMITS } from "../../plan/limits.ts";
@@ -53,12 +54,15 @@ export class Paths {
     return keyOf(field(value, rights), keys, name, zone);
   };
 
-  /** A field that the contract named, in a metric, a band or a grant. It need not be readable. */
-  granted(name: string): { value: Expr; rights: Rights } {
-    const everyName = ({ table, spec }: Resource): string[] =>
-      [...table.columns, ...spec.derived].map((each) => each.name);
+  /** A field that the contract named in `used`: a metric, a band or an `ALLOW GROUP`. It need not be readable. */
+  granted(name: string, used: FieldUsed): { value: Expr; rights: Rights } {
+    const everyName = ({ table, spec, whole }: Resource): string[] =>
+      [...table.columns, ...(whole?.spec ?? spec).derived].map((each) => each.name);
     const { value, rights } = this.walk(name, everyName);
-    return { value: { ...value, name }, rights: { ...rights, uses: EVERY_USE } };
+    const { alias } = this.root;
+    const linked = rights.cells?.filter((cell) => cell.alias !== alias);
+    const cells = linked && [{ alias, ...used }, ...linked];
+    return { value: { ...value, name }, rights: { ...rights, uses: EVERY_USE, cells } };
   }
 
   /** The children that a link leads from, under a new alias. */
@@ -92,8 +96,12 @@ export class Paths {
     const scan = ({ alias, resource }: Row, more: Partial<Table>): Table =>
       table(alias, { kind: "scan", resource }, more);
     const reached = this.joins.map(({ link, from, to }) => {
-      // A row that is scoped through its owner always has one.
-      const isOwner = from === this.root && !first.join && scopeLinks(from.resource).includes(link);
+      // A row that is scoped through its owner always has one, though a grant may hide that.
+      const isOwner =
+        from === this.root &&
+        !first.join &&
+        scopeLinks(from.resource).some(({ spec }) => spec === link.spec) &&
+        !link.to.spec.grants?.some(({ where }) => where.length > 0);
       return scan(to, {
         join: isOwner ? "inner" : "left",
         on: [linked(link, from.alias, to.alias)],
@@ -120,7 +128,7 @@ export class Paths {
     if (groups.includes(name)) uses.push("filter", "group", "sort");
     if (measures.includes(name)) uses.push("measure");
     if (uses.length > 0) {
-      const { value, rights } = this.granted(name);
+      const { value, rights } = this.granted(name, { name });
       return field(value, { ...rights, uses }, true);
     }
     // A field that is visible elsewhere is forbidden here. Any other is unknown, which this refuses.

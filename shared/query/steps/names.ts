@@ -242,7 +242,9 @@ export function findField(wanted: string, names: Names): { values: Expr[]; merge
   });
   if (joining) {
     const hidden = { withheld: true, testable: false, uses: ["filter", "measure"] } as const;
-    return { values: valuesOf(joining, hidden), merged: [] };
+    // Whether a key is NULL says only whether the link found a row.
+    const isKey = joining.source.resource?.spec.primaryKey.includes(joining.name);
+    return { values: valuesOf(joining, isKey ? { ...hidden, cells: [] } : hidden), merged: [] };
   }
   const all = names.sources.flatMap((source) =>
     source.names.map((name) => `${source.name}.${name}`),

@@ -98,7 +98,8 @@ export function outputsOf(alias: string, rel: Derived): Leaf[] {
 
 export function field(value: Expr, rights: Rights, wholeDays?: boolean): Expr {
   const facts = { ...factsOf(value), name: rights.name };
-  const identity = `field:${rights.uses},${Number(rights.withheld ?? false)}`;
+  const cells = rights.cells ? JSON.stringify(rights.cells) : "";
+  const identity = `field:${rights.uses},${Number(rights.withheld ?? false)}${cells}`;
   return node({ kind: "field", rights, wholeDays }, facts, [value], identity);
 }
 

@@ -1,4 +1,5 @@
 import type { Value, ValueType } from "../../base/value.ts";
+import type { FieldUsed } from "../../contract/coverage.ts";
 import type { Resource } from "../../contract/model.ts";
 import type { AnswerLimits } from "../../contract/schema.ts";
 import type { Bucket, CalculationFn } from "../../plan/vocabulary.ts";
@@ -50,6 +51,8 @@ export interface Query extends Omit<Lowered, "maxRows"> {
   worstCaseCells: number;
   /** Every table and column that the statement depends on, those of scopes and joins included. */
   uses: TableUse[];
+  /** The fields that it uses of each table, by alias, which decide the grants that apply. */
+  fieldsUsed: Map<string, FieldUsed[]>;
 }
 
 export interface TableUse {

@@ -1,4 +1,5 @@
 import type { SQL } from "drizzle-orm";
+import type { FieldUsed } from "../../contract/coverage.ts";
 import type { Column, Engine } from "../../contract/lock.ts";
 import type { Link, Resource } from "../../contract/model.ts";
 import type { FieldUse, Literal as ListedValue } from "../../contract/schema.ts";
@@ -156,6 +157,8 @@ export interface Rights {
   testable?: boolean;
   /** The only values that it may be tested for. */
   values?: ListedValue[];
+  /** What it uses of each table that has grants. */
+  cells?: (FieldUsed & { alias: string })[];
 }
 
 export type Expr = Facts & {

@@ -8,6 +8,7 @@ import { findResource } from "../../../shared/query/fields/resources.ts";
 import { type ResolveOptions, resolvePlan } from "../../../shared/query/resolve.ts";
 import { makeLock } from "../../../shared/source/make-lock.ts";
 import { runQuery } from "../../../shared/source/run.ts";
+import { visibleModel } from "../../../shared/tools/visible.ts";
 import type { TestDatabase } from "../../support/databases.ts";
 
 export const CONTEXT = `
@@ -19,6 +20,8 @@ END`;
 export interface Asking extends Partial<ResolveOptions> {
   tenant?: string;
   principal?: string;
+  roles?: string[];
+  claims?: Record<string, unknown>;
 }
 
 export type Reader = Awaited<ReturnType<typeof createReader>>;
@@ -28,20 +31,29 @@ export async function createReader(database: TestDatabase, text: string, default
   const contract = contractOf(text);
   const model = buildModel(contract, await makeLock(contract, () => database.read));
 
+  function boundariesFor(asking: Asking = {}) {
+    return [...visibleModel(model, asking.roles ?? defaults.roles ?? []).boundaries.values()];
+  }
+
   function resolve(raw: unknown, asking: Asking = {}) {
     const plan = parsePlan(raw);
-    const resource = findResource([...model.boundaries.values()], plan.from);
+    const resource = findResource(boundariesFor(asking), plan.from);
     return resolvePlan(plan, resource, { now: new Date(), ...defaults, ...asking });
   }
 
   async function ask(raw: unknown, asking: Asking = {}) {
-    const { tenant = "acme", principal = "ann" } = { ...defaults, ...asking };
+    const {
+      tenant = "acme",
+      principal = "ann",
+      roles = [],
+      claims: more,
+    } = { ...defaults, ...asking };
     const query = resolve(raw, asking);
-    const claims = { tenant_id: tenant, sub: principal };
+    const claims = { tenant_id: tenant, sub: principal, ...more };
     const caller = {
       tenant,
       principal: { subject: principal },
-      roles: [],
+      roles,
       claims,
     } as unknown as Caller;
     return runQuery(query, scopeOf(caller, query.resource.boundary, {}), database.read);
@@ -49,6 +61,7 @@ export async function createReader(database: TestDatabase, text: string, default
 
   return {
     model,
+    boundariesFor,
     resolve,
     ask,
     rows: async (raw: unknown, asking?: Asking) => (await ask(raw, asking)).rows,

@@ -8,7 +8,7 @@ import {
   MIN_HANDLER_SECRET_LENGTH,
   signHandlerRequest,
 } from "../../../shared/change/handler-request.ts";
-import type { ScopedChange } from "../../../shared/change/statements/checks.ts";
+import type { ScopedChange } from "../../../shared/change/statements/rows.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Env, Services } from "../base/services.ts";
 import type { Ending } from "./ending.ts";

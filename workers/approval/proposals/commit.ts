@@ -4,9 +4,9 @@ import { present } from "../../../shared/base/assert.ts";
 import { writtenColumns } from "../../../shared/change/change-set.ts";
 import { advancersOf, advancingGuard } from "../../../shared/change/guard.ts";
 import type { LiveTable } from "../../../shared/change/reach.ts";
-import type { ScopedChange } from "../../../shared/change/statements/checks.ts";
 import { changeSql, rowVersionsSql } from "../../../shared/change/statements/commit.ts";
 import { insertReceiptSql, selectReceiptSql } from "../../../shared/change/statements/receipts.ts";
+import type { ScopedChange } from "../../../shared/change/statements/rows.ts";
 import {
   brokenCondition,
   type Commit,

@@ -43,7 +43,7 @@ export async function createProposal(services: Services, draft: Draft): Promise<
 
   const now = services.now();
   const expiresAt = new Date(now.getTime() + write.body.approval.expiresAfterHours * HOUR_MS);
-  const terms = termsOf(write, change);
+  const terms = termsOf(write, change, scope.roles);
   const capability = capabilityDigest(write);
   const proposal: Omit<Proposal, "position"> = {
     ...kept,

@@ -11,7 +11,7 @@ import {
   writtenColumns,
 } from "../../../shared/change/change-set.ts";
 import { checkReach } from "../../../shared/change/reach.ts";
-import type { ScopedChange } from "../../../shared/change/statements/checks.ts";
+import type { ScopedChange } from "../../../shared/change/statements/rows.ts";
 import { parsedSql } from "../../../shared/change/statements/rows.ts";
 import type { Arguments } from "../../../shared/contract/arguments.ts";
 import { columnOf } from "../../../shared/contract/model.ts";

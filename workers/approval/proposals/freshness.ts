@@ -6,13 +6,9 @@ import { plural } from "../../../shared/base/words.ts";
 import { columnsIn } from "../../../shared/change/change-set.ts";
 import { checkReach } from "../../../shared/change/reach.ts";
 import { reviewerSight, shownValues } from "../../../shared/change/shown.ts";
-import {
-  type Check,
-  checksOf,
-  probeSql,
-  type ScopedChange,
-} from "../../../shared/change/statements/checks.ts";
+import { type Check, checksOf, probeSql } from "../../../shared/change/statements/checks.ts";
 import { rowsJsonSql } from "../../../shared/change/statements/commit.ts";
+import type { ScopedChange } from "../../../shared/change/statements/rows.ts";
 import { asRefusal } from "../../../shared/database/failure.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../base/services.ts";
@@ -56,11 +52,11 @@ export async function probeChange(
   return first && { reason: reasonFor(scoped, first, rows.length), rows };
 }
 
-/** What a new proposal has not yet read: the rows that it links to, and the keys that it inserts. */
+/** What a new proposal has not yet read: the rows that it links to, the keys that it inserts, and where it leaves its rows. */
 export async function refuseBrokenLinks(services: Reader, scoped: ScopedChange): Promise<void> {
   const isInsert = scoped.change.operation === "insert";
   const unread = checksOf(scoped).filter(
-    ({ about }) => about === "link" || (about === "row" && isInsert),
+    ({ about }) => about === "link" || about === "grant" || (about === "row" && isInsert),
   );
   const broken = await failing(services, scoped, unread);
   const details = { source_queried: true };
@@ -68,6 +64,15 @@ export async function refuseBrokenLinks(services: Reader, scoped: ScopedChange):
     if (check.about !== "link") continue;
     const message = `${check.link.columns.join(", ")} names no row that you can use.`;
     refuse("NOT_FOUND", message, "Look that row up first, and use its key.", details);
+  }
+  if (broken.some(({ about }) => about === "grant")) {
+    const message = "No one grant of yours would cover the row both before and after this change.";
+    refuse(
+      "NOT_ALLOWED",
+      message,
+      "Use values that keep it among your rows, or ask someone with a wider role.",
+      details,
+    );
   }
   if (broken.length > 0) {
     const message = `The table already holds ${plural(broken.length, "row")} with the same key.`;
@@ -140,6 +145,7 @@ function reasonFor({ change }: ScopedChange, check: Check, staleRows: number): s
   if (check.about === "link") {
     return `The row that ${check.link.columns.join(", ")} names is gone, or is no longer in scope.`;
   }
+  if (check.about === "grant") return "The proposer's grants do not cover the row any longer.";
   if (change.operation === "insert") return "A row with the same key has been inserted since.";
   const which =
     change.rows.length === 1 ? "The row" : `${staleRows} of the ${change.rows.length} rows`;

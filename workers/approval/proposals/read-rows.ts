@@ -11,6 +11,7 @@ import {
 } from "../../../shared/change/change-set.ts";
 import { dependencyColumns, dependencyNamed, type Write } from "../../../shared/change/write.ts";
 import type { Arguments } from "../../../shared/contract/arguments.ts";
+import { type FieldUsed, fieldsChanged } from "../../../shared/contract/coverage.ts";
 import { type Capability, exposing } from "../../../shared/contract/model.ts";
 import type { Selector } from "../../../shared/contract/schema.ts";
 import { resolvePlan } from "../../../shared/query/resolve.ts";
@@ -26,6 +27,8 @@ export type Reader = Pick<Services, "readSource" | "now">;
 interface Wanted {
   where: Selector[];
   columns: string[];
+  /** The fields that one of the caller's grants must cover. */
+  used: FieldUsed[];
   /** One more than this is read, to tell that there are too many. */
   most: number;
 }
@@ -40,7 +43,11 @@ export async function readTargets(
   const { body, spec } = write;
   if (body.operation === "insert") return [];
   const lookup = body.set ? [] : [namedBy(write, args, present(spec.lookup, "a lookup").arg)];
-  const wanted = { where: [...body.where, ...lookup], columns: columnsToRead(write) };
+  const wanted = {
+    where: [...body.where, ...lookup],
+    columns: columnsToRead(write),
+    used: fieldsChanged(write),
+  };
   const rows = await readRows(services, write, scope, { ...wanted, most: maxRowsOf(write) });
   if (rows.length === 0 && body.set) {
     refuse(
@@ -68,7 +75,12 @@ export async function readDependencies(
     const { primaryKey } = dependency.resource.spec;
     const where = [namedBy(dependency, args, arg)];
     const columns = [...new Set([...primaryKey, ...dependencyColumns(dependency)])];
-    const [row, another] = await readRows(services, dependency, scope, { where, columns, most: 1 });
+    const [row, another] = await readRows(services, dependency, scope, {
+      where,
+      columns,
+      used: where.map(({ field: name }) => ({ name })),
+      most: 1,
+    });
     if (!row || another) return refuseMissing(where);
     return { capability, key: pick(row, primaryKey), guard: omit(row, primaryKey) };
   });
@@ -89,7 +101,7 @@ async function readRows(
   services: Reader,
   capability: Capability,
   scope: Scope,
-  { where, columns, most }: Wanted,
+  { where, columns, used, most }: Wanted,
 ): Promise<Values[]> {
   const resource = exposing(capability.resource, [...columns, ...where.map(({ field }) => field)]);
   const { source, limits: own } = resource.boundary.spec;
@@ -97,7 +109,13 @@ async function readRows(
   const limits = { ...own, rows: limit, cells: limit * columns.length, bytes: MAX_CHANGE_BYTES };
   const plan = { from: resource.name, select: columns, where, limit };
   const query = resolvePlan(plan, resource, { now: services.now(), limits, asStored: true });
-  const { rows, more } = await runQuery(query, scope, services.readSource(source));
+  // Most of these columns are for the guard and the reviewer, and need no grant of the agent's.
+  const fieldsUsed = new Map(query.tree.from.map(({ alias }) => [alias, used]));
+  const { rows, more } = await runQuery(
+    { ...query, fieldsUsed },
+    scope,
+    services.readSource(source),
+  );
   if (more && rows.length < limit) {
     refuse("TOO_LARGE", "The rows are too large for one proposal.", "Change fewer rows.", QUERIED);
   }

@@ -12,6 +12,7 @@ import { parseArguments } from "../../../shared/contract/arguments.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { capabilityDenial } from "../../../shared/tools/access.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
+import { visibleModel } from "../../../shared/tools/visible.ts";
 import type { Services } from "../base/services.ts";
 import { requireAuthority } from "./active-write.ts";
 import { answerOf } from "./answer.ts";
@@ -32,7 +33,9 @@ export async function submitProposal(
   request: ProposalRequest,
 ): Promise<ProposalAnswer> {
   const authority = await requireAuthority(services);
-  const write = findWrite(authority.model, request.capability) ?? refuseUnknown(request);
+  const write = findWrite(authority.model, request.capability);
+  const { capabilities } = visibleModel(authority.model, caller.roles);
+  if (!write || !capabilities.has(request.capability)) refuseUnknown(request);
   // The MCP Worker has checked this too, but this Worker does not take its word.
   const denial = capabilityDenial(caller, write, services.env);
   if (denial) refuse("NOT_ALLOWED", denial.reason, "Use a token that may call this tool.");
@@ -40,8 +43,11 @@ export async function submitProposal(
   const args = parseArguments(write.spec, request.arguments);
 
   const { idempotencyKey } = request;
-  const callDigest = digest([write.spec.name, scope, args]);
-  const sameCall = idempotencyKey ?? [callDigest, capabilityDigest(write)];
+  // A key still names its proposal after a change of roles, which otherwise makes a new call.
+  const { roles, bindings, ...whose } = scope;
+  const callDigest = digest([write.spec.name, whose, args]);
+  const grantee = roles ? [roles, bindings] : [];
+  const sameCall = idempotencyKey ?? [callDigest, capabilityDigest(write), ...grantee];
   const repeatKey = digest([caller.tenant, caller.principal.id, sameCall]);
   const isKeyed = idempotencyKey !== undefined;
   const answer = async (proposal: Proposal, isRepeat: boolean): Promise<ProposalAnswer> => {

@@ -39,7 +39,11 @@ export function describeData(boundaries: Boundary[]): Tool {
       const { cursor, ...asked } = parseInput(Input, args);
       const open = openBoundaries(call.caller, boundaries, call.env);
       const description = describe(open, asked);
-      const cursors = new Cursors(call, [asked, open.map(({ spec }) => spec.name)]);
+      const cursors = new Cursors(call, [
+        asked,
+        open.map(({ spec }) => spec.name),
+        call.caller.roles,
+      ]);
       const place = await cursors.open(cursor);
       const { body, nextOffset } = pageOf(description, place.offset);
       if (nextOffset === undefined) return { ok: true, ...body, more: false };

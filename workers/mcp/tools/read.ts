@@ -59,7 +59,7 @@ export async function read(question: Read, call: ToolCall): Promise<Answer> {
 
   const database = openSource(env, sourceVariable("read", resource.boundary.spec.source));
   const { rows, more, notes } = await runQuery(query, scope, database, protection);
-  if (rows.length === 0 && capability?.spec.body.kind === "lookup") refuseNoRow();
+  if (rows.length === 0 && capability?.spec.body.kind === "lookup") refuseNoRow(notes);
 
   // A protected read was settled when its groups were released, and cannot be run again unchecked.
   const hasView = !protection && query.columns.some(({ withheld }) => withheld);
@@ -120,8 +120,7 @@ function withTokens(rows: Value[][], { columns }: Query): Value[][] {
   return rows.map((row) => row.map((value, index) => tokens[index]?.(value) ?? value));
 }
 
-function refuseNoRow(): never {
-  return refuse("NOT_FOUND", "No such row is in your data.", "Check the value that you gave.", {
-    source_queried: true,
-  });
+function refuseNoRow(notes: string[]): never {
+  const next = ["Check the value that you gave.", ...notes].join(" ");
+  return refuse("NOT_FOUND", "No such row is in your data.", next, { source_queried: true });
 }

@@ -1,5 +1,6 @@
 import type { Capability, Model } from "../../../shared/contract/model.ts";
 import { explorableBoundaries } from "../../../shared/tools/question.ts";
+import { visibleModel } from "../../../shared/tools/visible.ts";
 import { describeData } from "./describe-data.ts";
 import { exploreData } from "./explore-data.ts";
 import { namedRead } from "./named-read.ts";
@@ -14,7 +15,17 @@ export interface Toolbox {
   byWorkflow: Map<string, Tool[]>;
 }
 
-export function toolboxOf(model: Model): Toolbox {
+const toolboxes = new WeakMap<Model, Toolbox>();
+
+/** A tool that the roles hold no grant for is absent, and not merely denied. */
+export function toolboxFor(whole: Model, roles: string[]): Toolbox {
+  const model = visibleModel(whole, roles);
+  const toolbox = toolboxes.get(model) ?? toolboxOf(model);
+  toolboxes.set(model, toolbox);
+  return toolbox;
+}
+
+function toolboxOf(model: Model): Toolbox {
   const boundaries = explorableBoundaries(model);
   const exploring =
     boundaries.length > 0 ? [describeData(boundaries), exploreData(boundaries)] : [];

@@ -18,6 +18,7 @@ import {
   resolveQuestion,
 } from "../../../../shared/tools/question.ts";
 import { parseViewId, unsealView, type View } from "../../../../shared/tools/view.ts";
+import { visibleModel } from "../../../../shared/tools/visible.ts";
 import { recordAct } from "../../base/record.ts";
 import { activeAuthority } from "../../contracts/authority.ts";
 import { personWithAccess } from "../../people/access.ts";
@@ -50,7 +51,7 @@ export async function openView(call: Call, text: string): Promise<OpenedView> {
   // The scope was derived under that contract, and means nothing under another.
   const authority = await activeAuthority(services);
   if (!authority || authority.digest !== found.event.call?.contract) refuseOutdated();
-  const question = questionOf(authority.model, view);
+  const question = questionOf(visibleModel(authority.model, view.scope.roles ?? []), view);
   const query = resolveQuestion(question, { ...view, now: new Date(view.nowMs) });
   refuseDriftedRead(authority.drift, query.uses, question.resource.boundary);
 

@@ -1,0 +1,63 @@
+import { attemptSync } from "../base/errors.ts";
+import { Recent } from "../base/recent.ts";
+import { coveringGrants, fieldsChanged, narrowBoundary } from "../contract/coverage.ts";
+import type { Capability, Model } from "../contract/model.ts";
+import { ANY_TIME, readableNames } from "../query/fields/field.ts";
+import { samplePlan } from "../query/plan/saved.ts";
+import { resolveQuestion } from "./question.ts";
+
+const ROLE_SETS_KEPT = 32;
+const narrowed = new WeakMap<Model, Recent<string, Model>>();
+
+/** The model with only what these roles hold a grant for. Every read is resolved against one. */
+export function visibleModel(model: Model, held: readonly string[]): Model {
+  if (!model.grantInputs) return model;
+  const roles = model.grantInputs.roles.filter((role) => held.includes(role));
+  const known = narrowed.get(model) ?? new Recent(ROLE_SETS_KEPT);
+  const key = JSON.stringify(roles);
+  const visible = known.get(key) ?? narrowModel(model, roles);
+  narrowed.set(model, known.set(key, visible));
+  return visible;
+}
+
+function narrowModel(whole: Model, roles: string[]): Model {
+  const model: Model = { ...whole, boundaries: new Map(), capabilities: new Map() };
+  for (const [name, boundary] of whole.boundaries) {
+    const visible = narrowBoundary(boundary, roles);
+    if (visible.resources.size > 0) model.boundaries.set(name, visible);
+  }
+  for (const [name, capability] of whole.capabilities) {
+    const visible = capability.resource.spec.grants
+      ? narrowCapability(capability, model, roles)
+      : capability;
+    if (visible) model.capabilities.set(name, visible);
+  }
+  return model;
+}
+
+/** A lookup shows the fields that are left. A saved plan or a change needs all of its own. */
+function narrowCapability(
+  whole: Capability,
+  model: Model,
+  roles: string[],
+): Capability | undefined {
+  const { name, boundary } = whole.resource;
+  const resource = model.boundaries.get(boundary.spec.name)?.resources.get(name);
+  if (!resource) return undefined;
+  const { body, args, lookup } = whole.spec;
+  if (body.kind === "plan") {
+    const capability = { ...whole, resource };
+    const question = { capability, resource, plan: samplePlan(body, args) };
+    const paging = { now: ANY_TIME, offset: 0, shuffleKey: "" };
+    return attemptSync(() => resolveQuestion(question, paging)).ok ? capability : undefined;
+  }
+  if (body.kind === "proposal") {
+    const isCovered = coveringGrants(resource, roles, fieldsChanged(whole))?.length !== 0;
+    return isCovered ? whole : undefined;
+  }
+  const read = whole.spec.read.filter((field) => readableNames(resource).includes(field));
+  const fields = [...read, ...(lookup ? [lookup.column] : [])].map((field) => ({ name: field }));
+  if (read.length === 0 || coveringGrants(resource, roles, fields)?.length === 0) return undefined;
+  const withheld = whole.spec.withheld.filter((field) => read.includes(field));
+  return { ...whole, resource, spec: { ...whole.spec, read, withheld } };
+}

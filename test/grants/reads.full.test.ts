@@ -1,0 +1,150 @@
+import { afterAll, describe, expect, test } from "vitest";
+import { attempt } from "../../shared/base/errors.ts";
+import { describeAll } from "../../shared/tools/describe/overview.ts";
+import { describeResource } from "../../shared/tools/describe/resource.ts";
+import { count, createReader, is } from "../plan/support/reader.ts";
+import { askSql } from "../query-sql/support.ts";
+import { createDatabase } from "../support/databases.ts";
+import { TABLES, TEAM } from "./team.ts";
+
+const MO = { principal: "mo", roles: ["member"] };
+const SUE = { principal: "sue", roles: ["member", "support"] };
+const sum = (field: string, over?: string) => ({ fn: "sum", field, over });
+
+describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
+  const database = await createDatabase(kind, TABLES);
+  afterAll(database.close);
+  const reader = await createReader(database, TEAM);
+  const projects = (plan: object, who: object) => reader.rows({ from: "projects", ...plan }, who);
+  const names = async (who: object) => (await projects({ select: ["name"] }, who)).flat();
+  const sql = async (text: string, who: object) => (await askSql(reader, text, who)).rows;
+
+  test.each([
+    ["every row of the tenant", { roles: ["admin"] }, ["Ash", "Birch", "Cedar"]],
+    ["rows with an active seat of exactly this principal, in this tenant", MO, ["Ash"]],
+    ["rows with exactly this owner", { principal: "olga", roles: ["lead"] }, ["Ash"]],
+    [
+      "rows behind a path, by a list",
+      { roles: ["regional"], claims: { regions: ["eu", "x"] } },
+      ["Ash"],
+    ],
+    ["the same by one value", { roles: ["regional"], claims: { regions: "us" } }, ["Birch"]],
+    ["nothing for a missing binding", { roles: ["regional"] }, []],
+    ["nothing for an empty list", { roles: ["regional"], claims: { regions: [] } }, []],
+    [
+      "the rows of either of two",
+      { ...MO, roles: ["member", "regional"], claims: { regions: ["us"] } },
+      ["Ash", "Birch"],
+    ],
+  ])("a grant gives %s", async (_name, who, expected) => {
+    expect(await names(who)).toEqual(expected);
+  });
+
+  test("a field narrows the rows to the grants that cover it, however it is used", async () => {
+    expect(await reader.ask({ from: "projects", select: ["name"] }, SUE)).toMatchObject({
+      rows: { length: 3 },
+      notes: [],
+    });
+    for (const plan of [
+      { select: ["name", "budget"] },
+      { select: ["name", "doubled"] },
+      { select: ["name"], where: [is("budget", "gt", 0)] },
+      { select: ["name"], order_by: ["budget"] },
+      { group_by: ["name"], measures: [{ metric: "planned" }] },
+      { group_by: ["name"], measures: [{ ...count, where: [is("budget", "gt", 0)] }] },
+    ]) {
+      const { rows, notes } = await reader.ask({ from: "projects", ...plan }, SUE);
+      expect(
+        rows.map(([name]) => name),
+        JSON.stringify(plan),
+      ).toEqual(["Birch"]);
+      expect(notes).toEqual([expect.stringContaining("Only the rows of projects")]);
+    }
+  });
+
+  test("each use of a resource has its own rows", async () => {
+    const text = "select name, (select b.budget from projects b where b.id = a.id) from projects a";
+    expect(await sql(text, SUE)).toEqual([
+      ["Ash", null],
+      ["Birch", 200],
+      ["Cedar", null],
+    ]);
+    const plan = {
+      from: "tasks",
+      measures: [sum("hours"), { fn: "max", field: "project.budget" }],
+    };
+    expect(await reader.rows(plan, SUE)).toEqual([[15, 200]]);
+  });
+
+  test("children follow their parent, and two seats repeat nothing", async () => {
+    expect(await sql("select sum(hours) from tasks", MO)).toEqual([[3]]);
+    expect(await projects({ measures: [sum("budget"), sum("hours", "tasks")] }, MO)).toEqual([
+      [100, 3],
+    ]);
+    const full = "select count(*) from tasks t right join projects p on p.id = t.project_id";
+    expect(await sql(full, MO)).toEqual([[2]]);
+  });
+
+  test("a formula that can fail meets no row outside the grants", async () => {
+    expect(await sql("select name from projects where exp(budget) > 1", MO)).toEqual([["Ash"]]);
+    const failing = askSql(reader, "select name from projects where exp(budget) > 1", {
+      roles: ["admin"],
+    });
+    expect(await attempt(() => failing)).toMatchObject({ ok: false, source_queried: true });
+  });
+
+  test("fields of two grants are not joined up", async () => {
+    const who = { roles: ["auditor"] };
+    expect(await projects({ measures: [{ metric: "spent" }, sum("doubled")] }, who)).toEqual([
+      [60, 1800600],
+    ]);
+    const refusal = await reader.refusal({ from: "projects", select: ["name", "budget"] }, who);
+    expect(refusal).toMatchObject({ code: "NOT_ALLOWED", requests: 0 });
+  });
+
+  test("what no grant covers cannot be told from what does not exist", async () => {
+    const who = { roles: ["support"] };
+    const said = async (plan: (name: string) => object, name: string) => {
+      const { code, message, next } = await reader.refusal(plan(name), who);
+      return [code, message.replace(name, "?"), next.split(/\W+/).sort()];
+    };
+    for (const [name, plan] of [
+      ["seats", (from: string) => ({ from, measures: [count] })],
+      ["budget", (field: string) => ({ from: "projects", select: [field] })],
+      ["slack", (field: string) => ({ from: "projects", select: [field] })],
+      ["team", (link: string) => ({ from: "projects", select: [`${link}.id`] })],
+      ["seats", (has: string) => ({ from: "projects", select: ["id"], where: [{ has }] })],
+      ["planned", (metric: string) => ({ from: "projects", measures: [{ metric }] })],
+    ] as const) {
+      expect(await said(plan, name)).toEqual(await said(plan, "zzz"));
+    }
+    const open = reader.boundariesFor(who);
+    const pages = open.flatMap(({ resources }) =>
+      [...resources.values()].map((r) => describeResource(r, open)),
+    );
+    expect(JSON.stringify([describeAll(open), pages])).not.toMatch(
+      /seats|team|budget|owner|slack|doubled|planned|spent/,
+    );
+  });
+
+  test("a derived field needs a grant for what it reads behind a link", async () => {
+    expect(await reader.refusal({ from: "projects", select: ["place"] }, MO)).toMatchObject({
+      code: "UNKNOWN_FIELD",
+    });
+    expect(await projects({ select: ["place", "slack"], limit: 1 }, { roles: ["admin"] })).toEqual([
+      ["eu", 90],
+    ]);
+  });
+
+  test("a row stays when its owner is hidden", async () => {
+    const who = { ...MO, roles: ["member", "payroll"] };
+    const plan = { from: "tasks", group_by: ["project.name"], measures: [sum("hours")] };
+    expect(await reader.rows(plan, who)).toEqual([
+      ["Ash", 3],
+      [null, 12],
+    ]);
+    expect(
+      await reader.rows({ from: "tasks", measures: [sum("hours")] }, { roles: ["payroll"] }),
+    ).toEqual([[15]]);
+  });
+});
