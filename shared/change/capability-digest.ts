@@ -1,5 +1,7 @@
+import { present } from "../base/assert.ts";
 import { digest } from "../base/digest.ts";
 import { type Capability, columnOf, type Resource, scopeLinks } from "../contract/model.ts";
+import type { GrantCondition } from "../contract/schema.ts";
 import { columnsToRead } from "./build.ts";
 import { writtenLinks } from "./links.ts";
 import { rolesOf } from "./terms.ts";
@@ -27,6 +29,7 @@ export function capabilityDigest(write: Write): string {
     links: writtenLinks(write, settableColumns(write)).map((link) => ({
       ...link,
       target: link.target && scopingOf(link.target),
+      targetGrants: link.target && grantsOf(link.target),
     })),
     dependencies: body.dependsOn.map(({ capability }) =>
       meaningOf(dependencyNamed(write, capability)),
@@ -48,13 +51,54 @@ function labelsOn({ spec }: Pick<Resource, "spec">, columns: string[]): object[]
 function meaningOf({ spec, context, resource }: Capability): object {
   const { name, lookup, maxRows, body } = spec;
   const args = spec.args.map((arg) => ({ ...arg, description: undefined }));
-  return { name, args, lookup, maxRows, body, context, scoping: scopingOf(resource) };
+  const roles = {
+    requireRoles: spec.requireRoles,
+    boundaryRoles: resource.boundary.spec.requireRoles,
+  };
+  return {
+    name,
+    args,
+    lookup,
+    maxRows,
+    body,
+    context,
+    ...roles,
+    scoping: scopingOf(resource),
+    grants: grantsOf(resource),
+  };
+}
+
+/** A resource's grants, with what each of their paths leads through. */
+function grantsOf(resource: Resource): object[] | undefined {
+  return resource.spec.grants?.map(({ where, ...grant }) => ({
+    ...grant,
+    where: where.map((condition) => conditionOf(resource, condition)),
+  }));
+}
+
+function conditionOf(from: Resource, condition: GrantCondition): object {
+  const path =
+    "field" in condition ? condition.field : "has" in condition ? condition.has : condition.canSee;
+  const steps = path.split(".");
+  const column = "field" in condition ? steps.pop() : undefined;
+  let end = from;
+  const links = (from.fields.has(path) && column ? [] : steps).map((step) => {
+    const up = end.links.get(step);
+    const link = present(up ?? end.children.get(step), `the relationship ${step}`);
+    end = up ? link.to : link.from;
+    return [link.spec.columns, scopingOf(end)];
+  });
+  if ("canSee" in condition) return { links, grants: grantsOf(end) };
+  if ("has" in condition)
+    return { links, where: condition.where.map((each) => conditionOf(end, each)) };
+  return { links, ...condition, labels: labelsOn(end, [column ?? path]) };
 }
 
 function scopingOf(resource: Resource): object[] {
   return scopeChain(resource).map(({ spec, table, boundary, links }) => ({
     table: [boundary.source.name, table.schema, table.name],
     organization: boundary.spec.organization,
+    perTenant: boundary.spec.perTenant,
     primaryKey: spec.primaryKey,
     rules: [spec.tenant, spec.principal ?? null].map((rule) =>
       rule?.mode === "through" ? links.get(rule.relationship)?.spec.columns : rule,

@@ -31,6 +31,8 @@ export const DIAGNOSTICS = {
   KEPT_OUT: "A column is kept out or withheld, and some tool would reveal it.",
   ONLY_MEASURE: "`ONLY MEASURE` seems to hide a column, and does not.",
   PROTECTION: "A protected resource or read breaks a rule of protection.",
+  GRANT: "A grant's condition cannot be tested, or some tool would get round a table's grants.",
+  PER_TENANT: "A table or a tool does not fit a source that has something for each tenant.",
   INVALID_PLAN: "A saved plan does not follow the plan grammar.",
   NOT_WRITABLE: "A proposal targets a resource or a column that cannot be written.",
   GUARD: "A conflict guard is missing, or too weak for the change.",
@@ -41,6 +43,7 @@ export const DIAGNOSTICS = {
   WEAK_GUARD: "A row hash stands in for a version column.",
   UNBOUNDED_NUMBER: "A number from the model reaches a patch with no bound.",
   VOID_PROTECTION: "The same context can read a protected column row by row elsewhere.",
+  UNLISTED_ROLE: "A role is not in `ROLES`, and looks like a slip for one that is.",
   NO_EFFECT: "A clause is valid, but cannot take effect as the contract stands.",
 } as const;
 
@@ -50,6 +53,7 @@ export const WARNINGS: ReadonlySet<DiagnosticCode> = new Set([
   "WEAK_GUARD",
   "UNBOUNDED_NUMBER",
   "VOID_PROTECTION",
+  "UNLISTED_ROLE",
   "NO_EFFECT",
 ]);
 

@@ -1,7 +1,8 @@
+import { present } from "../base/assert.ts";
 import { attemptSync } from "../base/errors.ts";
 import type { ValueType } from "../base/value.ts";
 import { isNumeric } from "../base/value.ts";
-import { scopeKeys, sidesOf } from "../contract/implied.ts";
+import { comparisonsOf, scopeKeys, sidesOf } from "../contract/implied.ts";
 import { type Column, isWithin } from "../contract/lock.ts";
 import {
   type Capability,
@@ -9,6 +10,7 @@ import {
   type Link,
   type Model,
   type Resource,
+  resourceNamed,
 } from "../contract/model.ts";
 import type { Condition, MeasureSpec } from "../contract/schema.ts";
 import { dialectOf } from "../engines/reads.ts";
@@ -45,11 +47,14 @@ export function namedResources({ boundaries, capabilities }: Model): [string, Re
 export function misfits(model: Model): string[] {
   return [
     ...namedResources(model).flatMap(([name, resource]) =>
-      [...keyMisfits(resource), ...fieldMisfits(resource)].map((misfit) => `${name}: ${misfit}`),
+      [...keyMisfits(resource), ...fieldMisfits(resource), ...grantMisfits(resource)].map(
+        (misfit) => `${name}: ${misfit}`,
+      ),
     ),
     ...[...model.capabilities].flatMap(([name, capability]) =>
       [...capabilityMisfits(capability)].map((misfit) => `${name}: ${misfit}`),
     ),
+    ...[...memberMisfits(model)].map((misfit) => `MEMBERS: ${misfit}`),
   ];
 }
 
@@ -151,6 +156,65 @@ function* measureMisfits(resource: Resource): Generator<string> {
         ? typeMisfits(resource, clause, field, hasEquality, "a value that can be compared")
         : typeMisfits(resource, clause, field, isNumeric, "a number");
     }
+  }
+}
+
+function* grantMisfits({ spec, boundary }: Resource): Generator<string> {
+  const all = (spec.grants ?? []).flatMap((grant) => comparisonsOf(boundary.spec, spec, grant));
+  for (const { from, comparison } of all) {
+    const { principal, binding, ...condition } = comparison;
+    const [end, field] = follow(
+      present(boundary.resources.get(from.name), from.name),
+      condition.field,
+    );
+    const column = columnOf(end, field);
+    const fault = `in GRANT, ${condition.field} is ${column.native}`;
+    if (principal) {
+      if (!canScope(column)) yield `${fault}, but a principal is a whole number, text or a UUID.`;
+    } else if (binding !== undefined) {
+      if (!hasEquality(column.type)) yield `${fault}, which cannot be compared with a binding.`;
+    } else {
+      yield* conditionMisfits(end, "GRANT", [{ ...condition, field }]);
+    }
+  }
+}
+
+/** The resource at which a path ends, and the name that is left. */
+function follow(from: Resource, path: string): [Resource, string] {
+  const [step = "", ...rest] = path.split(".");
+  const link = rest.length > 0 && !from.fields.has(path) && from.links.get(step);
+  return link ? follow(link.to, rest.join(".")) : [from, path];
+}
+
+function* memberMisfits(model: Model): Generator<string> {
+  const {
+    resource: table,
+    principalKey,
+    roleKey,
+    email,
+    name,
+    tenantName,
+  } = model.contract.members ?? {};
+  if (!table || !principalKey || !roleKey) return;
+  const resource = resourceNamed(model, table);
+  const key = columnOf(resource, principalKey);
+  if (!canScope(key)) {
+    yield `PRINCIPAL KEY ${principalKey} is ${key.native}, but must be a whole number, text or a UUID.`;
+  }
+  const holdsRoles = (type: ValueType): boolean => ["text", "integer", "array"].includes(type);
+  yield* typeMisfits(
+    resource,
+    "ROLE KEY",
+    roleKey,
+    holdsRoles,
+    "text, a code, an array, or a DERIVE that gives the role's name",
+  );
+  for (const [clause, path] of Object.entries({
+    EMAIL: email,
+    NAME: name,
+    "TENANT NAME": tenantName,
+  })) {
+    if (path) yield* typeMisfits(resource, clause, path, (type) => type === "text", "text");
   }
 }
 

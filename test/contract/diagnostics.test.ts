@@ -2,20 +2,23 @@ import { describe, expect, test } from "vitest";
 import { compileContract } from "../../shared/contract/compiler/compile.ts";
 import { DIAGNOSTICS, renderDiagnostics } from "../../shared/contract/diagnostic.ts";
 import { MAX_CONTRACT_BYTES } from "../../shared/contract/size.ts";
+import { ACCESS_FAULTS } from "./faults/access.ts";
 import { LANGUAGE_FAULTS } from "./faults/language.ts";
 import { READ_FAULTS } from "./faults/reads.ts";
 import { WRITE_FAULTS } from "./faults/writes.ts";
-import { CONTEXT, EVERYTHING, edited } from "./samples.ts";
+import { ACCESS, CONTEXT, EVERYTHING, edited, replaced } from "./samples.ts";
 
-const FAULTS = [...LANGUAGE_FAULTS, ...READ_FAULTS, ...WRITE_FAULTS];
+const FAULTS = [...LANGUAGE_FAULTS, ...READ_FAULTS, ...WRITE_FAULTS, ...ACCESS_FAULTS];
 
 test("the sample compiles with nothing to report", () => {
   expect(compileContract(EVERYTHING, { strict: true }).diagnostics).toEqual([]);
+  expect(compileContract(ACCESS, { strict: true }).diagnostics).toEqual([]);
 });
 
 describe("each fault is reported once, on its own line, with a remedy", () => {
-  test.each(FAULTS)("%s", (_, code, blamed, ...edits) => {
-    const text = edited(...edits);
+  test.each(FAULTS)("%s", (what, code, blamed, ...edits) => {
+    const isOfAccess = ACCESS_FAULTS.some(([each]) => each === what);
+    const text = replaced(isOfAccess ? ACCESS : EVERYTHING, ...edits);
     const { contract, diagnostics } = compileContract(text);
     const found = diagnostics.map((each) => [each.code, text.split("\n")[each.line - 1]]);
     expect(found).toEqual([[code, expect.stringContaining(blamed)]]);

@@ -8,9 +8,13 @@ export const CONTEXT = `CREATE AGENT CONTEXT app
 END
 `;
 
-/** The sample with some text replaced. Each piece must be there. */
-export function edited(...pairs: string[]) {
-  let text = EVERYTHING;
+export const ACCESS = readFileSync(packagePath("test/contract/access.ambit.sql"), "utf8");
+
+export const edited = (...pairs: string[]) => replaced(EVERYTHING, ...pairs);
+
+/** A sample with some text replaced. Each piece must be there. */
+export function replaced(sample: string, ...pairs: string[]) {
+  let text = sample;
   for (let index = 0; index < pairs.length; index += 2) {
     const [from = "", to = ""] = pairs.slice(index);
     if (!text.includes(from)) throw new Error(`The sample has no ${from}`);

@@ -1,12 +1,15 @@
 import { quote } from "../../base/words.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import { UNNAMED } from "../lower/lowering.ts";
+import { printName } from "../print.ts";
 import { type BoundarySpec, type Contract, toolName, type Workflow } from "../schema.ts";
 import type { SourceMap } from "../source-map.ts";
 import { checkCapability } from "./capability.ts";
 import { type At, Checker, checkLimits } from "./checker.ts";
 import { checkContexts, type Target } from "./context.ts";
 import { checkFields } from "./fields.ts";
+import { checkGrants } from "./grants.ts";
+import { checkMembers } from "./members.ts";
 import { checkProtection } from "./protection.ts";
 import { checkScopes } from "./scope.ts";
 
@@ -27,6 +30,9 @@ export function check(contract: Contract, sourceMap: SourceMap, target: Target):
       checkProtection(checker, { graph, resource });
     }
   }
+  checkGrants(checker);
+  checkMembers(checker);
+  checkPerTenant(checker);
   for (const capability of contract.capabilities) checkCapability(checker, capability);
   for (const workflow of contract.workflows) checkWorkflow(checker, workflow);
   return checker.diagnostics;
@@ -62,6 +68,35 @@ function checkSources(checker: Checker): void {
     } else if (earlier !== source) {
       const message = `The sources ${earlier} and ${source} would share AMBIT_SOURCE_${variable}.`;
       checker.report("DUPLICATE_NAME", at, message, "Spell them alike, or rename one.");
+    }
+  }
+}
+
+/** A source with something for each tenant is only a template, which nothing else may read as data. */
+function checkPerTenant(checker: Checker): void {
+  const { boundaries } = checker.contract;
+  for (const { boundary } of checker.graphs) {
+    const { name, source, perTenant, organization, resources } = boundary;
+    const first = boundaries.find((other) => other.source === source && other.perTenant);
+    if (!first?.perTenant) continue;
+    const clause = `${first.perTenant.toUpperCase()} PER TENANT`;
+    if (perTenant !== first.perTenant) {
+      const capability = boundaries.includes(boundary) ? undefined : checker.capabilities.get(name);
+      checker.report(
+        "PER_TENANT",
+        capability ? [capability, "on"] : [boundary, "perTenant"],
+        `${name} reads the source ${source} without ${clause}, which ${first.name} has there.`,
+        `${capability ? "Use ON RESOURCE" : `Add ${clause}`}. For tables that all tenants share, name another SOURCE, which may have the same URL.`,
+      );
+    } else if (organization !== undefined) {
+      const message = `SINGLE ORGANIZATION cannot stand beside ${clause}.`;
+      checker.report("PER_TENANT", [boundary, "organization"], message, "Keep one of them.");
+    }
+    for (const { table } of perTenant === "schema" ? resources : []) {
+      if (table.schema === undefined) continue;
+      const message = `${table.name} is in each tenant's own schema, so it cannot name one.`;
+      const remedy = `Write ON ${printName(table.name)}. Activation reads it from the source's default schema.`;
+      checker.report("PER_TENANT", [table], message, remedy);
     }
   }
 }

@@ -40,7 +40,7 @@ export class Checker {
   ) {
     this.contexts = byName(contract.contexts);
     this.capabilities = byName(contract.capabilities);
-    this.graphs = allBoundaries(contract).map((boundary) => new Graph(boundary));
+    this.graphs = allBoundaries(contract).map((boundary) => new Graph(boundary, contract.members));
     for (const [index, graph] of this.graphs.entries()) {
       const { name, resources } = graph.boundary;
       this.#byOwner.set(resources, graph);

@@ -49,7 +49,11 @@ export interface Exposure {
   at: At;
 }
 
+type Tool = Pick<Exposure, "boundary" | "capability">;
 type Use = Pick<Exposure, "kind" | "condition" | "at">;
+
+/** Tokens have these unless someone takes them away, so they restrict nothing. */
+const DEFAULT_SCOPES = ["ambit.read", "ambit.propose"];
 
 const NULL_TESTS = ["is_null", "not_null"];
 const EQUALITIES = ["eq", "neq", "in", "not_in"];
@@ -76,9 +80,14 @@ export function exposuresOf(contract: Contract): Exposure[] {
 }
 
 /** The OAuth scopes that a token needs for this, besides those that every tool needs. */
-export function scopesOf({ boundary, capability }: Exposure): string[] {
+export function scopesOf({ boundary, capability }: Tool): string[] {
   const scopes = [boundary.requireScope, capability?.requireScope];
   return [...new Set(scopes.filter((scope) => scope !== undefined))];
+}
+
+/** Whether the tool needs an OAuth scope that a caller of this boundary may lack. */
+export function needsFurtherScope(tool: Tool, { requireScope }: BoundarySpec): boolean {
+  return scopesOf(tool).some((scope) => scope !== requireScope && !DEFAULT_SCOPES.includes(scope));
 }
 
 /** Follows the names that one tool uses, through links and derived fields, down to columns. */

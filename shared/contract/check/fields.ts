@@ -82,14 +82,25 @@ function checkEdges(checker: Checker, edges: string[], at: At): void {
   checker.report("INVALID_VALUE", at, "A band's edges must ascend.", remedy);
 }
 
-/** Follows a path that the contract itself uses. Its column need not be readable. */
-export function checkPath(
+/** Follows a path whose value reaches an answer. Its column need not be readable. */
+export function checkPath(checker: Checker, node: ResourceNode, path: string, at: At): PathEnd {
+  const end = checkLinks(checker, node, path, at);
+  if (end?.resource.keptOut.includes(end.name)) {
+    const message = `${end.resource.name} keeps ${end.name} out, and this would reveal it.`;
+    checker.report("KEPT_OUT", at, message, "Use another field, or remove it from KEEP OUT.");
+  }
+  return end ?? node.graph.follow(node.resource, path);
+}
+
+/** Where a path that the contract itself uses ends, unless one of its links is at fault. */
+export function checkLinks(
   checker: Checker,
   { graph, resource }: ResourceNode,
   path: string,
   at: At,
-): PathEnd {
+): PathEnd | undefined {
   const end = graph.follow(resource, path);
+  const { read, keptOut } = end.resource;
   const guarded = end.through.find(({ protection }) => protection);
   const [first = "", rest] = end.name.split(".");
   if (end.through.length > MAX_PATH_LINKS) {
@@ -98,13 +109,12 @@ export function checkPath(
   } else if (guarded) {
     const message = `No path can lead into ${guarded.name}, which is protected.`;
     checker.report("PROTECTION", at, message, "Use another field.");
-  } else if (end.resource.keptOut.includes(end.name)) {
-    const message = `${end.resource.name} keeps ${end.name} out, and this would reveal it.`;
-    checker.report("KEPT_OUT", at, message, "Use another field, or remove it from KEEP OUT.");
-  } else if (rest !== undefined && !end.resource.read.includes(end.name)) {
+  } else if (rest !== undefined && !read.includes(end.name) && !keptOut.includes(end.name)) {
     checker.find(graph.linksOf(end.resource), "relationship", first, at);
+  } else {
+    return end;
   }
-  return end;
+  return undefined;
 }
 
 function checkOwnColumn(
@@ -132,7 +142,7 @@ function checkFieldSpecs(checker: Checker, { graph, resource }: ResourceNode): v
     checker.unique(field.values ?? [], "value");
     checkLabels(checker, field);
     checker.unique(field.only ?? [], "use");
-    if (used.has(field.column) || graph.isGrouped(resource, field.column)) continue;
+    if (used.has(field.column) || graph.isReached(resource, field.column)) continue;
     // A misspelled name here would leave the real column without its ONLY.
     const remedy = checker.suggest(used, field.column, "List it in ALLOW READ.");
     const message = `${quote(field.column)} is not a field of ${resource.name}.`;

@@ -1,4 +1,5 @@
-import type { BoundarySpec, Relationship, ResourceSpec } from "../schema.ts";
+import { comparisonsOf, memberPaths } from "../implied.ts";
+import type { BoundarySpec, Members, Relationship, ResourceSpec } from "../schema.ts";
 
 export interface ResourceNode {
   graph: Graph;
@@ -19,9 +20,12 @@ export class Graph {
   readonly resources: Map<string, ResourceSpec>;
   readonly #links = new Map<ResourceSpec, Map<string, Relationship>>();
   readonly #children = new Map<string, Map<string, ResourceSpec>>();
-  readonly #grouped = new Set<string>();
+  readonly #reached = new Set<string>();
 
-  constructor(readonly boundary: BoundarySpec) {
+  constructor(
+    readonly boundary: BoundarySpec,
+    members?: Members,
+  ) {
     this.resources = new Map(boundary.resources.map((resource) => [resource.name, resource]));
     for (const resource of boundary.resources) {
       this.#links.set(resource, new Map(resource.relationships.map((link) => [link.name, link])));
@@ -31,17 +35,26 @@ export class Graph {
         this.#children.set(target, children.set(reverse, resource));
       }
     }
+    const reach = (from: ResourceSpec, path: string): void => {
+      const end = this.follow(from, path);
+      this.#reached.add(`${end.resource.name}.${end.name}`);
+    };
+    const { boundary: owner, resource: table } = members?.resource ?? {};
     for (const resource of boundary.resources) {
-      for (const path of resource.protection?.groups ?? []) {
-        const end = this.follow(resource, path);
-        this.#grouped.add(`${end.resource.name}.${end.name}`);
+      const holdsMembers = members && owner === boundary.name && table === resource.name;
+      for (const path of holdsMembers ? memberPaths(members) : []) reach(resource, path);
+      for (const path of resource.protection?.groups ?? []) reach(resource, path);
+      for (const grant of resource.grants ?? []) {
+        for (const { from, comparison } of comparisonsOf(boundary, resource, grant)) {
+          reach(from, comparison.field);
+        }
       }
     }
   }
 
-  /** Whether some protected resource's `ALLOW GROUP` ends at this column. */
-  isGrouped(resource: ResourceSpec, column: string): boolean {
-    return this.#grouped.has(`${resource.name}.${column}`);
+  /** Whether a path of `ALLOW GROUP`, `GRANT` or `MEMBERS` ends at this column. */
+  isReached(resource: ResourceSpec, column: string): boolean {
+    return this.#reached.has(`${resource.name}.${column}`);
   }
 
   linksOf(resource: ResourceSpec): Map<string, Relationship> {

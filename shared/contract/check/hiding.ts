@@ -6,7 +6,7 @@ import { tableInWords } from "../prose.ts";
 import type { BoundarySpec, Contract, FieldSpec, ResourceSpec } from "../schema.ts";
 import { SourceMap } from "../source-map.ts";
 import { Checker } from "./checker.ts";
-import { EXPOSURE_KINDS, type Exposure, exposuresOf, scopesOf } from "./exposure.ts";
+import { EXPOSURE_KINDS, type Exposure, exposuresOf, needsFurtherScope } from "./exposure.ts";
 
 /** A resource's promise that a column of its table stays from the model. */
 interface HiddenColumn {
@@ -15,9 +15,6 @@ interface HiddenColumn {
   column: string;
   isKeptOut: boolean;
 }
-
-/** Tokens have these unless someone takes them away, so they restrict nothing. */
-const DEFAULT_SCOPES = ["ambit.read", "ambit.propose"];
 
 /**
  * The places where a clause reads as hiding a column, and some tool on that table reveals it.
@@ -76,9 +73,7 @@ function reveals(exposure: Exposure, hidden: HiddenColumn): boolean {
   const [schema, other] = [exposure, hidden].map(({ resource }) => resource.table.schema);
   // Only the lock knows the default schema, so a table without one may be in any.
   if (schema && other && schema !== other) return false;
-  const isStricter = scopesOf(exposure).some(
-    (scope) => scope !== hidden.boundary.requireScope && !DEFAULT_SCOPES.includes(scope),
-  );
+  const isStricter = needsFurtherScope(exposure, hidden.boundary);
   return !isStricter && !isAllowedUse(exposure, hidden) && !isGrantedByResource(exposure, hidden);
 }
 

@@ -120,7 +120,10 @@ function lowerWorkflow(block: BlockOf<"workflow">, lowering: Lowering): Workflow
     capabilities: sourceMap.mark(lists.flat(), block.span, Object.fromEntries(spans.entries())),
     approvalRole: block.one("APPROVAL REQUIRED ROLE"),
   };
-  return lowering.place(workflow, block, { context: "USING CONTEXT" });
+  return lowering.place(workflow, block, {
+    context: "USING CONTEXT",
+    approvalRole: "APPROVAL REQUIRED ROLE",
+  });
 }
 
 function lowerMembers(

@@ -40,6 +40,8 @@ export function lowerProposal(
     maxTotals: block.all("MAX TOTAL"),
     batchArg: block.one("BATCH ITEMS FROM ARG"),
     approval: lowering.place(approval, block, {
+      role: "APPROVAL ROLE",
+      applyRole: "APPLY ROLE",
       quorum: "REQUIRE",
       expiresAfterHours: "EXPIRES AFTER",
     }),

@@ -45,6 +45,7 @@ export function lowerResource(
     protection: "MIN GROUP SIZE",
     read: "ALLOW READ",
     title: "TITLE",
+    grants: "GRANT",
   });
 }
 

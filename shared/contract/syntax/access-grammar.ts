@@ -10,7 +10,7 @@ const PATH = once("column or path", (reader) => reader.path());
 
 export const MEMBERS = {
   "ON RESOURCE": once("name", (reader) => reader.path()),
-  "PRINCIPAL KEY": PATH,
+  "PRINCIPAL KEY": once("column", (reader) => reader.path()),
   "ROLE KEY": PATH,
   ROLES,
   ADMINISTRATORS: ROLES,
