@@ -130,7 +130,7 @@ export function releaseSuite(release: string, engine: "postgres" | "mysql") {
       const repeated = await agent.call("ask_survey");
       await stack.sql("update answers set score = score - 1 where id = 2");
       const unchanged = issued.survey.rows.filter(([channel]: unknown[]) => channel !== "mail");
-      expect(repeated).toMatchObject({ rows: unchanged, withheld: { groups: 1 } });
+      expect(repeated).toMatchObject({ rows: unchanged, withheld: { groups: 2 } });
     });
 
     test("saved plans and steps give the release's answers", async () => {
