@@ -25,7 +25,7 @@ const where = listOf(
     op: { type: "string", enum: OPERATORS },
     value: {
       description:
-        'A list for in, not_in; [first,last] for between; none for is_null, not_null. Time: ISO, "now", "today", "30 days ago", "in 2 weeks"; a date is that whole day. within takes a window: today, yesterday, this_|previous_ + week|month|quarter|year|fiscal_quarter|fiscal_year, week|month|quarter|year + _to_date, last_N_|next_N_ + hours|days|weeks|months (current one included). includes: an array has the value. Text matching is literal and ignores case',
+        'A list for in, not_in; [first,last] for between; none for is_null, not_null. Time: ISO, "now", "today", "30 days ago", "in 2 weeks"; a date is that whole day. within takes a window: today, yesterday, this_|previous_ + week|month|quarter|year|fiscal_quarter|fiscal_year, week|month|quarter|year + _to_date, last_N_|next_N_ + hours|days|weeks|months (current one included). includes: an array has the value. Text matching is literal and ignores case; resembles also forgives accents and a typo, closest first',
     },
     value_of: { ...string, description: "Another field, instead of value" },
     any: filters("{field,op,value} filters, one of which must hold"),

@@ -17,6 +17,7 @@ export const OPERATORS = [
   "starts_with",
   "ends_with",
   "includes",
+  "resembles",
 ] as const;
 
 export const DERIVATIONS = [

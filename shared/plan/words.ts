@@ -21,6 +21,7 @@ export const OPERATORS: Record<Operator, string> = {
   starts_with: "starts with",
   ends_with: "ends with",
   includes: "includes",
+  resembles: "resembles",
 };
 
 /** A plan as one sentence, such as `Sum of amount of payments, by month of paid_at.` */

@@ -351,7 +351,7 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
       ["sum(cents)", /Use a METRIC/],
       ["CASE WHEN cents THEN 1 END", /does not fit a condition/],
       ["date_trunc('eon', starts)", /eon/],
-      ...(isMysql ? [["initcap(note)", /no exact "initcap"/] as const] : []),
+      ...(isMysql ? [["initcap(note)", /no exact form of initcap/] as const] : []),
     ])("%s does not activate", async (formula, words) => {
       const refusal = await refusalOf(() => open(`DERIVE d = ${formula}`));
       expect(refusal).toContain("subs: in DERIVE d, ");

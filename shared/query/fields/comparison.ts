@@ -18,6 +18,7 @@ import {
   RELATIONS,
   type Relation,
 } from "../operators/logic.ts";
+import { resemblance } from "../operators/resembles.ts";
 import { binaryText } from "../operators/storage.ts";
 import { TEXT_MATCHES } from "../operators/text.ts";
 import { localDate } from "../operators/zones.ts";
@@ -142,9 +143,11 @@ function compareToValue(
     }
     case "contains":
     case "starts_with":
-    case "ends_with": {
+    case "ends_with":
+    case "resembles": {
       if (shownType(subject) !== "text") refuseType(subject, `does not fit ${op}`, "Use eq or in.");
       const option = String(literalFor(single(op, value), { name: subject.name, type: "text" }));
+      if (op === "resembles") return resemblance(asShownText(subject), option).holds;
       return call(TEXT_MATCHES[op], "boolean", [asShownText(subject)], { option });
     }
     default:

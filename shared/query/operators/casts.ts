@@ -35,7 +35,7 @@ const asFloatOp = conversion("as_float", {
   postgres: "cast({0} as double precision)",
   mysql: "({0} + 0e0)",
 });
-const asReal = conversion("as_real", { postgres: "cast({0} as real)" });
+const asReal = conversion("as_real", { construct: "::real", postgres: "cast({0} as real)" });
 
 /** The same number under another type. A decimal must be one, or it would divide as an integer. */
 const retyped = conversion("retyped", {
@@ -64,10 +64,15 @@ const asBit = conversion("as_bit", {
   fails: false,
   sql: "(case {0} when true then 1 when false then 0 end)",
 });
-const asTime = conversion("as_time", { fails: false, postgres: "cast({0} as time)" });
+const asTime = conversion("as_time", {
+  construct: "::time",
+  fails: false,
+  postgres: "cast({0} as time)",
+});
 
 /** MySQL spells a decimal, a float and a timestamp in other ways than Postgres. */
 const asTextOp = conversion("cast_to_text", {
+  construct: "a decimal, float or timestamp as text",
   fails: false,
   postgres: "cast({0} as text)",
   mysql: by(

@@ -84,7 +84,7 @@ function read(text: string, like: Facts, zone: string): Expr {
     case "opaque":
       return refuseType(like, "is not compared", "Test it for NULL.");
     default:
-      return as(text);
+      return as(like.width ? text.replace(/ +$/, "") : text);
   }
 }
 
@@ -170,8 +170,11 @@ export function commonFacts(exprs: Expr[]): Facts {
     exprs.reduce((size, expr) => Math.max(size, read(expr) ?? unknown), 0);
   const type = widest(exprs);
   const isNull = (expr: Expr): boolean => expr.kind === "literal" && expr.value === null;
+  const widths = new Set(exprs.filter((expr) => !isNull(expr)).map(({ width }) => width));
+  if (widths.size > 1) unsupported("A choice between char(n) and other text", "Cast it to text.");
   return {
     name: first?.name ?? "A value",
+    width: [...widths][0],
     type,
     storedAs: type === "float" && !common((e) => e.storedAs?.native) ? undefined : first?.storedAs,
     collation: common(({ collation }) => collation),

@@ -6,7 +6,7 @@ import type { Expr, Operator, Request } from "../tree/tree.ts";
 import { isInteger, NUMBERS, TIMES } from "../tree/types.ts";
 import { isCall } from "../tree/walk.ts";
 import { MYSQL_DECIMALS } from "./casts.ts";
-import { alike, aTime, intervalLiteral, typed } from "./coercion.ts";
+import { alike, aTime, intervalLiteral, oneOf, typed } from "./coercion.ts";
 import { difference, modulo, negative, numbers, quotient, sum, times } from "./numbers.ts";
 import { by, define } from "./table.ts";
 import { folding, instantAt, localTime } from "./zones.ts";
@@ -62,9 +62,18 @@ const age: Operator = define({
       ends.map((end) => localTime(aTime(end, "age"), zone)),
     );
   },
+  construct: "age (but for its years)",
   fails: "postgres",
   postgres: "age({0}, {1})",
 });
+
+for (const name of ["justify_days", "justify_hours", "justify_interval"]) {
+  define({
+    ...{ name, functions: name, construct: "justify_*", arity: [1, 1], returns: "interval" },
+    takes: [oneOf("an interval", "interval")],
+    postgres: `${name}({0})`,
+  });
+}
 
 const ageInYears = define({
   name: "age_in_years",
@@ -164,6 +173,7 @@ const PARTS = new Map(
     part,
     onTimes(`interval_${part}`, {
       fails: false,
+      construct: "a part of an interval that is no difference of times",
       postgres: `cast(extract(${part} from {0}) as numeric)`,
       mysql: by((_, { isDifference }) => (part === "epoch" || isDifference) && mysql),
     }),

@@ -12,10 +12,12 @@ import { instantAt, localTime } from "./zones.ts";
 // A series that is too long gets a step of zero, which is an error.
 const ofNumbers = define({
   name: "series_of_numbers",
+  construct: "generate_series",
   postgres: "generate_series({0}, {1}, {2} * cast(abs({1} - {0}) <= {3} as integer))",
 });
 const ofTimes = define({
   name: "series_of_times",
+  construct: "generate_series",
   postgres:
     "generate_series({0}, {1}, {2} * cast(abs(extract(epoch from {1} - {0})) <= {3} as integer))",
 });

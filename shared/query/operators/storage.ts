@@ -48,7 +48,8 @@ export const exactText = form("exact_text", {
 });
 
 /** The same value as it must be sent. MySQL would print only six digits of a FLOAT. */
-const sent = form("interval_as_output", {
+const sent = form("as_sent", {
+  construct: "an interval as an output",
   postgres: "{0}",
   mysql: by(({ type }) => type !== "interval" && (type === "float" ? "({0} + 0e0)" : "{0}")),
 });
@@ -141,7 +142,15 @@ export function storedSpelling(column: Expr): Expr {
   return isShownAsText || column.type === "float" ? { ...value, type: "opaque" } : value;
 }
 
+const padded = form("padded", { sql: by((_, { width }) => `rpad({0}, ${width}, ' ')`) });
+
+/** A `char(n)` as it is shown, matched against a pattern, and joined by `concat`. */
+export function withPadding(value: Expr): Expr {
+  return value.width ? call(padded, "text", [value]) : value;
+}
+
 export function asSent(value: Expr): Expr {
+  if (value.width) return withPadding(value);
   return value.type === "interval" || value.type === "float" ? inForm(sent, value) : value;
 }
 

@@ -22,9 +22,23 @@ export function spell(op: Operator, engine: Engine, args: SQL[], node: Expr): SQ
   if (spelled) return spelled;
   refuse(
     "INVALID_ARGUMENTS",
-    `This database has no exact "${op.name.replaceAll("_", " ")}"${option ? ` for ${option}` : ""}.`,
+    `This database has no exact form of ${constructOf(op) ?? op.name.replaceAll("_", " ")}${option ? `, for ${option}` : ""}.`,
     "Select the values that it needs, or ask in another way.",
   );
+}
+
+function constructOf({ construct, functions }: Operator): string | undefined {
+  return construct ?? functions?.split(" ")[0];
+}
+
+/** What SQL can ask of Postgres, and not of this engine. */
+export function lackedBy(engine: Engine): string[] {
+  const lacking = [...OPERATORS.values()].filter((op) => {
+    const spelling = op[engine] ?? op.sql;
+    const isPartial = op.construct !== undefined && typeof spelling !== "string";
+    return engine !== "postgres" && op.postgres && (!spelling || isPartial);
+  });
+  return [...new Set(lacking.flatMap((op) => constructOf(op) ?? []))];
 }
 
 export function fill(template: string, args: SQL[], option?: string): SQL {

@@ -1,14 +1,15 @@
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { call, fixedText, literal, unsupported } from "../tree/build.ts";
 import type { Expr, Operator, Parameter } from "../tree/tree.ts";
-import { asLocalText, asText } from "./casts.ts";
+import { asLocalText, asText, cast } from "./casts.ts";
 import { alike, anInteger, oneOf } from "./coercion.ts";
-import { binaryTextSql } from "./storage.ts";
-import { by, commas, define, joinedBy, optionOf } from "./table.ts";
+import { binaryTextSql, MYSQL_EXACT_TEXT, withPadding } from "./storage.ts";
+import { by, commas, define, fill, joinedBy, optionOf } from "./table.ts";
 
 /* Functions of text. */
 
 const MAX_PADDED_LENGTH = 200;
+const MAX_TRANSLATED = 100;
 
 export const aText: Parameter = (value, fn) => {
   const isName = ["enum", "uuid", "nominal"].includes(value.type);
@@ -36,7 +37,12 @@ textFunction("strpos", {
 
 for (const [name, mysqlName = name] of [["btrim", "trim"], ["ltrim"], ["rtrim"]] as const) {
   const mysql = by(({ args }) => args.length === 1 && `${mysqlName}({0})`);
-  textFunction(name, { arity: [1, 2], postgres: `${name}({*})`, mysql });
+  textFunction(name, {
+    arity: [1, 2],
+    construct: "trim of given characters",
+    postgres: `${name}({*})`,
+    mysql,
+  });
 }
 
 /** A place that is not fixed may be too large for an integer, and a length negative. */
@@ -107,6 +113,54 @@ function replacing(name: string, more: Partial<Operator>): void {
 replacing("replace", { arity: [3, 3], sql: "replace({*})" });
 replacing("regexp_replace", { arity: [3, 4], postgres: "regexp_replace({*})" });
 
+const translate: Operator = textFunction("translate", {
+  arity: [3, 3],
+  lower({ args }) {
+    const texts = args.map((arg) => aText(arg, translate.name));
+    if (texts.slice(1).some((list) => (fixedText(list)?.length ?? Infinity) > MAX_TRANSLATED)) {
+      unsupported(
+        "That call of translate",
+        `Give two fixed texts of up to ${MAX_TRANSLATED} characters.`,
+      );
+    }
+    return call(translate, "text", texts);
+  },
+  postgres: "translate({*})",
+  // Each character first becomes bytes that UTF-8 never has, so that none is replaced twice.
+  mysql([text], { args }) {
+    const [from = [], to = []] = args.slice(1).map((list) => [...(fixedText(list) ?? "")]);
+    const hex = (letter = ""): string => Buffer.from(letter).toString("hex");
+    const mark = (place: number): string =>
+      `ff${place
+        .toString(7)
+        .padStart(3, "0")
+        .replace(/./g, (digit) => (0xf8 + Number(digit)).toString(16))}`;
+    const swaps = [
+      ...from.map((letter, place) => `x'${hex(letter)}', x'${mark(place)}'`),
+      ...from.map((_, place) => `x'${mark(place)}', x'${hex(to[place])}'`),
+    ];
+    const swapped = swaps.reduce(
+      (bytes: SQL, swap) => sql`replace(${bytes}, ${sql.raw(swap)})`,
+      binaryTextSql("mysql", sql`${text}`),
+    );
+    return fill(MYSQL_EXACT_TEXT, [swapped]);
+  },
+});
+
+/** A cast to `char(n)`, whose option is n. */
+const char: Operator = textFunction("char", {
+  functions: undefined,
+  lower({ args: [value], option, zone }) {
+    const width = /^[1-9]\d*$/.test(option) ? Number(option) : Infinity;
+    if (width > MAX_PADDED_LENGTH) {
+      unsupported("A cast to char of that length", `Give 1 to ${MAX_PADDED_LENGTH}, or use text.`);
+    }
+    return call(char, "text", [cast(value, "text", zone)], { width, option });
+  },
+  use: "plain",
+  sql: by(({ width }) => `rtrim(left({0}, ${width}))`),
+});
+
 function joining(name: string, more: Partial<Operator>): void {
   const op: Operator = textFunction(name, {
     arity: [1, Infinity],
@@ -116,7 +170,7 @@ function joining(name: string, more: Partial<Operator>): void {
       return call(
         op,
         "text",
-        args.map((arg) => asLocalText(arg, zone)),
+        args.map((arg) => asLocalText(name === "append" ? arg : withPadding(arg), zone)),
         { growth },
       );
     },
@@ -133,8 +187,10 @@ function pattern(name: string, more: Partial<Operator>): Operator {
   const op: Operator = define({
     name,
     arity: [2, 2],
-    lower({ args }) {
+    lower({ args, zone }) {
       const known = args.map((arg) => (arg.type === "unknown" ? arg : aText(arg, name)));
+      if (known[0]) known[0] = withPadding(known[0]);
+      if (known[1]?.width) known[1] = cast(known[1], "text", zone);
       return call(op, "boolean", alike(known));
     },
     ...more,
@@ -157,8 +213,8 @@ pattern("ilike", {
   postgres: "({0} ilike {1})",
   mysql: "(lower({0}) like lower({1}) escape x'5c')",
 });
-pattern("matches", { postgres: "({0} ~ {1})" });
-pattern("imatches", { postgres: "({0} ~* {1})" });
+pattern("matches", { construct: "~", postgres: "({0} ~ {1})" });
+pattern("imatches", { construct: "~*", postgres: "({0} ~* {1})" });
 
 /** A plan's text matching. Its option is literal text, and it ignores case and nothing else. */
 function matching(name: string, before: string, after: string): Operator {

@@ -1,29 +1,20 @@
-import { sql } from "drizzle-orm";
 import type { Temporal } from "temporal-polyfill";
 import { quote } from "../../base/words.ts";
 import { planZone } from "../../base/zones.ts";
 import { call, literal, unsupported } from "../tree/build.ts";
 import type { Expr, Operator } from "../tree/tree.ts";
-import { NUMBERS } from "../tree/types.ts";
+import { isExact, NUMBERS } from "../tree/types.ts";
 import { aNumber, aTime, oneOf } from "./coercion.ts";
+import { keywordsOf, NUMBER_FORMAT, numberOnMysql, partsOfFormat, timeOnMysql } from "./formats.ts";
 import { addSeconds, intervalPart, secondsBetween } from "./intervals.ts";
-import { MYSQL_EXACT_TEXT } from "./storage.ts";
-import { define, fill, optionOf } from "./table.ts";
+import { define, optionOf } from "./table.ts";
 import { aText } from "./text.ts";
 import { folding, instantAt, localDate, localTime, storedTime } from "./zones.ts";
 
 /* Functions of time. They behave as in a Postgres session whose zone is the boundary's. */
 
 const EPOCH = "1970-01-01T00:00:00Z";
-const NUMBER_FORMAT = /^(FM)?\$?[09,]{1,30}(\.[09]{1,20})?%?$/;
-const FORMAT_PART =
-  /FM|YYYY|IYYY|YY|MM|Month|Mon|DD|Day|Dy|D|IW|WW|Q|HH24|HH12|HH|MI|SS|AM|PM|"\w"|[-/:., ]/gi;
-const MYSQL_FORMATS = new Map(
-  Object.entries({
-    ...{ YYYY: "%Y", YY: "%y", MM: "%m", Mon: "%b", DD: "%d", Dy: "%a" },
-    ...{ HH24: "%H", HH12: "%h", MI: "%i", SS: "%s", AM: "%p" },
-  }),
-);
+const CLOCK_KEYWORD = /^(HH|MI|SS|MS|US|FF|[AP]\.?M)/;
 
 define({ name: "now", functions: "now", arity: [0, 0], lower: ({ now }) => instant(now) });
 define({ name: "today", arity: [0, 0], lower: ({ now, zone }) => localDate(instant(now), zone) });
@@ -31,6 +22,8 @@ define({ name: "today", arity: [0, 0], lower: ({ now, zone }) => localDate(insta
 const PARTS = new Map(
   Object.entries({
     year: "year({0})",
+    decade: "(year({0}) div 10)",
+    century: "((year({0}) + 99) div 100)",
     isoyear: "(yearweek({0}, 3) div 100)",
     quarter: "quarter({0})",
     // The date 0000-00-00 is in no month.
@@ -79,6 +72,10 @@ const UNITS: Record<string, [mysql: string, fold: (time: Time) => Time, apart?: 
   minute: [
     startOf("%Y-%m-%d %H:%i:00"),
     (time) => time.round({ smallestUnit: "minute", roundingMode: "floor" }),
+  ],
+  second: [
+    startOf("%Y-%m-%d %H:%i:%s"),
+    (time) => time.round({ smallestUnit: "second", roundingMode: "floor" }),
   ],
 };
 
@@ -135,10 +132,22 @@ define({
 });
 
 const WITH_FORMAT = "({0}, cast({option} as text))";
-const numberToChar = define({ name: "number_to_char", postgres: `to_char${WITH_FORMAT}` });
+const numberToChar = define({
+  name: "number_to_char",
+  functions: "to_char",
+  postgres: `to_char${WITH_FORMAT}`,
+  mysql: ([value], node) =>
+    value && node.args.every(isExact) ? numberOnMysql(value, optionOf(node)) : undefined,
+});
+const intervalToChar = define({
+  name: "interval_to_char",
+  construct: "to_char of an interval",
+  postgres: `to_char${WITH_FORMAT}`,
+});
 const onSomeDay = define({
   ...{ name: "time_as_timestamp", use: "plain", fails: false },
   postgres: "(date '2000-01-01' + {0})",
+  mysql: "timestamp(date '2000-01-01', {0})",
 });
 
 const toChar: Operator = define({
@@ -150,22 +159,24 @@ const toChar: Operator = define({
     if (NUMBERS.includes(value.type) && NUMBER_FORMAT.test(option)) {
       return call(numberToChar, "text", [value], { option, quotient: false });
     }
-    const isClockOnly = /^(HH24|HH12|MI|SS|AM|[:. ])+$/.test(option);
+    if (value.type === "interval") {
+      return call(intervalToChar, "text", [value], { option: timeFormat(option), quotient: false });
+    }
+    const isClockOnly = keywordsOf(option).every((each) => CLOCK_KEYWORD.test(each));
     const time = clockOf(value, "to_char", isClockOnly, zone);
     return call(toChar, "text", [time], { option: timeFormat(option) });
   },
   fails: false,
   isOneToOne({ apart }, { option = "" }) {
-    const spellsMonth = /YYYY/.test(option) && /MM|Mon/.test(option);
-    return spellsMonth && (/DD/.test(option) ? apart !== undefined : apart === "month");
+    const has = (...keywords: string[]): boolean =>
+      keywordsOf(option).some((each) => keywords.includes(each));
+    // Without their zeros, January 11 and November 1 can be spelled alike.
+    const spellsMonth =
+      has("YYYY") && has("MM", "MON", "MONTH") && !/FM(MM|DD)(FM)?[A-Z\d]/i.test(option);
+    return spellsMonth && (has("DD") ? apart !== undefined : apart === "month");
   },
   postgres: `to_char${WITH_FORMAT}`,
-  mysql([time], node) {
-    const parts = optionOf(node).split(/([-/:., ]+)/);
-    const spelled = parts.map((part) => (/^\W*$/.test(part) ? part : MYSQL_FORMATS.get(part)));
-    if (spelled.includes(undefined)) return undefined;
-    return fill(MYSQL_EXACT_TEXT, [sql`date_format(${time}, ${spelled.join("")})`]);
-  },
+  mysql: ([time], node) => time && timeOnMysql(time, optionOf(node)),
 });
 
 const toDate: Operator = define({
@@ -214,8 +225,8 @@ function singular(unit: string): string {
 }
 
 function timeFormat(option: string): string {
-  if (option !== "" && option.replace(FORMAT_PART, "") === "") return option;
-  return unsupported(`The format ${quote(option)}`, "Use parts such as YYYY, MM, DD, HH24 and MI.");
+  partsOfFormat(option);
+  return option;
 }
 
 /** What the zone's clocks show. A time of day will do where no date is asked for. */
@@ -256,7 +267,7 @@ export function truncated(time: Expr, unit: string, zone: string): Expr {
   if (type === "instant" && unit === "hour" && zone !== "UTC") {
     return call(startOfLocalHour, type, [time, localTime(time, zone)], { storedIn });
   }
-  const clocks = type === "instant" && unit === "minute" ? "UTC" : zone;
+  const clocks = type === "instant" && /^(minute|second)$/.test(unit) ? "UTC" : zone;
   const start = startOfUnit(localTime(time, clocks), unit);
   return type === "timestamp" ? start : instantAt(start, clocks, storedIn);
 }

@@ -15,10 +15,13 @@ import { lowerComparison } from "../fields/comparison.ts";
 import { derive } from "../fields/formula.ts";
 import { keyAs } from "../fields/json-key.ts";
 import { during, periodFor, type Timing } from "../fields/time-filter.ts";
+import { asShownText } from "../operators/casts.ts";
 import { aTime, numberLiteral } from "../operators/coercion.ts";
+import { operatorNamed } from "../operators/index.ts";
 import { anyOf, negated } from "../operators/logic.ts";
+import { resemblance } from "../operators/resembles.ts";
 import { TRUE } from "../operators/storage.ts";
-import { linked, literal, select, subquery } from "../tree/build.ts";
+import { call, linked, literal, select, subquery } from "../tree/build.ts";
 import { readDecimal } from "../tree/literal.ts";
 import type { Expr } from "../tree/tree.ts";
 import type { Paths } from "./paths.ts";
@@ -77,6 +80,24 @@ export function lowerRowFilter(
 ): Expr {
   const options = "op" in filter ? [filter] : filter.any;
   return anyOf(options.map((each) => lowerComparison(each, find, timing)));
+}
+
+/**
+ * For each `resembles` among these filters, how far a row is from it. Of the filters under one
+ * `any`, the closest counts. `find` gives nothing for a field that the answer's rows do not have.
+ */
+export function distancesOf(
+  filters: Filter[] = [],
+  find: (name: string) => Expr | undefined,
+): Expr[] {
+  return filters.flatMap((filter) => {
+    const options = "op" in filter ? [filter] : "any" in filter ? filter.any : [];
+    const distances = options.flatMap(({ field, op, value }) => {
+      const name = op === "resembles" && find(field);
+      return name ? resemblance(asShownText(name), String(value)).distance : [];
+    });
+    return distances.length > 1 ? call(operatorNamed("least"), "int", distances) : distances;
+  });
 }
 
 /** The tests for the period of `compare`, and for the one before it. */

@@ -27,7 +27,13 @@ import type { Expr, Select, Sort } from "../tree/tree.ts";
 import { has } from "../tree/types.ts";
 import { unwrapped } from "../tree/walk.ts";
 import { addCalculation, addCompared, checkSeries, filledGroup } from "./calculations.ts";
-import { addDerivation, lowerFilters, lowerPeriods, lowerRowFilter } from "./filters.ts";
+import {
+  addDerivation,
+  distancesOf,
+  lowerFilters,
+  lowerPeriods,
+  lowerRowFilter,
+} from "./filters.ts";
 import { isAutomatic, lowerGroup } from "./groups.ts";
 import { Measures } from "./measures.ts";
 import { Outputs } from "./outputs.ts";
@@ -116,7 +122,13 @@ export function lowerPlan(plan: Plan, resource: Resource, options: PlanOptions):
   for (const calculation of plan.calculate ?? []) addCalculation(calculation, outputs, keys);
   const having = (plan.having ?? []).map((each) => lowerRowFilter(each, outputs.find, timing));
   outputs.withhold(options.withheld ?? []);
-  const order = lowerOrder(plan, paths, outputs, rowTerm);
+  const closest = distancesOf(plan.order_by || plan.fill ? [] : plan.where, (name) => {
+    const value = paths.find(name);
+    return plan.select || groups.some((group) => group.value.id === value.id) ? value : undefined;
+  }).map((value) =>
+    plan.select ? rowTerm(value) : { role: "measure" as const, value: grouping.admit(value) },
+  );
+  const order = lowerOrder(plan, paths, outputs, rowTerm, closest);
 
   const rows = select(paths.tables(), [], { where: [...paths.matched(), ...where] });
   let tree: Select = { ...rows, columns: outputs.computed };
@@ -162,6 +174,7 @@ function lowerOrder(
   paths: Paths,
   outputs: Outputs,
   rowTerm: (value: Expr) => Term,
+  closest: Term[],
 ): Sort<number>[] {
   const groups = outputs.terms.flatMap(({ role }, index) => (role === "key" ? index : []));
   const asked = (plan.order_by ?? []).map(({ field, dir }): Sort<number> => {
@@ -175,7 +188,10 @@ function lowerOrder(
   const ties = plan.select
     ? primaryKey.map((key) => outputs.hide(rowTerm(fieldOf(paths.root, key))))
     : groups;
-  const order = [...asked, ...ties.map(tieBreaker)].map((sort) => ({ ...sort, nullsFirst: false }));
+  const order = [
+    ...asked,
+    ...[...closest.map((term) => outputs.hide(term)), ...ties].map(tieBreaker),
+  ].map((sort) => ({ ...sort, nullsFirst: false }));
   return withheldLast(order, (by) => outputs.term(by).value);
 }
 
@@ -215,6 +231,13 @@ function checkShape(plan: Plan, resource: Resource): void {
       "Beside select, a measure must be over a reverse relationship.",
       "To measure these rows, move the selected fields to group_by.",
     );
+  }
+  if (
+    plan.having?.some((each) =>
+      ("op" in each ? [each] : each.any).some(({ op }) => op === "resembles"),
+    )
+  ) {
+    fail("resembles does not go in having.", "Put it in where.");
   }
   if (compare && (select || !measures)) {
     fail("compare needs measures, and does not go with select.", "Use measures and group_by.");

@@ -7,7 +7,7 @@ import { calendarOf } from "../fields/calendar.ts";
 
 /* The narrow grammar of a protected resource: nothing in it can single out one entity. */
 
-const TEXT_MATCHES = ["contains", "starts_with", "ends_with", "includes"];
+const TEXT_MATCHES = ["contains", "starts_with", "ends_with", "includes", "resembles"];
 
 export function checkNarrowGrammar(plan: Plan, resource: Resource): void {
   const measures = plan.measures ?? [];

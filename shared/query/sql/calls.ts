@@ -6,7 +6,7 @@ import { EXPANSIONS } from "../operators/expansions.ts";
 import { SQL_FUNCTIONS } from "../operators/index.ts";
 import { unsupported } from "../tree/build.ts";
 import { apply, castTo, type Translator } from "./formulas.ts";
-import { as, builtInName, integerOf } from "./syntax.ts";
+import { as, builtInName, integerOf, textOf } from "./syntax.ts";
 
 /** Bits of a window's `frameOptions`. */
 const FRAME = {
@@ -18,6 +18,18 @@ const FRAME = {
   toPreceding: 0x1000,
   excludes: 0x38000,
 };
+
+const INTERVAL_PARTS = ["years", "months", "weeks", "days", "hours", "mins", "secs"];
+
+/** The parser turns some of SQL's own syntax into calls of these. */
+const SYNTAX = new Map(
+  Object.entries({
+    like_escape: ["LIKE … ESCAPE", "Escape with a backslash."],
+    is_normalized: ["IS NORMALIZED", "Leave it out."],
+    pg_collation_for: ["COLLATION FOR", "Leave it out."],
+    overlaps: ["OVERLAPS", "Compare the ends with < and >."],
+  } satisfies Record<string, [string, string]>),
+);
 
 export function callOf(call: FuncCall, translator: Translator): Formula {
   const name = builtInName(call.funcname);
@@ -43,6 +55,11 @@ export function callOf(call: FuncCall, translator: Translator): Formula {
 function plainCallOf(name: string, call: FuncCall, translator: Translator): Formula {
   const { args = [], agg_order = [], agg_within_group } = call;
   const of = (): Formula[] => args.map(translator.formula);
+  const syntax = SYNTAX.get(name);
+  if (syntax) unsupported(...syntax);
+  if (name === "timezone" && textOf(args[0]) === undefined) {
+    unsupported("AT LOCAL, or a zone that is not fixed,", "Give a name such as 'Europe/Berlin'.");
+  }
   if (name === "percentile_cont" && agg_within_group) {
     const [order, ...more] = orderingsOf(agg_order, translator.formula);
     if (order && more.length === 0) {
@@ -50,9 +67,12 @@ function plainCallOf(name: string, call: FuncCall, translator: Translator): Form
       return apply("percentile", order.by, ...of());
     }
   }
-  const named = as("NamedArgExpr", args[0]);
-  if (name === "make_interval" && named && args.length === 1) {
-    return { fn: name, of: [translator.formula(named.arg)], option: named.name };
+  if (name === "make_interval" && args.length > 0 && args.length <= INTERVAL_PARTS.length) {
+    const parts = args.map((arg, place): Formula => {
+      const named = as("NamedArgExpr", arg) ?? { arg, name: INTERVAL_PARTS[place] };
+      return { fn: name, of: [translator.formula(named.arg)], option: named.name };
+    });
+    return parts.reduce((sum, part) => apply("add", sum, part));
   }
   if (EXPANSIONS.has(name)) unsupported(`${name} here`, "Put it in FROM, after its table.");
   if (name === "generate_series") {

@@ -2,7 +2,7 @@ import type { A_Const, A_Expr, CaseExpr, Node, TypeCast, WindowDef } from "libpg
 import { quote } from "../../base/words.ts";
 import type { Formula, Step } from "../../plan/steps.ts";
 import { unsupported } from "../tree/build.ts";
-import { as, builtInName, integerOf, names, refuseNode, textOf } from "./syntax.ts";
+import { as, builtInName, integerOf, names, refuseNode, textOf, typeInSql } from "./syntax.ts";
 
 /** What the translation of an expression needs from the SELECT around it. */
 export interface Translator {
@@ -38,6 +38,15 @@ const INTERVAL_UNITS = new Map([
   [1024, "hours"],
   [2048, "minutes"],
   [4096, "seconds"],
+]);
+
+/** The bits of `YEAR TO MONTH` and the like, with the texts that such a range changes nothing of. */
+const INTERVAL_RANGES = new Map([
+  [6, /^-?\d+-\d+$/],
+  [3080, /^\d+ \d+:\d+$/],
+  [7176, /^\d+ \d+:\d+:[\d.]+$/],
+  [3072, /^\d+:\d+$/],
+  [7168, /^\d+:\d+:[\d.]+$/],
 ]);
 
 /** What a translation adds holds no `value`, since `ambit protect` would ask the operator for it. */
@@ -86,7 +95,7 @@ export function formulaOf(node: Node | undefined, translator: Translator): Formu
     if (op === "SVFOP_CURRENT_DATE") return apply("today");
     if (op === "SVFOP_CURRENT_TIMESTAMP") return apply("now");
     if (op === "SVFOP_LOCALTIMESTAMP") return castTo("timestamp", apply("now"));
-    unsupported(op.replace("SVFOP_", ""), "Use CURRENT_DATE or now().");
+    unsupported(op.replace("SVFOP_", "").replace(/_N$/, "(n)"), "Use CURRENT_DATE or now().");
   }
   return refuseNode(node);
 }
@@ -161,10 +170,17 @@ export function binary(sign: string, left: Formula, right: Formula): Formula {
 
 function castOf({ arg, typeName }: TypeCast, translator: Translator): Formula {
   const name = builtInName(typeName?.names);
+  if (name === "bpchar" && typeName?.typmods && !typeName.arrayBounds) {
+    return {
+      fn: "char",
+      of: [translator.formula(arg)],
+      option: `${integerOf(typeName.typmods[0])}`,
+    };
+  }
   const type = TYPES.get(name);
   if (!type) {
     unsupported(
-      `A cast to ${quote(name)}`,
+      `A cast to ${quote(typeInSql(name) + (typeName?.arrayBounds ? "[]" : ""))}`,
       "Use integer, numeric, float, text, date or timestamp.",
     );
   }
@@ -172,7 +188,8 @@ function castOf({ arg, typeName }: TypeCast, translator: Translator): Formula {
   const text = textOf(arg);
   const value = translator.formula(arg);
   if (modifiers.length === 0) {
-    const [count, unit] = value.fn === "append" ? (value.of ?? []) : [];
+    const [count, unit] =
+      /^(append|concat)$/.test(value.fn ?? "") && value.of?.length === 2 ? value.of : [];
     if (type === "interval" && count && /^ ?[a-z]+$/i.test(String(unit?.value ?? ""))) {
       return { fn: "make_interval", of: [count], option: String(unit?.value).trim() };
     }
@@ -188,7 +205,12 @@ function castOf({ arg, typeName }: TypeCast, translator: Translator): Formula {
   const unit =
     type === "interval" && modifiers.length === 1 && INTERVAL_UNITS.get(modifiers[0] ?? 0);
   if (unit && /^-?\d+$/.test(text ?? "")) return { value: `${text} ${unit}`, type: "interval" };
-  return unsupported(`A length or precision on ${name}`, "Leave it out.");
+  const isRange =
+    type === "interval" &&
+    modifiers.length === 1 &&
+    INTERVAL_RANGES.get(modifiers[0] ?? 0)?.test(text ?? "");
+  if (isRange) return { value: text, type };
+  return unsupported(`A length or precision on ${typeInSql(name)}`, "Leave it out.");
 }
 
 function caseOf({ arg, args = [], defresult }: CaseExpr, translator: Translator): Formula {

@@ -36,25 +36,55 @@ export function textOf(node: Node | undefined): string | undefined {
   return constant?.sval && (constant.sval.sval ?? "");
 }
 
+const TYPE_NAMES = new Map(
+  Object.entries({
+    ...{ int2: "smallint", int4: "integer", int8: "bigint", bool: "boolean" },
+    ...{ float4: "real", float8: "double precision", bpchar: "char without a length" },
+  }),
+);
+
+/** A type as it is written, where the parser has another name for it. */
+export function typeInSql(name: string): string {
+  return TYPE_NAMES.get(name) ?? name;
+}
+
+const SELECT_PARTS = "Select the values as columns and rows.";
+
+/** Each kind of node that the grammar allows in an expression or in FROM, and that may be refused. */
 const CONSTRUCTS = new Map(
   Object.entries({
     RowExpr: ["A row of values", "Compare the values one by one, or use EXISTS."],
     NamedArgExpr: ["A named argument", "Give the arguments in order."],
     ParamRef: ["A parameter", "Write the value in its place."],
     CollateClause: ["COLLATE", "Leave it out, or use lower()."],
-    GroupingSet: ["ROLLUP, CUBE or GROUPING SETS", "Join separate groupings with UNION ALL."],
     RangeFunction: [
       "That function in FROM",
       "Use generate_series, unnest or jsonb_array_elements.",
     ],
     RangeTableSample: ["TABLESAMPLE", "Use LIMIT."],
     JoinExpr: ["A join in brackets", "Join one table at a time, or make it a subquery."],
+    SetToDefault: ["DEFAULT", "Write a value."],
+    MergeSupportFunc: ["merge_action()", "Leave it out."],
+    XmlExpr: ["An XML function", SELECT_PARTS],
+    XmlSerialize: ["XMLSERIALIZE", SELECT_PARTS],
+    RangeTableFunc: ["XMLTABLE", SELECT_PARTS],
+    JsonObjectConstructor: ["JSON_OBJECT", SELECT_PARTS],
+    JsonArrayConstructor: ["JSON_ARRAY", SELECT_PARTS],
+    JsonArrayQueryConstructor: ["JSON_ARRAY", SELECT_PARTS],
+    JsonObjectAgg: ["JSON_OBJECTAGG", SELECT_PARTS],
+    JsonArrayAgg: ["JSON_ARRAYAGG", SELECT_PARTS],
+    JsonParseExpr: ["JSON()", "Cast a literal to jsonb."],
+    JsonScalarExpr: ["JSON_SCALAR", SELECT_PARTS],
+    JsonSerializeExpr: ["JSON_SERIALIZE", SELECT_PARTS],
+    JsonIsPredicate: ["IS JSON", "Use jsonb_typeof."],
+    JsonFuncExpr: ["That use of JSON_QUERY, JSON_EXISTS or JSON_VALUE", "Use ->, ->> or ?."],
+    JsonTable: ["JSON_TABLE", "Use jsonb_array_elements."],
   }),
 );
 
 export function refuseNode(node: Node | undefined): never {
-  const [kind = "That"] = Object.keys(node ?? {});
-  const [construct = `The construct ${kind}`, next = "Write it with plain SELECT expressions."] =
+  const [kind = ""] = Object.keys(node ?? {});
+  const [construct = "That expression", next = "Write it with plain SELECT expressions."] =
     CONSTRUCTS.get(kind) ?? [];
   return unsupported(construct, next);
 }

@@ -5,7 +5,7 @@ import type { Resource } from "../../contract/model.ts";
 import { PLAN_LIMITS } from "../../plan/limits.ts";
 import type { RecursiveStep } from "../../plan/steps.ts";
 import { EVERY_USE } from "../fields/field.ts";
-import { commonFacts, unified } from "../operators/coercion.ts";
+import { unified } from "../operators/coercion.ts";
 import { operatorNamed } from "../operators/index.ts";
 import {
   allOf,
@@ -25,7 +25,6 @@ import {
   TIMES_REACHED,
 } from "../operators/recursion.ts";
 import { FALSE, TRUE } from "../operators/storage.ts";
-import { rightsOf } from "../passes/field-rules.ts";
 import { isKeyOf } from "../passes/grain.ts";
 import { tieBreaker } from "../passes/sorting.ts";
 import {
@@ -37,7 +36,6 @@ import {
   literal,
   outputsOf,
   pairsOf,
-  refuseType,
   select,
   selectAll,
   subquery,
@@ -46,27 +44,10 @@ import {
   windowed,
 } from "../tree/build.ts";
 import { isTenantKey } from "../tree/grouping.ts";
-import type {
-  Expr,
-  Facts,
-  LastLevel,
-  Recursion,
-  Select,
-  SetOperation,
-  Table,
-} from "../tree/tree.ts";
-import { has, isExact } from "../tree/types.ts";
-import {
-  conditionsOf,
-  equalitiesOf,
-  isNullable,
-  isPlain,
-  isRightOrFull,
-  leavesOf,
-  relsOf,
-  unwrapped,
-} from "../tree/walk.ts";
+import type { Expr, LastLevel, Recursion, Select, SetOperation } from "../tree/tree.ts";
+import { conditionsOf, equalitiesOf, leavesOf, unwrapped } from "../tree/walk.ts";
 import type { Context, LoweredStep } from "./names.ts";
+import { type Column, isCarried, lowerSides, type Sides, standIn } from "./recursive-sides.ts";
 
 /*
  * WITH RECURSIVE, up or down a relationship from a resource to itself. Both sides are selects like
@@ -77,21 +58,6 @@ import type { Context, LoweredStep } from "./names.ts";
  * renewed at each power of two, as in Brent's algorithm, so a walk stops soon after it enters a
  * cycle. No row is given out until all of them have been checked.
  */
-
-/** One column of the caller's: what is known of it at any level, and whether it needs a cast. */
-interface Column {
-  value: Expr;
-  isComputed: boolean;
-}
-
-/** The two sides, each cut to the caller's columns. */
-interface Sides {
-  first: Select;
-  next: Select;
-  columns: Column[];
-  /** In `next`, the rows of the level before. */
-  last: Table;
-}
 
 /** The table that a level takes its rows from, and the columns of the last level that lead there. */
 interface Walk {
@@ -124,117 +90,6 @@ export function lowerRecursion(name: string, step: RecursiveStep, context: Conte
     names,
     order: (step.distinct ? places : [names.length, ...places]).map(tieBreaker),
     isSummary: true,
-  };
-}
-
-/**
- * A column's type and rights depend on those of the level before, as when two columns swap their
- * values. So the second side is lowered again until it changes them no more.
- */
-function lowerSides(
-  first: Select,
-  { name, names, next: step }: RecursiveStep & { name: string; names: string[] },
-  context: Context,
-): Sides {
-  const counts = { ...context.counts };
-  const odd = first.columns.find((value) => !has(value, "equality"));
-  if (odd) refuseType(odd, "does not fit a recursion", "Join the table again afterwards.");
-  let columns = first.columns.map((value) => ({
-    value: standIn(factsOf(value), value),
-    isComputed: false,
-  }));
-  for (let pass = 0; pass < PLAN_LIMITS.steps / 4; pass++) {
-    const of = `walk${counts.selects}`;
-    const level: LastLevel = { kind: "last_level", of, columns: columns.map(({ value }) => value) };
-    Object.assign(context.counts, counts);
-    context.steps.set(name, { rel: level, names, order: [], isSummary: true, spread: 0 });
-    const lowered = context.lowerSelect(step, { context, sources: [] });
-    context.steps.delete(name);
-
-    const next = { ...lowered.rel, columns: lowered.rel.columns.slice(0, names.length) };
-    const last = lastLevelIn(next, level);
-    if (lowered.names.length !== names.length) {
-      const message = "The two sides of a recursion differ in their number of columns.";
-      refuse("INVALID_ARGUMENTS", message, "Select the same columns on both sides.");
-    }
-    const merged = columns.map((known, index) => {
-      const value = present(next.columns[index], "a column");
-      return isCarried(value, index, last) ? known : widened(known, value, context.zone);
-    });
-    if (merged.every((each, index) => signature(each) === signature(columns[index] ?? each))) {
-      return { first, next, columns, last };
-    }
-    columns = merged;
-  }
-  refuse("TOO_LARGE", "The recursion passes values between too many columns.", "Carry fewer.");
-}
-
-function lastLevelIn(next: Select, level: LastLevel): Table {
-  const tables = relsOf(next).flatMap((rel) => (rel.kind === "select" ? rel.from : []));
-  const [last, ...others] = tables.filter(({ rel }) => rel === level);
-  const isJoined = last && others.length === 0 && next.from.includes(last);
-  if (isJoined && isPlain(next) && !next.from.some(isRightOrFull) && !isNullable(last, next.from))
-    return last;
-  return unsupported(
-    "A recursive part that groups, sorts, ranks or has an outer join to itself",
-    "Join it once to its table with a plain JOIN, and do the rest in the query that reads it.",
-  );
-}
-
-function isCarried(value: Expr | undefined, index: number, last: Table): boolean {
-  return value?.kind === "output" && value.alias === last.alias && value.index === index;
-}
-
-/** No formula, but a value with these facts and the rights of `restricted`. */
-function standIn(facts: Facts, restricted: Expr): Expr {
-  const rights = rightsOf(restricted);
-  const uses = EVERY_USE.filter((use) => rights.uses.includes(use));
-  const unknown = { digits: undefined, decimals: undefined };
-  return field(literal(facts.type, null, { ...unknown, ...facts }), { ...rights, uses });
-}
-
-function rightsSpelled(value: Expr): string {
-  const { uses, withheld = false, testable = false, values } = rightsOf(value);
-  return JSON.stringify([[...new Set(uses)].sort(), withheld, testable, values]);
-}
-
-function signature({ value, isComputed }: Column): string {
-  return JSON.stringify([
-    isComputed,
-    value.type,
-    value.decimals,
-    !!value.quotient,
-    value.unit,
-    rightsSpelled(value),
-  ]);
-}
-
-/** A column that may also hold this value. */
-function widened({ value: known, isComputed }: Column, value: Expr, zone: string): Column {
-  const isAlike = rightsSpelled(known) === rightsSpelled(value);
-  const both = unified([known, value], zone);
-  const restricted = isAlike ? known : coalesced(...both);
-  if (
-    !isComputed &&
-    known.origin &&
-    known.origin.column === value.origin?.column &&
-    known.type === value.type
-  ) {
-    return { value: standIn(factsOf(known), restricted), isComputed };
-  }
-  const common = commonFacts(both);
-  const { name, type, unit, members, storedIn, quotient } = common;
-  // A product gains decimals at each level.
-  const isGrowing = isComputed && common.decimals !== known.decimals;
-  const size = isExact(common) && {
-    digits: Infinity,
-    decimals: isGrowing ? Infinity : common.decimals,
-    quotient: quotient || isGrowing,
-  };
-  const storedAs = inWidestForm(value, common) ? undefined : known.storedAs;
-  return {
-    value: standIn({ name, type, unit, members, storedIn, storedAs, ...size }, restricted),
-    isComputed: true,
   };
 }
 

@@ -46,8 +46,8 @@ function node<Each extends Shape>(
 /** The facts of a value that is passed on as it is. */
 export function factsOf(expr: Expr): Facts {
   const { name, type, origin, storedAs, collation, members, storedIn, unit } = expr;
-  const { digits, decimals, quotient, isDifference, growth, apart, isJsonKey } = expr;
-  const sizes = { digits, decimals, quotient, isDifference, growth, apart, isJsonKey };
+  const { digits, decimals, quotient, isDifference, growth, apart, isJsonKey, width } = expr;
+  const sizes = { digits, decimals, quotient, isDifference, growth, apart, isJsonKey, width };
   return { name, type, origin, storedAs, collation, members, storedIn, unit, ...sizes };
 }
 

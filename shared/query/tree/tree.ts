@@ -142,6 +142,8 @@ export interface Facts {
   growth?: number;
   /** The text of a key that a plan named, which each use reads as the type that it calls for. */
   isJsonKey?: boolean;
+  /** It was cast to `char` of this length. It is held without its padding, and shown with it. */
+  width?: number;
   /** No two of its values fall in the same day, or month. */
   apart?: "day" | "month";
 }
@@ -209,6 +211,8 @@ export interface Operator {
   arity?: [least: number, most: number];
   /** The functions of Postgres that mean it, with spaces between. */
   functions?: string;
+  /** In SQL's words, what of it an engine may lack. The default is its function's name. */
+  construct?: string;
   /** In SQL, the argument at this place is a fixed word: a unit, a format or a zone. */
   optionAt?: 0 | 1;
   /** The signature: a check for each argument, of which the last repeats, and the result's type. */

@@ -1,4 +1,5 @@
 import type { Boundary } from "../../../shared/contract/model.ts";
+import { lackedBy } from "../../../shared/query/operators/table.ts";
 import { sqlQuestion } from "../../../shared/query/sql/translate.ts";
 import { explorerDenial, openBoundaries } from "../../../shared/tools/access.ts";
 import { parseInput, SqlArguments } from "../../../shared/tools/input.ts";
@@ -6,6 +7,17 @@ import { ANSWER_SCHEMA } from "../../../shared/tools/output-schemas.ts";
 import { read } from "./read.ts";
 import { sqlParser } from "./sql-parser.ts";
 import { inputSchemaOf, READS, type Tool } from "./tool.ts";
+
+/** What the boundaries' databases cannot answer, so that an agent need not find out by trying. */
+function lacksOf(boundaries: Boundary[]): string {
+  const onMysql = boundaries.filter(({ source }) => source.engine === "mysql");
+  if (onMysql.length === 0) return "";
+  const where =
+    onMysql.length < boundaries.length
+      ? ` in ${onMysql.map(({ spec }) => spec.name).join(", ")}`
+      : "";
+  return ` Not available${where}: FULL JOIN; ${lackedBy("mysql").join("; ")}.`;
+}
 
 export function querySql(boundaries: Boundary[]): Tool {
   return {
@@ -15,7 +27,8 @@ export function querySql(boundaries: Boundary[]): Tool {
       description:
         "Answers one Postgres SELECT over the resources and fields of describe_data, on your rows " +
         "only. It is translated to a plan and never reaches the database. Joins follow links. " +
-        "WITH, subqueries and window functions work. Days are in the boundary's time zone.",
+        "WITH [RECURSIVE], LATERAL, ROLLUP, subqueries and windows work; string_agg and " +
+        `array_agg do not. Days are in the boundary's time zone.${lacksOf(boundaries)}`,
       inputSchema: inputSchemaOf({
         properties: { sql: { type: "string" }, cursor: { type: "string" } },
         required: ["sql"],
