@@ -22,9 +22,19 @@ type Maker = (depth: number) => string;
 const RELATIONS = ["=", "<>", "<", "<=", ">", ">="];
 const DAYS = ["01-01", "03-01", "03-10", "03-31", "10-27", "11-03"];
 const ZONES = ["America/New_York", "Europe/Berlin", "UTC"];
-const UNITS = ["year", "quarter", "month", "week", "day", "hour", "minute"];
-const PARTS = [...UNITS, "isoyear", "dow", "isodow", "doy", "second", "epoch"];
-const SPANS = ["1 month", "1 year 2 days", "90 minutes", "2 weeks", "1 day"];
+const UNITS = ["year", "quarter", "month", "week", "day", "hour", "minute", "second"];
+const PARTS = [...UNITS, "isoyear", "dow", "isodow", "doy", "epoch", "decade", "century"];
+const SPANS = [
+  "1 month",
+  "1 year 2 days",
+  "90 minutes",
+  "2 weeks",
+  "1 day",
+  "1.5 months",
+  "1-2",
+  "3 days ago",
+];
+const FORMATS = ["YYYY-MM-DD HH24", 'IYYY-"W"IW Dy', "FMMonth DDth, HH:MI am", "Q DDD SS.MS"];
 
 export function formulas(random: Random, engine: Engine, fields: Field[]) {
   const { pick, chance, int } = random;
@@ -106,10 +116,8 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
       () => `extract(epoch from ${interval(d)})`,
       () => `extract(year from age(${date(d)}, date '2020-02-29'))`,
       ...given("ratio", (ratio) => `${ratio}::numeric`),
-      ...onPostgres(
-        () => `extract(${pick(["year", "month", "day"])} from ${interval(d)})`,
-        ...given("opens", (opens) => `extract(minute from ${opens})`),
-      ),
+      ...given("opens", (opens) => `extract(minute from ${opens})`),
+      ...onPostgres(() => `extract(${pick(["year", "month", "day"])} from ${interval(d)})`),
       ...inside.decimal,
       ...choice(decimal, d),
     ],
@@ -143,13 +151,16 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
       () => `${pick(["left", "right"])}(${text(d)}, ${chance(0.7) ? int(-2, 3) : small()})`,
       () => `replace(${text(d)}, 'sh', 'X')`,
       () => `${pick(["lpad", "rpad"])}(${text(d)}, ${int(0, 7)}${pick(["", ", 'xy'"])})`,
-      () => `to_char(${time(d)}, 'YYYY-MM-DD HH24')`,
+      () => `to_char(${time(d)}, '${pick(FORMATS)}')`,
+      () => `to_char(${decimal(0)}, '${pick(["FM9999990.00", "9,999.9", "FM990.99"])}')`,
+      () => `translate(${text(d)}, 'ash', '${pick(["sa", "é", "hhh!"])}')`,
+      () => pick([`(${text(d)}::char(4) || '|')`, `concat(${text(d)}::char(4), '|')`]),
       () => `(${either(d, text, integer, tier)})::text`,
       ...["grade", "code", "token", "tags"].flatMap((name) => given(name, (c) => `${c}::text`)),
       ...onPostgres(
         () => pick([`initcap(${text(d)})`, `split_part(${text(d)}, 's', ${int(1, 2)})`]),
         () => pick([`regexp_replace(${text(d)}, '[ae]', '_')`, `btrim(${text(d)}, 'ah')`]),
-        () => `to_char(${decimal(0)}, 'FM9999990.00')`,
+        () => `to_char(${interval(0)}, 'DD HH24:MI')`,
       ),
       ...inside.text,
       ...choice(text, d),
@@ -188,7 +199,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
         ...fields.filter(isZoneless).map(
           ({ sql }) =>
             () =>
-              `(${sql} at time zone '${pick(ZONES)}')`,
+              chance(0.2) ? `${sql}::timestamptz` : `(${sql} at time zone '${pick(ZONES)}')`,
         ),
         ...onPostgres(
           () => `to_timestamp(to_char(${own(d)}, 'YYYY-MM-DD HH24'), 'YYYY-MM-DD HH24')`,
@@ -213,7 +224,10 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
       () => `(${interval(d)} ${pick(["+", "-"])} ${interval(d)})`,
       () => `(${interval(d)} ${pick(["* 2", "/ 2", "* -1"])})`,
       () => `make_interval(${pick(["days", "hours"])} => ${small()})`,
-      ...onPostgres(() => `age(${date(d)}, ${date(0)})`),
+      ...onPostgres(
+        () => `age(${date(d)}, ${date(0)})`,
+        () => `justify_${pick(["days", "hours", "interval"])}(${interval(d)})`,
+      ),
     ],
   );
   const number: Maker = (d) => either(d, integer, decimal, float);
@@ -240,6 +254,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
   const value: Maker = (d) =>
     one(
       ...[number, number, text, date, time, tier].map((make) => () => make(d)),
+      ...(chance(0.2) ? [() => `${text(d)}::char(4)`] : []),
       ...listed("equality", (column) => column),
       ...listed("equality", (column, literal) =>
         chance(0.5) ? column : `${pick(["coalesce", "nullif"])}(${column}, ${literal()})`,

@@ -1,5 +1,5 @@
 import type { Engine } from "../../shared/contract/lock.ts";
-import { allows } from "../plan/oracle/columns.ts";
+import { allows, type Kind } from "../plan/oracle/columns.ts";
 import type { Random } from "../plan/oracle/random.ts";
 import { columnsOn, SHAPES, type Shape } from "../plan/oracle/world.ts";
 import { type Field, formulas } from "./generate-formulas.ts";
@@ -69,6 +69,85 @@ export function generateSelect(random: Random, engine: Engine) {
 
   const expressions = (fields: Field[]) => formulas(random, engine, fields);
 
+  const outputs = (alias: string, kinds: Kind[]): Field[] =>
+    kinds.map((kind, n) => ({ sql: `${alias}.v${n}`, column: `v${n}`, kind, native: {} }));
+
+  /** A table that is run for each row of those before it, whose fields are `outer`. */
+  function lateral(inner: ReturnType<typeof neighbour>, outer: Field[]) {
+    const [own, around] = [
+      expressions([...inner.fields, ...inner.fields, ...outer.slice(-9)]),
+      expressions(outer),
+    ];
+    const alias = `l${aliases++}`;
+    const source = `from ${inner.name} ${inner.alias} where ${inner.on}${chance(0.5) ? ` and ${own.condition(1)}` : ""}`;
+    const key = inner.shape.key.map((name) => `${inner.alias}.${name}`);
+    const pair = (make: typeof own) => [make.integer(1), make.text(1)];
+    const body = one(
+      () =>
+        `select ${named(pair(own))} ${source} order by ${own.integer(0)} + 0 desc, ${key} limit ${int(1, 3)}`,
+      () => `select ${named(pair(own))} ${source} order by ${key} limit 1 offset ${int(0, 1)}`,
+      () => `select ${named(pair(own))} ${source}`,
+      () =>
+        `select ${named(["count(*)", `max(${inner.alias}.${inner.shape.key[0]})::text`])} ${source}`,
+      () => `select ${named(pair(around))}`,
+      () => `values (${pair(around)}), (${pair(around)})`,
+    );
+    const fields = outputs(alias, ["integer", "text"]);
+    const on = chance(0.3) ? expressions(fields).condition(0) : "true";
+    return {
+      sql: ` ${pick(["join", "left join"])} lateral (${body}) ${alias}(v0, v1) on ${on}`,
+      fields,
+    };
+  }
+
+  /** Up or down the folders, with a depth, a path, a running total and the start's key. */
+  function recursion() {
+    const [top, next] = [table("folders"), table("folders")];
+    const [a, b] = [top.alias, next.alias];
+    const [first, each] = [expressions(top.fields), expressions(next.fields)];
+    const columns = [
+      [`${a}.id`, `${b}.id`],
+      [`${a}.parent_id`, `${b}.parent_id`],
+      [`${a}.amount`, `${b}.amount`],
+      pick([
+        ["0", "t.v3 + 1"],
+        [`${a}.id`, "t.v3"],
+        [`${first.small()}`, `t.v3 * 2 + ${each.small()}`],
+      ]),
+      pick([
+        [`${a}.name`, `${b}.name`],
+        [`${first.text(1)}::text`, `concat(t.v4, '/', ${each.text(1)})`],
+      ]),
+      pick([
+        [`${a}.tier`, `${b}.tier`],
+        [`${a}.due`, `coalesce(${b}.due, t.v5)`],
+        [`${a}.amount::numeric`, `t.v5 + ${each.decimal(1)}`],
+      ]),
+    ];
+    const start = one(
+      () => `${a}.id = ${int(1, 30)}`,
+      () => `${a}.id % 7 = ${int(0, 6)}`,
+      () => first.condition(1),
+    );
+    const on = pick([`${b}.parent_id = t.v0`, `${b}.id = t.v1`]);
+    const owner = chance(0.3)
+      ? ` ${pick(["join", "left join"])} accounts c on c.id = ${b}.account_id`
+      : "";
+    const fields = outputs("t", ["integer", "integer", "decimal", "integer", "text"]);
+    const goesOn = chance(0.4)
+      ? ` where ${expressions([...next.fields, ...fields]).condition(1)}`
+      : "";
+    const reader = expressions(fields);
+    const read = one(
+      () => "select * from t",
+      () => `select v0, v5 from t where ${reader.condition(1)}`,
+      () => `select count(*), ${reader.aggregate()} from t`,
+      () => "select sum(v2), v3 from t group by 2",
+      () => "select id, name from folders where id in (select v0 from t)",
+    );
+    return `with recursive t as (select ${named(columns.map(([own = ""]) => own))} from folders ${a} where ${start} ${pick(["union", "union all"])} select ${columns.map(([, own]) => own).join(", ")} from folders ${b} join t on ${on}${owner}${goesOn}) ${read}`;
+  }
+
   function rows(joinCounts: number[]) {
     const tables = [table(pick(STARTS))];
     let from = tables.map(({ name, alias }) => `${name} ${alias}`).join();
@@ -86,7 +165,12 @@ export function generateSelect(random: Random, engine: Engine) {
       from += ` ${kind} ${next.name} ${next.alias} on ${on}`;
       tables.push(next);
     }
-    const stored = tables.flatMap(({ fields }) => fields);
+    const stored: Field[] = tables.flatMap((each) => each.fields);
+    for (let laterals = pick([0, 0, 0, 0, 0, 0, 1, 1, 2]); laterals > 0; laterals--) {
+      const added = lateral(neighbour(pick(tables)), [...stored]);
+      from += added.sql;
+      stored.push(...added.fields);
+    }
     const expansion = () => expressions(stored).expansion(`e${aliases++}`);
     const expanded = chance(0.4) ? expansion() : undefined;
     if (expanded) {
@@ -192,8 +276,29 @@ export function generateSelect(random: Random, engine: Engine) {
           ([column, kind]) => ({ sql: `w.${column}`, column, kind, native: {} }),
         ),
       );
-      const outputs = chance(0.5) ? "v0, v1" : `count(v1), ${outside.aggregate()}`;
-      return `select ${outputs} from (${rows}) w where ${outside.condition(1)}`;
+      const read = chance(0.5) ? "v0, v1" : `count(v1), ${outside.aggregate()}`;
+      return `select ${read} from (${rows}) w where ${outside.condition(1)}`;
+    },
+    recursion,
+    () => {
+      const sets = pick([
+        "rollup (v0, v1)",
+        "cube (v0, v1)",
+        "v1, rollup (v0)",
+        "grouping sets ((), v1, v0)",
+      ]);
+      const shown = named([make.value(1), make.value(0), make.integer(1), make.decimal(1)]);
+      const measure = expressions(
+        outputs("w", ["text", "text", "integer", "decimal"]).slice(2),
+      ).aggregate();
+      return `select grouping(v0, v1), v0, v1, ${measure} from (select ${shown} ${clauses}) w group by ${sets}`;
+    },
+    () => {
+      const fixed = expressions([]);
+      const rows = some(1, 4, () => `(${fixed.integer(1)}, ${fixed.text(1)})`).join(", ");
+      return chance(0.2)
+        ? `select ${named([fixed.number(2), fixed.value(2)])}`
+        : `select v.n, v.word, w.v2 from (values ${rows}) v(n, word) left join (${perKey()}) w on w.v0 = v.n`;
     },
     ...make.onPostgres(() =>
       chance(0.5)

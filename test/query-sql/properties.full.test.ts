@@ -1,6 +1,7 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { attempt } from "../../shared/base/errors.ts";
 import type { Value } from "../../shared/base/value.ts";
+import { ignoresOtherTenants } from "../plan/oracle/properties.ts";
 import { seeded } from "../plan/oracle/random.ts";
 import { rowsSql, Site, schemaSql } from "../plan/oracle/site.ts";
 import { Tally } from "../plan/oracle/tally.ts";
@@ -71,6 +72,13 @@ describe.each(["postgres", "mysql"] as const)("on %s", { timeout: 3_600_000 }, a
       }
     }
     tally.check(1 / 2);
+  });
+
+  test("no answer or refusal of a SELECT depends on other tenants' rows", async () => {
+    const answered = await ignoresOtherTenants(site, COUNT / 6, ({ reader, random }, { name }) =>
+      planIn(reader, name, generateSelect(random, engine)),
+    );
+    expect(answered).toBeGreaterThan(COUNT / 20);
   });
 
   test("a question gets the same rows or the same refusal as a plan and as SQL", async () => {

@@ -1,6 +1,7 @@
 import BigBase from "big.js";
 import type { Comparison, Filter, Measure, Plan } from "../../../shared/plan/schema.ts";
 import { PLACES, STORED_IN } from "./columns.ts";
+import { resembles } from "./resembles.ts";
 import { addDays, dayOf, HOUR, instantAt, unitStart, wallTime, windowDays } from "./time.ts";
 import { type Boundary, type Cell, type Data, SHAPES, type Shape } from "./world.ts";
 
@@ -174,6 +175,7 @@ export class Evaluator {
       contains: () => `${item}`.toLowerCase().includes(text),
       starts_with: () => `${item}`.toLowerCase().startsWith(text),
       ends_with: () => `${item}`.toLowerCase().endsWith(text),
+      resembles: () => resembles(`${item}`, text),
     };
     return results[op]();
   }

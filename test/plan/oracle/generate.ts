@@ -111,7 +111,7 @@ export function randomPlan(random: Random, boundary: Boundary, server: Server): 
       : cell;
   }
 
-  function comparison(among: Field[]): Comparison {
+  function comparison(among: Field[], isOfRows = true): Comparison {
     const chosen = pickField(among) as Field;
     const { name: field, kind, column } = chosen;
     if (column === "facts" && chance(0.8)) {
@@ -134,6 +134,21 @@ export function randomPlan(random: Random, boundary: Boundary, server: Server): 
         op: "between",
         value: isTime(chosen) ? pair() : [literal(chosen), literal(chosen)],
       };
+    if (kind === "text" && isOfRows && chance(0.3)) {
+      const value = pick([
+        "ASH",
+        "ahs",
+        "dásh",
+        "ashne",
+        "brich",
+        "cedr",
+        "elmm",
+        "em",
+        "birches",
+        "ced",
+      ]);
+      return { field, op: "resembles", value };
+    }
     if ((kind === "text" || column === "address" || column === "code") && chance(0.4)) {
       return {
         field,
@@ -161,8 +176,10 @@ export function randomPlan(random: Random, boundary: Boundary, server: Server): 
     };
   }
 
-  const rowFilter = (among: Field[]): RowFilter =>
-    chance(0.25) ? { any: some(1, 3, () => comparison(among)) } : comparison(among);
+  const rowFilter = (among: Field[], isOfRows = true): RowFilter =>
+    chance(0.25)
+      ? { any: some(1, 3, () => comparison(among, isOfRows)) }
+      : comparison(among, isOfRows);
 
   function filter(of: string, among: Field[]): Filter {
     const children = childrenOf(of);
@@ -302,7 +319,7 @@ export function randomPlan(random: Random, boundary: Boundary, server: Server): 
   }
   const groups = (plan.group_by ?? []).map(({ as }) => `${as}`);
   if (chance(0.4)) plan.calculate = some(1, 2, (index) => calculation(index, groups)).flat();
-  if (outputs.length > 0 && chance(0.2)) plan.having = [rowFilter(outputs)];
+  if (outputs.length > 0 && chance(0.2)) plan.having = [rowFilter(outputs, false)];
   const named = plan.select ? [...outputs, ...outputs, anyField(fields)] : outputs;
   const sortable = named.filter(can("order"));
   if (sortable.length > 0 && chance(0.5)) {

@@ -11,6 +11,7 @@ import {
   shapeOf,
   sum,
 } from "./evaluate.ts";
+import { distance } from "./resembles.ts";
 import { addDays, addUnits, daysBetween, HOUR, unitStart, wallTime, windowDays } from "./time.ts";
 
 /* What a plan means, by the slowest and plainest method: loops over rows held in memory. */
@@ -51,6 +52,25 @@ export function interpret(evaluator: Evaluator): Item[][] {
 
   const ties = plan.select ? shapeOf(table).key : groups;
   const order = [...(plan.order_by ?? []), ...ties.map((field) => ({ field, dir: "asc" }))];
+  const outputOf = (field: string) =>
+    plan.select ? field : plan.group_by?.find((group) => group.field === field)?.as;
+  const sought = (plan.order_by || plan.fill ? [] : (plan.where ?? [])).map((filter) =>
+    ("any" in filter ? filter.any : "op" in filter ? [filter] : []).flatMap(
+      ({ field, op, value }) => {
+        const name = op === "resembles" && outputOf(field);
+        return name ? [{ name, text: `${value}` }] : [];
+      },
+    ),
+  );
+  const distances = (row: Outputs) =>
+    sought.map((options) =>
+      Math.min(
+        1e9,
+        ...options.flatMap(({ name, text }) =>
+          row[name] === null ? [] : distance(`${row[name]}`, text),
+        ),
+      ),
+    );
   const calculations = plan.calculate ?? [];
   const measured = Object.keys(measure([]));
   const shown = [...(plan.select ?? groups), ...measured, ...calculations.map(nameOf)];
@@ -58,7 +78,7 @@ export function interpret(evaluator: Evaluator): Item[][] {
   let outputs: Outputs[];
   if (plan.select) {
     const sorted = order.map(({ field }) => field).filter((field) => !shown.includes(field));
-    const fields = [...plan.select, ...sorted];
+    const fields = [...plan.select, ...sorted, ...sought.flat().map(({ name }) => name)];
     outputs = rows.map((row) => ({
       ...Object.fromEntries(fields.map((field) => [field, evaluator.value(table, row, field)])),
       ...measure([row]),
@@ -99,7 +119,8 @@ export function interpret(evaluator: Evaluator): Item[][] {
         if (x === null || y === null) return Number(x === null) - Number(y === null);
         return compareItems(x, y) * (dir === "desc" ? -1 : 1);
       });
-      return signs.find((sign) => sign !== 0) ?? 0;
+      const closer = distances(a).map((own, index) => own - (distances(b)[index] ?? 0));
+      return [...closer, ...signs].find((sign) => sign !== 0) ?? 0;
     })
     .map((row) => shown.map((name) => labelled(plan, name, row[name] ?? null)));
 }

@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { attempt } from "../../../shared/base/errors.ts";
 import type { Value } from "../../../shared/base/value.ts";
 import { unlessOutOfRange } from "../../../shared/base/zones.ts";
+import type { Plan } from "../../../shared/plan/schema.ts";
 import { Big, Evaluator, type Item, isNumber, shapeOf } from "./evaluate.ts";
 import { randomPlan } from "./generate.ts";
 import { randomSteps } from "./generate-steps.ts";
@@ -10,14 +11,17 @@ import { interpretSteps } from "./interpret-steps.ts";
 import type { Random } from "./random.ts";
 import { type Site, type World, withHostileRows } from "./site.ts";
 import { Tally } from "./tally.ts";
-import { type Data, randomData, TENANTS, visibleData } from "./world.ts";
+import { type Boundary, type Data, randomData, TENANTS, visibleData } from "./world.ts";
 
 const GENERATORS = { plans: randomPlan, steps: randomSteps };
-type Form = keyof typeof GENERATORS;
+/** Or any other maker of plans. */
+type Form = keyof typeof GENERATORS | ((world: World, boundary: Boundary) => Plan);
 
-function plansOf({ server }: Site, { random, seed, cases }: World, form: Form) {
+function plansOf({ server }: Site, world: World, form: Form) {
+  const { random, seed, cases } = world;
   return cases.map(({ boundary, now }) => {
-    const plan = GENERATORS[form](random, boundary, server);
+    const plan =
+      typeof form === "string" ? GENERATORS[form](random, boundary, server) : form(world, boundary);
     const asking = { now, offset: random.pick([0, 0, 0, 2]) };
     return { boundary, plan, asking, label: `seed ${seed}: ${JSON.stringify({ plan, asking })}` };
   });
@@ -121,7 +125,7 @@ function withOthersChanged(data: Data, random: Random): Data {
       if (visible[table]?.includes(row)) return [row];
       if (random.chance(0.2)) return [];
       // A row that is scoped through its parent must keep that parent, or it could become the caller's.
-      const kept = table === "marks" ? (links.item?.on ?? []) : key;
+      const kept = { marks: links.item?.on, folders: links.account?.on }[table] ?? key;
       const own = Object.fromEntries(kept.map((name) => [name, row[name]]));
       const owner = table === "notes" && random.chance(0.5) ? { org: "acme", author: "ANN" } : {};
       return [{ ...fresh[table]?.[index], ...own, org: random.pick(TENANTS.slice(1)), ...owner }];

@@ -6,7 +6,7 @@ interface Refusal {
   source_queried?: boolean;
 }
 
-/** The only reasons for which a generated question may be refused, and only before it runs. */
+/** The only reasons for which a generated question may be refused, and but for a recursion only before it runs. */
 const EXPECTED: [reason: string, message: RegExp, only?: Server][] = [
   ["counts a row twice", /count a row twice/],
   ["no such label", /is not a value of (\w+\.)*(phase|channel|v\d)\.|holds labels/],
@@ -14,6 +14,7 @@ const EXPECTED: [reason: string, message: RegExp, only?: Server][] = [
     "an outer join against the contract",
     /RIGHT or FULL join beside|tenant's own rows|drops the rows of/,
   ],
+  ["a choice that loses the padding", /between char\(n\) and other text/],
   ["an enum in a set operation", /type enum, which does not fit (union|intersect|except)/],
   [
     "not on MySQL",
@@ -46,7 +47,8 @@ export class Tally {
     const [reason] =
       EXPECTED.find(([, form, only = this.server]) => only === this.server && form.test(message)) ??
       [];
-    if (reason && !source_queried) this.add(`refused: ${reason}`);
+    if (reason && (!source_queried || message.includes("from more than one start")))
+      this.add(`refused: ${reason}`);
     else this.fault(label, `refused: ${message}`);
   }
 

@@ -98,6 +98,17 @@ export const SHAPES: Record<string, Shape> = {
     },
     links: { account: { on: ["account_id"], to: "accounts", reverse: "parts" } },
   },
+  folders: {
+    key: ["id"],
+    columns: {
+      ...{ id: "integer", parent_id: "integer", account_id: "integer", name: "text" },
+      ...{ amount: "decimal", score: "float", digits: "text", due: "date", tier: "enum" },
+    },
+    links: {
+      parent: { on: ["parent_id"], to: "folders", reverse: "children" },
+      account: { on: ["account_id"], to: "accounts" },
+    },
+  },
 };
 
 /** The columns of a table that a question may name on this server. */
@@ -118,6 +129,7 @@ const SCOPES: Record<string, string[]> = {
   notes: ["TENANT KEY org", "PRINCIPAL SCOPE KEY author"],
   replies: ["TENANT KEY org", "PRINCIPAL THROUGH note"],
   parts: ["TENANT KEY org"],
+  folders: ["TENANT THROUGH account"],
 };
 
 export interface Boundary {
@@ -224,6 +236,7 @@ const SIZES = {
   notes: 14,
   replies: 20,
   parts: 24,
+  folders: 30,
 };
 
 /** Links are random, so many point at another tenant's row or at none. */
@@ -241,6 +254,10 @@ export function randomData(random: Random): Data {
       return {
         ...Object.fromEntries(cells),
         ...(table === "marks" && { n: random.int(0, 3) }),
+        // A parent comes first, so there is no cycle.
+        ...(table === "folders" && {
+          parent_id: random.int(Math.max(0, index - 4), index) || null,
+        }),
         ...key,
         org: random.chance(0.6) ? "acme" : random.pick(TENANTS),
         author: random.pick(["ann", "ann", "ann", "ANN", "bob"]),
@@ -267,15 +284,17 @@ export function visibleData(data: Data): Data {
   const orders = own("orders");
   const items = rows("items").filter((item) => orders.some(({ id }) => id === item.order_id));
   const notes = own("notes").filter(({ author }) => author === "ann");
+  const accounts = own("accounts").filter(({ hidden }) => hidden === 0);
   return {
     kinds: rows("kinds"),
     places: rows("places"),
-    accounts: own("accounts").filter(({ hidden }) => hidden === 0),
+    accounts,
     orders,
     items,
     marks: rows("marks").filter((m) => items.some((i) => i.order_id === m.order_id && i.n === m.n)),
     notes,
     replies: own("replies").filter((reply) => notes.some(({ id }) => id === reply.note_id)),
     parts: own("parts"),
+    folders: rows("folders").filter((f) => accounts.some(({ id }) => id === f.account_id)),
   };
 }
