@@ -19,11 +19,13 @@ insert into folders values (1, 'acme', null, 'root', 'x', 1, 1.5, 'ann', 1), (2,
   (3, 'acme', 2, 'Taxes', 'y', 4, null, 'ann', 3), (5, 'acme', 4, 'cut off', 'y', 16, 3, null, 4), (8, 'acme', 1, 'taxes', null, 128, 2, null, 5),
   (6, 'acme', 7, 'loop', 'x', 32, 1, null, 6), (7, 'acme', 6, 'loop', 'x', 64, 1, null, 7), (9, 'acme', 7, 'off loop', 'y', 256, 1, null, 8), ${chain};
 insert into files values (1, 1, 10, 'a', '2026-01-05'), (2, 2, 20, 'A', '2026-01-20'), (3, 2, 30, null, '2026-02-01'),
-  (4, 2, 30, 'a', null), (5, 3, 50, 'b', '2026-02-11');`;
+  (4, 2, 30, 'a', null), (5, 3, 50, 'b', '2026-02-11');
+alter table folders add extra json;
+update folders set extra = '{"tags": ["a", "b"]}' where id = 2;`;
 
 /** Any formula that can fail does so on these. */
 const STRANGERS = `
-insert into folders values (4, 'globex', 2, 'secret', 'y', 100000, 1, 'eve', 9);
+insert into folders values (4, 'globex', 2, 'secret', 'y', 100000, 1, 'eve', 9, '{"tags": 1}');
 insert into files values (6, 4, 100000, 'secret', '2026-01-01');`;
 
 const CONTRACT = `${FIRM}
@@ -31,7 +33,7 @@ CREATE RESOURCE folders IN firm
   ON folders
   PRIMARY KEY id
   TENANT KEY org
-  ALLOW READ id, parent_id, name, kind, size, price, owner, rank_
+  ALLOW READ id, parent_id, name, kind, size, price, owner, rank_, extra
   MODEL WITHHELD owner
   FIELD rank_ ONLY SELECT, SORT
   RELATIONSHIP parent ON parent_id REFERENCES folders REVERSE children

@@ -144,6 +144,7 @@ export function generateSelect(random: Random, engine: Engine) {
       () => `select count(*), ${reader.aggregate()} from t`,
       () => "select sum(v2), v3 from t group by 2",
       () => "select id, name from folders where id in (select v0 from t)",
+      ...reader.onPostgres(() => "select array_to_string(array[v0] || v3, '/') from t"),
     );
     return `with recursive t as (select ${named(columns.map(([own = ""]) => own))} from folders ${a} where ${start} ${pick(["union", "union all"])} select ${columns.map(([, own]) => own).join(", ")} from folders ${b} join t on ${on}${owner}${goesOn}) ${read}`;
   }

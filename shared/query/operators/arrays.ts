@@ -1,5 +1,5 @@
 import { bare, call, fixedText, literal, refuseType, unsupported } from "../tree/build.ts";
-import type { Expr, Facts } from "../tree/tree.ts";
+import type { Expr, Facts, Operator } from "../tree/tree.ts";
 import { baseType, NUMBERS, shownType, type Type } from "../tree/types.ts";
 import { anInteger, commonFacts, literalLike, oneOf, typed, unified, widest } from "./coercion.ts";
 import { storedAs } from "./documents.ts";
@@ -63,30 +63,34 @@ export function arrayLiteral(values: Expr[], like: Pick<Facts, "storedAs">): Exp
   return literal("array", `{${items}}`, { storedAs: like.storedAs });
 }
 
-const arrayOp = define({
+const arrayOp: Operator = define({
   name: "array",
+  construct: "arrays",
   arity: [0, Infinity],
-  lower({ args, zone }) {
-    const values = unified(args, zone);
-    const like = arrayOfType(widest(values));
-    if (values.every(({ kind }) => kind === "literal")) return arrayLiteral(values, like);
-    const growth = values.reduce((total, value) => total + (value.growth ?? 1), 0);
-    const { name } = commonFacts(values);
-    return call(arrayOp, "array", values, {
-      ...like,
-      name,
-      growth,
-      option: nativeOf({ name, type: "array", ...like }),
-    });
-  },
+  lower: ({ args, zone }) => arrayOf(args, zone),
   use: "plain",
   // Ambit's whole numbers are wider than the array's may be.
   fails: ({ args }) => args.some(({ type }) => NUMBERS.includes(type)),
   postgres: by((node) => `cast(array[{*}] as ${optionOf(node)})`),
 });
 
+function arrayOf(args: Expr[], zone: string): Expr {
+  const values = unified(args, zone);
+  const like = arrayOfType(widest(values));
+  if (values.every(({ kind }) => kind === "literal")) return arrayLiteral(values, like);
+  const growth = values.reduce((total, value) => total + (value.growth ?? 1), 0);
+  const { name } = commonFacts(values);
+  return call(arrayOp, "array", values, {
+    ...like,
+    name,
+    growth,
+    option: nativeOf({ name, type: "array", ...like }),
+  });
+}
+
 const retyped = define({
   name: "array_as",
+  construct: "arrays",
   use: "plain",
   fails: false,
   postgres: by((node) => `cast({0} as ${nativeOf(node)})`),
@@ -126,6 +130,7 @@ export function arraysAlike(given: Expr[], fn: string): Expr[] {
 
 const overlaps = define({
   name: "overlaps",
+  construct: "arrays",
   arity: [2, 2],
   lower: ({ args }) => call(overlaps, "boolean", arraysAlike(args, "&&")),
   fails: false,
@@ -140,6 +145,7 @@ const SIGNS = new Map(
 for (const name of ["any", "all"]) {
   const op = define({
     name,
+    construct: "arrays",
     arity: [2, 2],
     lower({ args: [given, array], option, zone }) {
       const fn = name.toUpperCase();
@@ -163,12 +169,52 @@ for (const name of ["any", "all"]) {
 define({
   name: "cardinality",
   functions: "cardinality",
+  construct: "arrays",
   arity: [1, 1],
   takes: [anArray],
   returns: "int",
   fails: false,
   postgres: "cardinality({0})",
 });
+
+const append: Operator = define({
+  name: "array_append",
+  functions: "array_append",
+  construct: "arrays",
+  arity: [2, 2],
+  lower: ({ args, zone }) => appended(args[0], args[1], zone),
+  use: "plain",
+  fails: false,
+  postgres: "({0} || {1})",
+});
+
+/** `array || value` or `array || array`, by which a recursion builds a path. */
+export function appended(array: Expr, given: Expr, zone: string): Expr {
+  if (given.type === "unknown") unsupported("An array joined to a bare literal", "Use ARRAY[…].");
+  const other = given.type === "array" ? given : arrayOf([given], zone);
+  const common = widest(
+    [array, other].map((each) => ({ ...each, storedAs: undefined, ...elementOf(each, "||") })),
+  );
+  const parts = [array, other].map((each) => castToArray(each, common));
+  const growth = parts.reduce((total, part) => total + (part.growth ?? 1), 0);
+  return call(append, "array", parts, { ...arrayOfType(common), growth });
+}
+
+define({
+  name: "array_to_string",
+  functions: "array_to_string",
+  construct: "arrays",
+  arity: [2, 2],
+  takes: [anArray, aSeparator],
+  fails: false,
+  postgres: "array_to_string({0}, {1})",
+});
+
+/** A field would be repeated between all the elements. */
+function aSeparator(value: Expr): Expr {
+  if (fixedText(value) !== undefined) return oneOf("text", "text")(value, "array_to_string");
+  return unsupported("array_to_string with a field between", "Give a fixed text.");
+}
 
 /** No array is so long, and a larger index would be an error. */
 export const MAX_INDEX = 999_999_999;
@@ -177,6 +223,7 @@ export const POSTGRES_INDEX = `(case when {1} between -${MAX_INDEX} and ${MAX_IN
 define({
   name: "array_length",
   functions: "array_length",
+  construct: "arrays",
   arity: [2, 2],
   takes: [anArray, anInteger],
   returns: "int",
@@ -186,6 +233,7 @@ define({
 
 const element = define({
   name: "array_element",
+  construct: "arrays",
   use: (index) => (index === 0 ? "plain" : "test"),
   fails: false,
   postgres: `({0})[${POSTGRES_INDEX}]`,

@@ -11,10 +11,16 @@ import { define, fill, numberSql } from "./table.ts";
  * {"a": [1]} contains {"a": 1}, and [[1]] contains [1]. So there the fixed side is spelled out.
  */
 
-const ofArrays = define({ name: "array_contains", fails: false, postgres: "({0} @> {1})" });
+const ofArrays = define({
+  name: "array_contains",
+  construct: "arrays",
+  fails: false,
+  postgres: "({0} @> {1})",
+});
 
 const ofJson = define({
   name: "json_contains",
+  construct: "@> of two fields",
   fails: false,
   postgres: "({0} @> {1})",
   mysql([whole = sql``, part = sql``], { args }) {

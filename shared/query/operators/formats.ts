@@ -75,6 +75,8 @@ const PART = new RegExp(
   "gy",
 );
 
+const MAX_FORMAT_LENGTH = 250;
+
 interface Part {
   /** Without one, it is plain text. */
   keyword?: string;
@@ -87,7 +89,7 @@ interface Part {
 
 /** It refuses a format with any other letter outside quotes. */
 export function partsOfFormat(format: string): Part[] {
-  const found = [...format.matchAll(PART)];
+  const found = [...format.slice(0, MAX_FORMAT_LENGTH).matchAll(PART)];
   const isWhole = found.length > 0 && found.map(([whole]) => whole).join("") === format;
   if (!isWhole || found.some(([, , keyword = ""]) => OTHERS.includes(keyword.toUpperCase()))) {
     const next =
@@ -149,7 +151,9 @@ export function numberOnMysql(value: SQL, format: string): SQL | undefined {
   const own = `trim(leading '0' from substring_index(${size}, '.', 1))`;
   const filled = `concat(repeat('0', ${least} - char_length(${own})), ${own})`;
   const grouped =
-    whole === places ? filled : `regexp_replace(${filled}, '(?<=[0-9])(?=([0-9][0-9][0-9])+$)', ',')`;
+    whole === places
+      ? filled
+      : `regexp_replace(${filled}, '(?<=[0-9])(?=([0-9][0-9][0-9])+$)', ',')`;
 
   const kept = isUnpadded ? fraction.replace(/9+$/, "").length : fraction.length;
   const decimals = `substring_index(${size}, '.', -1)`;

@@ -34,9 +34,10 @@ const CASTS: Partial<Record<Type, [postgres: string, mysql: string]>> = {
 const withFixedType = define({
   name: "with_fixed_type",
   use: "same",
-  postgres: by(
-    (node) => CASTS[node.type]?.[0] ?? `cast({0} as ${isInteger(node) ? "bigint" : "numeric"})`,
-  ),
+  postgres: by((node) => {
+    if (node.type === "array") return `cast({0} as ${node.storedAs?.native})`;
+    return CASTS[node.type]?.[0] ?? `cast({0} as ${isInteger(node) ? "bigint" : "numeric"})`;
+  }),
   mysql: by(({ type, decimals = Infinity }) => {
     const scale = Math.min(decimals, MYSQL_DECIMALS);
     const number = `cast({0} as decimal(${MYSQL_DIGITS}, ${scale}))`;
@@ -47,7 +48,7 @@ const withFixedType = define({
 
 /** Undefined for a type that has no one widest form, such as an enum. */
 export function inWidestForm(value: Expr, facts: Facts): Expr | undefined {
-  const canCast = CASTS[facts.type] || isExact(facts);
+  const canCast = CASTS[facts.type] || isExact(facts) || facts.type === "array";
   return canCast ? call(withFixedType, facts.type, [value], facts) : undefined;
 }
 

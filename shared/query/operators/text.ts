@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { call, fixedText, literal, unsupported } from "../tree/build.ts";
 import type { Expr, Operator, Parameter } from "../tree/tree.ts";
+import { appended } from "./arrays.ts";
 import { asLocalText, asText, cast } from "./casts.ts";
 import { alike, anInteger, oneOf } from "./coercion.ts";
 import { binaryTextSql, MYSQL_EXACT_TEXT, withPadding } from "./storage.ts";
@@ -165,6 +166,9 @@ function joining(name: string, more: Partial<Operator>): void {
   const op: Operator = textFunction(name, {
     arity: [1, Infinity],
     lower({ args, zone }) {
+      if (name === "append" && args[0].type === "array") {
+        return args.reduce((array, part) => appended(array, part, zone));
+      }
       const separators = name === "concat_ws" ? (args[0].growth ?? 1) * (args.length - 2) : 0;
       const growth = args.reduce((total, part) => total + (part.growth ?? 1), separators);
       return call(

@@ -1,3 +1,4 @@
+import { elementOf } from "../operators/arrays.ts";
 import { parsed } from "../operators/parsing.ts";
 import { inOrder, shuffled } from "../operators/storage.ts";
 import { call, refuseType, selectAll } from "../tree/build.ts";
@@ -24,7 +25,8 @@ export function sortKeys(order: Sort[], shuffleKey: string): Sort[] {
     if (isTieBreaker && isWithheld(by)) {
       return { ...sort, by: call(shuffled, "opaque", [by], { option: shuffleKey }) };
     }
-    if (!isTieBreaker && !has(by, "order"))
+    // Postgres sorts arrays by their elements, which puts a tree's paths in the order of an outline.
+    if (!isTieBreaker && !has(by.type === "array" ? elementOf(by, "a sort") : by, "order"))
       refuseType(by, "has no order", "Sort by another field.");
     // As text, 10 would come before 9.
     if (by.isJsonKey)

@@ -24,7 +24,7 @@ import {
   nextLevel,
   TIMES_REACHED,
 } from "../operators/recursion.ts";
-import { FALSE, TRUE } from "../operators/storage.ts";
+import { FALSE, shownText, TRUE } from "../operators/storage.ts";
 import { isKeyOf } from "../passes/grain.ts";
 import { tieBreaker } from "../passes/sorting.ts";
 import {
@@ -36,6 +36,7 @@ import {
   literal,
   outputsOf,
   pairsOf,
+  placeIn,
   select,
   selectAll,
   subquery,
@@ -45,7 +46,9 @@ import {
 } from "../tree/build.ts";
 import { isTenantKey } from "../tree/grouping.ts";
 import type { Expr, LastLevel, Recursion, Select, SetOperation } from "../tree/tree.ts";
+import { has } from "../tree/types.ts";
 import { conditionsOf, equalitiesOf, leavesOf, unwrapped } from "../tree/walk.ts";
+import { groupKey } from "./formulas.ts";
 import type { Context, LoweredStep } from "./names.ts";
 import { type Column, isCarried, lowerSides, type Sides, standIn } from "./recursive-sides.ts";
 
@@ -80,15 +83,19 @@ export function lowerRecursion(name: string, step: RecursiveStep, context: Conte
   const sides = lowerSides(first, { ...step, name, names }, context);
   const set = unionOf(sides, walkOf(sides), context);
 
-  const rows = selectAll("q", set, (outputs) => ({
-    columns: outputs.slice(0, names.length + Number(!step.distinct)),
-    where: checksOf(set, sides.columns, context),
-  }));
-  const places = names.map((_, index) => index);
+  const outputs = outputsOf("q", set);
+  const { own, depth } = partsOf<Expr>(outputs, names.length);
+  const columns = step.distinct ? own.map(groupKey) : [...own];
+  // A JSON document has no order, but its text has.
+  const ties = own.map((value) =>
+    has(value, "equality") ? value : call(shownText, "text", [value]),
+  );
+  const places = (step.distinct ? own : [depth, ...ties]).map((value) => placeIn(columns, value));
+  const rows = select([table("q", set)], columns, { where: checksOf(set, sides.columns, context) });
   return {
     rel: step.distinct ? selectAll("q", rows, () => ({ groupBy: names.length })) : rows,
     names,
-    order: (step.distinct ? places : [names.length, ...places]).map(tieBreaker),
+    order: places.map(tieBreaker),
     isSummary: true,
   };
 }
@@ -222,9 +229,9 @@ function partsOf<Part>(
 
 function tooLong(values: Expr[], columns: Column[]): Expr[] {
   return values.flatMap((value, index) => {
-    if (value.type !== "text" || !columns[index]?.isComputed) return [];
+    if (!["text", "array"].includes(value.type) || !columns[index]?.isComputed) return [];
     const open = field(value, { name: value.name, uses: EVERY_USE });
-    const length = call(operatorNamed("length"), "int", [open]);
+    const length = call(operatorNamed("length"), "int", [call(shownText, "text", [open])]);
     return call(RELATIONS.gt, "boolean", [length, integer(textLength)]);
   });
 }

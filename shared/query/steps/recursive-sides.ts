@@ -3,10 +3,10 @@ import { refuse } from "../../base/errors.ts";
 import type { RecursiveStep } from "../../plan/steps.ts";
 import { EVERY_USE } from "../fields/field.ts";
 import { commonFacts, unified } from "../operators/coercion.ts";
-import { coalesced } from "../operators/logic.ts";
+import { operatorNamed } from "../operators/index.ts";
 import { inWidestForm } from "../operators/recursion.ts";
 import { rightsOf } from "../passes/field-rules.ts";
-import { factsOf, field, literal, refuseType, unsupported } from "../tree/build.ts";
+import { call, factsOf, field, literal, refuseType, unsupported } from "../tree/build.ts";
 import type { Expr, Facts, LastLevel, Select, Table } from "../tree/tree.ts";
 import { has, isExact } from "../tree/types.ts";
 import { isNullable, isPlain, isRightOrFull, relsOf } from "../tree/walk.ts";
@@ -41,8 +41,6 @@ export function lowerSides(
   context: Context,
 ): Sides {
   const counts = { ...context.counts };
-  const odd = first.columns.find((value) => !has(value, "equality"));
-  if (odd) refuseType(odd, "does not fit a recursion", "Join the table again afterwards.");
   let columns = first.columns.map((value) => ({
     value: standIn(factsOf(value), value),
     isComputed: false,
@@ -117,7 +115,7 @@ function signature({ value, isComputed }: Column): string {
 function widened({ value: known, isComputed }: Column, value: Expr, zone: string): Column {
   const isAlike = rightsSpelled(known) === rightsSpelled(value);
   const both = unified([known, value], zone);
-  const restricted = isAlike ? known : coalesced(...both);
+  const restricted = isAlike ? known : call(operatorNamed("coalesce"), known.type, both);
   if (
     !isComputed &&
     known.origin &&
@@ -125,6 +123,17 @@ function widened({ value: known, isComputed }: Column, value: Expr, zone: string
     known.type === value.type
   ) {
     return { value: standIn(factsOf(known), restricted), isComputed };
+  }
+  // No cast makes one type of two that Ambit does not compute with.
+  if (
+    !has(value, "equality") &&
+    (known.type !== "array" || known.storedAs?.native !== value.storedAs?.native)
+  ) {
+    refuseType(
+      value,
+      "differs between the sides of a recursion",
+      "Give both the same field or type.",
+    );
   }
   const common = commonFacts(both);
   const { name, type, unit, members, storedIn, quotient, width } = common;
@@ -135,7 +144,7 @@ function widened({ value: known, isComputed }: Column, value: Expr, zone: string
     decimals: isGrowing ? Infinity : common.decimals,
     quotient: quotient || isGrowing,
   };
-  const storedAs = inWidestForm(value, common) ? undefined : known.storedAs;
+  const storedAs = type !== "array" && inWidestForm(value, common) ? undefined : known.storedAs;
   return {
     value: standIn({ name, type, unit, members, storedIn, storedAs, width, ...size }, restricted),
     isComputed: true,
