@@ -49,3 +49,26 @@ test("an answer to SQL becomes a tool, and both pass the contract's tests", asyn
   await stack.activate(readFileSync(file, "utf8"));
   expect((await agent.call("firm_mean", { span: "2 months" })).rows).toEqual([["2.58"]]);
 });
+
+test("the values inside VALUES and LATERAL become a tool's arguments", async () => {
+  const agent = stack.agent("acme");
+  const sql = `select v.word, count(b.id) from (values ('some')) v(word),
+    lateral (select id from bills where amount > 2 limit 5) b group by rollup (1)`;
+  const { evidence_id, rows } = await agent.call("query_sql", { sql });
+  expect(rows).toEqual([
+    ["some", 2],
+    [null, 2],
+  ]);
+
+  const file = join(stack.state, "lateral.ambit.sql");
+  writeFileSync(file, CONTRACT);
+  const options = ["--name", "firm.large", "--contract", file];
+  const given = ["--arg", "amount:above=2", "--value", "value=some"];
+  const protect = () => stack.cli("protect", evidence_id, ...options, ...given);
+  await expect.poll(protect, { timeout: 30_000 }).toMatchObject({ status: 0 });
+  await stack.activate(readFileSync(file, "utf8"));
+  expect((await agent.call("firm_large", { above: 3 })).rows).toEqual([
+    ["some", 1],
+    [null, 1],
+  ]);
+});

@@ -91,6 +91,7 @@ describe.each(await openFolders())("on $engine", ({ engine, expectSame, expectRe
       "values (2), (1) order by column1 limit 1",
       "select date '2026-03-01' - 1, 7 / 2",
       "select count(*) where false",
+      "with given(low) as (values (4)) select sum(size) from folders, given where size > low",
       "select v.word, sum(f.size) from folders f join (values ('root', 'top'), ('taxes', 'dull')) v(name, word) using (name) group by 1",
       "select id from folders where id in (values (1), (4))",
       "with bands(low, high) as (values (0, 9), (10, 99)) select low, count(distinct id) from bands left join folders on size between low and high group by 1",

@@ -181,6 +181,7 @@ for (const [name, functions, mysqlName = name] of [
   const op: Operator = define({
     name,
     functions,
+    construct: "roots, powers and logarithms of a decimal (cast it to float)",
     arity: [count, count],
     lower({ args }) {
       const sides = numbers(name, args);

@@ -134,7 +134,7 @@ define({
 const WITH_FORMAT = "({0}, cast({option} as text))";
 const numberToChar = define({
   name: "number_to_char",
-  functions: "to_char",
+  construct: "to_char of a float, or with a sign or locale",
   postgres: `to_char${WITH_FORMAT}`,
   mysql: ([value], node) =>
     value && node.args.every(isExact) ? numberOnMysql(value, optionOf(node)) : undefined,

@@ -176,6 +176,10 @@ function lowerValues(rows: Formula[][], names: Names): LoweredStep {
   if (rows.some((row) => row.length !== first.length)) {
     refuse("INVALID_ARGUMENTS", "The rows of VALUES differ in length.", "Fill them up with NULL.");
   }
+  if (rows.length === 1) {
+    // As a SELECT of no table, it is known to repeat no row that it is joined to.
+    return lowerSelect({ select: first.map((is, n) => ({ is, as: `column${n + 1}` })) }, names);
+  }
   const places = table(nextAlias(names), numbers(rows.length));
   const place = output(places.alias, 0, integer(rows.length));
   const columns = first.map((_, index) => {
