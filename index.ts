@@ -22,6 +22,6 @@ export {
   renderDiagnostics,
 } from "./shared/contract/diagnostic.ts";
 export { type Change, diffContracts } from "./shared/contract/diff/diff.ts";
-export { explainContract, type Section } from "./shared/contract/explain.ts";
+export { type ExplainOptions, explainContract, type Section } from "./shared/contract/explain.ts";
 export type { Contract } from "./shared/contract/schema.ts";
 export { type Outline, parseContract } from "./shared/contract/syntax/outline.ts";

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { refuse } from "../../shared/base/errors.ts";
 import { parseExactJson } from "../../shared/base/json.ts";
 import { type ConnectOptions, connect } from "../api/connect.ts";
-import { operatorCommand } from "../command.ts";
+import { collect, operatorCommand } from "../command.ts";
 import { print, printData, safeText, WrongUsage } from "../output.ts";
 import { printAnswer } from "../print-answer.ts";
 import { decodeText, readText } from "../text-file.ts";
@@ -12,6 +12,7 @@ import { decodeText, readText } from "../text-file.ts";
 interface Options extends ConnectOptions {
   tenant?: string;
   principal?: string;
+  role?: string[];
   explain?: boolean;
 }
 
@@ -23,18 +24,19 @@ export const exploreCommand: Command = operatorCommand(
 )
   .argument("<plan>", "the plan as JSON, a file that holds it, or - for standard input")
   .option("--tenant <id>", "whose rows to read")
-  .option("--principal <id>", "ask as this principal, for resources with a principal scope")
+  .option("--principal <id>", "ask as this principal, with the roles that it holds")
+  .option("--role <role>", "ask with this role; repeatable. With neither, every role", collect)
   .option("--explain", "print the SQL with placeholders, and run and spend nothing")
   .action(async (given: string, options: Options) => {
-    const { tenant, principal, explain } = options;
+    const { tenant, principal, role: roles, explain } = options;
     const plan = await readPlan(given);
     if (explain) {
-      const explained = await (await connect(options)).explainPlan({ plan });
+      const explained = await (await connect(options)).explainPlan({ plan, roles });
       printData(options, explained, ({ words, sql }) => print(`-- ${safeText(words)}\n${sql}`));
       return;
     }
     if (tenant === undefined) throw new WrongUsage("Say whose rows to read, with --tenant.");
-    const answer = await (await connect(options)).runPlan({ plan, tenant, principal });
+    const answer = await (await connect(options)).runPlan({ plan, tenant, principal, roles });
     printData(options, answer, printAnswer);
   });
 

@@ -15,6 +15,7 @@ const TestCaller = z.strictObject({
   tenant: Id,
   principal: Id,
   scopes: z.array(z.string()).optional(),
+  roles: z.array(Id).optional(),
   claims: z.record(z.string(), z.json()).optional(),
 });
 export type TestCaller = z.infer<typeof TestCaller>;

@@ -1,4 +1,4 @@
-import { type Caller, principalId, SCOPES } from "../../shared/auth/caller.ts";
+import { type Caller, principalId, rolesIn, SCOPES } from "../../shared/auth/caller.ts";
 import { STATIC_DEV_PREFIX, scopeOf, type Variables } from "../../shared/auth/scope.ts";
 import type { Denial } from "../../shared/auth/token.ts";
 import { refuse } from "../../shared/base/errors.ts";
@@ -24,6 +24,7 @@ import {
   type Question,
   resolveQuestion,
 } from "../../shared/tools/question.ts";
+import { visibleModel } from "../../shared/tools/visible.ts";
 import { freezeChange } from "../../workers/approval/proposals/freeze.ts";
 import { inspectWrite } from "../../workers/approval/proposals/inspect.ts";
 import type { TestCaller } from "./cases.ts";
@@ -58,11 +59,11 @@ export class DryRun {
   }
 
   async call(tool: string, args: Record<string, unknown>): Promise<Result> {
-    const { model } = this.bench;
+    const model = visibleModel(this.bench.model, this.#caller.roles);
     if (EXPLORE.includes(tool)) {
       const all = explorableBoundaries(model);
       if (all.length === 0)
-        refuse("NOT_ALLOWED", "No boundary is explorable.", "Use a capability.");
+        refuse("NOT_ALLOWED", "No boundary is explorable to this caller.", "Use a capability.");
       return this.#read(exploringQuestion(this.#open(all), args));
     }
     if (QUERY_SQL.includes(tool)) {
@@ -74,7 +75,7 @@ export class DryRun {
     }
     const capability = findCapability(model, tool) ?? refuseUnknown(model, tool);
     obey(capabilityDenial(this.#caller, capability, this.#variables));
-    const write = findWrite(model, capability.spec.name);
+    const write = findWrite(this.bench.model, capability.spec.name);
     return write ? this.#propose(write, args) : this.#read(namedQuestion(capability, args));
   }
 
@@ -148,7 +149,7 @@ function obey(denial: Denial | undefined): void {
 /** A caller whose tenant and principal stand wherever the contract looks for them. */
 function impersonate(
   { contract }: Model,
-  { tenant, principal: subject, scopes = [...SCOPES], claims }: TestCaller,
+  { tenant, principal: subject, scopes = [...SCOPES], roles, claims }: TestCaller,
 ): { caller: Caller; variables: Variables } {
   const bound = contract.contexts.flatMap(({ bindings, tenantBinding, principalBinding }) =>
     bindings.flatMap(({ name, key }) => {
@@ -168,7 +169,7 @@ function impersonate(
       tenant,
       principal,
       scopes,
-      roles: [],
+      roles: rolesIn(roles),
       claims: values,
       issuedByAmbit: true,
       credential: { kind: "token" },

@@ -1,7 +1,7 @@
 import { statSync, writeFileSync } from "node:fs";
 import { Command, Option } from "commander";
 import { canonicalJson } from "../../shared/base/digest.ts";
-import { plural } from "../../shared/base/words.ts";
+import { choices, plural, quote } from "../../shared/base/words.ts";
 import { TARGETS } from "../../shared/contract/check/context.ts";
 import { type CompileOptions, compileContract } from "../../shared/contract/compiler/compile.ts";
 import { formatContract } from "../../shared/contract/compiler/format.ts";
@@ -13,6 +13,7 @@ import {
 } from "../../shared/contract/diagnostic.ts";
 import { diffContracts } from "../../shared/contract/diff/diff.ts";
 import { explainContract } from "../../shared/contract/explain.ts";
+import { rolesNamed } from "../../shared/contract/implied.ts";
 import { type ConnectOptions, connect } from "../api/connect.ts";
 import { collect, examples, stateOption } from "../command.ts";
 import { type ContractFile, readContractText } from "../contract-file.ts";
@@ -94,13 +95,24 @@ const format = new Command("format")
     else if (!options.write && out === undefined) print(text.replace(/\n$/, ""));
   });
 
-const explain = compiling("explain", "say in words what it allows", "explain contract.ambit.sql")
+const explain = compiling(
+  "explain",
+  "say in words what it allows",
+  "explain contract.ambit.sql",
+  "explain contract.ambit.sql --role support",
+)
   .argument("<file>", FILE)
+  .option("--role <role>", "only what a caller with this role may do; repeatable", collect)
   .option("--out <file>", "write it there, as Markdown")
-  .action((path: string, options: Options) => {
+  .action((path: string, options: Options & { role?: string[] }) => {
     const compiled = compileFile(path, options);
     if (!compiled) return;
-    const sections = explainContract(compiled.contract);
+    const named = rolesNamed(compiled.contract);
+    for (const role of options.role?.filter((each) => !named.includes(each)) ?? []) {
+      const known = named.length > 0 ? ` It names ${choices(named, role)}.` : "";
+      note(`The contract has no role ${quote(role)}, so it holds only what anyone does.${known}`);
+    }
+    const sections = explainContract(compiled.contract, { roles: options.role });
     const markdown = sections
       .map(({ title, lines }) => [`## ${title}`, ...lines.map((line) => `- ${line}`)])
       .map((lines) => lines.map(safeText).join("\n"))

@@ -1,5 +1,6 @@
 import { canonicalJson } from "../base/digest.ts";
 import { plural } from "../base/words.ts";
+import { covers, heldGrants, metricUsed } from "./coverage.ts";
 import { approvalRoles } from "./implied.ts";
 import * as say from "./prose.ts";
 import {
@@ -21,23 +22,26 @@ export interface Section {
   lines: string[];
 }
 
+export interface ExplainOptions {
+  /** Says only what is open to a caller who holds all of these. */
+  roles?: string[];
+}
+
 /** A sentence, or nothing to say. */
 type Line = string | false | undefined;
 
 /** What a contract lets agents do, in sentences for a reviewer. */
-export function explainContract(contract: Contract): Section[] {
+export function explainContract(contract: Contract, { roles }: ExplainOptions = {}): Section[] {
   const { contexts, boundaries, capabilities, workflows, budget, members } = contract;
   return [
     ...contexts.map((each) => section(`Context ${each.name}`, explainContext(each))),
     ...(members ? [section("Members", explainMembers(members))] : []),
-    ...boundaries.flatMap((boundary) => [
-      section(`Boundary ${boundary.name}`, explainBoundary(boundary)),
-      ...boundary.resources.map((each) =>
-        section(`Resource ${boundary.name}.${each.name}`, explainResource(each)),
-      ),
-    ]),
+    ...boundaries.flatMap((boundary) => boundarySections(boundary, roles)),
     ...capabilities.map((each) =>
-      section(`Capability ${each.name}`, explainCapability(each, contract)),
+      section(
+        `Capability ${each.name}`,
+        (roles && closedTo(roles, each, contract)) ?? explainCapability(each, contract),
+      ),
     ),
     ...workflows.map((each) => section(`Workflow ${each.name}`, explainWorkflow(each))),
     section("Budget", [
@@ -46,6 +50,64 @@ export function explainContract(contract: Contract): Section[] {
       `Each tenant may ask ${plural(budget.tenant.differencing, "protected question")} a day.`,
     ]),
   ];
+}
+
+function boundarySections(boundary: BoundarySpec, roles: string[] | undefined): Section[] {
+  const title = `Boundary ${boundary.name}`;
+  const refusal = roles && lackedRole(roles, boundary.requireRoles);
+  if (refusal) return [section(title, refusal)];
+  const seen = boundary.resources.map((each) => (roles ? grantedPart(each, roles) : each));
+  const resources = seen.filter(({ grants }) => grants?.length !== 0);
+  return [
+    section(title, explainBoundary({ ...boundary, resources })),
+    ...seen.map((each) =>
+      section(
+        `Resource ${boundary.name}.${each.name}`,
+        resources.includes(each) ? explainResource(each) : [NO_GRANT],
+      ),
+    ),
+  ];
+}
+
+const NO_GRANT = "Is hidden: no grant is held.";
+
+/** The resource with only the grants that these roles hold, and the fields that those cover. */
+function grantedPart(whole: ResourceSpec, roles: string[]): ResourceSpec {
+  const grants = heldGrants(whole, roles);
+  if (!grants) return whole;
+  const sees = (name: string, inputs?: string[]): boolean =>
+    grants.some((grant) => covers(whole, grant, { name, inputs }));
+  return {
+    ...whole,
+    grants: grants.map((grant) => ({
+      ...grant,
+      roles: grant.roles?.filter((r) => roles.includes(r)),
+    })),
+    read: whole.read.filter((name) => sees(name)),
+    withheld: whole.withheld.filter((name) => sees(name)),
+    fields: whole.fields.filter(({ column }) => sees(column)),
+    derived: whole.derived.filter(({ name }) => sees(name)),
+    metrics: whole.metrics.filter((metric) => sees(metric.name, metricUsed(metric).inputs)),
+    bands: whole.bands.filter(({ name, column }) => sees(name, [column])),
+  };
+}
+
+/** Why these roles cannot call a capability, as far as that shows without a lock. */
+function closedTo(
+  roles: string[],
+  { on, requireRoles }: CapabilitySpec,
+  contract: Contract,
+): string[] | undefined {
+  const borrowed = on.kind === "resource" ? on : undefined;
+  const boundary = contract.boundaries.find(({ name }) => name === borrowed?.boundary);
+  const resource = boundary?.resources.find(({ name }) => name === borrowed?.resource);
+  if (resource && heldGrants(resource, roles)?.length === 0) return [NO_GRANT];
+  return lackedRole(roles, boundary?.requireRoles) ?? lackedRole(roles, requireRoles);
+}
+
+function lackedRole(held: string[], required: string[] | undefined): string[] | undefined {
+  if (!required || required.some((role) => held.includes(role))) return undefined;
+  return [`Is refused: it needs the role ${required.join(" or ")}.`];
 }
 
 export function explainContext(context: Context): string[] {
@@ -130,12 +192,17 @@ export function explainResource(resource: ResourceSpec): string[] {
 export function explainCapability(capability: CapabilitySpec, contract: Contract): string[] {
   const { name, on, body, lookup, read, withheld, requireScope, context } = capability;
   const kind = body.kind === "proposal" ? "proposes a change" : "reads";
+  const isGranted = contract.boundaries.some(
+    (each) => on.kind === "resource" && each.name === on.boundary && each.resources[0]?.grants,
+  );
   return said([
     `The tool ${toolName(name)} ${kind}, in the context ${context}.`,
     requireScope && `A token needs the scope ${requireScope}.`,
     listed("A caller needs the role", capability.requireRoles ?? [], " or "),
     ...(on.kind === "resource"
-      ? [`Works on the resource ${on.boundary}.${on.resource}.`]
+      ? [
+          `Works on the resource ${on.boundary}.${on.resource}${isGranted ? ", within the caller's grants" : ""}.`,
+        ]
       : [`Reads the source ${on.source}.`, ...on.resources.flatMap(explainRows)]),
     listed("Takes", capability.args.map(say.argInWords)),
     lookup && `Finds one row, whose ${lookup.column} is the argument ${lookup.arg}.`,

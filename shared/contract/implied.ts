@@ -93,6 +93,21 @@ export function sidesOf({ measure, dividedBy }: Metric): MeasureSpec[] {
   return dividedBy ? [measure, dividedBy] : [measure];
 }
 
+/** The roles that decide what an agent may see or call. */
+export function rolesNamed({ members, boundaries, capabilities }: Contract): string[] {
+  const grants = boundaries.flatMap(({ resources }) => resources.flatMap((r) => r.grants ?? []));
+  const required = [...boundaries, ...capabilities].flatMap(
+    ({ requireRoles = [] }) => requireRoles,
+  );
+  return [
+    ...new Set([
+      ...(members?.roles ?? []),
+      ...required,
+      ...grants.flatMap(({ roles = [] }) => roles),
+    ]),
+  ];
+}
+
 /** The columns and paths that say who a member is. */
 export function memberPaths({ principalKey, roleKey, email, name, tenantName }: Members): string[] {
   return [principalKey, roleKey, email, name, tenantName].flatMap((path) => path ?? []);

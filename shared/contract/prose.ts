@@ -76,14 +76,11 @@ export function conditionInWords({ field, op, value = [] }: Condition): string {
 /** Completes "Grants". */
 export function grantInWords({ fields, roles, where }: Grant): string {
   const to = roles ? `the role ${roles.join(" or ")}` : "anyone";
-  return `${fields?.join(", ") ?? "every field"} to ${to}, in ${grantedRowsInWords(where)}`;
+  const rows = where.length === 0 ? "every row" : `rows where ${grantConditionsInWords(where)}`;
+  return `${fields?.join(", ") ?? "every field"} to ${to}, in ${rows}`;
 }
 
-export function grantedRowsInWords(where: GrantCondition[]): string {
-  return where.length === 0 ? "every row" : `rows where ${grantConditionsInWords(where)}`;
-}
-
-function grantConditionsInWords(conditions: GrantCondition[]): string {
+export function grantConditionsInWords(conditions: GrantCondition[]): string {
   const inWords = (condition: GrantCondition): string => {
     if ("canSee" in condition) return `the caller can see its ${condition.canSee}`;
     if ("has" in condition) {

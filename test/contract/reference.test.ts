@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { compileContract } from "../../shared/contract/compiler/compile.ts";
 import { DIAGNOSTICS } from "../../shared/contract/diagnostic.ts";
+import { MEMBERS } from "../../shared/contract/syntax/access-grammar.ts";
 import { CAPABILITY } from "../../shared/contract/syntax/capability-grammar.ts";
 import { BOUNDARY, BUDGET, CONTEXT, WORKFLOW } from "../../shared/contract/syntax/grammar.ts";
 import { RESOURCE } from "../../shared/contract/syntax/resource-grammar.ts";
@@ -14,7 +15,9 @@ test("the reference's examples together are one contract without warnings", () =
 });
 
 test("the reference has every clause and every code", () => {
-  const clauses = [CONTEXT, BOUNDARY, RESOURCE, BUDGET, CAPABILITY, WORKFLOW].flatMap(Object.keys);
+  const clauses = [CONTEXT, BOUNDARY, RESOURCE, MEMBERS, BUDGET, CAPABILITY, WORKFLOW].flatMap(
+    Object.keys,
+  );
   expect(clauses.filter((keywords) => !page.includes(`\`${keywords}`))).toEqual([]);
   const rows = Object.entries(DIAGNOSTICS).map(([code, means]) => `| \`${code}\` | ${means} |`);
   expect(rows.filter((row) => !page.includes(row))).toEqual([]);

@@ -1,8 +1,12 @@
 import * as z from "zod";
+import { Id } from "../../auth/caller.ts";
 import { Answer } from "../../tools/answer.ts";
 import type { Operations } from "./operation.ts";
 
 const PlanArguments = z.record(z.string(), z.unknown());
+
+/** With neither these nor a principal, it holds every role that the contract names. */
+const Roles = z.array(Id).max(100).optional();
 
 export const playgroundOperations = {
   explainPlan: {
@@ -10,7 +14,7 @@ export const playgroundOperations = {
     path: "/plans/explain",
     summary: "A plan's SQL, with placeholders. It runs nothing and spends nothing.",
     access: "admin",
-    input: z.object({ plan: PlanArguments }),
+    input: z.object({ plan: PlanArguments, roles: Roles }),
     output: z.object({ source: z.string(), sql: z.string(), words: z.string() }),
   },
   runPlan: {
@@ -21,8 +25,13 @@ export const playgroundOperations = {
     input: z.object({
       plan: PlanArguments,
       tenant: z.string().min(1),
-      /** For resources with a principal scope. The administrator is still recorded as its owner. */
+      /** It brings its own roles. The administrator is still recorded as its owner. */
       principal: z.string().min(1).optional(),
+      roles: Roles,
+      /** Values for the context's other bindings, by their names. */
+      bindings: z
+        .record(z.string(), z.union([z.string(), z.int(), z.array(z.union([z.string(), z.int()]))]))
+        .optional(),
     }),
     output: Answer,
   },

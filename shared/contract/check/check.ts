@@ -1,7 +1,6 @@
 import { quote } from "../../base/words.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import { UNNAMED } from "../lower/lowering.ts";
-import { printName } from "../print.ts";
 import { type BoundarySpec, type Contract, toolName, type Workflow } from "../schema.ts";
 import type { SourceMap } from "../source-map.ts";
 import { checkCapability } from "./capability.ts";
@@ -72,31 +71,41 @@ function checkSources(checker: Checker): void {
   }
 }
 
-/** A source with something for each tenant is only a template, which nothing else may read as data. */
+/** Activation checks again, since only the lock knows the schema of a table that names none. */
 function checkPerTenant(checker: Checker): void {
   const { boundaries } = checker.contract;
-  for (const { boundary } of checker.graphs) {
-    const { name, source, perTenant, organization, resources } = boundary;
+  for (const boundary of boundaries) {
+    const { source, perTenant, organization, resources } = boundary;
+    if (!perTenant) continue;
+    const clause = `${perTenant.toUpperCase()} PER TENANT`;
     const first = boundaries.find((other) => other.source === source && other.perTenant);
-    if (!first?.perTenant) continue;
-    const clause = `${first.perTenant.toUpperCase()} PER TENANT`;
-    if (perTenant !== first.perTenant) {
-      const capability = boundaries.includes(boundary) ? undefined : checker.capabilities.get(name);
-      checker.report(
-        "PER_TENANT",
-        capability ? [capability, "on"] : [boundary, "perTenant"],
-        `${name} reads the source ${source} without ${clause}, which ${first.name} has there.`,
-        `${capability ? "Use ON RESOURCE" : `Add ${clause}`}. For tables that all tenants share, name another SOURCE, which may have the same URL.`,
-      );
-    } else if (organization !== undefined) {
+    if (first && first.perTenant !== perTenant) {
+      const message = `${first.name} gives each tenant a ${first.perTenant} of the source ${source}.`;
+      const remedy = "Say the same here, or name another SOURCE.";
+      checker.report("PER_TENANT", [boundary, "perTenant"], message, remedy);
+    }
+    if (organization !== undefined) {
       const message = `SINGLE ORGANIZATION cannot stand beside ${clause}.`;
       checker.report("PER_TENANT", [boundary, "organization"], message, "Keep one of them.");
     }
-    for (const { table } of perTenant === "schema" ? resources : []) {
-      if (table.schema === undefined) continue;
-      const message = `${table.name} is in each tenant's own schema, so it cannot name one.`;
-      const remedy = `Write ON ${printName(table.name)}. Activation reads it from the source's default schema.`;
-      checker.report("PER_TENANT", [table], message, remedy);
+    if (perTenant !== "schema") continue;
+    const template = resources.find(({ table }) => table.schema !== undefined)?.table.schema;
+    for (const { table } of resources) {
+      const shared = checker
+        .resourcesOn(source, table)
+        .find(
+          (other) =>
+            !other.graph.boundary.perTenant && other.resource.table.schema === table.schema,
+        );
+      if (table.schema !== undefined && table.schema !== template) {
+        const message = `Under ${clause}, every table is in the one template schema, here ${template}.`;
+        const remedy = "Put a table that tenants share in another boundary.";
+        checker.report("PER_TENANT", [table], message, remedy);
+      } else if (shared) {
+        const message = `Each tenant has its own ${table.name} in ${boundary.name}, and this would read the template's.`;
+        const remedy = `Use a resource of ${boundary.name}, or name the shared table's schema.`;
+        checker.report("PER_TENANT", [shared.resource], message, remedy);
+      }
     }
   }
 }

@@ -11,6 +11,7 @@ import { Markdown } from "../components/markdown.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Badge, Empty } from "../components/notice.tsx";
 import { Tabs } from "../components/tabs.tsx";
+import { RoleMatrix } from "./access-view.tsx";
 import { Diagram, MAX_BOXES } from "./diagram.tsx";
 import { ExposedColumns } from "./exposures.tsx";
 import { areasOf } from "./model-index.tsx";
@@ -39,6 +40,8 @@ export function BoundaryView(props: { boundary: Boundary; area?: string }): Mark
             <Fact name="Fiscal year starts">month {spec.fiscalYearStarts}</Fact>
             <Fact name="Rows in an answer">{spec.limits.rows}</Fact>
             <Fact name="Needs the scope">{spec.requireScope}</Fact>
+            <Fact name="Needs the role">{spec.requireRoles?.join(" or ")}</Fact>
+            <Fact name="Each tenant has its own">{spec.perTenant}</Fact>
           </Facts>
         </div>
       </Card>
@@ -47,6 +50,7 @@ export function BoundaryView(props: { boundary: Boundary; area?: string }): Mark
       <Card title="Resources" flush>
         <ResourceList resources={resources} />
       </Card>
+      <RoleMatrix resources={resources} />
       {spec.terms.length > 0 && (
         <Card title="Glossary">
           <Facts>
@@ -135,6 +139,7 @@ export function NamedTools({ model }: { model: Model }): Markup | null {
             <div class="row muted small">
               {resource.name}
               {spec.requireScope && <Badge tone="info">Needs {spec.requireScope}</Badge>}
+              {spec.requireRoles && <Badge tone="info">For {spec.requireRoles.join(" or ")}</Badge>}
               <Kind body={spec.body} />
             </div>
           </li>

@@ -13,6 +13,7 @@ import type { Markup } from "../components/markup.ts";
 import { Badge, Notice } from "../components/notice.tsx";
 import { Table } from "../components/table.tsx";
 import { Exact } from "../components/value.tsx";
+import { GrantsView } from "./access-view.tsx";
 import { Relationships } from "./boundary-view.tsx";
 import { revealerOf, TableExposures } from "./exposures.tsx";
 
@@ -67,6 +68,7 @@ export function ResourceView({ resource, exposures }: Props): Markup {
           ))}
         </Facts>
       </Card>
+      {spec.grants && <GrantsView grants={spec.grants} />}
       <Fields resource={resource} exposures={exposures} />
       <TableExposures exposures={exposures} />
       {spec.metrics.length > 0 && <Metrics metrics={spec.metrics} />}
@@ -95,7 +97,7 @@ function scopeInWords(scope: Resource["spec"]["tenant"]): string {
     case "by_reference":
       return "Those that a row in scope refers to";
     case "organization":
-      return "All: the database is one tenant's";
+      return "All: the table is one tenant's";
   }
 }
 

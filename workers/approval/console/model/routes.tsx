@@ -15,6 +15,7 @@ import { ShortDigest } from "../components/value.tsx";
 import { DriftNotice, LeakNotice, NoContract } from "../contracts/notices.tsx";
 import { Heading, Page } from "../layout.tsx";
 import { type Fields, queryOf } from "../request.ts";
+import { MembersView } from "./access-view.tsx";
 import { BoundaryView, NamedTools, ResourceList } from "./boundary-view.tsx";
 import { onTableOf } from "./exposures.tsx";
 import { ModelIndex } from "./model-index.tsx";
@@ -40,7 +41,13 @@ export const modelRoutes = new Hono<AppEnv>().get("/model", requirePerson, async
 
 function browse(model: Model, query: Fields): Markup {
   const [first] = model.boundaries.values();
-  if (!first) return <NamedTools model={model} />;
+  if (!first)
+    return (
+      <div class="stack">
+        <NamedTools model={model} />
+        <MembersView model={model} />
+      </div>
+    );
 
   const boundary = query.boundary ? model.boundaries.get(query.boundary) : first;
   const resource = query.resource ? boundary?.resources.get(query.resource) : undefined;
@@ -63,6 +70,7 @@ function browse(model: Model, query: Fields): Markup {
           <>
             <BoundaryView boundary={boundary} area={query.area} />
             <NamedTools model={model} />
+            <MembersView model={model} />
           </>
         )}
       </div>

@@ -11,6 +11,22 @@ export function readPlan(text = ""): unknown {
   );
 }
 
+export function readRoles(text: string | undefined): string[] | undefined {
+  const roles = text
+    ?.split(",")
+    .map((role) => role.trim())
+    .filter(Boolean);
+  return roles?.length ? roles : undefined;
+}
+
+export function readBindings(text = ""): unknown {
+  if (text.trim() === "") return undefined;
+  const next = `Write them like {"region": "Europe"}.`;
+  return (
+    parseExactJson(text.trim()) ?? refuse("INVALID_ARGUMENTS", "The bindings are not JSON.", next)
+  );
+}
+
 /** A plan with one line for each key, or for each item of a list. */
 export function writePlan(plan: Record<string, unknown>): string {
   const inline = (value: unknown): string => JSON.stringify(value, null, 1).replace(/\n */g, " ");

@@ -34,6 +34,32 @@ export function PlaygroundPage(props: PropsWithChildren<{ person: Person; sent: 
               value={sent.tenant}
               hint="A run spends that tenant's budget, and is audited under your name."
             />
+            <details class="fold" open={Boolean(sent.principal || sent.roles || sent.bindings)}>
+              <summary>Ask as someone in that tenant</summary>
+              <div class="stack">
+                <Field
+                  label="Principal"
+                  name="principal"
+                  value={sent.principal}
+                  autocapitalize="none"
+                  hint="A run has the roles that they hold."
+                />
+                <Field
+                  label="Roles"
+                  name="roles"
+                  value={sent.roles}
+                  autocapitalize="none"
+                  hint="With commas between. With no principal and no roles, you hold every role."
+                />
+                <Field
+                  label="Bindings"
+                  name="bindings"
+                  value={sent.bindings}
+                  autocapitalize="none"
+                  hint={`For grants that test one, as in {"region": "Europe"}.`}
+                />
+              </div>
+            </details>
             <div class="row choices">
               <Button kind="primary" name="action" value="run">
                 Run

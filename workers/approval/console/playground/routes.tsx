@@ -21,7 +21,7 @@ import { Exact, Prose } from "../components/value.tsx";
 import { NoContract } from "../contracts/notices.tsx";
 import { Heading, Page } from "../layout.tsx";
 import { dispatch, type Fields, formOf, queryOf, render } from "../request.ts";
-import { readPlan, writePlan } from "./plan-text.ts";
+import { readBindings, readPlan, readRoles, writePlan } from "./plan-text.ts";
 import { PlaygroundPage } from "./playground-page.tsx";
 
 export const playgroundRoutes = new Hono<AppEnv>()
@@ -66,16 +66,25 @@ export const playgroundRoutes = new Hono<AppEnv>()
 /** Markup may itself be a promise, so an async function hands it back wrapped. */
 type Shown = Promise<{ result: Markup }>;
 
-async function run(c: AppContext, { plan: text, tenant }: Fields): Shown {
+async function run(c: AppContext, sent: Fields): Shown {
+  const { plan: text, tenant } = sent;
+  const principal = sent.principal?.trim();
+  const roles = readRoles(sent.roles);
   if (!tenant) refuse("INVALID_ARGUMENTS", "A run needs a tenant.", "Enter the id of one.");
   const plan = readPlan(text);
-  const answer = await perform("runPlan", { plan, tenant }, c.var);
+  const answer = await perform(
+    "runPlan",
+    { plan, tenant, principal, roles, bindings: readBindings(sent.bindings) },
+    c.var,
+  );
   const result = (
     <>
       <AnswerCharts answer={answer} groups={parsePlan(plan).group_by?.length ?? 0} />
       <AnswerTable answer={answer} />
       <p class="muted small">
-        As tenant <Exact value={tenant} />. Evidence{" "}
+        As tenant <Exact value={tenant} />
+        {principal && [", principal ", <Exact value={principal} />]}
+        {roles && [", with the role ", <Exact value={roles.join(", ")} />]}. Evidence{" "}
         <a href={eventPath(answer.evidence_id)}>{answer.evidence_id}</a>.{" "}
         {answer.view_url && <a href={answer.view_url}>Show the withheld values</a>}
       </p>
@@ -85,11 +94,15 @@ async function run(c: AppContext, { plan: text, tenant }: Fields): Shown {
 }
 
 async function explain(c: AppContext, sent: Fields): Shown {
-  const { source, sql, words } = await perform("explainPlan", { plan: readPlan(sent.plan) }, c.var);
+  const { source, sql, words } = await perform(
+    "explainPlan",
+    { plan: readPlan(sent.plan), roles: readRoles(sent.roles) },
+    c.var,
+  );
   const result = (
     <Card
       title={`SQL for ${source}`}
-      footer="Values and the tenant go in the placeholders. Nothing ran."
+      footer={`Values and the tenant go in the placeholders. Nothing ran${sent.principal ? ", so the principal's own roles were not looked up" : ""}.`}
     >
       <p>
         <Prose text={words} />
