@@ -8,10 +8,12 @@ import { createDatabase } from "../test/support/databases.ts";
 const RUNS = 15;
 const SIZES = { accounts: 10_000, tickets: 200_000, entries: 600_000 };
 
-const TABLES = `
+const COUNTER = `
   create table digits (d int); insert into digits values (0), (1), (2), (3), (4), (5), (6), (7), (8), (9);
   create view counter as select 1 + a.d + 10 * b.d + 100 * c.d + 1000 * e.d + 10000 * f.d + 100000 * g.d as n
-    from digits a, digits b, digits c, digits e, digits f, digits g;
+    from digits a, digits b, digits c, digits e, digits f, digits g;`;
+
+const TABLES = `${COUNTER}
   create table accounts (id int primary key, org varchar(9), code varchar(12), tier varchar(9));
   create table tickets (id int primary key, org varchar(9), account_id int, week int, fee decimal(8, 2));
   create table entries (id int primary key, ticket_id int, hours int, rate decimal(8, 2));
@@ -74,10 +76,60 @@ const QUESTIONS = {
     "select t.account_id from tickets t where {t} and t.week = 7 except select u.account_id from tickets u where {u} and u.week > 400 order by 1",
 };
 
-test.each(["postgres", "mysql"])("statements on %s", async (kind) => {
-  const analyze = kind === "mysql" ? `analyze table ${Object.keys(SIZES)}` : "analyze";
-  const database = await createDatabase(kind, `${TABLES}; ${analyze}`);
-  const reader = await createReader(database, CONTRACT, { tenant: "t0" });
+const GRANT_TABLES = `${COUNTER}
+  create table projects (id int primary key, org varchar(9), name varchar(12));
+  create table seats (id int primary key, org varchar(9), project_id int, user_id varchar(12));
+  create table tasks (id int primary key, org varchar(9), project_id int, hours int);
+  insert into projects select n, concat('t', n % 4), concat('P', n) from counter where n <= 100000;
+  insert into seats select n, concat('t', n % 4), 1 + (n - 1) % 100000, concat('u', n % 1996) from counter;
+  insert into tasks select n, concat('t', n % 4), 1 + (n - 1) % 100000, n % 9 from counter;
+  create index of_org on projects (org); create index of_user on seats (org, user_id);
+  create index seats_of on seats (project_id); create index tasks_of on tasks (project_id)`;
+
+const GRANT_CONTRACT = [
+  FIRM,
+  resource("projects", [
+    "TENANT KEY org\nALLOW READ id, name",
+    "GRANT ALL TO ANYONE WHERE HAS seats (user_id = PRINCIPAL)",
+  ]),
+  resource("seats", [
+    "TENANT KEY org\nALLOW READ id\nGRANT ALL TO owner",
+    "RELATIONSHIP project ON project_id REFERENCES projects REVERSE seats",
+  ]),
+  resource("tasks", [
+    "TENANT KEY org\nALLOW READ id, project_id, hours\nGRANT ALL TO ANYONE WHERE CAN SEE project",
+    "RELATIONSHIP project ON project_id REFERENCES projects",
+  ]),
+].join("\n");
+
+const SEATED = "(select project_id from seats where org = 't0' and user_id = 'u40')";
+const GRANTED = {
+  p: `p.org = 't0' and p.id in ${SEATED}`,
+  k: `k.org = 't0' and k.project_id in (select id from projects where org = 't0' and id in ${SEATED})`,
+};
+const GRANT_QUESTIONS = {
+  "A member's projects, counted": "select count(*) from projects p where {p}",
+  "A page of them": "select p.id, p.name from projects p where {p} order by 1 limit 20",
+  "The sum of their tasks": "select sum(k.hours) from tasks k where {k}",
+  "Their ten largest":
+    "select p.id, sum(k.hours) from tasks k join projects p on p.id = k.project_id where {p} and {k} group by 1 order by 2 desc, 1 limit 10",
+};
+
+test.each(["postgres", "mysql"])("statements on %s", (kind) =>
+  compare(kind, TABLES, CONTRACT, QUESTIONS, (alias) => `${alias}.org = 't0'`),
+);
+
+test.each(["postgres", "mysql"])("grants on %s", (kind) =>
+  compare(kind, GRANT_TABLES, GRANT_CONTRACT, GRANT_QUESTIONS, (alias) => GRANTED[alias]),
+);
+
+async function compare(kind, tables, contract, questions, scopeOf) {
+  const names = [...tables.matchAll(/create table (\w+)/g)].map(([, name]) => name);
+  const database = await createDatabase(
+    kind,
+    `${tables}; analyze ${kind === "mysql" ? `table ${names}` : ""}`,
+  );
+  const reader = await createReader(database, contract, { tenant: "t0", principal: "u40" });
   let spent = 0;
   database.traffic.intercept = async (_request, run) => {
     const start = performance.now();
@@ -87,8 +139,8 @@ test.each(["postgres", "mysql"])("statements on %s", async (kind) => {
   };
 
   const figures = [];
-  for (const [question, text] of Object.entries(QUESTIONS)) {
-    const byHand = sql.raw(text.replace(/\{(\w)\}/g, "$1.org = 't0'"));
+  for (const [question, text] of Object.entries(questions)) {
+    const byHand = sql.raw(text.replace(/\{(\w)\}/g, (_, alias) => scopeOf(alias)));
     const subjects = [
       () => askSql(reader, text.replace(/\{\w\}/g, "true")),
       () => database.read.read(byHand, { timeoutMs: 60_000 }),
@@ -109,4 +161,4 @@ test.each(["postgres", "mysql"])("statements on %s", async (kind) => {
   }
   console.log(`${kind}\n${figures.join("\n")}`);
   await database.close();
-});
+}

@@ -3,7 +3,7 @@ import { readMigrationFiles } from "drizzle-orm/migrator";
 import { attempt, refuse } from "../../shared/base/errors.ts";
 import { selectReceiptSql } from "../../shared/change/statements/receipts.ts";
 import { leaksOf } from "../../shared/contract/check/hiding.ts";
-import { findTable, type Posture } from "../../shared/contract/lock.ts";
+import type { Posture } from "../../shared/contract/lock.ts";
 import type { Contract, ResourceSpec } from "../../shared/contract/schema.ts";
 import { parseHttpAddress } from "../../shared/database/address.ts";
 import type { Catalog } from "../../shared/database/catalog.ts";
@@ -20,6 +20,7 @@ import { ledgerOwner } from "../stack/ledger.ts";
 import { resourcesOf, sourcesOf, writtenSourcesOf } from "../stack/needs.ts";
 import type { Teardown } from "../stack/teardown.ts";
 import type { Variables } from "../stack/variables.ts";
+import { checkIndexes } from "./check-indexes.ts";
 import type { Findings, Report } from "./findings.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -73,8 +74,8 @@ export async function checkDatabases(
     const reader = await findings.check(`reader of ${name}`, passed, (r) => open("read", r));
     if (reader) {
       readers.set(name, reader.source);
-      await findings.check(`indexes of ${name}`, "Each scope key leads one.", (report) =>
-        checkIndexes(resources, reader.catalog, report),
+      await findings.check(`indexes of ${name}`, "Each scope key and grant has one.", (report) =>
+        checkIndexes(contract, name, reader.catalog, report),
       );
     }
     if (!writtenSourcesOf(contract).includes(name)) continue;
@@ -182,23 +183,6 @@ function checkRole(use: "read" | "write", { posture, unsupported }: Catalog, rep
   const rights = use === "read" ? "SELECT" : "the rights that the contract's proposals need";
   const fix = `Use a role of its own, with only ${rights}. docs/sources.md has the grants.`;
   report.warn(`Its role ${new Intl.ListFormat("en").format(risks)}.`, fix);
-}
-
-/** Without such an index, each tenant's question reads every tenant's rows. */
-function checkIndexes(resources: ResourceSpec[], catalog: Catalog, report: Report): void {
-  const lacking = new Map<string, string>();
-  for (const { table: wanted, tenant, relationships } of resources) {
-    const table = findTable(catalog, wanted);
-    if (!table || table.kind === "view" || table.kind === "foreign") continue;
-    const link =
-      tenant.mode === "through" && relationships.find((r) => r.name === tenant.relationship);
-    const keys = tenant.mode === "key" ? [tenant.column] : link ? link.columns : [];
-    if (keys.length === 0 || keys.some((key) => table.indexed.includes(key))) continue;
-    const name = `${table.schema}.${table.name}`;
-    const fix = `create index ${table.name}_${keys[0]} on ${name} (${keys.join(", ")});`;
-    lacking.set(`No index of ${name} begins with its scope key ${keys[0]}.`, fix);
-  }
-  for (const [message, fix] of lacking) report.warn(message, fix);
 }
 
 async function checkReceipts(writer: Source, report: Report): Promise<void> {

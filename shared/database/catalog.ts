@@ -6,8 +6,8 @@ import type { StatementOptions } from "./source.ts";
 export interface CatalogTable extends Table {
   /** The columns that the credential sees in the catalog but may not select. */
   unreadable: string[];
-  /** Every column that comes first in some index. */
-  indexed: string[];
+  /** The first two columns of each index. An expression is "". */
+  indexes: string[][];
   /** What the schema's authors wrote, or "". */
   comment: string;
   columnComments: Map<string, string>;

@@ -52,7 +52,7 @@ describe.each(["postgres", "mysql"] as const)("a SELECT-only role's catalog on %
 
   test("shows the keys, in order, but none that is partial or an expression", () => {
     expect(table("parents")?.uniqueKeys).toEqual([["b", "a"]]);
-    expect(table("parents")?.indexed).toContain("b");
+    expect(table("parents")?.indexes.map(([first]) => first)).toContain("b");
     expect(table("children")?.foreignKeys).toEqual([
       {
         columns: ["b", "a"],

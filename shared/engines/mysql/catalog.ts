@@ -280,7 +280,7 @@ function tablesOf(server: Server, schema: string, rows: SchemaRows): CatalogTabl
       uniqueKeys: indexes
         .filter((parts) => parts.every(({ column, nonUnique }) => column && nonUnique === "0"))
         .map((parts) => parts.map(({ column }) => column)),
-      indexed: [...new Set(indexes.flatMap(([first]) => first?.column || []))],
+      indexes: indexes.map((parts) => parts.slice(0, 2).map(({ column }) => column || "")),
       foreignKeys: [...groupBy(keysOf(table), ({ name }) => name).values()].map(foreignKeyOf),
       deleteEffects: [
         ...new Set(deleting),

@@ -57,9 +57,10 @@ const UNIQUE_KEYS = sql`
     and (c.relkind = 'p' or cardinality(family.oids) = 1)
   order by i.indisprimary desc, i.indexrelid`;
 
-const INDEXED = sql`
-  select distinct a.attname
+const INDEXES = sql`
+  select distinct jsonb_build_array(a.attname, coalesce(b.attname, ''))
   from pg_index i join pg_attribute a on a.attrelid = i.indrelid and a.attnum = i.indkey[0]
+    left join pg_attribute b on b.attrelid = i.indrelid and b.attnum = i.indkey[1]
   where i.indrelid = any(family.oids) and i.indisvalid`;
 
 const FOREIGN_KEYS = sql`
@@ -161,7 +162,7 @@ export function postgresCatalogQuery(names: string[] | undefined, after: number)
             or has_table_privilege(c.oid, 'delete, truncate'),
           'columns', array(${COLUMNS}),
           'uniqueKeys', array(${UNIQUE_KEYS}),
-          'indexed', array(${INDEXED}),
+          'indexes', array(${INDEXES}),
           'foreignKeys', array(${FOREIGN_KEYS}),
           'deleteEffects', array(${DELETE_EFFECTS}),
           'cascadingColumns', array(${CASCADING_COLUMNS}),

@@ -59,7 +59,7 @@ const RawTable = z.object({
   writable: z.boolean(),
   columns: z.array(RawColumn),
   uniqueKeys: z.array(Names),
-  indexed: Names,
+  indexes: z.array(Names),
   foreignKeys: z.array(ForeignKey),
   deleteEffects: Names,
   cascadingColumns: Names,
