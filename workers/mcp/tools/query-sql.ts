@@ -27,7 +27,7 @@ export function querySql(boundaries: Boundary[]): Tool {
       description:
         "Answers one Postgres SELECT over the resources and fields of describe_data, on your rows " +
         "only. It is translated to a plan and never reaches the database. Joins follow links. " +
-        "WITH [RECURSIVE], LATERAL, ROLLUP, subqueries and windows work; string_agg and " +
+        "WITH [RECURSIVE], LATERAL, ROLLUP, JSON operators, subqueries and windows work; string_agg and " +
         `array_agg do not. Days are in the boundary's time zone.${lacksOf(boundaries)}`,
       inputSchema: inputSchemaOf({
         properties: { sql: { type: "string" }, cursor: { type: "string" } },
