@@ -178,11 +178,12 @@ function linkLines(from: Drafted, link: DraftedLink, printer: Printer): string[]
   const clause = [
     `RELATIONSHIP ${link.name} ON ${link.columns.map(printName).join(", ")} REFERENCES ${link.to.name}`,
     hasReverse && `REVERSE ${printer.reverses.get(link)}`,
-    link.guessed && "-- a guess from its name",
+    link.guessed &&
+      `-- a guess from its name${link.isUnused ? ", and NULL in every sampled row" : ""}`,
   ];
   const isLive =
     printer.ready.has(link.to) || link.to === from || (mayScope && options.length === 1);
-  return [(isLive ? "" : "-- ") + clause.filter(Boolean).join(" ")];
+  return [(isLive && (mayScope || !link.isUnused) ? "" : "-- ") + clause.filter(Boolean).join(" ")];
 }
 
 function reverseNames(tables: Drafted[]): Pick<Printer, "reverses" | "taken"> {

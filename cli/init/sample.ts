@@ -4,6 +4,7 @@ import { type Source, SourceError } from "../../shared/database/source.ts";
 import { snakeCase } from "./names.ts";
 import { isCategory, reasonToKeepOut } from "./sensitive.ts";
 import { type Drafted, isCode, type JsonKey } from "./tables.ts";
+import { isOptional } from "./tenancy.ts";
 
 /* The only part of `init` that reads rows. They are any tenant's, and a contract is shown to all, so
  * nothing is kept of them but plain words that look like an application's own vocabulary. */
@@ -30,19 +31,27 @@ const RANDOM = /\d{3}|\d\p{L}+\d|[\p{L}\d]{24}|^[a-z]{2,4}_(live|test)_/u;
 /** Fills in each table's suggestions, and returns the tables that could not be read. */
 export async function sampleTables(source: Source, tables: Drafted[]): Promise<Drafted[]> {
   const failed: Drafted[] = [];
+  const read = async (each: Drafted, value: SQL): Promise<(string | null)[]> => {
+    const { rows } = await source.read(sampleSql(each, value), { timeoutMs: TIMEOUT_MS });
+    return rows.map(([text]) => text ?? null);
+  };
   // A limit does not bound the work behind a view or a foreign table.
   for (const each of tables.filter(({ table }) => !["view", "foreign"].includes(table.kind))) {
     try {
       for (const column of each.columns.filter((one) => isWorthSampling(each, one))) {
-        const statement = sampleSql(source, each, column);
-        const { rows } = await source.read(statement, { timeoutMs: TIMEOUT_MS });
-        const texts = rows.flatMap(([text]) => text ?? []);
+        const rows = await read(each, shortTextSql(source, column));
+        const texts = rows.filter((text) => text !== null);
         each.suggestions.set(
           column.name,
           column.type === "json"
             ? { keys: keysOf(each, column, texts) }
             : { values: valuesOf(column, texts) },
         );
+      }
+      for (const link of each.links.filter((one) => one.guessed && isOptional(each, one))) {
+        const isSet = link.columns.map((name) => sql`t.${sql.identifier(name)} is not null`);
+        const rows = await read(each, sql`case when ${sql.join(isSet, sql` and `)} then 1 end`);
+        link.isUnused = rows.length > 0 && rows.every((row) => row === null);
       }
     } catch (error) {
       if (!(error instanceof SourceError)) throw error;
@@ -65,13 +74,17 @@ function isWorthSampling(each: Drafted, column: Column): boolean {
   return isCode(each, column) || (textKind === "string" && isLabel);
 }
 
-/** The highest keys are usually the newest rows, and the key's index finds them without a sort. */
-function sampleSql({ engine }: Source, { table, key }: Drafted, { name }: Column): SQL {
+function shortTextSql({ engine }: Source, { name }: Column): SQL {
   const text = sql`cast(t.${sql.identifier(name)} as ${sql.raw(engine === "mysql" ? "char" : "text")})`;
+  return sql`case when octet_length(${text}) <= ${sql.raw(`${MAX_VALUE_BYTES}`)} then ${text} end`;
+}
+
+/** The highest keys are usually the newest rows, and the key's index finds them without a sort. */
+function sampleSql({ table, key }: Drafted, value: SQL): SQL {
   const isIndexed = table.uniqueKeys.some((unique) => `${unique}` === `${key}`);
   const newest = key.map((part) => sql`t.${sql.identifier(part)} desc`);
   return sql`
-    select case when octet_length(${text}) <= ${sql.raw(`${MAX_VALUE_BYTES}`)} then ${text} end
+    select ${value}
     from ${sql.identifier(table.schema)}.${sql.identifier(table.name)} as t
     ${isIndexed ? sql`order by ${sql.join(newest, sql`, `)}` : sql``}
     limit ${sql.raw(`${SAMPLE_ROWS}`)}`;

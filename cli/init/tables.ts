@@ -33,6 +33,8 @@ export interface DraftedLink {
   to: Drafted;
   /** It rests on names, with no foreign key. */
   guessed: boolean;
+  /** It is a guess, and no sampled row has it. A join along it would answer with no rows. */
+  isUnused?: boolean;
 }
 
 /** What the rows of one column suggest. */

@@ -67,13 +67,14 @@ const schema = (engine: string) => `
   create table pins (id int primary key, item_type varchar(9), item_id int);
   create table pin_colors (id int primary key, pin_id int);
   create table calls (id int primary key, org_id int, facts json, credentials json, kind varchar(40),
-    channel varchar(40), source varchar(40), password varchar(40));
+    channel varchar(40), source varchar(40), password varchar(40),
+    shop_id int, bill_id int);
   insert into shops (id, org_id) values (1, 1);
   insert into bills (id, shop_id, status, quantity) values (1, 1, 2, 1), (2, 1, 0, 1), (3, 1, null, 1);
   insert into api_keys values (1, 1, 'keyrole');
   insert into calls values
-    (1, 1, '${engine === "mysql" ? FACTS.replaceAll("\\", "\\\\") : FACTS}', '{"region": "x"}', 'chat', 'web', 'sk_live_abc', 'hunter2'),
-    (2, 2, '[1]', null, 'image', 'x'')\nALLOW READ password --', 'sk_live_abc', 'hunter2')`;
+    (1, 1, '${engine === "mysql" ? FACTS.replaceAll("\\", "\\\\") : FACTS}', '{"region": "x"}', 'chat', 'web', 'sk_live_abc', 'hunter2', 1, null),
+    (2, 2, '[1]', null, 'image', 'x'')\nALLOW READ password --', 'sk_live_abc', 'hunter2', null, null)`;
 
 describe.each(["postgres", "mysql"] as const)("init's guesses on %s", (engine) => {
   let db: TestDatabase;
@@ -177,9 +178,10 @@ describe.each(["postgres", "mysql"] as const)("init's guesses on %s", (engine) =
     ]);
     const { calls } = await activated(text);
     expect([calls.read, calls.derived]).toEqual([
-      ["id", "org_id", "kind", "channel", "source"],
+      ["id", "org_id", "kind", "channel", "source", "shop_id", "bill_id"],
       [],
     ]);
+    expect(calls.relationships.map(({ name }) => name)).toEqual(["shop"]);
 
     const services = { readSource: () => db.read, now: () => new Date() };
     const { new_columns } = await scanContract(services, contractOf(text));
@@ -196,6 +198,6 @@ describe.each(["postgres", "mysql"] as const)("init's guesses on %s", (engine) =
     const read = () => Promise.reject(new SourceError("timeout"));
     const tables = [...readyTables(draftOf().placements)];
     const failed = await sampleTables({ engine, read, transact: read }, tables);
-    expect(failed.map(({ name }) => name)).toEqual(["bills", "calls"]);
+    expect(failed.map(({ name }) => name)).toEqual(["bills", "calls", "shops"]);
   });
 });
