@@ -24,12 +24,13 @@ interface CreateOptions extends ConnectOptions {
   tenant?: string;
   principal?: string;
   scope?: string[];
+  role?: string[];
   claim?: string[];
   owner?: string;
   days?: number;
 }
 
-const OF_AN_AGENT = ["tenant", "principal", "scope", "claim", "owner"];
+const OF_AN_AGENT = ["tenant", "principal", "scope", "role", "claim", "owner"];
 
 const create = operatorCommand(
   "create",
@@ -41,6 +42,7 @@ const create = operatorCommand(
   .option("--principal <id>", "whom it acts as")
   .option("--name <name>", "what it is for")
   .option("--scope <scope>", `repeatable (default: ${SCOPES.join(" and ")})`, collect)
+  .option("--role <role>", "a role that it holds in the tenant; repeatable", collect)
   .option("--claim <key=value>", "a further claim that a context binds; repeatable", collect)
   .option("--owner <person>", "who answers for it, and so cannot approve its proposals")
   .option("--days <n>", "let it expire after this many days", wholeNumber)
@@ -124,7 +126,16 @@ async function makeKey(options: CreateOptions): Promise<KeyView & { secret: stri
   const scopes = options.scope && [...new Set(options.scope.map(parseScope))];
   const claims = Object.fromEntries((options.claim ?? []).map(parseClaim));
   const client = await connect(options);
-  return client.createKey({ tenant, principal, name, scopes, claims, owner, expires_in_days });
+  return client.createKey({
+    tenant,
+    principal,
+    name,
+    scopes,
+    roles: options.role,
+    claims,
+    owner,
+    expires_in_days,
+  });
 }
 
 function parseRight(text: string): Right {
@@ -152,12 +163,13 @@ function moveCommand(name: "pause" | "resume" | "revoke", description: string): 
 
 function show(keys: KeyView[]): void {
   printTable(
-    ["Id", "Name", "Tenant", "Principal", "May", "Owner", "State"],
+    ["Id", "Name", "Tenant", "Principal", "Roles", "May", "Owner", "State"],
     keys.map((key) => [
       key.id,
       key.name,
       key.tenant ?? "",
       key.principal ?? "",
+      key.roles.join(" "),
       [...key.rights, ...key.scopes].join(" "),
       key.owner,
       key.stopped_because ? `${key.state}: ${key.stopped_because}` : key.state,

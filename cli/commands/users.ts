@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Client } from "../../shared/api/client.ts";
-import type { PersonView } from "../../shared/api/operations/people.ts";
+import { EVERY_TENANT, type PersonView } from "../../shared/api/operations/people.ts";
 import { type ConnectOptions, connect } from "../api/connect.ts";
 import { collect, commandGroup, operatorCommand } from "../command.ts";
 import { note, print, printData, printFields, printTable, WrongUsage } from "../output.ts";
@@ -23,7 +23,7 @@ const list = operatorCommand("list", "List people and their roles.", "ambit user
     printData(options, await (await connect(options)).listPeople({}), ({ people }) =>
       printTable(
         ["Person", "Name", "Status", "Roles"],
-        people.map((one) => [one.email ?? one.id, one.name, statusOf(one), rolesOf(one)]),
+        people.map((one) => [one.email ?? one.principal, one.name, statusOf(one), rolesOf(one)]),
       ),
     );
   },
@@ -38,7 +38,7 @@ const add = operatorCommand(
   .option("--name <name>", "as pages show it")
   .option("--principal <id>", "the `sub` of their agents' tokens (default: the email)")
   .option("--admin", "make them an administrator")
-  .option("--tenant <id>", "the tenant of the roles")
+  .option("--tenant <id>", "the tenant of the roles, or '*' for all tenants")
   .option("--role <role>", "a role in that tenant; repeatable", collect)
   .action(async (email: string, options: AddOptions) => {
     const { name, principal, admin, tenant, role = [] } = options;
@@ -55,7 +55,7 @@ const link = operatorCommand(
   "Print a link where a person sets their password, once.",
   "ambit users link dana@example.com",
 )
-  .argument("<person>", "an email or an id")
+  .argument("<person>", "an email, a principal or an id")
   .action(async (person: string, options: ConnectOptions) => {
     printData(options, await (await connect(options)).createSetupLink({ person }), (made) => {
       print(made.url);
@@ -138,7 +138,7 @@ function personCommand(
   act: (client: Client, person: string) => Promise<PersonView>,
 ): Command {
   return operatorCommand(name, description, `ambit users ${name} dana@example.com`)
-    .argument("<person>", "an email or an id")
+    .argument("<person>", "an email, a principal or an id")
     .action(async (person: string, options: ConnectOptions) => {
       printData(options, await act(await connect(options), person), show);
     });
@@ -147,8 +147,8 @@ function personCommand(
 function roleCommand(name: string, description: string, call: "grantRole" | "revokeRole"): Command {
   const example = `ambit users ${name} dana@example.com --tenant 7 --role billing_manager`;
   return operatorCommand(name, description, example)
-    .argument("<person>", "an email or an id")
-    .requiredOption("--tenant <id>", "the tenant")
+    .argument("<person>", "an email, a principal or an id")
+    .requiredOption("--tenant <id>", "the tenant, or '*' for all tenants")
     .requiredOption("--role <role>", "the role, as the contract spells it")
     .action(async (person: string, options: RoleOptions) => {
       const client = await connect(options);
@@ -160,7 +160,7 @@ function roleCommand(name: string, description: string, call: "grantRole" | "rev
 function show(person: PersonView): void {
   printFields({
     Id: person.id,
-    Email: person.email ?? undefined,
+    Email: person.email ?? person.contact_email ?? undefined,
     Name: person.name,
     Principal: person.principal,
     Status: statusOf(person),
@@ -173,6 +173,13 @@ function statusOf({ disabled, admin, sign_in }: PersonView): string {
   return admin ? `administrator, ${signIn}` : signIn;
 }
 
-function rolesOf({ roles }: Pick<PersonView, "roles">): string {
-  return roles.map(({ tenant, role }) => `${role} in ${tenant}`).join(", ") || "none";
+function rolesOf(person: Pick<PersonView, "roles"> & Partial<PersonView>): string {
+  const { roles, member_roles = [] } = person;
+  const held = [
+    ...roles.map(
+      ({ tenant, role }) => `${role} in ${tenant === EVERY_TENANT ? "all tenants" : tenant}`,
+    ),
+    ...member_roles.map(({ tenant, role }) => `${role} in ${tenant} (members table)`),
+  ];
+  return held.join(", ") || "none";
 }

@@ -10,6 +10,7 @@ export interface LocalAgent {
   tenant: string;
   principal: string;
   scopes?: string[];
+  roles?: string[];
   claims?: Record<string, unknown>;
 }
 

@@ -44,6 +44,7 @@ export interface ProposalRequest {
 export interface ApprovalCalls {
   authority(heldId?: string): Promise<Outcome<AuthorityUpdate>>;
   checkKey(hash: string): Promise<Outcome<Caller | null>>;
+  grantedRoles(tenant: string, person: string): Promise<Outcome<string[]>>;
   appendEvents(batch: EventBatch): Promise<Outcome<unknown>>;
   submitProposal(from: OnBehalf, request: ProposalRequest): Promise<Outcome<ProposalAnswer>>;
   proposalState(from: OnBehalf, proposalId: string): Promise<Outcome<ProposalAnswer>>;

@@ -1,3 +1,5 @@
+import { ALL_TENANTS } from "./person.ts";
+
 /*
  * Keys, links, tokens, views and approvals all derive from a person's access. Each names the access
  * that it rests on, and is void once any of that has been withdrawn. Giving the access back revives
@@ -33,6 +35,7 @@ export function findWithdrawal(withdrawals: Withdrawal[], access: Access): Withd
 }
 
 function isPartOf({ kind, tenant, role }: Withdrawal, access: Access): boolean {
+  const isThere = access.tenant !== undefined && [access.tenant, ALL_TENANTS].includes(tenant);
   switch (kind) {
     case "account":
       return access.resumesOnEnable !== true;
@@ -41,8 +44,8 @@ function isPartOf({ kind, tenant, role }: Withdrawal, access: Access): boolean {
     case "admin":
       return access.admin === true;
     case "tenant":
-      return tenant === access.tenant;
+      return isThere;
     case "role":
-      return tenant === access.tenant && access.roles?.includes(role) === true;
+      return isThere && access.roles?.includes(role) === true;
   }
 }

@@ -20,13 +20,28 @@ export const Credential = z.discriminatedUnion("kind", [
 ]);
 export type Credential = z.infer<typeof Credential>;
 
+/** Where a caller's roles come from. A proposal or a view keeps it, to work them out again later. */
+export const RoleOrigins = z.object({
+  tenant: z.string(),
+  /** The name of the person whose granted roles count. */
+  person: z.string(),
+  /** Its id in the members table. Absent if the credential lacks the claim that holds it. */
+  principal: z.string().optional(),
+  /** From the maker of the key or token. */
+  given: z.array(z.string()),
+  /** From a provider or the application, and so bounded by `ROLES`. */
+  claimed: z.array(z.string()),
+});
+export type RoleOrigins = z.infer<typeof RoleOrigins>;
+
 /** An agent whose token or key has been verified. */
 export interface Caller {
   tenant: string;
   principal: Principal;
   scopes: string[];
-  /** Its roles in that tenant, sorted and unique. */
+  /** Sorted and unique. Until `withAllRoles` has set `origins`, only those that its credential carries. */
   roles: string[];
+  origins?: RoleOrigins;
   claims: Record<string, unknown>;
   /** Ambit made the credential, not an outside identity provider. */
   issuedByAmbit: boolean;
@@ -63,7 +78,8 @@ const ADDRESS_CLAIMS = ["email", "preferred_username", "upn", "sub"];
 export function aliasesOf({ principal, claims, issuedByAmbit, credential }: Caller): string[] {
   // A key that was made in a person's name before they were registered has its maker as its owner.
   if (credential.kind === "key") return [principal.subject, principal.subject.trim().toLowerCase()];
-  if (issuedByAmbit) return [];
+  // One user of the application can have a second account, from a provider.
+  if (issuedByAmbit) return credential.kind === "connection" ? [principal.subject] : [];
   const addresses = ADDRESS_CLAIMS.flatMap((claim) => Id.safeParse(claims[claim]).data ?? [])
     .filter((name) => name.includes("@"))
     .map((name) => name.trim().toLowerCase());

@@ -65,6 +65,35 @@ export function scopeOf(caller: Caller, boundary: Boundary, variables: Variables
   );
 }
 
+/** The principal as the boundary's rows name it, which a context may bind to any claim. */
+export function boundPrincipal(
+  caller: Caller,
+  { context }: Boundary,
+  variables: Variables,
+): string | undefined {
+  const binding = context.bindings.find(({ name }) => name === context.principalBinding);
+  return binding ? exactText(boundValue(binding, caller, variables)) : caller.principal.subject;
+}
+
+/**
+ * For Ambit's own reads of the members table, which also serve people who have no token. So row
+ * security gets no setting that only a claim could fill. The search for a person's tenants has no tenant.
+ */
+export function memberScope(
+  { tenant, principal }: { tenant?: string; principal: string },
+  { context }: Boundary,
+  variables: Variables,
+): Scope {
+  const settings = context.rowSecurity.flatMap(({ setting, binding: name }): [string, string][] => {
+    const binding = context.bindings.find((candidate) => candidate.name === name);
+    const fixed = binding && boundValue(binding, { claims: {}, issuedByAmbit: false }, variables);
+    const own = { [context.principalBinding]: principal, [context.tenantBinding]: tenant };
+    const value = exactText(Object.hasOwn(own, name) ? own[name] : fixed);
+    return value === undefined ? [] : [[setting, value]];
+  });
+  return ownScope({ tenant: tenant ?? "", principal, settings } as Scope);
+}
+
 /** The same caller's scope, with the roles that they have now. */
 export function withRoles(scope: Scope, { grantInputs }: Boundary, held: readonly string[]): Scope {
   return grantInputs
@@ -73,7 +102,7 @@ export function withRoles(scope: Scope, { grantInputs }: Boundary, held: readonl
 }
 
 /** The same tenant's rows, whatever the caller's grants. Nothing read under it may reach an agent. */
-export function ownScope(scope: Scope): Scope {
+function ownScope(scope: Scope): Scope {
   return { ...scope, isAmbits: true };
 }
 
@@ -101,7 +130,11 @@ function listOf(values: unknown[], { key }: Binding): string[] {
   );
 }
 
-function boundValue({ from, key }: Binding, caller: Caller, variables: Variables): unknown {
+function boundValue(
+  { from, key }: Binding,
+  caller: Pick<Caller, "claims" | "issuedByAmbit">,
+  variables: Variables,
+): unknown {
   switch (from) {
     case "http_claim":
       return claimAt(caller.claims, key);

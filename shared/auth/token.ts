@@ -40,6 +40,8 @@ export interface Denial {
   reason: string;
   /** The OAuth scopes that would be enough. */
   scopes?: string[];
+  /** A role is lacking, which no new sign-in would give. So the tool refuses, and HTTP does not. */
+  isOfRole?: true;
 }
 
 export function isDenial(value: object): value is Denial {

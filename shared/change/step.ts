@@ -22,6 +22,8 @@ export const Step = z.object({
   state: ProposalState,
   /** The person who took it. Without one, it was the agent's or Ambit's own. */
   by: z.object({ id: z.string(), name: z.string() }).optional(),
+  /** On an approval: digests of that person's names, which a second account of theirs would share. */
+  marks: z.array(z.string()).optional(),
   /** The personal link that carried the decision, and the administrator who made that. */
   link: z.object({ id: z.string(), made_by: z.string() }).optional(),
   reason: z.string().optional(),

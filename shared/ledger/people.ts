@@ -2,11 +2,18 @@ import { eq, or, type SQL, sql } from "drizzle-orm";
 import type { Withdrawal } from "../auth/access.ts";
 import { hashKey, newSecret } from "../auth/keys.ts";
 import { hashPassword } from "../auth/password.ts";
-import type { Person } from "../auth/person.ts";
+import { type Person, rolesInTenant } from "../auth/person.ts";
 import { present } from "../base/assert.ts";
 import { newId } from "../base/ids.ts";
 import type { Ledger } from "./ledger.ts";
-import { type Claimed, people, roles, sessions, withdrawals } from "./tables/people.ts";
+import {
+  type Claimed,
+  memberships,
+  people,
+  roles,
+  sessions,
+  withdrawals,
+} from "./tables/people.ts";
 
 const DIRECT_SESSION_MS = 60 * 60_000;
 
@@ -14,6 +21,7 @@ const DIRECT_SESSION_MS = 60 * 60_000;
 export type Account = typeof people.$inferSelect & {
   roles: Person["roles"];
   withdrawals: Withdrawal[];
+  memberships: Omit<typeof memberships.$inferSelect, "personId">[];
 };
 
 export async function findAccounts(ledger: Ledger, where?: SQL): Promise<Account[]> {
@@ -24,14 +32,23 @@ export async function findAccounts(ledger: Ledger, where?: SQL): Promise<Account
     select coalesce(json_agg(json_build_object('kind', w.kind, 'tenant', w.tenant, 'role', w.role,
       'atMs', round(extract(epoch from w.at) * 1000)) order by w.at), '[]')
     from ${withdrawals} w where w.person_id = ${people.id})`;
+  const seen = sql<Account["memberships"]>`(
+    select coalesce(json_agg(json_build_object('tenant', m.tenant, 'principal', m.principal,
+      'roles', m.roles) order by m.tenant), '[]')
+    from ${memberships} m where m.person_id = ${people.id})`;
   const rows = await ledger
-    .select({ person: people, held, withdrawn })
+    .select({ person: people, held, withdrawn, seen })
     .from(people)
     .leftJoin(roles, eq(roles.personId, people.id))
     .where(where)
     .groupBy(people.id)
     .orderBy(people.name, people.id);
-  return rows.map((row) => ({ ...row.person, roles: row.held, withdrawals: row.withdrawn }));
+  return rows.map((row) => ({
+    ...row.person,
+    roles: row.held,
+    withdrawals: row.withdrawn,
+    memberships: row.seen,
+  }));
 }
 
 /** The account with this id or email, or else the one that owns the principal of this name. */
@@ -42,6 +59,28 @@ export async function findAccount(ledger: Ledger, name: string): Promise<Account
     or(eq(people.id, name), eq(people.email, email), eq(people.principal, name)),
   );
   return found.find((account) => account.id === name || account.email === email) ?? found[0];
+}
+
+/** The same, for a name that may also be a provider's subject, as a principal's owner is. */
+export async function findAccountBehind(
+  ledger: Ledger,
+  name: string,
+): Promise<Account | undefined> {
+  const [named, [bound]] = await Promise.all([
+    findAccount(ledger, name),
+    findAccounts(ledger, eq(people.providerIdentity, name)),
+  ]);
+  return bound ?? named;
+}
+
+/** What administrators have granted the person of this name, in the tenant or in all of them. */
+export async function grantedRoles(
+  ledger: Ledger,
+  tenant: string,
+  name: string,
+): Promise<string[]> {
+  const account = await findAccountBehind(ledger, name);
+  return account && !account.disabled ? rolesInTenant(account, tenant) : [];
 }
 
 /** The account of this name, made if there is none. A name with `@` in it is also its email. */

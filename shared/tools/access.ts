@@ -15,7 +15,7 @@ export function boundaryDenial(
   if (denial) return denial;
   try {
     scopeOf(caller, boundary, variables);
-    return undefined;
+    return roleDenial(caller.roles, boundary.spec.requireRoles);
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     return { status: 403, reason: `${error.refusal.message} ${error.refusal.next}` };
@@ -28,7 +28,16 @@ export function capabilityDenial(
   variables: Variables,
 ): Denial | undefined {
   const proposes = spec.body.kind === "proposal" ? PROPOSE_SCOPE : undefined;
-  return boundaryDenial(caller, resource.boundary, variables, [proposes, spec.requireScope]);
+  return (
+    boundaryDenial(caller, resource.boundary, variables, [proposes, spec.requireScope]) ??
+    roleDenial(caller.roles, spec.requireRoles)
+  );
+}
+
+/** `REQUIRE ROLE` needs any one of its roles. */
+export function roleDenial(held: string[], required: string[] | undefined): Denial | undefined {
+  if (!required || required.some((role) => held.includes(role))) return undefined;
+  return { status: 403, reason: `This needs the role ${required.join(" or ")}.`, isOfRole: true };
 }
 
 /** Every tool needs `ambit.read`, whatever else it needs. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Credential } from "../auth/caller.ts";
+import { Credential, RoleOrigins } from "../auth/caller.ts";
 import type { Scope } from "../auth/scope.ts";
 import { type Seal, seal, unseal } from "../base/seal.ts";
 
@@ -20,6 +20,7 @@ const View = z.object({
   scope: z.custom<Scope>(),
   /** What the agent asked with. A view from 0.1.0 does not say. */
   credential: Credential.optional(),
+  origins: RoleOrigins.optional(),
   nowMs: z.int(),
   offset: z.int(),
   shuffleKey: z.string(),

@@ -1,3 +1,4 @@
+import { readMigrationFiles } from "drizzle-orm/migrator";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { authenticate } from "../../shared/auth/authenticate.ts";
 import { aliasesOf } from "../../shared/auth/caller.ts";
@@ -5,7 +6,6 @@ import { trustedIssuers } from "../../shared/auth/issuers.ts";
 import { hashKey } from "../../shared/auth/keys.ts";
 import { signAgentToken } from "../../shared/auth/sign.ts";
 import { isDenial } from "../../shared/auth/token.ts";
-import { migrateLedger } from "../../shared/ledger/migrate.ts";
 import { openDirectSession } from "../../shared/ledger/people.ts";
 import { listRevocations } from "../../workers/approval/people/access.ts";
 import { checkKey, checkServiceKey } from "../../workers/approval/people/keys.ts";
@@ -203,11 +203,11 @@ test("the migration learns from the audit trail who made what, and which roles w
     "alter table ambit_ledger.api_keys drop made_by",
     "alter table ambit_ledger.people drop setup_by, drop setup_at",
     "alter table ambit_ledger.sessions drop password_tag",
-    "delete from ambit_migrations.applied where position = 1",
   ]) {
     await ledger.execute(undo);
   }
-  expect(await migrateLedger(ledger, MIGRATIONS)).toBe(1);
+  const [, withdrawals] = readMigrationFiles({ migrationsFolder: MIGRATIONS });
+  for (const statement of withdrawals?.sql ?? []) await ledger.execute(statement);
   expect(await Promise.all(ended.map((list) => list()))).toEqual([
     [],
     [],

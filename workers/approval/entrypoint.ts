@@ -15,6 +15,7 @@ import { newId } from "../../shared/base/ids.ts";
 import { logFault } from "../../shared/base/log.ts";
 import { appendBatch } from "../../shared/ledger/events.ts";
 import { listOverrides } from "../../shared/ledger/overrides.ts";
+import { grantedRoles } from "../../shared/ledger/people.ts";
 import type { ProposalAnswer } from "../../shared/tools/proposal.ts";
 import { type Env, type Services, servicesOf } from "./base/services.ts";
 import { activeAuthority } from "./contracts/authority.ts";
@@ -31,6 +32,10 @@ export class ApprovalService extends WorkerEntrypoint<Env> implements ApprovalCa
 
   checkKey(hash: string): Promise<Outcome<Caller | null>> {
     return serve(this.env, newId("rq", 8), (services) => checkKey(services, hash));
+  }
+
+  grantedRoles(tenant: string, person: string): Promise<Outcome<string[]>> {
+    return serve(this.env, newId("rq", 8), ({ ledger }) => grantedRoles(ledger, tenant, person));
   }
 
   appendEvents(batch: EventBatch): Promise<Outcome<unknown>> {

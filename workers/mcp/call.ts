@@ -80,6 +80,8 @@ async function run(
     const names = usableTools(request).map(({ definition }) => definition.name);
     refuse("NOT_FOUND", `No tool is named ${quote(tool)}.`, `Use ${choices(names, tool)}.`);
   }
+  const denial = tool.denial(request.caller, request.env);
+  if (denial) refuse("NOT_ALLOWED", denial.reason, "Ask an administrator of your tenant for it.");
   refuseRoundedNumbers(request.body);
   return tool.run(args, { ...request, authority, meter, trace });
 }

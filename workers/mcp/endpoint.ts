@@ -2,6 +2,7 @@ import { authenticate } from "../../shared/auth/authenticate.ts";
 import { type Denial, isDenial } from "../../shared/auth/token.ts";
 import { refusal, refuse } from "../../shared/base/errors.ts";
 import { quote } from "../../shared/base/words.ts";
+import { strangerRefusal } from "../../shared/members/roles.ts";
 import { scopeDenial } from "../../shared/tools/access.ts";
 import { currentRules } from "./authority.ts";
 import { type AgentRequest, meterFor } from "./call.ts";
@@ -10,6 +11,7 @@ import type { Env } from "./env.ts";
 import { challenge } from "./http-refusal.ts";
 import type { Background } from "./ledger-copy.ts";
 import { calledTools, messageOf, type RequestContext, repeatsAnId } from "./request.ts";
+import { withCurrentRoles } from "./roles.ts";
 import { exchange, serverFor } from "./server.ts";
 import type { Tool } from "./tools/tool.ts";
 import { findTool, type Toolbox, toolboxFor } from "./tools/toolbox.ts";
@@ -24,11 +26,12 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
   const credential = c.req.header("authorization")?.match(/^Bearer +(\S+)$/i)?.[1];
   if (!credential) return challenge(metadataUrl(c));
 
-  const caller = await authenticate(credential, trustOf(env, background));
-  if (isDenial(caller)) return challenge(metadataUrl(c), caller);
+  const verified = await authenticate(credential, trustOf(env, background));
+  if (isDenial(verified)) return challenge(metadataUrl(c), verified);
 
   checkDataKey(env);
   const rules = await currentRules(env, background);
+  const caller = await withCurrentRoles(verified, rules.authority, env, background);
   const tools = toolsAt(
     rules.authority && toolboxFor(rules.authority.model, caller.roles),
     c.req.param("workflow"),
@@ -76,13 +79,20 @@ function toolsAt(toolbox: Toolbox | undefined, workflow: string | undefined): To
 
 /** A missing scope or claim is an HTTP matter, so that a client can ask for a better token. */
 async function denialOf(request: AgentRequest, called: string[]): Promise<Denial | undefined> {
-  const { caller, env, tools } = request;
+  const { caller, env, tools, rules } = request;
+  const stranger = rules.authority && strangerRefusal(caller, rules.authority.model);
+  const general: Denial | undefined = stranger
+    ? { status: 403, reason: `${stranger.message} ${stranger.next}` }
+    : scopeDenial(caller, []);
+  const ofToken = (tool: Tool | undefined): Denial | undefined => {
+    const denial = tool?.denial(caller, env);
+    return denial?.isOfRole ? undefined : denial;
+  };
   for (const name of called) {
-    const denial = scopeDenial(caller, []) ?? findTool(tools, name)?.denial(caller, env);
+    const denial = general ?? ofToken(findTool(tools, name));
     if (!denial) continue;
     await meterFor(request, { tool: name }).finish(refusal("NOT_ALLOWED", denial.reason, ""));
     return denial;
   }
-  const hasUsableTool = tools.some((tool) => !tool.denial(caller, env));
-  return scopeDenial(caller, []) ?? (hasUsableTool ? undefined : tools[0]?.denial(caller, env));
+  return general ?? (tools.every(ofToken) ? ofToken(tools[0]) : undefined);
 }

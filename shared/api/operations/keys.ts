@@ -22,6 +22,7 @@ export const KeyView = z.object({
   principal: z.string().nullable(),
   scopes: z.array(z.string()),
   rights: z.array(KeyRight).describe("Of a service key. A pipeline key is one that may activate"),
+  roles: z.array(z.string()),
   claims: z.record(z.string(), z.string()),
   owner: z.string(),
   state: z.enum(["active", "paused", "revoked", "expired"]),
@@ -63,6 +64,11 @@ export const keyOperations = {
         .max(50)
         .default([...SCOPES])
         .describe("Ambit's own, and any that the contract names with REQUIRE SCOPE"),
+      roles: z
+        .array(Id)
+        .max(100)
+        .default([])
+        .describe("Held besides those that its principal was granted, or has by the members table"),
       claims: z
         .record(Id, Id)
         .default({})

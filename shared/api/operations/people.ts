@@ -10,8 +10,15 @@ export const Email = z
   .regex(/^[^\s@\p{C}]+@[^\s@\p{C}]+$/u, "Expected an email address");
 
 export const Name = z.string().trim().max(100).pipe(Id);
-const Role = z.object({ tenant: Id, role: Id });
-const OfPerson = z.strictObject({ person: Id.describe("An email address or a person's id") });
+/** How the API spells the tenant of a role that holds in all of them. */
+export const EVERY_TENANT = "*";
+const Role = z.object({
+  tenant: Id.describe(`A tenant's id, or ${EVERY_TENANT} for all tenants`),
+  role: Id,
+});
+const OfPerson = z.strictObject({
+  person: Id.describe("An email address, a principal or a person's id"),
+});
 
 export const PersonView = z.object({
   id: z.string(),
@@ -21,8 +28,12 @@ export const PersonView = z.object({
   admin: z.boolean(),
   pinned: z.boolean().describe("The administrator that the deployment's secrets name"),
   disabled: z.boolean(),
-  sign_in: z.enum(["password", "provider", "not_set_up"]),
-  roles: z.array(Role),
+  sign_in: z.enum(["password", "provider", "application", "not_set_up"]),
+  roles: z.array(Role).describe("Those that administrators granted"),
+  contact_email: z.string().nullable().describe("The address that the application has for them"),
+  member_roles: z
+    .array(Role)
+    .describe("Those that the members table gave them when it was last read"),
   created_at: z.string(),
 });
 export type PersonView = z.infer<typeof PersonView>;
@@ -72,7 +83,7 @@ export const peopleOperations = {
   grantRole: {
     method: "POST",
     path: "/people/:person/grant",
-    summary: "Give a person a role in a tenant.",
+    summary: "Give a person a role in a tenant, or in all tenants.",
     access: "admin",
     right: "people",
     confirm: true,

@@ -20,6 +20,10 @@ export const people = ledgerSchema.table("people", {
   setupAt: timestamp("setup_at", zoned),
   /** The OIDC provider's issuer and subject, from the first sign-in on. */
   providerIdentity: text("provider_identity").unique(),
+  /** Nobody registered them: the account was made at a sign-in. */
+  enrolled: boolean("enrolled").notNull().default(false),
+  /** The address that the application has for them. It is unverified, and finds no account. */
+  contactEmail: text("contact_email"),
   disabled: boolean("disabled").notNull().default(false),
   createdAt: timestamp("created_at", zoned).notNull(),
 });
@@ -34,6 +38,23 @@ export const roles = ledgerSchema.table(
     role: text("role").notNull(),
   },
   (table) => [primaryKey({ columns: [table.personId, table.tenant, table.role] })],
+);
+
+/**
+ * What the application's table last said of a person. It gives no access. It says where to look
+ * again, and shows what the person has lost since, which then becomes a withdrawal.
+ */
+export const memberships = ledgerSchema.table(
+  "memberships",
+  {
+    personId: text("person_id")
+      .notNull()
+      .references(() => people.id),
+    tenant: text("tenant").notNull(),
+    principal: text("principal").notNull(),
+    roles: json("roles").$type<string[]>().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.personId, table.tenant] })],
 );
 
 /** When each kind of access was last taken from a person. What was made before then stays void. */
@@ -65,7 +86,8 @@ export const sessions = ledgerSchema.table("sessions", {
   personId: text("person_id")
     .notNull()
     .references(() => people.id),
-  claimed: json("claimed").$type<Claimed>(),
+  /** A session from 0.1.0 holds one, and no list. */
+  claimed: json("claimed").$type<Claimed | Claimed[]>(),
   /** A keyed digest of `AMBIT_ADMIN_PASSWORD`, in a session that began with that password. */
   passwordTag: text("password_tag"),
   expiresAt: timestamp("expires_at", zoned).notNull(),
@@ -93,6 +115,7 @@ export const apiKeys = ledgerSchema.table("api_keys", {
   principal: text("principal"),
   /** An agent's OAuth scopes, or a service key's rights. */
   scopes: json("scopes").$type<string[]>().notNull(),
+  roles: json("roles").$type<string[]>().notNull().default([]),
   claims: json("claims").$type<Record<string, string>>().notNull(),
   ownerId: text("owner_id")
     .notNull()
@@ -132,6 +155,8 @@ export const oauthGrants = ledgerSchema.table("oauth_grants", {
   tenant: text("tenant").notNull(),
   principal: text("principal").notNull(),
   scopes: json("scopes").$type<string[]>().notNull(),
+  /** The roles that were claimed for the person at their sign-in, if their tenant was. */
+  claimedRoles: json("claimed_roles").$type<string[]>(),
   redirectUri: text("redirect_uri").notNull(),
   codeChallenge: text("code_challenge").notNull(),
   createdAt: timestamp("created_at", zoned).notNull(),

@@ -12,6 +12,7 @@ import {
   timestamp,
   unique,
 } from "drizzle-orm/pg-core";
+import type { RoleOrigins } from "../../auth/caller.ts";
 import type { Scope } from "../../auth/scope.ts";
 import type { ChangeSet } from "../../change/change-set.ts";
 import type { Step } from "../../change/step.ts";
@@ -26,6 +27,8 @@ export interface Requester {
   owner: string;
   /** Other names that an outside token gave for that person. */
   aliases?: string[];
+  /** Absent for a revert, which a person asks for, and in a proposal from 0.1.0. */
+  origins?: RoleOrigins;
   question?: string;
 }
 

@@ -10,7 +10,7 @@ import { consoleUrl } from "../base/paths.ts";
 import type { AppContext, AppEnv } from "../http/request.ts";
 import { askConfirmation, type Intent, spendConfirmation } from "../people/confirmations.ts";
 import { checkServiceKey } from "../people/keys.ts";
-import { type Call, findSession } from "../people/sessions.ts";
+import { type Call, findSession, requireRolesRead } from "../people/sessions.ts";
 import { admit, perform } from "./perform.ts";
 
 /** `/api/v1`. It reads no cookie, so no other site can call it in a person's name. */
@@ -53,8 +53,9 @@ async function authenticate(c: AppContext): Promise<Call | undefined> {
   const secret = c.req.header("authorization")?.match(/^Bearer +(\S+)$/i)?.[1];
   if (!secret) return undefined;
   if (isServiceKey(secret)) return checkServiceKey(services, hashKey(secret));
-  const session = await findSession(services, secret);
+  const session = await findSession(services, secret, c.req.method);
   if (!session || session.kind === "browser") return undefined;
+  requireRolesRead(session.person);
   return { services, person: session.person, session };
 }
 

@@ -1,7 +1,7 @@
 import type { MiddlewareHandler } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { pathWith } from "../base/paths.ts";
-import { findSession, type Session } from "../people/sessions.ts";
+import { findSession, requireRolesRead, type Session } from "../people/sessions.ts";
 import type { AppContext, AppEnv } from "./request.ts";
 
 type Purpose = "session" | "oidc";
@@ -30,7 +30,7 @@ function cookieOf(c: AppContext, purpose: Purpose): { name: string; secure: bool
 /** Only a browser's session counts. Otherwise a terminal could send its secret as a cookie, and confirm its own commands. */
 export async function browserSession(c: AppContext): Promise<Session | undefined> {
   const secret = readCookie(c, "session");
-  const session = secret ? await findSession(c.var.services, secret) : undefined;
+  const session = secret ? await findSession(c.var.services, secret, c.req.method) : undefined;
   return session?.kind === "browser" ? session : undefined;
 }
 
@@ -38,6 +38,7 @@ export async function browserSession(c: AppContext): Promise<Session | undefined
 export const requirePerson: MiddlewareHandler<AppEnv> = async (c, next) => {
   const session = await browserSession(c);
   if (!session) return c.redirect(pathWith("/sign-in", { next: pageOf(c) }), 303);
+  requireRolesRead(session.person);
   c.set("session", session);
   c.set("person", session.person);
   return next();

@@ -1,7 +1,8 @@
 import { eq } from "drizzle-orm";
-import { PROPOSE_SCOPE } from "../../../shared/auth/caller.ts";
+import { Id, PROPOSE_SCOPE } from "../../../shared/auth/caller.ts";
 import { hashKey, newSecret } from "../../../shared/auth/keys.ts";
-import { refuse } from "../../../shared/base/errors.ts";
+import { rolesInTenant } from "../../../shared/auth/person.ts";
+import { Refused, refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";
 import { oauthClients, oauthGrants, oauthTokens } from "../../../shared/ledger/tables/people.ts";
 import { recordAct } from "../base/record.ts";
@@ -68,12 +69,6 @@ export function parseRequest(
   return { ...requester, codeChallenge, wantsToPropose };
 }
 
-/** The tenants that a person may connect an agent to: where they hold a role, or claims put them. */
-export function tenantsOf({ person, claimed }: Session): string[] {
-  const held = person.roles.map(({ tenant }) => tenant);
-  return [...new Set(claimed ? [claimed.tenant, ...held] : held)];
-}
-
 /** Records a person's consent, and returns the code that the client trades for tokens. */
 export async function grantAccess(
   services: Services,
@@ -81,12 +76,14 @@ export async function grantAccess(
   { client, redirectUri, codeChallenge }: AuthorizationRequest,
   { tenant, scopes }: { tenant: string; scopes: string[] },
 ): Promise<string> {
-  if (!tenantsOf(session).includes(tenant)) {
+  const own = session.tenants.find(({ id }) => id === tenant);
+  if (!own && !(Id.safeParse(tenant).success && rolesInTenant(session.person, tenant).length > 0)) {
+    if (session.person.unread) throw new Refused(session.person.unread);
     refuse("NOT_ALLOWED", "You do not belong to that tenant.", "Go back and choose one of yours.");
   }
   const { ledger } = services;
   const account = await requireAccount(services, session.personId);
-  const claimed = session.claimed?.tenant === tenant ? session.claimed : undefined;
+  const claimed = session.claimed.find((one) => one.tenant === tenant);
   const id = newId("con");
   const code = newSecret("code");
   await ledger.batch([
@@ -96,7 +93,8 @@ export async function grantAccess(
       clientName: client.name,
       personId: account.id,
       tenant,
-      principal: claimed?.principal ?? account.principal,
+      principal: own?.principal ?? account.principal,
+      claimedRoles: claimed?.roles,
       scopes,
       redirectUri,
       codeChallenge,

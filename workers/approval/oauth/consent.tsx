@@ -1,20 +1,21 @@
 import { Hono } from "hono";
 import { PROPOSE_SCOPE, READ_SCOPE } from "../../../shared/auth/caller.ts";
-import type { Person } from "../../../shared/auth/person.ts";
+import { ALL_TENANTS, type Person } from "../../../shared/auth/person.ts";
 import { personPath } from "../base/paths.ts";
 import { Fact, Facts } from "../console/components/card.tsx";
-import { Button, Checkbox, Form, Select } from "../console/components/form.tsx";
+import { Button, Checkbox, Field, Form, Select } from "../console/components/form.tsx";
 import type { Markup } from "../console/components/markup.ts";
 import { Notice } from "../console/components/notice.tsx";
+import { Prose } from "../console/components/value.tsx";
 import { CardPage } from "../console/layout.tsx";
 import { type AppContext, type AppEnv, readForm } from "../http/request.ts";
 import { requirePerson } from "../http/session.ts";
+import type { Session } from "../people/sessions.ts";
 import {
   type AuthorizationRequest,
   findRequester,
   grantAccess,
   parseRequest,
-  tenantsOf,
 } from "./authorization.ts";
 import { OAuthFailure } from "./parameters.ts";
 import { destinationOf } from "./redirects.ts";
@@ -40,7 +41,7 @@ consentRoutes.on(["GET", "POST"], AUTHORIZE_PATH, requirePerson, async (c) => {
     const request = parseRequest(services, requester, query);
     if (c.req.method === "POST") return answer(await decide(c, request));
     c.set("formLeavesSite", true);
-    const shown = { request, person, tenants: tenantsOf(session) };
+    const shown = { request, person, tenants: session.tenants };
     return c.html(<ConsentPage action={AUTHORIZE_PATH + search} {...shown} />);
   } catch (error) {
     if (!(error instanceof OAuthFailure)) throw error;
@@ -66,12 +67,26 @@ interface ConsentProps {
   action: string;
   request: AuthorizationRequest;
   person: Person;
-  tenants: string[];
+  tenants: Session["tenants"];
+}
+
+/** By name, with the id wherever two tenants share one: a customer can give theirs another's name. */
+function optionsOf(tenants: Session["tenants"]): [id: string, label: string][] {
+  const names = tenants.map(({ id, name = id }) => name.trim().toLowerCase());
+  return tenants
+    .map(({ id, name = id }, index): [string, string] => {
+      const isShared = names.some((other, at) => at !== index && other === names[index]);
+      return [id, isShared ? `${name} (${id})` : name];
+    })
+    .sort(([, a], [, b]) => a.localeCompare(b));
 }
 
 function ConsentPage({ action, request, person, tenants }: ConsentProps): Markup {
   const { client, redirectUri, wantsToPropose } = request;
-  const only = tenants.length === 1 ? tenants[0] : undefined;
+  const isEverywhere = person.roles.some(({ tenant }) => tenant === ALL_TENANTS);
+  const hasTenant = isEverywhere || tenants.length > 0;
+  const options = optionsOf(tenants);
+  const [only, onlyName] = (!isEverywhere && options.length === 1 && options[0]) || [];
   return (
     <CardPage
       title={`Connect ${client.name}?`}
@@ -79,12 +94,12 @@ function ConsentPage({ action, request, person, tenants }: ConsentProps): Markup
     >
       <Facts>
         <Fact name="You">{person.name}</Fact>
-        <Fact name="Tenant">{only}</Fact>
+        <Fact name="Tenant">{onlyName && <Prose text={onlyName} />}</Fact>
         <Fact name="Published by">{client.publisher ?? "Unknown: it chose its own name"}</Fact>
         <Fact name="Access goes to">{destinationOf(redirectUri)}</Fact>
       </Facts>
       <Form action={action} hidden={{ tenant: only }}>
-        {tenants.length === 0 && (
+        {!hasTenant && (
           <Notice tone="bad" title="You do not belong to a tenant yet.">
             {person.admin ? (
               <>
@@ -96,14 +111,16 @@ function ConsentPage({ action, request, person, tenants }: ConsentProps): Markup
             , and then connect again.
           </Notice>
         )}
-        {tenants.length > 1 && (
-          <Select label="Tenant" name="tenant" options={tenants.map((id) => [id, id] as const)} />
+        {isEverywhere ? (
+          <Field label="Tenant" name="tenant" hint="Its id. You have a role in all tenants." />
+        ) : (
+          options.length > 1 && <Select label="Tenant" name="tenant" options={options} />
         )}
-        {tenants.length > 0 && wantsToPropose && (
+        {hasTenant && wantsToPropose && (
           <Checkbox name="propose" label="Let it also propose changes for approval" checked />
         )}
         <div class="row">
-          {tenants.length > 0 && (
+          {hasTenant && (
             <Button kind="primary" name="decision" value="allow">
               Allow
             </Button>

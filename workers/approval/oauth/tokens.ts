@@ -10,7 +10,8 @@ import { keyedDigest } from "../../../shared/base/digest.ts";
 import { oauthGrants, oauthTokens } from "../../../shared/ledger/tables/people.ts";
 import { changeAndRecord } from "../base/record.ts";
 import { DAY_MS, fromNow, MINUTE_MS, type Services } from "../base/services.ts";
-import { isLiveGrant, revokeGrants } from "../people/sessions.ts";
+import { revokeGrants } from "../people/access.ts";
+import { isLiveGrant } from "../people/sessions.ts";
 import { checkResource, fail, optional, required } from "./parameters.ts";
 
 const ACCESS_TOKEN_SECONDS = 15 * 60;
@@ -152,6 +153,7 @@ async function tokensFor(
     principal: grant.principal,
     owner: grant.personId,
     scopes,
+    roles: grant.claimedRoles ?? [],
     claims: { client_id: grant.clientId, sid: grant.id },
     lifetimeSeconds: ACCESS_TOKEN_SECONDS,
   });

@@ -1,26 +1,28 @@
 import { and, eq, gt, inArray, isNull, or, type SQL } from "drizzle-orm";
 import { KeyRight } from "../../../shared/api/operations/keys.ts";
 import type { Right } from "../../../shared/api/operations/operation.ts";
-import { type Caller, principalId } from "../../../shared/auth/caller.ts";
+import type { Access } from "../../../shared/auth/access.ts";
+import { type Caller, principalId, rolesIn } from "../../../shared/auth/caller.ts";
 import { OWN_ISSUER } from "../../../shared/auth/token.ts";
+import { attempt } from "../../../shared/base/errors.ts";
 import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
 import { apiKeys, people } from "../../../shared/ledger/tables/people.ts";
 import type { Env, Services } from "../base/services.ts";
-import { lostAccess } from "./access.ts";
+import { lostAccess, standingIn } from "./access.ts";
 import type { Call } from "./sessions.ts";
 
 export type Key = typeof apiKeys.$inferSelect;
 
 /** The agent behind an API key's hash, or null if the key does not work. */
 export async function checkKey(services: Services, hash: string): Promise<Caller | null> {
-  const key = await findLiveKey(services, eq(apiKeys.hash, hash));
+  const key = await findLiveKey(services, eq(apiKeys.hash, hash), { mayReuse: true });
   if (key?.kind !== "agent" || !key.tenant || !key.principal) return null;
   const { tenant, principal: subject, ownerId: owner } = key;
   return {
     tenant,
     principal: { id: principalId(OWN_ISSUER, subject), issuer: OWN_ISSUER, subject, owner },
     scopes: key.scopes,
-    roles: [],
+    roles: rolesIn(key.roles),
     claims: { ...key.claims, tenant_id: tenant, sub: subject },
     issuedByAmbit: true,
     credential: { kind: "key", id: key.id },
@@ -40,20 +42,32 @@ export function rightsOf({ kind, scopes }: Key): Right[] {
   return kind === "service" ? KeyRight.options.filter((right) => scopes.includes(right)) : [];
 }
 
-export async function findLiveKey(services: Services, which: SQL): Promise<Key | undefined> {
+export async function findLiveKey(
+  services: Services,
+  which: SQL,
+  freshness: { mayReuse?: boolean } = {},
+): Promise<Key | undefined> {
   const isUnexpired = or(isNull(apiKeys.expiresAt), gt(apiKeys.expiresAt, services.now()));
   const [key] = await services.ledger
     .select()
     .from(apiKeys)
     .where(and(which, eq(apiKeys.state, "active"), isUnexpired));
   if (!key) return undefined;
-  const accounts = await findAccounts(
+  const stored = await findAccounts(
     services.ledger,
     or(
       inArray(people.id, [key.ownerId, key.madeBy ?? "", key.principal ?? ""]),
       eq(people.principal, key.principal ?? ""),
       eq(people.email, emailIn(key)),
     ),
+  );
+  const accounts = await Promise.all(
+    stored.map(async (account) => {
+      const tenant = accessOf(key, account)?.tenant;
+      // If the table cannot be read, the call is refused when its roles are worked out.
+      const standing = await attempt(() => standingIn(services, account, tenant, freshness));
+      return standing.ok ? standing.value.account : account;
+    }),
   );
   return whyStopped(services.env, key, accounts) ? undefined : key;
 }
@@ -64,22 +78,27 @@ export async function findLiveKey(services: Services, which: SQL): Promise<Key |
  */
 export function whyStopped(env: Env, key: Key, accounts: Account[]): string | undefined {
   for (const account of accounts) {
-    const { id, principal, email } = account;
-    const isNamed = key.principal === id || key.principal === principal || emailIn(key) === email;
-    const isOwner = id === key.ownerId;
-    const isMaker = id === key.madeBy || (isOwner && key.kind !== "agent");
-    if (!isNamed && !isOwner && !isMaker) continue;
-    // An administrator who owns a script's key only by having made it needs no role in its tenant.
-    const needsTenant = isNamed || (isOwner && !isMaker);
-    const loss = lostAccess(env, account, {
-      sinceMs: key.createdAt.getTime(),
-      resumesOnEnable: true,
-      admin: isMaker,
-      tenant: (needsTenant && key.tenant) || undefined,
-    });
+    const access = accessOf(key, account);
+    const loss = access && lostAccess(env, account, access);
     if (loss) return `${account.name} ${loss}.`;
   }
   return undefined;
+}
+
+function accessOf(key: Key, account: Account): Access | undefined {
+  const { id, principal, email } = account;
+  const isNamed = key.principal === id || key.principal === principal || emailIn(key) === email;
+  const isOwner = id === key.ownerId;
+  const isMaker = id === key.madeBy || (isOwner && key.kind !== "agent");
+  if (!isNamed && !isOwner && !isMaker) return undefined;
+  // An administrator who owns a script's key only by having made it needs no role in its tenant.
+  const needsTenant = isNamed || (isOwner && !isMaker);
+  return {
+    sinceMs: key.createdAt.getTime(),
+    resumesOnEnable: true,
+    admin: isMaker,
+    tenant: (needsTenant && key.tenant) || undefined,
+  };
 }
 
 function emailIn({ principal }: Key): string {

@@ -2,7 +2,6 @@ import type { Person } from "../../../shared/auth/person.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import { quote } from "../../../shared/base/words.ts";
 import { type Account, findAccount } from "../../../shared/ledger/people.ts";
-import type { Claimed } from "../../../shared/ledger/tables/people.ts";
 import type { Env, Services } from "../base/services.ts";
 
 type Names = Pick<Account, "id" | "principal" | "providerIdentity">;
@@ -24,17 +23,22 @@ export function identitiesOf({ id, principal, providerIdentity }: Names): string
   return [id, principal, providerIdentity].filter((name) => name !== null);
 }
 
-/** The person behind an account, with any roles from claims. Undefined if it is disabled. */
-export function personOf(env: Env, account: Account, claimed?: Claimed | null): Person | undefined {
+/** The person behind an account, with any roles besides those granted. Undefined if it is disabled. */
+export function personOf(
+  env: Env,
+  account: Account,
+  more: Person["roles"] = [],
+): Person | undefined {
   if (account.disabled) return undefined;
-  const claimedRoles = claimed?.roles.map((role) => ({ tenant: claimed.tenant, role })) ?? [];
+  const { id, name, email, contactEmail, memberships } = account;
   return {
-    id: account.id,
-    name: account.name,
-    email: account.email ?? undefined,
+    id,
+    name,
+    email: email ?? undefined,
     identities: identitiesOf(account),
+    aliases: [...new Set([contactEmail ?? [], ...memberships.map((one) => one.principal)].flat())],
     admin: isAdmin(env, account),
-    roles: [...account.roles, ...claimedRoles],
+    roles: [...account.roles, ...more],
   };
 }
 

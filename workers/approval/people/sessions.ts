@@ -1,17 +1,29 @@
-import { and, eq, gt, isNull, type SQL, type SQLWrapper } from "drizzle-orm";
+import { and, eq, gt, isNotNull, notInArray, type SQL } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
 import type { Right } from "../../../shared/api/operations/operation.ts";
 import { hashKey } from "../../../shared/auth/keys.ts";
-import type { Person } from "../../../shared/auth/person.ts";
+import { ALL_TENANTS, type Person } from "../../../shared/auth/person.ts";
 import { parseSigningKeys } from "../../../shared/auth/sign.ts";
 import { keyedDigest } from "../../../shared/base/digest.ts";
-import { findAccounts } from "../../../shared/ledger/people.ts";
-import { oauthGrants, people, sessions } from "../../../shared/ledger/tables/people.ts";
+import { Refused } from "../../../shared/base/errors.ts";
+import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
+import {
+  type Claimed,
+  oauthGrants,
+  people,
+  sessions,
+} from "../../../shared/ledger/tables/people.ts";
+import { claimable } from "../../../shared/members/roles.ts";
 import type { Env, Services } from "../base/services.ts";
-import { personWithAccess } from "./access.ts";
+import { personWithAccess, revokeGrants, type Standing, standingOf } from "./access.ts";
 import { personOf } from "./people.ts";
 
-export type Session = typeof sessions.$inferSelect & { person: Person };
+export interface Session extends Omit<typeof sessions.$inferSelect, "claimed"> {
+  claimed: Claimed[];
+  person: Person;
+  /** Those that the person belongs to, with the principal that they are in each. */
+  tenants: { id: string; name?: string; principal: string }[];
+}
 
 /** Who is asking, already checked against the operation's `access`. */
 export interface Call {
@@ -22,10 +34,14 @@ export interface Call {
   service?: { rights: Right[]; ownerId: string };
 }
 
-/** Asks the ledger every time, so that a lost role or a disabled account holds at once. */
+/**
+ * Asks the ledger every time, so that a lost role or a disabled account holds at once. Only a
+ * request that changes nothing may go by a recent reading of the members table.
+ */
 export async function findSession(
   services: Services,
   secret: string,
+  method = "POST",
 ): Promise<Session | undefined> {
   const { ledger, env } = services;
   const [session] = await ledger
@@ -35,8 +51,44 @@ export async function findSession(
   if (!session) return undefined;
   if (session.passwordTag && !passwordTags(env).includes(session.passwordTag)) return undefined;
   const [account] = await findAccounts(ledger, eq(people.id, session.personId));
-  const person = account && personOf(env, account, session.claimed);
-  return person && { ...session, person };
+  if (!account || account.disabled) return undefined;
+
+  const claimed = [session.claimed ?? []].flat();
+  const seats = [...account.memberships, ...claimed].map(
+    ({ tenant, principal = account.principal }) => ({ tenant, principal }),
+  );
+  const search = { seats, everywhereAs: account.principal, mayReuse: method === "GET" };
+  const standing = await standingOf(services, account, search);
+  // Only the ledger's holder makes a direct session, and so may name any role.
+  const bound = session.kind === "direct" ? undefined : standing.authority?.model.contract;
+  const claimedRoles = claimed.flatMap(({ tenant, roles }) =>
+    claimable(roles, bound).map((role) => ({ tenant, role })),
+  );
+  const person = personOf(env, standing.account, [...standing.roles, ...claimedRoles]);
+  if (!person) return undefined;
+  const tenants = tenantsOf(person, claimed, standing);
+  return { ...session, claimed, tenants, person: { ...person, unread: standing.unread } };
+}
+
+/** Without a members table, a claim of a tenant is enough. With one it takes a role. */
+function tenantsOf(
+  { roles }: Person,
+  claimed: Claimed[],
+  { account, members, authority }: Standing,
+): Session["tenants"] {
+  const hasTable = authority?.model.contract.members?.resource !== undefined;
+  const ids = new Set([...(hasTable ? [] : claimed), ...roles].map(({ tenant }) => tenant));
+  ids.delete(ALL_TENANTS);
+  return [...ids].map((id) => {
+    const member = members.find(({ tenant, roles }) => tenant === id && roles.length > 0);
+    const seat = member ?? claimed.find(({ tenant }) => tenant === id);
+    return { id, name: member?.tenantName, principal: seat?.principal ?? account.principal };
+  });
+}
+
+/** An administrator must get in to mend the cause, and so goes on without the table's roles. */
+export function requireRolesRead({ unread, admin, roles }: Person): void {
+  if (unread && !admin && roles.length === 0) throw new Refused(unread);
 }
 
 /**
@@ -47,6 +99,50 @@ export function passwordTags(env: Env): string[] {
   const password = (env.AMBIT_ADMIN_PASSWORD ?? "").trim();
   const keys = parseSigningKeys(env.AMBIT_SIGNING_KEYS);
   return keys.map((key) => keyedDigest(key.d, "admin-password-1", password));
+}
+
+/**
+ * Statements that give a sign-in's claims to the person's older sessions and connections, where a
+ * role that was taken away would otherwise live on. A provider may name one tenant at a time, but
+ * the application's list `isComplete`, so a tenant that it leaves out is lost.
+ */
+export async function outdateClaims(
+  services: Services,
+  { id }: Account,
+  claimed: Claimed[],
+  isComplete: boolean,
+): Promise<BatchItem<"pg">[]> {
+  const { ledger } = services;
+  if (claimed.length === 0) return [];
+  const older = await ledger
+    .select()
+    .from(sessions)
+    .where(and(eq(sessions.personId, id), isNotNull(sessions.claimed)));
+  const renewed = (old: Claimed): Claimed | Claimed[] =>
+    claimed.find(({ tenant }) => tenant === old.tenant) ?? (isComplete ? [] : old);
+  const byClaims = and(eq(oauthGrants.personId, id), isNotNull(oauthGrants.claimedRoles));
+  const elsewhere = notInArray(
+    oauthGrants.tenant,
+    claimed.map(({ tenant }) => tenant),
+  );
+  const connected = await ledger.select().from(oauthGrants).where(byClaims);
+  return [
+    ...older.map((session) =>
+      ledger
+        .update(sessions)
+        .set({ claimed: [session.claimed ?? []].flat().flatMap(renewed) })
+        .where(eq(sessions.hash, session.hash)),
+    ),
+    ...claimed
+      .filter(({ tenant }) => connected.some((grant) => grant.tenant === tenant))
+      .map(({ tenant, roles }) =>
+        ledger
+          .update(oauthGrants)
+          .set({ claimedRoles: roles })
+          .where(and(byClaims, eq(oauthGrants.tenant, tenant))),
+      ),
+    ...(isComplete ? [revokeGrants(services, and(byClaims, elsewhere))] : []),
+  ];
 }
 
 /** Whether a connection may still be used: it is open, and its person has kept its tenant. */
@@ -71,15 +167,4 @@ export function signOutEverywhere(
     services.ledger.delete(sessions).where(and(eq(sessions.personId, personId), when)),
     revokeGrants(services, and(eq(oauthGrants.personId, personId), when)),
   ];
-}
-
-export function revokeGrants(
-  services: Services,
-  which: SQL | undefined,
-): BatchItem<"pg"> & SQLWrapper {
-  return services.ledger
-    .update(oauthGrants)
-    .set({ revokedAt: services.now() })
-    .where(and(which, isNull(oauthGrants.revokedAt)))
-    .returning({ id: oauthGrants.id });
 }

@@ -1,6 +1,8 @@
 import { ProposalAction } from "../../../shared/api/operations/proposal.ts";
 import { holdsRole, type Person } from "../../../shared/auth/person.ts";
+import { digest } from "../../../shared/base/digest.ts";
 import { type Refusal, Refused, refusal, refuse } from "../../../shared/base/errors.ts";
+import type { Step } from "../../../shared/change/step.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../base/services.ts";
 import {
@@ -16,7 +18,7 @@ import { findProposal } from "./store.ts";
 /** A personal link that carries a decision, with the administrator who made it. */
 export interface UsedLink {
   id: string;
-  maker: Pick<Person, "id" | "identities" | "email">;
+  maker: Pick<Person, "id" | "identities" | "email" | "aliases">;
 }
 
 /** The proposal, for someone with a role in it. To anyone else it looks like one that never was. */
@@ -29,6 +31,7 @@ export async function visibleProposal(
   if (proposal && (person.admin || hasPartIn(person, proposal))) {
     return asOf(proposal, services.now());
   }
+  if (person.unread) throw new Refused(person.unread);
   return refuse(
     "NOT_FOUND",
     "There is no such proposal among those that you may review.",
@@ -124,8 +127,8 @@ function spent({ steps }: ProposalHeader, link: UsedLink | undefined): Refusal |
 /** A link speaks for its maker too, who could have opened it. No one may speak twice. */
 function biased(person: Person, proposal: ProposalHeader, link?: UsedLink): Refusal | undefined {
   const { owner, aliases = [] } = proposal.requester;
-  const asked = ({ identities, email }: UsedLink["maker"]): boolean =>
-    [owner, ...aliases].some((name) => name === email || identities.includes(name));
+  const asked = (one: UsedLink["maker"]): boolean =>
+    namesOf(one).some((name) => name === owner || aliases.includes(name));
   const another = "Ask another person who holds the role.";
   if (asked(person) && !proposal.terms.allowSelf) {
     return refusal("NOT_ALLOWED", "You asked for this change, so you cannot approve it.", another);
@@ -136,7 +139,10 @@ function biased(person: Person, proposal: ProposalHeader, link?: UsedLink): Refu
   }
 
   const approvals = stepsOf(proposal, "approved");
-  if (approvals.some(({ by }) => by?.id === person.id)) {
+  const marks = marksOf(person);
+  const isTheirs = (step: Step): boolean =>
+    step.by?.id === person.id || marks.some((mark) => step.marks?.includes(mark));
+  if (approvals.some(isTheirs)) {
     return refusal("CONFLICT", "You have approved this already.", another);
   }
   const heard = approvals.flatMap((step) => [step.by?.id, step.link?.made_by]);
@@ -145,6 +151,15 @@ function biased(person: Person, proposal: ProposalHeader, link?: UsedLink): Refu
     return refusal("NOT_ALLOWED", message, "Ask another person who holds the role to sign in.");
   }
   return undefined;
+}
+
+function namesOf({ identities, email, aliases = [] }: UsedLink["maker"]): string[] {
+  return [identities, email ?? [], aliases].flat();
+}
+
+/** One human can have two accounts, as a registered reviewer who is also a user of the application does. */
+export function marksOf(person: Person): string[] {
+  return [...new Set(namesOf(person))].map((name) => digest(name).slice(-16));
 }
 
 function writesNothing({ terms }: ProposalHeader): Refusal | undefined {

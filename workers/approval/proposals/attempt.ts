@@ -13,7 +13,7 @@ import { commitChange, hasTimeToCommit } from "./commit.ts";
 import type { Ending } from "./ending.ts";
 import { probeChange } from "./freshness.ts";
 import { inspectWrite } from "./inspect.ts";
-import { findLapsedApproval } from "./lapsed-approval.ts";
+import { findLapsedApproval, proposerRoles } from "./lapsed-approval.ts";
 import { approvalsOf } from "./lifecycle.ts";
 import { ensureReceiptTable, findReceipt, receiptsMode } from "./receipts.ts";
 
@@ -23,7 +23,7 @@ export async function runAttempt(
   authority: Authority | undefined,
   proposal: Proposal,
 ): Promise<Ending> {
-  const ending = await checkAndWrite(services, unchangedWrite(authority, proposal), proposal);
+  const ending = await checkAndWrite(services, authority, proposal);
   if (proposal.proof !== "source" || ending.state === "applied") return ending;
 
   // An earlier commit of this proposal looks like a conflict, and a lost reply may hide this one.
@@ -35,13 +35,15 @@ export async function runAttempt(
 
 async function checkAndWrite(
   services: Services,
-  active: Write | undefined,
+  authority: Authority | undefined,
   proposal: Proposal,
 ): Promise<Ending> {
-  if (!active) return stopped(proposal, "conflict", CAPABILITY_CHANGED);
+  const active = unchangedWrite(authority, proposal);
+  if (!authority || !active) return stopped(proposal, "conflict", CAPABILITY_CHANGED);
   try {
     const flaw = await flawIn(services, active, proposal);
     if (flaw) return stopped(proposal, "failed", flaw);
+    await proposerRoles(services, authority, active, proposal);
     const { scope, change } = proposal;
     checkBounds(active, change);
     const { write, table } = await inspectWrite(services, active);

@@ -1,10 +1,18 @@
 import { inArray, or } from "drizzle-orm";
 import type { Access } from "../../../shared/auth/access.ts";
+import { principalId } from "../../../shared/auth/caller.ts";
+import { OWN_ISSUER } from "../../../shared/auth/token.ts";
+import { refuse } from "../../../shared/base/errors.ts";
+import type { Write } from "../../../shared/change/write.ts";
 import { findAccounts } from "../../../shared/ledger/people.ts";
 import { people } from "../../../shared/ledger/tables/people.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import { strangerRefusal } from "../../../shared/members/roles.ts";
+import { roleDenial } from "../../../shared/tools/access.ts";
 import type { Services } from "../base/services.ts";
-import { lostAccess } from "../people/access.ts";
+import type { Authority } from "../contracts/authority.ts";
+import { lostAccess, standingIn } from "../people/access.ts";
+import { rolesNow } from "../people/members.ts";
 import { identitiesOf } from "../people/people.ts";
 import { stepsOf } from "./lifecycle.ts";
 
@@ -17,19 +25,49 @@ interface Backer {
 
 /** Why the word that a commit rests on is void, if one who gave it has lost access since. */
 export async function findLapsedApproval(
-  { ledger, env }: Services,
+  services: Services,
   proposal: Proposal,
 ): Promise<string | undefined> {
+  const { ledger, env } = services;
   const backers = backersOf(proposal);
   const names = backers.map(({ identity }) => identity);
   const columns = [people.id, people.principal, people.providerIdentity];
   const accounts = await findAccounts(ledger, or(...columns.map((one) => inArray(one, names))));
   for (const { identity, who, access } of backers) {
-    const account = accounts.find((one) => identitiesOf(one).includes(identity));
-    const loss = account && lostAccess(env, account, access);
+    const stored = accounts.find((one) => identitiesOf(one).includes(identity));
+    if (!stored) continue;
+    const { account } = await standingIn(services, stored, access.tenant);
+    const loss = lostAccess(env, account, access);
     if (loss) return `${who} ${loss} afterwards.`;
   }
   return undefined;
+}
+
+/**
+ * The proposer's roles of this moment, from every origin. It refuses if they have left the tenant
+ * or lost a role that the capability requires. A revert has no proposing agent, and so no roles.
+ */
+export async function proposerRoles(
+  services: Services,
+  authority: Authority,
+  { spec, resource }: Write,
+  { tenant, reverts, requester, scope, principal }: Proposal,
+): Promise<string[] | undefined> {
+  if (reverts) return undefined;
+  // In a proposal from 0.1.0 the owner may be the administrator who made its key.
+  const person =
+    principal === principalId(OWN_ISSUER, requester.name) ? requester.name : requester.owner;
+  const { origins = { tenant, person, principal: scope.principal, given: [], claimed: [] } } =
+    requester;
+  const roles = await rolesNow(services, authority, origins);
+  const hasLeft = strangerRefusal({ tenant, roles }, authority.model);
+  const required = [resource.boundary.spec.requireRoles, spec.requireRoles];
+  if (!hasLeft && !required.some((any) => roleDenial(roles, any))) return roles;
+  return refuse(
+    "NOT_ALLOWED",
+    `Whoever proposed it has ${hasLeft ? "left the tenant" : "lost the role that it requires"}.`,
+    "Someone who has that access can propose it again.",
+  );
 }
 
 function backersOf(proposal: Proposal): Backer[] {

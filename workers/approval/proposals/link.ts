@@ -1,9 +1,13 @@
+import type { Person } from "../../../shared/auth/person.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import { quote } from "../../../shared/base/words.ts";
+import { findAccount } from "../../../shared/ledger/people.ts";
 import { recordAct } from "../base/record.ts";
-import { DAY_MS } from "../base/services.ts";
+import { DAY_MS, type Services } from "../base/services.ts";
+import { standingIn } from "../people/access.ts";
+import { enrolMember } from "../people/enrol.ts";
 import { makePersonalLink } from "../people/links.ts";
-import { findPerson } from "../people/people.ts";
+import { personOf } from "../people/people.ts";
 import type { Call } from "../people/sessions.ts";
 import { permit, refusalFor, visibleProposal } from "./access.ts";
 
@@ -18,7 +22,7 @@ export async function linkProposal(
   const proposal = await visibleProposal(services, maker, id);
   permit("link", maker, proposal);
   const reviewer =
-    (await findPerson(services, name)) ??
+    (await findReviewer(services, name, proposal.tenant)) ??
     refuse(
       "NOT_FOUND",
       `No active person is registered as ${quote(name)}.`,
@@ -48,4 +52,18 @@ export async function linkProposal(
     details: { link: link.id, reviewer: reviewer.id },
   });
   return { url: link.url, reviewer: reviewer.name, expires_at: expiresAt.toISOString() };
+}
+
+/** A member of the application's table can be named by their principal, and need never have signed in. */
+async function findReviewer(
+  services: Services,
+  name: string,
+  tenant: string,
+): Promise<Person | undefined> {
+  const stored =
+    (await findAccount(services.ledger, name)) ??
+    (await enrolMember(services, { tenant, principal: name }));
+  if (!stored) return undefined;
+  const { account, roles } = await standingIn(services, stored, tenant);
+  return personOf(services.env, account, roles);
 }

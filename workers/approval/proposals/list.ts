@@ -12,7 +12,7 @@ import {
 } from "drizzle-orm";
 import type * as z from "zod";
 import type { proposalOperations } from "../../../shared/api/operations/proposal.ts";
-import type { Person } from "../../../shared/auth/person.ts";
+import { ALL_TENANTS, type Person } from "../../../shared/auth/person.ts";
 import { proposals } from "../../../shared/ledger/tables/proposals.ts";
 import type { ProposalState } from "../../../shared/tools/proposal.ts";
 import type { Call } from "../people/sessions.ts";
@@ -63,7 +63,7 @@ export async function listProposals(
 function withPartOf({ roles }: Person): SQL | undefined {
   const held = roles.map(({ tenant, role }) =>
     and(
-      eq(proposals.tenant, tenant),
+      tenant === ALL_TENANTS ? undefined : eq(proposals.tenant, tenant),
       or(arrayContains(proposals.roles, [role]), eq(proposals.applyRole, role)),
     ),
   );

@@ -14,6 +14,7 @@ import { capabilityDenial } from "../../../shared/tools/access.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
 import { visibleModel } from "../../../shared/tools/visible.ts";
 import type { Services } from "../base/services.ts";
+import { withFreshRoles } from "../people/members.ts";
 import { requireAuthority } from "./active-write.ts";
 import { answerOf } from "./answer.ts";
 import { createProposal } from "./create.ts";
@@ -29,10 +30,11 @@ const MAX_QUESTION_LENGTH = 2000;
 /** Turns an agent's call into a proposal, or finds the one that the same call made before. */
 export async function submitProposal(
   services: Services,
-  caller: Caller,
+  verified: Caller,
   request: ProposalRequest,
 ): Promise<ProposalAnswer> {
   const authority = await requireAuthority(services);
+  const caller = await withFreshRoles(services, authority, verified);
   const write = findWrite(authority.model, request.capability);
   const { capabilities } = visibleModel(authority.model, caller.roles);
   if (!write || !capabilities.has(request.capability)) refuseUnknown(request);
@@ -81,7 +83,7 @@ export async function submitProposal(
     callDigest,
     change: change.value,
     principal: caller.principal.id,
-    requester: { name, owner, aliases: aliasesOf(caller), question },
+    requester: { name, owner, aliases: aliasesOf(caller), origins: caller.origins, question },
     actor: agentActor(caller.principal),
     evidenceId: request.evidenceId,
     contractDigest: authority.digest,

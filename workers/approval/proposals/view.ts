@@ -73,6 +73,6 @@ export function viewOf({ services, person }: Call, stored: Proposal): ProposalVi
     cannot_approve:
       state === "pending" ? refusalFor("approve", person, proposal)?.message : undefined,
     next_attempt_at: isRetried ? proposal.dueAt?.toISOString() : undefined,
-    steps: proposal.steps,
+    steps: proposal.steps.map(({ marks, ...shown }) => shown),
   };
 }

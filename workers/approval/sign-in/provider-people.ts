@@ -1,20 +1,25 @@
 import { and, eq, isNull } from "drizzle-orm";
 import { Email } from "../../../shared/api/operations/people.ts";
 import { newEvent, systemActor } from "../../../shared/audit/event.ts";
-import { Id, principalId } from "../../../shared/auth/caller.ts";
+import { principalId, rolesIn } from "../../../shared/auth/caller.ts";
 import { claimAt } from "../../../shared/auth/scope.ts";
 import { idAt } from "../../../shared/auth/token.ts";
-import { type Refusal, Refused, refuse } from "../../../shared/base/errors.ts";
-import { newId } from "../../../shared/base/ids.ts";
+import { attempt, type Refusal, Refused, unwrap } from "../../../shared/base/errors.ts";
 import { recordEvent } from "../../../shared/ledger/events.ts";
 import { LedgerError } from "../../../shared/ledger/ledger.ts";
 import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
 import { type Claimed, people } from "../../../shared/ledger/tables/people.ts";
 import type { Services } from "../base/services.ts";
 import { type AppContext, addressOf } from "../http/request.ts";
-import { withdraw } from "../people/access.ts";
+import {
+  enrol,
+  isFree,
+  membersAt,
+  refuseStranger,
+  requireWelcome,
+  welcome,
+} from "../people/enrol.ts";
 import type { Provider } from "../people/provider.ts";
-import { signOutEverywhere } from "../people/sessions.ts";
 import { throttle } from "../people/throttle.ts";
 import { finishOidc, type Statements } from "./oidc.ts";
 import { accountByEmail, signIn } from "./sign-in.ts";
@@ -66,38 +71,58 @@ async function admit(
   provider: Provider,
   statements: Statements,
   visitor: Visitor,
-): Promise<{ account: Account; claimed?: Claimed }> {
+): Promise<{ account: Account; claimed: Claimed[] }> {
   const claims: Claims = Object.assign({}, ...statements.toReversed());
   const subject = idAt(claims, provider.subject_claim) ?? refuseStranger();
   const identity = principalId(provider.issuer, subject);
   visitor.identity = identity;
-  const claimed = claimedBy(claims, provider);
+  const email = statements.map((said) => verifiedEmail(said, provider)).find(Boolean);
+  const byClaims = claimedBy(claims, provider);
+  const principal = memberPrincipal(claims, provider, email);
+  const seats = byClaims.flatMap(({ tenant, principal }) =>
+    principal ? { tenant, principal } : [],
+  );
+  const listed = await attempt(() => membersAt(services, { seats, everywhereAs: principal }));
+  const members = (listed.ok && listed.value) || [];
+  const isVouchedFor = byClaims.length > 0 || members.length > 0;
   const findBound = async (): Promise<Account | undefined> =>
     (await findAccounts(services.ledger, eq(people.providerIdentity, identity)))[0];
 
   let account = await findBound();
   if (!account) {
-    const email = statements.map((said) => verifiedEmail(said, provider)).find(Boolean);
     const registered = email ? await accountByEmail(services, email) : undefined;
     const name = idAt(claims, "name") ?? email ?? subject;
     visitor.account = registered;
     if (registered) await bind(services, registered, identity);
-    else if (claimed) await enrol(services, { providerIdentity: identity, name, email });
+    else if (isVouchedFor) {
+      // A principal that is claimed with a tenant holds only there, so theirs is then their id.
+      const own = principal && (await isFree(services, principal)) ? principal : undefined;
+      // The email is kept so that no one registers the same human again, with a second vote.
+      await enrol(services, { providerIdentity: identity, principal: own, name, email });
+    }
     account = await findBound();
   }
 
   visitor.account = account ?? visitor.account;
-  if (!account || account.disabled) refuseStranger();
-  const wasEnrolled = account.principal === account.id;
-  const isKnown = !wasEnrolled || account.admin || account.roles.length > 0;
-  if (isKnown || claimed) return { account, claimed };
+  // While the table cannot be read, an administrator must still get in, and nobody is signed out.
+  const needsTable = !isVouchedFor && (!account || account.enrolled) && !account?.admin;
+  if (needsTable) unwrap(listed);
+  const admitted = await requireWelcome(services, account, isVouchedFor);
+  return { account: await welcome(services, admitted, members, {}), claimed: byClaims };
+}
 
-  // Their access came from a claim alone, and the provider has stopped making it.
-  await services.ledger.batch([
-    withdraw(services, account.id, { kind: "sign_in" }),
-    ...signOutEverywhere(services, account.id),
-  ]);
-  return refuseStranger();
+/**
+ * The id under which the person is looked for in every tenant of the members table. A provider
+ * that names the tenant, or may name only some, is not trusted so far.
+ */
+function memberPrincipal(
+  claims: Claims,
+  provider: Provider,
+  verified?: string,
+): string | undefined {
+  if (provider.tenant_claim || provider.tenants) return undefined;
+  if (provider.principal_claim === "email" && !verified) return undefined;
+  return idAt(claims, provider.principal_claim);
 }
 
 /** Binds only an unbound account. Otherwise whoever is later given the same email address would take it over. */
@@ -108,39 +133,15 @@ async function bind({ ledger }: Services, account: Account, identity: string): P
     .where(and(eq(people.id, account.id), isNull(people.providerIdentity)));
 }
 
-/**
- * The email is kept so that no one registers the same human again, with a second vote. The principal
- * is their id, since the one in their claims holds only within the claimed tenant.
- */
-async function enrol(
-  services: Services,
-  names: { providerIdentity: string; name: string; email?: string },
-): Promise<void> {
-  const id = newId("usr");
-  await services.ledger
-    .insert(people)
-    .values({ id, principal: id, ...names, createdAt: services.now() })
-    .onConflictDoNothing();
-}
-
 /** Some providers send the flag as text. */
 function verifiedEmail(claims: Claims, provider: Provider): string | undefined {
   const verified = claimAt(claims, provider.email_verified_claim);
   return verified === true || verified === "true" ? Email.safeParse(claims.email).data : undefined;
 }
 
-function claimedBy(claims: Claims, provider: Provider): Claimed | undefined {
+function claimedBy(claims: Claims, provider: Provider): Claimed[] {
   const tenant = provider.tenant_claim && idAt(claims, provider.tenant_claim);
   const principal = idAt(claims, provider.principal_claim);
-  if (!tenant || !principal || provider.tenants?.includes(tenant) === false) return undefined;
-  const listed = [claimAt(claims, provider.roles_claim)].flat();
-  return { tenant, principal, roles: listed.flatMap((role) => Id.safeParse(role).data ?? []) };
-}
-
-function refuseStranger(): never {
-  return refuse(
-    "NOT_ALLOWED",
-    "That account has no access here, or its email address is not verified.",
-    "Sign in with another account, or ask an administrator to add you.",
-  );
+  if (!tenant || !principal || provider.tenants?.includes(tenant) === false) return [];
+  return [{ tenant, principal, roles: rolesIn(claimAt(claims, provider.roles_claim)) }];
 }

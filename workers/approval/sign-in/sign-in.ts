@@ -1,4 +1,4 @@
-import { and, eq, sql } from "drizzle-orm";
+import { eq, sql } from "drizzle-orm";
 import { Email } from "../../../shared/api/operations/people.ts";
 import { newEvent, systemActor } from "../../../shared/audit/event.ts";
 import { hashKey, newSecret } from "../../../shared/auth/keys.ts";
@@ -13,7 +13,7 @@ import { type AppContext, addressOf } from "../http/request.ts";
 import { writeCookie } from "../http/session.ts";
 import { isPinned, pinnedEmail } from "../people/people.ts";
 import { providerOf } from "../people/provider.ts";
-import { passwordTags } from "../people/sessions.ts";
+import { outdateClaims, passwordTags } from "../people/sessions.ts";
 import { refund, throttle } from "../people/throttle.ts";
 
 const SESSION_MS = 12 * HOUR_MS;
@@ -22,30 +22,30 @@ const SESSION_MS = 12 * HOUR_MS;
 export async function signIn(
   c: AppContext,
   account: Account,
-  method: "password" | "provider",
-  claimed?: Claimed,
+  method: "password" | "provider" | "application",
+  claimed: Claimed[] = [],
 ): Promise<void> {
   const { services } = c.var;
   const secret = newSecret("session");
   const usedAdminPassword = method === "password" && isPinned(services.env, account);
-  const inClaimedTenant = and(
-    eq(sessions.personId, account.id),
-    sql`${sessions.claimed} ->> 'tenant' = ${claimed?.tenant ?? ""}`,
-  );
+  const outdating = await outdateClaims(services, account, claimed, method === "application");
   await services.ledger.batch([
     services.ledger.insert(sessions).values({
       hash: hashKey(secret),
       kind: "browser",
       personId: account.id,
-      claimed,
+      claimed: claimed.length > 0 ? claimed : null,
       passwordTag: usedAdminPassword ? passwordTags(services.env)[0] : null,
       expiresAt: fromNow(services, SESSION_MS),
     }),
-    // A role that the provider has taken away must not live on in an older session.
-    ...(claimed ? [services.ledger.update(sessions).set({ claimed }).where(inClaimedTenant)] : []),
+    ...outdating,
     recordAct(
       { services, person: account },
-      { kind: "person.signed_in", subject: account.id, details: { method, claimed } },
+      {
+        kind: "person.signed_in",
+        subject: account.id,
+        details: { method, claimed: claimed.length > 1 ? claimed : claimed[0] },
+      },
     ),
   ]);
   writeCookie(c, "session", secret, SESSION_MS);

@@ -102,11 +102,15 @@ function noteQuestion({ plan, resource }: Question, { env, caller, meter }: Tool
 async function viewOf(
   { resource, capability, args }: Read,
   page: Pick<View, "scope" | "nowMs" | "offset" | "shuffleKey">,
-  { env, meter, caller: { credential } }: ToolCall,
+  { env, meter, caller: { credential, origins } }: ToolCall,
 ): Promise<{ sealed: string; url: string }> {
   const id = { evidenceId: meter.evidenceId, secret: newId("key", 16) };
   const asked = { boundary: resource.boundary.spec.name, capability: capability?.spec.name };
-  const sealed = await sealView({ ...asked, arguments: args, credential, ...page }, id, new Date());
+  const sealed = await sealView(
+    { ...asked, arguments: args, credential, origins, ...page },
+    id,
+    new Date(),
+  );
   return { sealed, url: env.AMBIT_CONSOLE_URL + viewPath(id) };
 }
 

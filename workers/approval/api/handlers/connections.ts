@@ -3,7 +3,8 @@ import type { connectionOperations } from "../../../../shared/api/operations/con
 import { refuse } from "../../../../shared/base/errors.ts";
 import { oauthGrants, people } from "../../../../shared/ledger/tables/people.ts";
 import { recordAct } from "../../base/record.ts";
-import { type Call, revokeGrants } from "../../people/sessions.ts";
+import { revokeGrants } from "../../people/access.ts";
+import type { Call } from "../../people/sessions.ts";
 import type { Handlers } from "./handler.ts";
 
 export const connectionHandlers: Handlers<typeof connectionOperations> = {

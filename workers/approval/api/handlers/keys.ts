@@ -3,13 +3,14 @@ import type { KeyView, keyOperations } from "../../../../shared/api/operations/k
 import { personActor } from "../../../../shared/audit/event.ts";
 import { hashKey, newSecret } from "../../../../shared/auth/keys.ts";
 import { present } from "../../../../shared/base/assert.ts";
-import { refuse } from "../../../../shared/base/errors.ts";
+import { attempt, refuse } from "../../../../shared/base/errors.ts";
 import { newId } from "../../../../shared/base/ids.ts";
 import { quote } from "../../../../shared/base/words.ts";
 import { findAccount, findAccounts } from "../../../../shared/ledger/people.ts";
 import { apiKeys } from "../../../../shared/ledger/tables/people.ts";
 import { changeAndRecord, recordAct } from "../../base/record.ts";
 import { DAY_MS, fromNow } from "../../base/services.ts";
+import { standingIn } from "../../people/access.ts";
 import { type Key, rightsOf, whyStopped } from "../../people/keys.ts";
 import { requireAccount } from "../../people/people.ts";
 import type { Call } from "../../people/sessions.ts";
@@ -32,6 +33,9 @@ export const keyHandlers: Handlers<typeof keyOperations> = {
     if (named && chosen && named.id !== chosen.id) {
       refuse("CONFLICT", `The principal ${quote(principal)} has an owner.`, "Name no other owner.");
     }
+    // Noting that they are a member now lets the key end when they leave, even if it lies unused.
+    const holder = chosen ?? named;
+    if (holder) await attempt(() => standingIn(services, holder, tenant));
     const ownerId = (chosen ?? named)?.id ?? makerOf(call);
     const terms: KeyTerms = { kind: "agent", name, tenant, principal, ownerId, ...rest };
     return issue(call, terms, expires_in_days);
@@ -69,7 +73,7 @@ function issueService(
   if (call.session?.kind === "terminal") {
     refuse("NOT_ALLOWED", "A service key is never shown to a terminal.", "Use the console.");
   }
-  const unscoped = { tenant: null, principal: null, claims: {} };
+  const unscoped = { tenant: null, principal: null, roles: [], claims: {} };
   return issue(call, { ...terms, ...unscoped, ownerId: call.person.id }, days);
 }
 
@@ -86,7 +90,7 @@ async function issue(
   const { services } = call;
   const id = newId("key");
   const secret = newSecret(terms.kind);
-  const { name, kind, tenant, principal, scopes, ownerId: owner } = terms;
+  const { name, kind, tenant, principal, scopes, roles, ownerId: owner } = terms;
   await services.ledger.batch([
     services.ledger.insert(apiKeys).values({
       ...terms,
@@ -101,7 +105,7 @@ async function issue(
       kind: "key.created",
       tenant: tenant ?? undefined,
       subject: id,
-      details: { name, kind, principal, scopes, owner },
+      details: { name, kind, principal, scopes, roles, owner },
     }),
   ]);
   return { ...(await requireKey(call, id)), secret };

@@ -3,13 +3,16 @@ import type * as z from "zod";
 import type { playgroundOperations } from "../../../../shared/api/operations/playground.ts";
 import type { AuditEvent } from "../../../../shared/audit/event.ts";
 import { principalId } from "../../../../shared/auth/caller.ts";
+import { rolesInTenant } from "../../../../shared/auth/person.ts";
 import { OWN_ISSUER } from "../../../../shared/auth/token.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import type { Model } from "../../../../shared/contract/model.ts";
 import { findAttachment } from "../../../../shared/ledger/events.ts";
 import { apiKeys } from "../../../../shared/ledger/tables/people.ts";
+import { strangerRefusal } from "../../../../shared/members/roles.ts";
 import { planInWords } from "../../../../shared/plan/words.ts";
 import { runQuery } from "../../../../shared/source/run.ts";
+import { roleDenial } from "../../../../shared/tools/access.ts";
 import { refuseDriftedRead } from "../../../../shared/tools/drifted.ts";
 import {
   exploringQuestion,
@@ -20,9 +23,11 @@ import {
 import { parseViewId, unsealView, type View } from "../../../../shared/tools/view.ts";
 import { visibleModel } from "../../../../shared/tools/visible.ts";
 import { recordAct } from "../../base/record.ts";
-import { activeAuthority } from "../../contracts/authority.ts";
+import type { Services } from "../../base/services.ts";
+import { type Authority, activeAuthority } from "../../contracts/authority.ts";
 import { personWithAccess } from "../../people/access.ts";
 import { findLiveKey } from "../../people/keys.ts";
+import { rolesNow } from "../../people/members.ts";
 import { type Call, isLiveGrant } from "../../people/sessions.ts";
 import { onceArrived } from "./handler.ts";
 
@@ -43,15 +48,13 @@ export async function openView(call: Call, text: string): Promise<OpenedView> {
     refuse("NOT_FOUND", "There is no such view.", next);
   }
 
-  if (!(await couldAskAgain(call, view, found.event))) {
-    const message = "The access with which this was asked has ended.";
-    refuse("NOT_FOUND", message, "Ask again, with a connection or a key that works.");
-  }
+  if (!(await couldAskAgain(call, view, found.event))) refuseEnded();
 
   // The scope was derived under that contract, and means nothing under another.
   const authority = await activeAuthority(services);
   if (!authority || authority.digest !== found.event.call?.contract) refuseOutdated();
   const question = questionOf(visibleModel(authority.model, view.scope.roles ?? []), view);
+  if (!(await keepsRoles(services, authority, view, question))) refuseEnded();
   const query = resolveQuestion(question, { ...view, now: new Date(view.nowMs) });
   refuseDriftedRead(authority.drift, query.uses, question.resource.boundary);
 
@@ -75,18 +78,42 @@ async function couldAskAgain(
   const isOwn = asked.actor.id.startsWith(principalId(OWN_ISSUER, ""));
   const sinceMs = (isOwn && issuedAtMs) || Date.parse(asked.at);
   const access = { sinceMs, tenant, admin: credential?.kind === "playground" };
-  if (!(await personWithAccess(services, person.id, access))) return false;
+  const current = await personWithAccess(services, person.id, access);
+  if (!current) return false;
 
   // A key or an outside token gives a tenant to a person who needs no role there. But where the
   // provider has named their tenant at this sign-in, its word counts.
-  const claimed = session?.claimed;
-  const needsTenant = !credential || credential.kind === "connection" || Boolean(claimed);
-  const hasTenant = claimed?.tenant === tenant || person.roles.some((r) => r.tenant === tenant);
+  const needsTenant = !credential || credential.kind === "connection" || session?.claimed.length;
+  const hasTenant =
+    session?.tenants.some(({ id }) => id === tenant) || rolesInTenant(current, tenant).length > 0;
   if (needsTenant && !hasTenant && !person.admin) return false;
 
   if (credential?.kind === "connection") return isLiveGrant(services, credential.id);
   if (credential?.kind !== "key") return true;
   return (await findLiveKey(services, eq(apiKeys.id, credential.id))) !== undefined;
+}
+
+/** Whether whoever asked is still a member, with every role that the question was answered under. */
+async function keepsRoles(
+  services: Services,
+  authority: Authority,
+  { origins, scope }: View,
+  { resource, capability }: Question,
+): Promise<boolean> {
+  // A view from 0.1.0 has no origins, and its contract names no role.
+  if (!origins) return true;
+  const roles = await rolesNow(services, authority, origins);
+  const required = [resource.boundary.spec.requireRoles, capability?.spec.requireRoles];
+  return (
+    !strangerRefusal({ tenant: scope.tenant, roles }, authority.model) &&
+    (scope.roles ?? []).every((role) => roles.includes(role)) &&
+    !required.some((any) => roleDenial(roles, any))
+  );
+}
+
+function refuseEnded(): never {
+  const message = "The access with which this was asked has ended.";
+  return refuse("NOT_FOUND", message, "Ask again, with a connection or a key that works.");
 }
 
 function questionOf(model: Model, view: View): Question {

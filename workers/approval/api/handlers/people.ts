@@ -1,8 +1,13 @@
-import { and, eq, notExists } from "drizzle-orm";
+import { and, eq, inArray, notExists, sql } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
-import type { PersonView, peopleOperations } from "../../../../shared/api/operations/people.ts";
+import {
+  EVERY_TENANT,
+  type PersonView,
+  type peopleOperations,
+} from "../../../../shared/api/operations/people.ts";
 import type { EventFacts } from "../../../../shared/audit/event.ts";
-import { refuse } from "../../../../shared/base/errors.ts";
+import { ALL_TENANTS, type Person } from "../../../../shared/auth/person.ts";
+import { attempt, refuse } from "../../../../shared/base/errors.ts";
 import { newId } from "../../../../shared/base/ids.ts";
 import { quote } from "../../../../shared/base/words.ts";
 import { LedgerError } from "../../../../shared/ledger/ledger.ts";
@@ -10,16 +15,16 @@ import { type Account, findAccount, findAccounts } from "../../../../shared/ledg
 import { oauthGrants, people, roles } from "../../../../shared/ledger/tables/people.ts";
 import { recordAct } from "../../base/record.ts";
 import type { Env } from "../../base/services.ts";
-import { withdraw } from "../../people/access.ts";
+import { revokeGrants, standingIn, withdraw } from "../../people/access.ts";
 import { isAdmin, isPinned, requireAccount } from "../../people/people.ts";
 import { providerOf } from "../../people/provider.ts";
-import { type Call, endSession, revokeGrants, signOutEverywhere } from "../../people/sessions.ts";
+import { type Call, endSession, signOutEverywhere } from "../../people/sessions.ts";
 import { makeSetupLink } from "../../people/setup-links.ts";
 import type { Handlers } from "./handler.ts";
 
 export const peopleHandlers: Handlers<typeof peopleOperations> = {
   async whoAmI(_, { person }) {
-    return person;
+    return { ...person, roles: person.roles.map(shownRole) };
   },
 
   async signOut(_, { services, session }) {
@@ -54,22 +59,39 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
 
   async grantRole({ person, tenant, role }, call) {
     const account = await requireManaged(call, person);
-    return change(call, account, { kind: "role.granted", tenant, details: { role } }, [
+    return change(call, account, { kind: "role.granted", ...aboutRole(tenant, role) }, [
       grant(call, { personId: account.id, tenant, role }),
     ]);
   },
 
-  async revokeRole({ person, tenant, role }, call) {
+  async revokeRole({ person, tenant: asked, role }, call) {
     const { services } = call;
     const account = await requireManaged(call, person);
-    if (!account.roles.some((held) => held.tenant === tenant && held.role === role)) {
-      const message = `${quote(person)} was not granted ${quote(role)} in ${quote(tenant)}.`;
-      refuse("NOT_FOUND", message, "See `ambit users list`. A role from claims is the provider's.");
+    const granted = account.roles.find(
+      (held) => shownRole(held).tenant === asked && held.role === role,
+    );
+    if (!granted) {
+      const message = `${quote(person)} was not granted ${quote(role)} in ${quote(asked)}.`;
+      const next =
+        "See `ambit users list`. A role from claims or the members table is taken away there.";
+      refuse("NOT_FOUND", message, next);
     }
-    const inTenant = and(eq(roles.personId, account.id), eq(roles.tenant, tenant));
-    const wasLast = notExists(services.ledger.select().from(roles).where(inTenant));
-    const connected = and(eq(oauthGrants.personId, account.id), eq(oauthGrants.tenant, tenant));
-    return change(call, account, { kind: "role.revoked", tenant, details: { role } }, [
+    const { tenant } = granted;
+    const isAll = tenant === ALL_TENANTS;
+    // Taking a role away must not wait for the table, so one that cannot be read gives none.
+    const listed = await attempt(() => standingIn(services, account, isAll ? undefined : tenant));
+    const isMember = listed.ok && listed.value.roles.length > 0;
+    const theirs = eq(roles.personId, account.id);
+    const inTenant = and(theirs, eq(roles.tenant, tenant));
+    const remaining = and(theirs, inArray(roles.tenant, [tenant, ALL_TENANTS]));
+    const wasLast = isMember
+      ? sql`false`
+      : notExists(services.ledger.select().from(roles).where(remaining));
+    const connected = and(
+      eq(oauthGrants.personId, account.id),
+      isAll ? undefined : eq(oauthGrants.tenant, tenant),
+    );
+    return change(call, account, { kind: "role.revoked", ...aboutRole(asked, role) }, [
       // Without the lock, two roles that are revoked at once would each see the other remain.
       services.ledger.select().from(people).where(eq(people.id, account.id)).for("no key update"),
       services.ledger.delete(roles).where(and(inTenant, eq(roles.role, role))),
@@ -161,8 +183,27 @@ function endEverything({ services }: Call, { id }: Account): BatchItem<"pg">[] {
   return [withdraw(services, id, { kind: "account" }), ...signOutEverywhere(services, id)];
 }
 
-function grant({ services }: Call, role: typeof roles.$inferInsert): BatchItem<"pg"> {
-  return services.ledger.insert(roles).values(role).onConflictDoNothing();
+function grant({ services, service }: Call, role: typeof roles.$inferInsert): BatchItem<"pg"> {
+  const isAll = role.tenant === EVERY_TENANT;
+  // A backend passes on ids that its customers may have chosen.
+  if (isAll && service) {
+    refuse("NOT_ALLOWED", "Only a person grants a role in all tenants.", "Name one tenant.");
+  }
+  const tenant = isAll ? ALL_TENANTS : role.tenant;
+  return services.ledger
+    .insert(roles)
+    .values({ ...role, tenant })
+    .onConflictDoNothing();
+}
+
+function shownRole({ tenant, role }: Person["roles"][number]): Person["roles"][number] {
+  return { tenant: tenant === ALL_TENANTS ? EVERY_TENANT : tenant, role };
+}
+
+function aboutRole(tenant: string, role: string): Pick<EventFacts, "tenant" | "details"> {
+  return tenant === EVERY_TENANT
+    ? { details: { role, all_tenants: true } }
+    : { tenant, details: { role } };
 }
 
 function refuseTaken(name: string): never {
@@ -197,7 +238,7 @@ function viewOf(env: Env, account: Account): PersonView {
   const { id, email, name, principal, disabled } = account;
   const pinned = isPinned(env, account);
   const hasPassword = pinned || (account.passwordHash !== null && !providerOf(env));
-  const unbound = hasPassword ? "password" : "not_set_up";
+  const unbound = hasPassword ? "password" : account.enrolled ? "application" : "not_set_up";
   return {
     id,
     email,
@@ -207,7 +248,11 @@ function viewOf(env: Env, account: Account): PersonView {
     pinned,
     disabled,
     sign_in: account.providerIdentity ? "provider" : unbound,
-    roles: account.roles,
+    roles: account.roles.map(shownRole),
+    contact_email: account.contactEmail,
+    member_roles: account.memberships.flatMap(({ tenant, roles }) =>
+      roles.map((role) => ({ tenant, role })),
+    ),
     created_at: account.createdAt.toISOString(),
   };
 }

@@ -19,7 +19,16 @@ export const keyRoutes = new Hono<AppEnv>()
     const scopes = [...new Set([...SCOPES.filter((scope) => scope in sent), ...further])];
     const done = await dispatch(sent, {
       agent: ({ tenant, principal, name, owner, days }) => {
-        const input = { tenant, principal, name, owner, scopes, expires_in_days: countOf(days) };
+        const roles = sent.roles?.match(/[^\s,]+/g) ?? [];
+        const input = {
+          tenant,
+          principal,
+          name,
+          owner,
+          scopes,
+          roles,
+          expires_in_days: countOf(days),
+        };
         return perform("createKey", input, c.var).then(reveal);
       },
       service: ({ name, days }) => {

@@ -65,6 +65,7 @@ function KeyLine({ apiKey }: { apiKey: KeyView }): Markup {
           ) : (
             <>
               <Exact value={principal} /> · tenant <Exact value={tenant} /> · {scopes.join(", ")}
+              {apiKey.roles.length > 0 && [" · as ", <Exact value={apiKey.roles.join(", ")} />]}
             </>
           )}
         </p>
@@ -120,6 +121,12 @@ function NewAgentKey({ typed }: { typed?: Fields }): Markup {
             placeholder="No end"
           />
         </div>
+        <Field
+          label="Roles (optional)"
+          name="roles"
+          value={typed?.roles}
+          hint="With spaces between them. It also holds the roles of its principal."
+        />
         <Field
           label="Owner's email (optional)"
           name="owner"

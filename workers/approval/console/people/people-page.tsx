@@ -1,4 +1,5 @@
 import type { OutputOf } from "../../../../shared/api/client.ts";
+import { EVERY_TENANT, type PersonView } from "../../../../shared/api/operations/people.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
 import { personPath } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";
@@ -28,16 +29,21 @@ export function PeoplePage(props: OutputOf<"listPeople"> & Retry & { person: Per
                   <a class="whole" href={personPath(member.id)}>
                     <Prose text={member.name} />
                   </a>
-                  <p class="muted small">{member.email && <Prose text={member.email} />}</p>
+                  <p class="muted small">
+                    <Prose text={member.email ?? member.contact_email ?? ""} />
+                  </p>
                 </div>
                 <div class="row muted small">
-                  {member.roles.slice(0, MAX_LISTED_ROLES).map(({ role, tenant }) => (
-                    <Badge>
-                      <Exact value={role} /> in <Exact value={tenant} />
-                    </Badge>
-                  ))}
-                  {member.roles.length > MAX_LISTED_ROLES &&
-                    `and ${member.roles.length - MAX_LISTED_ROLES} more`}
+                  {rolesOf(member)
+                    .slice(0, MAX_LISTED_ROLES)
+                    .map(({ role, tenant }) => (
+                      <Badge>
+                        <Exact value={role} /> in{" "}
+                        {tenant === EVERY_TENANT ? "all tenants" : <Exact value={tenant} />}
+                      </Badge>
+                    ))}
+                  {rolesOf(member).length > MAX_LISTED_ROLES &&
+                    `and ${rolesOf(member).length - MAX_LISTED_ROLES} more`}
                   <PersonBadges member={member} />
                 </div>
               </li>
@@ -65,4 +71,8 @@ export function PeoplePage(props: OutputOf<"listPeople"> & Retry & { person: Per
       </div>
     </PeopleFrame>
   );
+}
+
+function rolesOf({ roles, member_roles }: PersonView): PersonView["roles"] {
+  return [...roles, ...member_roles];
 }

@@ -1,5 +1,5 @@
 import type { PropsWithChildren } from "hono/jsx";
-import type { PersonView } from "../../../../shared/api/operations/people.ts";
+import { EVERY_TENANT, type PersonView } from "../../../../shared/api/operations/people.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
 import { personPath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
@@ -15,6 +15,7 @@ import { PersonBadges } from "./frame.tsx";
 const SIGN_IN = {
   password: "With a password",
   provider: "With the provider",
+  application: "Through the application",
   not_set_up: "Not yet",
 };
 
@@ -27,6 +28,7 @@ interface PersonProps extends Retry {
 
 export function PersonPage(props: PropsWithChildren<PersonProps>): Markup {
   const { person, member, usesPasswords, sent, refusal } = props;
+  const email = member.email ?? member.contact_email;
   return (
     <Page title="Person" person={person} section="People and keys">
       <Heading
@@ -36,7 +38,7 @@ export function PersonPage(props: PropsWithChildren<PersonProps>): Markup {
             <Prose text={member.name} /> <PersonBadges member={member} />
           </span>
         }
-        lead={member.email && <Prose text={member.email} />}
+        lead={email && <Prose text={email} />}
       />
       <RefusalNotice refusal={refusal} />
       {props.children}
@@ -68,7 +70,7 @@ function Roles({ member, sent }: { member: PersonView; sent?: Fields }): Markup 
   const typed = sent?.action === "grant" ? sent : {};
   return (
     <Card title="Roles" flush>
-      {member.roles.length === 0 && (
+      {member.roles.length + member.member_roles.length === 0 && (
         <Empty title="No roles">Without one, they can approve nothing.</Empty>
       )}
       <ul class="list">
@@ -78,7 +80,9 @@ function Roles({ member, sent }: { member: PersonView; sent?: Fields }): Markup 
               <strong>
                 <Exact value={role} />
               </strong>{" "}
-              in tenant <Exact value={tenant} />
+              {tenant === EVERY_TENANT
+                ? "in all tenants"
+                : ["in tenant ", <Exact value={tenant} />]}
             </div>
             <Form action={path} hidden={{ action: "revoke", role, tenant }}>
               <Button kind="quiet" aria-label={`Take away ${role} in tenant ${tenant}`}>
@@ -87,11 +91,28 @@ function Roles({ member, sent }: { member: PersonView; sent?: Fields }): Markup 
             </Form>
           </li>
         ))}
+        {member.member_roles.map(({ role, tenant }) => (
+          <li class="entry">
+            <div>
+              <strong>
+                <Exact value={role} />
+              </strong>{" "}
+              in tenant <Exact value={tenant} />
+            </div>
+            <span class="muted small">From the members table</span>
+          </li>
+        ))}
       </ul>
       <div class="body rest">
         <Form action={path} hidden={{ action: "grant" }} layout="fields">
           <Field label="Role" name="role" value={typed.role} required />
-          <Field label="In tenant" name="tenant" value={typed.tenant} required />
+          <Field
+            label="In tenant"
+            name="tenant"
+            value={typed.tenant}
+            placeholder={`An id, or ${EVERY_TENANT} for all`}
+            required
+          />
           <Button>Grant</Button>
         </Form>
       </div>
@@ -110,6 +131,7 @@ function Account({ member, usesPasswords }: Pick<PersonProps, "member" | "usesPa
     <Form action={personPath(member.id)}>
       {usesPasswords &&
         !disabled &&
+        member.email !== null &&
         action("link", "Make a setup link", sign_in === "not_set_up" ? "primary" : undefined)}
       {admin
         ? action("demote", "Remove as administrator")

@@ -35,7 +35,7 @@ async function admitTerminal(c: AppContext, hash: string): Promise<void> {
   const { services, session } = c.var;
   const { personId, claimed, passwordTag } = session;
   // Roles from claims are only as fresh as the sign-in that brought them.
-  const expiresAt = claimed ? session.expiresAt : fromNow(services, TERMINAL_SESSION_MS);
+  const expiresAt = claimed.length > 0 ? session.expiresAt : fromNow(services, TERMINAL_SESSION_MS);
   await services.ledger.batch([
     services.ledger
       .insert(sessions)

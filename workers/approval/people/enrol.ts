@@ -1,0 +1,151 @@
+import { eq } from "drizzle-orm";
+import { Email, Name } from "../../../shared/api/operations/people.ts";
+import { rolesIn } from "../../../shared/auth/caller.ts";
+import { Refused, refuse } from "../../../shared/base/errors.ts";
+import { newId } from "../../../shared/base/ids.ts";
+import { type Account, findAccount, findAccountBehind } from "../../../shared/ledger/people.ts";
+import { type Claimed, people } from "../../../shared/ledger/tables/people.ts";
+import type { Member, Seat } from "../../../shared/members/table.ts";
+import type { Services } from "../base/services.ts";
+import { activeAuthority } from "../contracts/authority.ts";
+import { noteMemberships, withdraw } from "./access.ts";
+import { findMembers, type Search } from "./members.ts";
+import { pinnedEmail } from "./people.ts";
+import { signOutEverywhere } from "./sessions.ts";
+
+/* Accounts for people whom nobody registered: the application or a provider vouches for them. */
+
+/** What the application says of its signed-in user, once the assertion has been verified. */
+export interface ApplicationUser {
+  sub: string;
+  /** Roles by tenant. With a members table only the keys count, as tenants to look in. */
+  tenants?: Record<string, string[]>;
+  email?: string;
+  name?: string;
+}
+
+/** The account whose principal is the application's user id, made now if this is its first sign-in. */
+export async function admitFromApplication(
+  services: Services,
+  { sub: principal, tenants, ...said }: ApplicationUser,
+): Promise<{ account: Account; claimed: Claimed[] }> {
+  const named = Object.entries(tenants ?? {});
+  const seats = named.map(([tenant]) => ({ tenant, principal }));
+  const members = await membersAt(services, { seats, everywhereAs: principal });
+  const claimed = members
+    ? []
+    : named.map(([tenant, roles]) => ({ tenant, roles: rolesIn(roles), principal }));
+
+  const isVouchedFor = claimed.length > 0 || Boolean(members?.length);
+  const known = await findAccountBehind(services.ledger, principal);
+  // Otherwise a user whose id is an administrator's email address would become that administrator.
+  const isAnothers = known
+    ? known.principal !== principal || known.id === principal || isEmailOf(known.email, principal)
+    : isEmailOf(pinnedEmail(services.env), principal);
+  if (isAnothers) {
+    refuse(
+      "NOT_ALLOWED",
+      "Your user id is the name of another account here.",
+      "Sign in to that account in its own way, or ask an administrator.",
+    );
+  }
+  if (!known && isVouchedFor) await enrol(services, { principal });
+  const account = await requireWelcome(
+    services,
+    known ?? (await findAccount(services.ledger, principal)),
+    isVouchedFor,
+  );
+  return { account: await welcome(services, account, members ?? [], said), claimed };
+}
+
+/** The account of a member whom an administrator names before they have ever signed in. */
+export async function enrolMember(services: Services, seat: Seat): Promise<Account | undefined> {
+  const members = await membersAt(services, { seats: [seat] });
+  if (!members?.length || !(await isFree(services, seat.principal))) return undefined;
+  await enrol(services, { principal: seat.principal });
+  const account = await findAccount(services.ledger, seat.principal);
+  return account && welcome(services, account, members, {});
+}
+
+/** The seats in which the table gives a role, or undefined if there is no table. */
+export async function membersAt(services: Services, search: Search): Promise<Member[] | undefined> {
+  const authority = await activeAuthority(services);
+  if (!authority?.model.contract.members?.resource) return undefined;
+  const { members, unread } = await findMembers(services, authority, search);
+  const held = members.filter(({ roles }) => roles.length > 0);
+  // A table that cannot be read must not look like one that the person has left.
+  if (unread && held.length === 0) throw new Refused(unread);
+  return held;
+}
+
+export async function isFree(services: Services, principal: string): Promise<boolean> {
+  if (isEmailOf(pinnedEmail(services.env), principal)) return false;
+  return !(await findAccountBehind(services.ledger, principal));
+}
+
+/** Without a principal of their own, a person's is their id. */
+export async function enrol(
+  services: Services,
+  names: { principal?: string; providerIdentity?: string; name?: string; email?: string },
+): Promise<void> {
+  const id = newId("usr");
+  const { principal = id, name = principal } = names;
+  await services.ledger
+    .insert(people)
+    .values({ ...names, id, principal, name, enrolled: true, createdAt: services.now() })
+    .onConflictDoNothing();
+}
+
+/** Refuses a sign-in that nothing stands behind: no registration, no granted role, no claim, no table. */
+export async function requireWelcome(
+  services: Services,
+  account: Account | undefined,
+  isVouchedFor: boolean,
+): Promise<Account> {
+  if (!account || account.disabled) refuseStranger();
+  const wasEnrolled = account.enrolled || account.principal === account.id;
+  if (isVouchedFor || !wasEnrolled || account.admin || account.roles.length > 0) return account;
+
+  // Their access came from a claim or the table alone, and that has stopped giving it.
+  await services.ledger.batch([
+    withdraw(services, account.id, { kind: "sign_in" }),
+    ...signOutEverywhere(services, account.id),
+  ]);
+  return refuseStranger();
+}
+
+/**
+ * Notes where a person is a member, and what they are called. A user can often type any address
+ * into the application, so it is kept apart from the `email` that accounts are found by.
+ */
+export async function welcome(
+  services: Services,
+  account: Account,
+  members: Member[],
+  said: { email?: string; name?: string },
+): Promise<Account> {
+  await noteMemberships(services, account, members);
+  const told = [...members, said];
+  const [name] = told.flatMap((one) => Name.safeParse(one.name?.trim().slice(0, 100)).data ?? []);
+  const [email] = told.flatMap((one) => Email.safeParse(one.email).data ?? []);
+  const names = {
+    name: (account.enrolled && name) || account.name,
+    contactEmail: email ?? account.contactEmail,
+  };
+  if (names.name !== account.name || names.contactEmail !== account.contactEmail) {
+    await services.ledger.update(people).set(names).where(eq(people.id, account.id));
+  }
+  return { ...account, ...names };
+}
+
+export function refuseStranger(): never {
+  return refuse(
+    "NOT_ALLOWED",
+    "That account has no access here, or its email address is not verified.",
+    "Sign in with another account, or ask an administrator to add you.",
+  );
+}
+
+function isEmailOf(email: string | null, principal: string): boolean {
+  return email === principal.trim().toLowerCase();
+}

@@ -1,0 +1,137 @@
+import type { Caller, RoleOrigins } from "../../../shared/auth/caller.ts";
+import { attempt, type Outcome, type Refusal, Refused } from "../../../shared/base/errors.ts";
+import { Recent } from "../../../shared/base/recent.ts";
+import { grantedRoles } from "../../../shared/ledger/people.ts";
+import {
+  MEMBER_FAILURE_MS,
+  MEMBER_FRESH_MS,
+  type RoleReaders,
+  rolesOf,
+  strangerRefusal,
+  withAllRoles,
+} from "../../../shared/members/roles.ts";
+import {
+  type Connection,
+  type Member,
+  type MembersTable,
+  membersTable,
+  readMember,
+  type Seat,
+  searchTenants,
+} from "../../../shared/members/table.ts";
+import type { Services } from "../base/services.ts";
+import type { Authority } from "../contracts/authority.ts";
+
+/* How this Worker reads the application's table of members. */
+
+/** Each tenant of a person's costs one query. */
+const MAX_TENANTS = 100;
+/** A Worker may have six connections waiting at once. */
+const AT_ONCE = 5;
+
+/** An agent's caller, with its roles of this moment. It refuses one who is no member. */
+export async function withFreshRoles(
+  services: Services,
+  authority: Authority,
+  verified: Caller,
+): Promise<Caller> {
+  const { model } = authority;
+  const caller = await withAllRoles(verified, model, services.env, readersOf(services, authority));
+  const stranger = strangerRefusal(caller, model);
+  if (stranger) throw new Refused(stranger);
+  return caller;
+}
+
+/** The roles of this moment, for whoever made a proposal or a view. It refuses if they cannot be read. */
+export function rolesNow(
+  services: Services,
+  authority: Authority,
+  origins: RoleOrigins,
+): Promise<string[]> {
+  return rolesOf(origins, authority.model, readersOf(services, authority));
+}
+
+function readersOf(services: Services, authority: Authority): RoleReaders {
+  return {
+    granted: (tenant, person) => grantedRoles(services.ledger, tenant, person),
+    async listed(table, seat) {
+      const connection = connectionOf(services, authority, table);
+      return (await readMember(table, seat, connection, { withNames: false })).roles;
+    },
+  };
+}
+
+/** Where to look for one person in the table. */
+export interface Search {
+  seats: Seat[];
+  /** Also in every tenant that has a row of this principal. */
+  everywhereAs?: string;
+  /** An answer from the last few seconds will do. A decision never says so. */
+  mayReuse?: boolean;
+}
+
+export interface Findings {
+  /** Each seat that was read, those with no role included. */
+  members: Member[];
+  /** Why some other could not be. */
+  unread?: Refusal;
+  isReused?: true;
+}
+
+const recent = new Recent<string, { findings: Findings; tenants: string[]; untilMs: number }>(2000);
+
+/** Under a contract with no table, every seat is empty. */
+export async function findMembers(
+  services: Services,
+  authority: Authority,
+  { seats, everywhereAs, mayReuse }: Search,
+): Promise<Findings> {
+  const table = membersTable(authority.model);
+  if (!table) return { members: seats.map((seat) => ({ ...seat, roles: [] })) };
+
+  const others = seats.filter(({ principal }) => principal !== everywhereAs);
+  const key = JSON.stringify([authority.modelId, everywhereAs, others]);
+  const nowMs = services.now().getTime();
+  const kept = recent.get(key);
+  if (
+    mayReuse &&
+    kept &&
+    nowMs < kept.untilMs &&
+    seats.every(({ tenant }) => kept.tenants.includes(tenant))
+  ) {
+    return { ...kept.findings, isReused: true };
+  }
+
+  const connection = connectionOf(services, authority, table);
+  const all = new Map(seats.map((seat) => [seat.tenant, seat]));
+  const outcomes: Outcome<Member[]>[] = [];
+  if (everywhereAs !== undefined) {
+    const found = await attempt(() => searchTenants(table, everywhereAs, connection));
+    if (!found.ok) outcomes.push(found);
+    for (const tenant of found.ok ? found.value : []) {
+      if (!all.has(tenant)) all.set(tenant, { tenant, principal: everywhereAs });
+    }
+  }
+  const waiting = [...all.values()].slice(0, MAX_TENANTS);
+  while (waiting.length > 0) {
+    const reads = waiting
+      .splice(0, AT_ONCE)
+      .map((seat) =>
+        attempt(async () => [await readMember(table, seat, connection, { withNames: true })]),
+      );
+    outcomes.push(...(await Promise.all(reads)));
+  }
+  const findings = {
+    members: outcomes.flatMap((outcome) => (outcome.ok ? outcome.value : [])),
+    unread: outcomes.find((outcome) => !outcome.ok),
+  };
+  const keptMs = findings.unread ? MEMBER_FAILURE_MS : MEMBER_FRESH_MS;
+  recent.set(key, { findings, tenants: [...all.keys()], untilMs: nowMs + keptMs });
+  return findings;
+}
+
+function connectionOf(services: Services, { drift }: Authority, table: MembersTable): Connection {
+  const open = (): ReturnType<Connection["open"]> =>
+    services.readSource(table.resource.boundary.spec.source);
+  return { open, drift, variables: services.env };
+}
