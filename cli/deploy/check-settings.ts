@@ -6,6 +6,7 @@ import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import { parseHttpAddress } from "../../shared/database/address.ts";
 import { sourceVariable } from "../../shared/source/open.ts";
 import type { Env } from "../../workers/approval/base/services.ts";
+import { takesDocuments } from "../../workers/approval/oauth/client-document.ts";
 import { providerOf } from "../../workers/approval/people/provider.ts";
 import { handlerVariable } from "../../workers/approval/proposals/app-handler.ts";
 import { receiptsMode } from "../../workers/approval/proposals/receipts.ts";
@@ -49,6 +50,7 @@ export async function checkValues(deployment: Deployment, report: Report): Promi
   trustedIssuers({ mcpUrl: "", consoleUrl: "", ownKeys, outside: settings.AMBIT_ISSUERS });
   providerOf(settings as Env);
   receiptsMode(settings as Env);
+  takesDocuments(settings as Env);
 
   if (workers.approval.recordsUrls) {
     report.fail(
@@ -56,7 +58,13 @@ export async function checkValues(deployment: Deployment, report: Report): Promi
       "Put `invocation_logs = false` under `[observability.logs]`, and leave traces off.",
     );
   }
-  for (const { config, vars, hasPreviewUrls } of Object.values(workers)) {
+  for (const { config, vars, hasPreviewUrls, fetchesPublicly } of Object.values(workers)) {
+    if (!fetchesPublicly && settings.AMBIT_ISSUERS?.includes('"jwks_url"')) {
+      report.warn(
+        `Under ${config}, an issuer's keys cannot be fetched from another Worker on the same zone.`,
+        'Add "global_fetch_strictly_public" to its compatibility_flags.',
+      );
+    }
     if (hasPreviewUrls) {
       report.fail(
         `${config} leaves the Worker's old versions public, with their old secrets.`,

@@ -19,6 +19,8 @@ export interface DeployedWorker {
   /** Whether that file leaves old versions public, and has Cloudflare record each request's URL. */
   hasPreviewUrls: boolean;
   recordsUrls: boolean;
+  /** Whether its fetches reach other Workers on its own zone. */
+  fetchesPublicly: boolean;
   /** The ids of the Hyperdrive configurations that it binds. */
   hyperdrives: string[];
   /** What `ambit deploy` gives it besides. */
@@ -129,6 +131,7 @@ async function readConfig(path: string): Promise<Config> {
     ],
     hasPreviewUrls: config.preview_urls !== false || routes.some((r) => Object(r).previews_enabled),
     recordsUrls: Boolean(hasInvocationLogs || traces?.enabled),
+    fetchesPublicly: config.compatibility_flags.includes("global_fetch_strictly_public"),
     hyperdrives: config.hyperdrive.map(({ id }: { id: string }) => id),
     origin: domain && `https://${domain.pattern}`,
     approvalName: services.find(({ binding }) => binding === "APPROVAL")?.service,

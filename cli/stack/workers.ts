@@ -11,7 +11,7 @@ export const WORKERS = {
     name: "ambit-mcp",
     main: packagePath("workers/mcp/index.ts"),
     compatibility_date: "2026-04-26",
-    compatibility_flags: ["nodejs_compat"],
+    compatibility_flags: ["nodejs_compat", "global_fetch_strictly_public"],
     preview_urls: false,
     services: [{ binding: "APPROVAL", service: "ambit-approval", entrypoint: "ApprovalService" }],
     durable_objects: { bindings: [{ name: "TENANT_BUDGET", class_name: "TenantBudget" }] },

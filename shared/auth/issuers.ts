@@ -1,6 +1,7 @@
 import { createLocalJWKSet, createRemoteJWKSet, type JWTVerifyGetKey } from "jose";
 import * as z from "zod";
-import { ROLES_CLAIM } from "./caller.ts";
+import { OAUTH_SCOPE } from "../base/oauth-scope.ts";
+import { ROLES_CLAIM, SCOPES } from "./caller.ts";
 import { isSecureUrl } from "./urls.ts";
 import { parseVariable } from "./variable.ts";
 
@@ -24,6 +25,8 @@ const OutsideIssuer = z
     roles_claim: z.string().min(1).optional(),
     /** Granted to each of its tokens, for a provider that cannot issue Ambit's scopes. */
     scopes: z.array(z.string()).default([]),
+    /** What clients are told to ask it for. A provider may refuse a sign-in over one that it does not know. */
+    scopes_supported: z.array(z.string().regex(OAUTH_SCOPE, "Expected one scope")).optional(),
     /** The only tenants that it may speak for. */
     tenants: z.array(z.string()).optional(),
     /** Clients that discover where to sign in are sent here, and not to Ambit's own server. */
@@ -39,8 +42,11 @@ const OutsideIssuers = z
 
 export interface Issuer extends Omit<z.infer<typeof OutsideIssuer>, "jwks" | "jwks_url"> {
   audience: string;
+  scopes_supported: string[];
   keys: JWTVerifyGetKey;
   own: boolean;
+  /** Its audience is the MCP endpoint, so it may also make a token for one workflow's. */
+  namesEndpoints: boolean;
 }
 
 export interface IssuerSettings {
@@ -77,9 +83,11 @@ function ownIssuer({ mcpUrl, consoleUrl, ownKeys }: IssuerSettings): Issuer {
     scope_claim: "scope",
     roles_claim: ROLES_CLAIM,
     scopes: [],
+    scopes_supported: [...SCOPES],
     keys: createLocalJWKSet({ keys: publicKeys }),
     preferred: false,
     own: true,
+    namesEndpoints: false,
   };
 }
 
@@ -88,7 +96,11 @@ function outsideIssuers({ mcpUrl, outside }: IssuerSettings): Issuer[] {
   return entries.map(({ jwks, jwks_url, audience, ...entry }) => ({
     ...entry,
     audience: audience ?? mcpUrl,
+    scopes_supported:
+      entry.scopes_supported ??
+      (SCOPES.some((scope) => entry.scopes.includes(scope)) ? [] : [...SCOPES]),
     keys: jwks ? createLocalJWKSet(jwks) : createRemoteJWKSet(new URL(String(jwks_url))),
     own: false,
+    namesEndpoints: (audience ?? mcpUrl) === mcpUrl,
   }));
 }

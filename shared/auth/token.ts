@@ -1,5 +1,6 @@
 import { decodeJwt, errors, type JWTPayload, jwtVerify } from "jose";
 import { refuse } from "../base/errors.ts";
+import { logFault } from "../base/log.ts";
 import { Recent } from "../base/recent.ts";
 import { findWithdrawal, type Withdrawal } from "./access.ts";
 import {
@@ -53,12 +54,12 @@ export async function verifyToken(token: string, issuers: Issuer[]): Promise<Cal
   const known = verified.get(token);
   if (known && Date.now() < known.untilMs && issuers.includes(known.issuer)) return known.caller;
   try {
-    const { iss } = decodeJwt(token);
+    const { iss, aud } = decodeJwt(token);
     const issuer = issuers.find((candidate) => candidate.issuer === iss);
     if (!issuer) return { status: 401, reason: "The token's issuer is not trusted here." };
     const { payload } = await jwtVerify(token, issuer.keys, {
       issuer: issuer.issuer,
-      audience: issuer.audience,
+      audience: [issuer.audience, ...workflowAudiences(issuer, aud)],
       algorithms: issuer.algorithms,
       typ: issuer.own ? "at+jwt" : undefined,
       requiredClaims: ["exp"],
@@ -71,6 +72,16 @@ export async function verifyToken(token: string, issuers: Issuer[]): Promise<Cal
   } catch (error) {
     return denialOf(error);
   }
+}
+
+/**
+ * A provider that follows RFC 8707 names the endpoint that the client connected to, which may be
+ * a workflow's. The MCP Worker takes such a token at that endpoint alone.
+ */
+export function workflowAudiences(issuer: Issuer, aud: unknown): string[] {
+  const named = [aud].flat().filter((one) => typeof one === "string");
+  if (!issuer.namesEndpoints || named.includes(issuer.audience)) return [];
+  return named.filter((one) => one.startsWith(`${issuer.audience}/`));
 }
 
 /** A key is not judged here but by the ledger, and the playground's token is spent at once. */
@@ -90,7 +101,10 @@ function callerOf(payload: JWTPayload, issuer: Issuer): Caller | Denial {
   const subject = idAt(payload, issuer.principal_claim);
   if (tenant === undefined || subject === undefined) {
     const claim = tenant === undefined ? issuer.tenant_claim : issuer.principal_claim;
-    return { status: 403, reason: `The token has no usable ${claim} claim.` };
+    const reason = Array.isArray(claimAt(payload, claim))
+      ? `The token's ${claim} claim is a list, and must be one value.`
+      : `The token has no usable ${claim} claim.`;
+    return { status: 403, reason };
   }
   if (issuer.tenants && !issuer.tenants.includes(tenant)) {
     return { status: 403, reason: "The token's issuer may not speak for its tenant." };
@@ -137,6 +151,7 @@ function denialOf(error: unknown): Denial {
   if (error instanceof errors.JOSEError && !KEY_FETCH_ERRORS.includes(error.code)) {
     return { status: 401, reason: "The token is not valid." };
   }
+  logFault("issuer_keys_failed", error);
   // A 401 would make the client throw away a token that may be good.
   return refuse("UNAVAILABLE", "The keys of the token's issuer could not be read.", "Try again.");
 }

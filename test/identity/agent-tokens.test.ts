@@ -57,6 +57,7 @@ describe("an outside issuer's token", () => {
 
   test.each([
     ["another audience", { aud: `${mcpUrl}2` }, 401],
+    ["an audience beside the endpoint", { aud: `${mcpUrl}2/shop.desk` }, 401],
     ["no audience", { aud: undefined }, 401],
     ["another issuer", { iss: `${issuer}/` }, 401],
     ["Ambit's name as its issuer", { iss: consoleUrl }, 401],

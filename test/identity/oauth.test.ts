@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { createLocalJWKSet, decodeJwt, jwtVerify } from "jose";
-import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
-import { fetchClient } from "../../workers/approval/oauth/client-document.ts";
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { findDocumented } from "../../workers/approval/oauth/client-document.ts";
 import { listRevocations } from "../../workers/approval/people/access.ts";
 import {
   type Approval,
@@ -276,17 +276,68 @@ describe("a client ID metadata document", () => {
     "https://app.localhost/c",
   ])("at %s is never fetched", async (url) => {
     const asked = publish(() => Response.json({ ...document, client_id: url }));
-    await expect(fetchClient(url)).rejects.toMatchObject({ code: "invalid_client" });
+    await expect(findDocumented(approval.services, url)).rejects.toMatchObject({
+      code: "invalid_client",
+    });
     expect(asked).toEqual([]);
   });
 
   test.each([
     ["names another client", () => Response.json({ ...document, client_id: `${id}2` })],
-    ["is too large", () => Response.json({ ...document, padding: "x".repeat(20_000) })],
+    [
+      "is too large",
+      () => Response.json({ ...document, client_id: `${id}?fresh`, padding: "x".repeat(20_000) }),
+    ],
     ["redirects", () => Response.redirect(`${id}2`)],
     ["is not JSON", () => new Response("<html>")],
   ])("that %s is refused", async (_, answer) => {
     publish(answer);
-    await expect(fetchClient(id)).rejects.toMatchObject({ code: "invalid_client" });
+    const page = await dana.browser.visit(authorizeUrl({ client_id: `${id}?fresh` }));
+    expect([page.status, page.headers.get("location")]).toEqual([400, null]);
   });
+
+  test("is served from its last copy while its publisher turns Ambit away, for 30 days", async () => {
+    let answer = () => Response.json(document);
+    publish(() => answer());
+    await consent({ client_id: id });
+    answer = () => new Response("<html>Just a moment", { status: 403 });
+    const { code } = await consent({ client_id: id });
+    expect(await redeem(code, { client_id: id })).toHaveProperty("access_token");
+    const line = { event: "client_document_failed", publisher: "client.example", status: 403 };
+    expect(approval.logged.map((text) => JSON.parse(text))).toContainEqual(
+      expect.objectContaining({ ...line, used_copy: true }),
+    );
+    const stale = later(31 * 24 * 60, () => findDocumented(approval.services, id));
+    await expect(stale).rejects.toThrow(/HTTP 403.*AMBIT_CLIENT_DOCUMENTS/s);
+  });
+
+  test.each([
+    ["taken down", () => new Response(null, { status: 404 })],
+    ["made unfit", () => Response.json({})],
+  ])("that was %s leaves no copy", async (_, withdrawn) => {
+    let answer = () => Response.json(document);
+    publish(() => answer());
+    await findDocumented(approval.services, id);
+    for (answer of [withdrawn, () => new Response(null, { status: 503 })]) {
+      await expect(findDocumented(approval.services, id)).rejects.toThrow("metadata document");
+    }
+  });
+
+  test("is neither offered nor fetched when documents are off", async () => {
+    const asked = publish(() => Response.json(document));
+    approval.env.AMBIT_CLIENT_DOCUMENTS = " Off";
+    onTestFinished(() => void delete approval.env.AMBIT_CLIENT_DOCUMENTS);
+    const metadata = await approval.send("/.well-known/oauth-authorization-server");
+    expect(await metadata.json()).toMatchObject({ client_id_metadata_document_supported: false });
+    expect((await dana.browser.visit(authorizeUrl({ client_id: id }))).status).toBe(400);
+    expect(asked).toEqual([]);
+  });
+});
+
+test("offline_access is offered, and asking for it changes nothing", async () => {
+  const metadata = await (await approval.send("/.well-known/oauth-authorization-server")).json();
+  expect(metadata.scopes_supported).toEqual(["ambit.read", "ambit.propose", "offline_access"]);
+  const { code } = await consent({ scope: "ambit.read offline_access" });
+  const tokens = await redeem(code);
+  expect(tokens).toMatchObject({ scope: "ambit.read", refresh_token: expect.any(String) });
 });

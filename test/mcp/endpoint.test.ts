@@ -3,6 +3,7 @@ import { request } from "node:http";
 import * as modern from "@modelcontextprotocol/client";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { activations } from "../../shared/ledger/tables/contracts.ts";
 import { testAgent } from "../support/agent.ts";
@@ -11,10 +12,19 @@ import { SHOP_CONTRACT, SHOP_SQL } from "./shop.ts";
 
 const ALLOWED_ORIGIN = "https://chat.example";
 
+const issuer = "https://login.example";
+const { privateKey, publicKey } = await generateKeyPair("ES256");
+const OUTSIDE = { issuer, jwks: { keys: [await exportJWK(publicKey)] } };
+
+function outsideToken(aud: string, scope = "ambit.read") {
+  const token = new SignJWT({ iss: issuer, aud, sub: "u1", tenant_id: "1", scope });
+  return token.setProtectedHeader({ alg: "ES256" }).setExpirationTime("5m").sign(privateKey);
+}
+
 const stack = await startStack({
   contract: SHOP_CONTRACT,
   setup: SHOP_SQL,
-  variables: { AMBIT_ALLOWED_ORIGINS: ALLOWED_ORIGIN },
+  variables: { AMBIT_ALLOWED_ORIGINS: ALLOWED_ORIGIN, AMBIT_ISSUERS: JSON.stringify([OUTSIDE]) },
 });
 afterAll(stack.stop);
 
@@ -284,9 +294,48 @@ describe("hosts and origins", () => {
     const root = new URL("/.well-known/oauth-protected-resource", stack.mcpUrl);
     expect([response.status, named]).toEqual([401, `${root}/mcp`]);
     for (const url of [root, `${root}/mcp`]) {
-      const metadata = { resource: stack.mcpUrl, authorization_servers: [stack.consoleUrl] };
+      const metadata = {
+        resource: stack.mcpUrl,
+        authorization_servers: [stack.consoleUrl, issuer],
+      };
       expect(await (await fetch(url)).json()).toMatchObject(metadata);
     }
+  });
+
+  async function discover(url: string, headers = {}) {
+    const challenge = String(
+      (await fetch(url, { method: "POST", headers })).headers.get("www-authenticate"),
+    );
+    const metadata = await (await fetch(challenge.match(/resource_metadata="(.*?)"/)[1])).json();
+    return { ...metadata, asked: challenge.match(/ scope="(.*?)"/)?.[1] };
+  }
+
+  test("a workflow's endpoint is a resource of its own, and a token for it works only there", async () => {
+    const url = `${stack.mcpUrl}/shop.support`;
+    expect((await discover(url)).resource).toBe(url);
+    const statusAt = async (endpoint: string, aud: string) =>
+      (await testAgent(endpoint, outsideToken(aud)).post("tools/list")).status;
+    expect(await statusAt(url, url)).toBe(200);
+    expect(await statusAt(url, stack.mcpUrl)).toBe(200);
+    expect(await statusAt(stack.mcpUrl, url)).toBe(401);
+    expect(await statusAt(url, `${url}2`)).toBe(401);
+  });
+
+  test("clients are told to ask for the scopes that the first issuer knows", async () => {
+    const prefer = (entry: object) =>
+      stack.restart({ AMBIT_ISSUERS: JSON.stringify([{ ...OUTSIDE, preferred: true, ...entry }]) });
+    expect((await discover(stack.mcpUrl)).asked).toBe("ambit.read ambit.propose");
+
+    await prefer({ scopes: ["ambit.read"] });
+    const granted = await discover(stack.mcpUrl);
+    expect([granted.asked, granted.scopes_supported]).toEqual([undefined, undefined]);
+
+    const scopes_supported = ["api://1/ambit.read", "api://1/ambit.propose"];
+    await prefer({ scopes_supported });
+    const asked = scopes_supported.join(" ");
+    expect(await discover(stack.mcpUrl)).toMatchObject({ scopes_supported, asked });
+    const authorization = `Bearer ${await outsideToken(stack.mcpUrl, "openid")}`;
+    expect((await discover(stack.mcpUrl, { authorization })).asked).toBe("api://1/ambit.read");
   });
 
   test("an allowed origin's preflight needs no token, and it can read the 401", async () => {

@@ -122,6 +122,13 @@ function project(settingsText = "") {
   return { folder, settings, mcpConfig, approvalConfig };
 }
 
+async function faultsOf(files) {
+  const findings = new Findings();
+  await checkSettings(await readDeployment(files), undefined, findings);
+  const faults = findings.all.filter(({ status }) => status !== "ok");
+  return faults.map(({ status, message }) => `${status}: ${message}`);
+}
+
 test("a custom domain gives the URL, and a Hyperdrive binding keeps its URL from being uploaded", async () => {
   const files = project("AMBIT_SOURCE_MAIN=postgres://reader:pa#ss@db.example/app");
   const route = 'routes = [{ pattern = "mcp.example", custom_domain = true }]\n';
@@ -152,6 +159,15 @@ test.each([
   expect(await failures()).toEqual([]);
   writeFileSync(files[file], readFileSync(files[file], "utf8").replace(line, replacement));
   expect(await failures()).toEqual([expect.stringMatching(fault)]);
+});
+
+test("a Worker that could not fetch an issuer's keys from its own zone is pointed out", async () => {
+  const issuers = [{ issuer: "https://login.example", jwks_url: "https://login.example/keys" }];
+  const files = project(`AMBIT_ISSUERS='${JSON.stringify(issuers)}'`);
+  expect(await faultsOf(files)).toEqual([]);
+  const config = readFileSync(files.mcpConfig, "utf8");
+  writeFileSync(files.mcpConfig, config.replace(', "global_fetch_strictly_public"', ""));
+  expect(await faultsOf(files)).toEqual([expect.stringMatching(/^warning: .*issuer's keys/)]);
 });
 
 test("the wrangler.toml of a team's own Worker is neither overwritten nor deployed", async () => {

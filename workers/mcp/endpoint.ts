@@ -6,9 +6,8 @@ import { strangerRefusal } from "../../shared/members/roles.ts";
 import { scopeDenial } from "../../shared/tools/access.ts";
 import { currentRules } from "./authority.ts";
 import { type AgentRequest, meterFor } from "./call.ts";
-import { metadataUrl } from "./discovery.ts";
+import { audienceDenial, challenge } from "./discovery.ts";
 import type { Env } from "./env.ts";
-import { challenge } from "./http-refusal.ts";
 import type { Background } from "./ledger-copy.ts";
 import { calledTools, messageOf, type RequestContext, repeatsAnId } from "./request.ts";
 import { withCurrentRoles } from "./roles.ts";
@@ -24,10 +23,12 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
   const { env } = c;
   const background: Background = (work) => c.executionCtx.waitUntil(work);
   const credential = c.req.header("authorization")?.match(/^Bearer +(\S+)$/i)?.[1];
-  if (!credential) return challenge(metadataUrl(c));
+  if (!credential) return challenge(c);
 
   const verified = await authenticate(credential, trustOf(env, background));
-  if (isDenial(verified)) return challenge(metadataUrl(c), verified);
+  if (isDenial(verified)) return challenge(c, verified);
+  const misdirected = audienceDenial(c, verified);
+  if (misdirected) return challenge(c, misdirected);
 
   checkDataKey(env);
   const rules = await currentRules(env, background);
@@ -51,7 +52,7 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
   };
 
   const denial = await denialOf(request, calledTools(message));
-  if (denial) return challenge(metadataUrl(c), denial);
+  if (denial) return challenge(c, denial);
   if (c.req.method === "POST" && message === undefined) {
     return c.json({ jsonrpc: "2.0", id: null, error: { code: -32700, message: "Not JSON" } }, 400);
   }

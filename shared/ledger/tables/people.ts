@@ -134,13 +134,13 @@ export const throttles = ledgerSchema.table("throttles", {
   expiresAt: timestamp("expires_at", zoned).notNull(),
 });
 
-/** Clients that registered themselves. One with a metadata document needs no row. */
+/** Clients that registered themselves, and the last good copy of each metadata document. */
 export const oauthClients = ledgerSchema.table("oauth_clients", {
   id: text("id").primaryKey(),
   name: text("name").notNull(),
   redirectUris: json("redirect_uris").$type<string[]>().notNull(),
   secretHash: text("secret_hash"),
-  /** Cleared at the first consent: only clients that nobody ever allowed are swept. */
+  /** A registration's is cleared at the first consent: only clients that nobody ever allowed are swept. */
   expiresAt: timestamp("expires_at", zoned),
 });
 

@@ -14,6 +14,7 @@ export interface Env {
   AMBIT_ISSUERS?: string;
   AMBIT_OIDC?: string;
   AMBIT_OIDC_SECRET?: string;
+  AMBIT_CLIENT_DOCUMENTS?: string;
   AMBIT_RECEIPTS?: string;
   AMBIT_AUTO_APPLY?: string;
   AMBIT_HANDLER_SECRET?: string;

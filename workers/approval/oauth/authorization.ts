@@ -9,7 +9,7 @@ import { recordAct } from "../base/record.ts";
 import { DAY_MS, fromNow, MINUTE_MS, type Services } from "../base/services.ts";
 import { requireAccount } from "../people/people.ts";
 import type { Session } from "../people/sessions.ts";
-import { fetchClient, hasDocument } from "./client-document.ts";
+import { findDocumented, hasDocument } from "./client-document.ts";
 import { findRegistered, type OAuthClient } from "./clients.ts";
 import { checkResource, fail, OAuthFailure, optional, required } from "./parameters.ts";
 import { redirectMatches } from "./redirects.ts";
@@ -36,7 +36,7 @@ export async function findRequester(
 ): Promise<Requester> {
   try {
     const id = required(query, "client_id");
-    const client = await (hasDocument(id) ? fetchClient(id) : findRegistered(services, id));
+    const client = await (hasDocument(id) ? findDocumented : findRegistered)(services, id);
     const listed = client.redirectUris;
     const redirectUri = optional(query, "redirect_uri") ?? (listed.length === 1 && listed[0]);
     if (!redirectUri || !listed.some((uri) => redirectMatches(uri, redirectUri))) {
@@ -107,7 +107,15 @@ export async function grantAccess(
       grantId: id,
       expiresAt: fromNow(services, CODE_MS),
     }),
-    ledger.update(oauthClients).set({ expiresAt: null }).where(eq(oauthClients.id, client.id)),
+    // A registration is kept for good from here on. The copy of a document must still expire.
+    ...(hasDocument(client.id)
+      ? []
+      : [
+          ledger
+            .update(oauthClients)
+            .set({ expiresAt: null })
+            .where(eq(oauthClients.id, client.id)),
+        ]),
     recordAct(
       { services, person: account },
       {

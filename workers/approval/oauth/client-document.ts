@@ -1,5 +1,10 @@
+import { and, eq, gt } from "drizzle-orm";
 import * as z from "zod";
+import { refuse } from "../../../shared/base/errors.ts";
 import { readJson } from "../../../shared/base/json.ts";
+import { log } from "../../../shared/base/log.ts";
+import { oauthClients } from "../../../shared/ledger/tables/people.ts";
+import { DAY_MS, type Env, fromNow, type Services } from "../base/services.ts";
 import { ClientMetadata, type OAuthClient } from "./clients.ts";
 import { fail } from "./parameters.ts";
 import { isRedirectUri } from "./redirects.ts";
@@ -7,6 +12,7 @@ import { isRedirectUri } from "./redirects.ts";
 const MAX_DOCUMENT_BYTES = 16 * 1024;
 const MAX_URL_LENGTH = 500;
 const TIMEOUT_MS = 5000;
+const COPY_MS = 30 * DAY_MS;
 
 /** A name with a dot and a lettered ending, so never an IP address. */
 const DOMAIN = /^([a-z0-9-]+\.)+[a-z][a-z0-9-]+$/;
@@ -22,14 +28,56 @@ export function hasDocument(clientId: string): boolean {
   return clientId.includes("://");
 }
 
-/** A stranger chooses this URL. So: a public name, no redirect, and bounds on time and size. */
-export async function fetchClient(id: string): Promise<OAuthClient> {
+/** With documents off, clients register themselves instead. */
+export function takesDocuments(env: Env): boolean {
+  const setting = env.AMBIT_CLIENT_DOCUMENTS?.trim().toLowerCase() || "on";
+  if (setting === "on" || setting === "off") return setting === "on";
+  const message = "AMBIT_CLIENT_DOCUMENTS must be on or off.";
+  return refuse("UNAVAILABLE", message, "Ask the operator to fix it.");
+}
+
+/**
+ * The client that a document describes. A publisher's bot protection may turn away some of
+ * Cloudflare's addresses, as claude.ai's has, so the last good copy serves when a fetch fails.
+ */
+export async function findDocumented(services: Services, id: string): Promise<OAuthClient> {
+  const { ledger, env } = services;
+  if (!takesDocuments(env)) fail("invalid_client", "Clients must register themselves here.");
   if (!isDocumentUrl(id)) {
     fail("invalid_client", "A client_id URL must be plain https, with a public name and a path.");
   }
-  const document = ClientDocument.safeParse(await download(id).catch(() => undefined)).data;
+  const publisher = new URL(id).host;
+  const { status, json } = await download(id).catch(() => ({ status: 0, json: undefined }));
+  const ofClient = eq(oauthClients.id, id);
+
+  if (json !== undefined || status === 404 || status === 410) {
+    // The publisher has answered, so the copy is void even if this answer is refused.
+    await ledger.delete(oauthClients).where(ofClient);
+    const client = { id, ...parseDocument(id, json) };
+    await ledger
+      .insert(oauthClients)
+      .values({ ...client, expiresAt: fromNow(services, COPY_MS) })
+      .onConflictDoNothing();
+    return { ...client, publisher };
+  }
+
+  const [copy] = await ledger
+    .select()
+    .from(oauthClients)
+    .where(and(ofClient, gt(oauthClients.expiresAt, services.now())));
+  log("warn", "client_document_failed", { publisher, status, used_copy: copy !== undefined });
+  if (copy) return { ...copy, publisher };
+  return refuse(
+    "INVALID_ARGUMENTS",
+    `The client's metadata document could not be read: ${publisher} ${status ? `answered HTTP ${status} without one` : "did not answer"}.`,
+    "Try again. If it lasts, ask the operator to set AMBIT_CLIENT_DOCUMENTS=off, and add the connection again.",
+  );
+}
+
+function parseDocument(id: string, json: unknown): Pick<OAuthClient, "name" | "redirectUris"> {
+  const document = ClientDocument.safeParse(json).data;
   if (document?.client_id !== id) {
-    fail("invalid_client", "The client's metadata document could not be read, or is not its own.");
+    fail("invalid_client", "The client's metadata document is gone, or is not its own.");
   }
   const methods = [
     document.token_endpoint_auth_method ?? "none",
@@ -38,12 +86,7 @@ export async function fetchClient(id: string): Promise<OAuthClient> {
   if (!methods.includes("none")) {
     fail("invalid_client", "A client with a metadata document must be a public client.");
   }
-  return {
-    id,
-    name: document.client_name,
-    redirectUris: document.redirect_uris.filter(isRedirectUri),
-    publisher: new URL(id).host,
-  };
+  return { name: document.client_name, redirectUris: document.redirect_uris.filter(isRedirectUri) };
 }
 
 function isDocumentUrl(id: string): boolean {
@@ -54,12 +97,15 @@ function isDocumentUrl(id: string): boolean {
   return isPlain && pathname !== "/" && DOMAIN.test(hostname) && !PRIVATE_DOMAIN.test(hostname);
 }
 
-async function download(url: string): Promise<unknown> {
+/** A stranger chooses this URL. So: a public name, no redirect, and bounds on time and size. */
+async function download(url: string): Promise<{ status: number; json: unknown }> {
   const response = await fetch(url, {
     headers: { accept: "application/json" },
     redirect: "manual",
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
-  if (response.status !== 200) return response.body?.cancel();
-  return readJson(response, MAX_DOCUMENT_BYTES);
+  const { status } = response;
+  if (status === 200) return { status, json: await readJson(response, MAX_DOCUMENT_BYTES) };
+  await response.body?.cancel();
+  return { status, json: undefined };
 }

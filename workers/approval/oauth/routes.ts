@@ -14,7 +14,7 @@ import {
   readShortBody,
 } from "../http/request.ts";
 import { throttle } from "../people/throttle.ts";
-import { hasDocument } from "./client-document.ts";
+import { hasDocument, takesDocuments } from "./client-document.ts";
 import { AUTH_METHODS, findRegistered, GRANT_TYPES, registerClient } from "./clients.ts";
 import { AUTHORIZE_PATH } from "./consent.tsx";
 import { fail, OAuthFailure, optional, required } from "./parameters.ts";
@@ -43,7 +43,8 @@ oauthRoutes.get(METADATA_PATH, (c) => {
   return c.json({
     issuer,
     ...Object.fromEntries(paths.map(([name, path]) => [name, new URL(path, issuer).href])),
-    scopes_supported: SCOPES,
+    // Every connection gets a refresh token, but some clients use it only if they could ask for this.
+    scopes_supported: [...SCOPES, "offline_access"],
     response_types_supported: ["code"],
     response_modes_supported: ["query"],
     grant_types_supported: GRANT_TYPES,
@@ -51,7 +52,7 @@ oauthRoutes.get(METADATA_PATH, (c) => {
     token_endpoint_auth_methods_supported: AUTH_METHODS,
     revocation_endpoint_auth_methods_supported: AUTH_METHODS,
     authorization_response_iss_parameter_supported: true,
-    client_id_metadata_document_supported: true,
+    client_id_metadata_document_supported: takesDocuments(c.env),
   });
 });
 
