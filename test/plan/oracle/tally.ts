@@ -26,7 +26,6 @@ const EXPECTED: [reason: string, message: RegExp, only?: Server][] = [
 /** How the questions of one generated test ended. */
 export class Tally {
   private readonly counts: Record<string, number> = {};
-  private readonly faults: string[] = [];
   private withRows = 0;
 
   constructor(
@@ -40,7 +39,7 @@ export class Tally {
 
   fault(label: string, what: string) {
     this.add("DIFFERENT");
-    this.faults.push(`${label}\n  ${what}`);
+    console.log(`${this.name}, ${label}\n  ${what}`);
   }
 
   refused({ message, source_queried }: Refusal, label: string) {
@@ -62,9 +61,9 @@ export class Tally {
   /** Prints it. No question may differ, and this share must have been answered with rows. */
   check(share: number) {
     const asked = Object.values(this.counts).reduce((sum, count) => sum + count, 0);
-    const { name, counts, faults, withRows } = this;
-    console.log([`${name}: ${JSON.stringify({ asked, ...counts })}`, ...faults].join("\n"));
-    expect(faults.length, "the faults that are printed above").toBe(0);
+    const { name, counts, withRows } = this;
+    console.log(`${name}: ${JSON.stringify({ asked, ...counts })}`);
+    expect(counts.DIFFERENT ?? 0, "the faults that are printed above").toBe(0);
     expect(withRows).toBeGreaterThan(asked * share);
   }
 }
