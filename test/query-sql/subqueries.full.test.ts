@@ -86,6 +86,16 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
     },
   );
 
+  test("IN repeats no row beside LATERAL", async () => {
+    for (const quantity of [0, 1, 2, 3, 4, 5]) {
+      const sql = `select o.id from orders o
+        join lateral (select n from items where order_id = o.id) i on true
+        left join lateral (select id from orders where kind_id = o.kind_id order by id limit 1) f on true
+        where ${quantity} in (select quantity from orders where id < 12)`;
+      expect(await agrees((await askSql(reader, sql)).rows, 1, sql, oracle.sql), sql).toBe(true);
+    }
+  });
+
   test("LIMIT counts only the rows that pass a grouped EXISTS", async () => {
     const sql = `select k.weight from kinds k where exists (select 1 from orders o
       where o.kind_id = k.id and o.quantity >= k.weight group by o.name) order by 1 desc limit 1 offset 1`;

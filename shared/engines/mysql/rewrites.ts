@@ -36,6 +36,7 @@ import {
   hasWindow,
   isCall,
   isCut,
+  isLateral,
   isLeaf,
   isNullable,
   isPlain,
@@ -157,6 +158,9 @@ function rewriteSelect(given: Select): Select {
   // A hash join over another can keep a row of its last run, so this joins in nested loops.
   const loops = isCorrelated(block) && isUnsafeToRerun(block);
   const isOuter = from.some(({ join }) => join !== "inner");
+  // In `from a, lateral (…) l where 5 in (select …)`, the IN would become a join that repeats rows.
+  // MySQL weeds those out by their places, which change each time that it stores `l` again.
+  const isBesideLateral = hasLateral(block);
 
   /** MySQL makes a join of a bare IN or EXISTS, and of none inside a function. */
   const unjoined = (condition: Expr, isInOuterJoin: boolean): Expr => {
@@ -167,7 +171,9 @@ function rewriteSelect(given: Select): Select {
     const isUnsafe = isInOuterJoin
       ? subqueries.length > 0
       : becomesJoin &&
-        (loops || subqueries.some((rel) => isCorrelated(rel) && readsStoredRows(rel)));
+        (loops ||
+          isBesideLateral ||
+          subqueries.some((rel) => hasLateral(rel) || (isCorrelated(rel) && readsStoredRows(rel))));
     return isUnsafe ? coalesced(condition, FALSE) : condition;
   };
   // From its second run on, it puts all rows in one group unless the keys are stored columns.
@@ -180,7 +186,9 @@ function rewriteSelect(given: Select): Select {
       rel:
         storesKeys && each.rel.kind !== "scan"
           ? behindBarrier(each.rel)
-          : withRealNulls(each, from),
+          : isBesideLateral && hasSemijoin(each.rel)
+            ? behindBarrier(selectAll("q", each.rel))
+            : withRealNulls(each, from),
       on: each.on.map((condition) => unjoined(condition, isOuter)),
     })),
     where: block.where.map((condition) => unjoined(condition, false)),
@@ -277,6 +285,18 @@ function byGrouping({ operation, sides, columns, name }: SetOperation): Select {
     ...{ name, isBarrier: true, columns: outputs.slice(0, -2) },
     where: outputs.slice(-2).map((end, index) => equal(end, integer(wanted[index] ?? 0))),
   }));
+}
+
+/** Among its own tables, or those that it merges. */
+function hasLateral({ from }: Select): boolean {
+  return from.some((each) => isLateral(each, from) || (isPlain(each.rel) && hasLateral(each.rel)));
+}
+
+/** Merging it would bring along an IN or EXISTS that MySQL makes a join of. */
+function hasSemijoin(rel: Rel): rel is Select {
+  if (!isPlain(rel)) return false;
+  const isBare = conditionsOf(rel).some(({ kind }) => kind === "subquery");
+  return isBare || rel.from.some((each) => hasSemijoin(each.rel));
 }
 
 function isCorrelated(rel: Select): boolean {
