@@ -20,6 +20,7 @@ const COMMANDS: Record<string, () => Promise<Command>> = {
   receipts: async () => (await import("./receipts.ts")).receiptsCommand,
   activity: async () => (await import("./activity.ts")).activityCommand,
   budgets: async () => (await import("./budgets.ts")).budgetsCommand,
+  tenants: async () => (await import("./tenants.ts")).tenantsCommand,
   users: async () => (await import("./users.ts")).usersCommand,
   keys: async () => (await import("./keys.ts")).keysCommand,
   doctor: async () => (await import("./deploy.ts")).doctorCommand,

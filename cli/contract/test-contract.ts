@@ -1,5 +1,7 @@
 import { buildModel } from "../../shared/contract/model.ts";
 import type { Contract } from "../../shared/contract/schema.ts";
+import type { Source } from "../../shared/database/source.ts";
+import { asTemplate } from "../../shared/source/place.ts";
 import { lockContract } from "../../workers/approval/contracts/lock-contract.ts";
 import { EXIT, print, printJson, safeText } from "../output.ts";
 import { casesPathFor, readCases } from "./cases.ts";
@@ -16,7 +18,8 @@ export async function testContract(
   const cases = readCases(options.cases ?? casesPathFor(path));
   const now = (): Date => new Date(cases.now ?? Date.now());
   const verdicts: Verdict[] = [];
-  await withSources(path, options, async (readSource) => {
+  await withSources(path, options, async (open) => {
+    const readSource = (name: string): Source => asTemplate(open(name));
     const model = buildModel(contract, await lockContract({ readSource, now }, contract));
     for await (const verdict of runCases({ model, readSource, now }, cases)) {
       verdicts.push(verdict);

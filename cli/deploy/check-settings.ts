@@ -40,6 +40,7 @@ export async function checkValues(deployment: Deployment, report: Report): Promi
   for (const [name, least] of Object.entries({
     AMBIT_ADMIN_PASSWORD: MIN_PASSWORD_LENGTH,
     AMBIT_DATA_KEY: MIN_KEY_LENGTH,
+    AMBIT_TENANT_KEY: MIN_KEY_LENGTH,
     AMBIT_HANDLER_SECRET: MIN_KEY_LENGTH,
   })) {
     if ((settings[name]?.length ?? least) < least) wrong(name, `${least} characters or more`);

@@ -37,10 +37,10 @@ export async function deploy(options: DeployOptions, teardown: Teardown): Promis
   if (before.count("failed") > 0) return stop(before, options);
 
   await migrate(deployment);
-  const variables = await withKeys(
-    deployment,
-    options.newKeys ? { ...secretNames, approval: [] } : secretNames,
+  const kept = secretNames.approval.filter(
+    (name) => !options.newKeys || name !== "AMBIT_SIGNING_KEYS",
   );
+  const variables = await withKeys(deployment, { ...secretNames, approval: kept });
   for (const worker of ORDER) {
     note(`Deploying ${deployment.workers[worker].name}…`);
     await upload(deployment.workers[worker], variables[worker], false);
@@ -131,5 +131,7 @@ export async function withKeys(
   }
   if (!secretNames.mcp.includes("AMBIT_DATA_KEY"))
     mcp.AMBIT_DATA_KEY ??= randomBytes(32).toString("hex");
+  if (!secretNames.approval.includes("AMBIT_TENANT_KEY"))
+    approval.AMBIT_TENANT_KEY ??= randomBytes(32).toString("hex");
   return { approval, mcp };
 }

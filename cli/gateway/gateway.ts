@@ -6,6 +6,7 @@ import type { PGlite } from "@electric-sql/pglite";
 import { digest } from "../../shared/base/digest.ts";
 import { refuse } from "../../shared/base/errors.ts";
 import { ENDPOINT_PARAMETER, parseAddress } from "../../shared/database/address.ts";
+import { TENANT_USER, urlBehind } from "../../shared/database/gateway-url.ts";
 import { embeddedBackend } from "./embedded.ts";
 import { mysqlBackend, vitessBackend } from "./mysql.ts";
 import { neonProtocol, neonService } from "./neon.ts";
@@ -13,6 +14,7 @@ import { planetScaleProtocol, planetScaleService } from "./planetscale.ts";
 import { postgresBackend } from "./postgres.ts";
 import {
   type Accepted,
+  type Credential,
   MAX_BODY_BYTES,
   type Protocol,
   type Reply,
@@ -38,6 +40,8 @@ export type Around = (request: GatewayRequest, run: () => Promise<Reply>) => Pro
 export interface Gateway<Name extends string = string> {
   /** What a Worker is given for each database. They hold the gateway's own passwords. */
   urls: Record<Name, string>;
+  /** For `AMBIT_GATEWAY_URL`. Its holder can have the gateway serve any tenant's database. */
+  tenantsUrl: string;
   close(): Promise<void>;
 }
 
@@ -59,8 +63,19 @@ export async function startGateway<Name extends string>(
 ): Promise<Gateway<Name>> {
   const entries = Object.entries<Database>(databases);
   const byUser = new Map(entries.map(([name, database], i) => [`db${i}`, serve(name, database)]));
+  const key = randomBytes(32).toString("hex");
+  const byUrl = new Map<string, Served>();
+  async function admit({ user, password }: Credential): Promise<Served | undefined> {
+    const given = byUser.get(user);
+    if (given) return isSame(given.password, password) ? given : undefined;
+    const url = user === TENANT_USER && (await urlBehind(password, key));
+    if (!url) return undefined;
+    if (!byUrl.has(url)) byUrl.set(url, serve(TENANT_USER, url));
+    return byUrl.get(url);
+  }
+
   const server = createServer((request, response) => {
-    answer(request, byUser, around).then(
+    answer(request, admit, around).then(
       ({ status, body }) => {
         response.statusCode = status;
         response.setHeader("content-type", "application/json").end(JSON.stringify(body));
@@ -74,7 +89,9 @@ export async function startGateway<Name extends string>(
   async function close(): Promise<void> {
     server.close();
     server.closeAllConnections();
-    await Promise.all([...byUser.values()].map(({ service }) => service.close()));
+    await Promise.all(
+      [...byUser.values(), ...byUrl.values()].map(({ service }) => service.close()),
+    );
   }
 
   try {
@@ -89,7 +106,7 @@ export async function startGateway<Name extends string>(
     name,
     `${protocol.scheme}://${user}:${password}@${host}/${user}?${ENDPOINT_PARAMETER}=http://${host}${protocol.path}`,
   ]);
-  return { urls: Object.fromEntries(urls), close };
+  return { urls: Object.fromEntries(urls), tenantsUrl: `http://:${key}@${host}`, close };
 }
 
 function serve(name: string, database: Database): Served {
@@ -132,7 +149,7 @@ async function check({ name, service }: Served): Promise<void> {
 
 async function answer(
   request: IncomingMessage,
-  byUser: Map<string, Served>,
+  admit: (credential: Credential) => Promise<Served | undefined>,
   around: Around,
 ): Promise<Reply> {
   const protocol = [neonProtocol, planetScaleProtocol].find(({ path }) => path === request.url);
@@ -140,10 +157,8 @@ async function answer(
     return { status: 404, body: { message: "not found" } };
 
   const credential = protocol.credentialOf(request.headers);
-  const served = credential && byUser.get(credential.user);
-  if (served?.protocol !== protocol || !isSame(served.password, credential?.password ?? "")) {
-    return protocol.unauthorized;
-  }
+  const served = credential && (await admit(credential));
+  if (served?.protocol !== protocol) return protocol.unauthorized;
 
   const text = await readBody(request);
   if (text === undefined) return protocol.tooLarge;

@@ -1,17 +1,16 @@
 import { existsSync } from "node:fs";
 import { DEMO, isDemoTable } from "../../examples/billing/demo.ts";
-import { attemptSync, refuse } from "../../shared/base/errors.ts";
+import { refuse } from "../../shared/base/errors.ts";
 import { choices, quote } from "../../shared/base/words.ts";
 import { leaksOf } from "../../shared/contract/check/hiding.ts";
 import type { CompileOptions } from "../../shared/contract/compiler/compile.ts";
-import type { Engine } from "../../shared/contract/lock.ts";
 import type { Contract } from "../../shared/contract/schema.ts";
-import { parseAddress } from "../../shared/database/address.ts";
 import { sourceVariable } from "../../shared/source/open.ts";
 import { readContract } from "../contract-file.ts";
 import { tidyUrl } from "../env-file.ts";
 import { safeText, WrongUsage } from "../output.ts";
 import { CONTRACT_FILE } from "../paths.ts";
+import { engineOf, parseSourceUrls } from "../source-urls.ts";
 import { readState } from "../state.ts";
 import { sourcesOf, tablesOf, writtenSourcesOf } from "./needs.ts";
 import { boundVariables, type Environment } from "./variables.ts";
@@ -56,7 +55,10 @@ export function recipeFor(
 ): Recipe {
   const shell = { ...readState(options.state, "sources")?.urls, ...processEnv };
   const publicOrigins = parseOrigins(options.publicUrl ?? []);
-  const given = { read: parseSources("read", options), write: parseSources("write", options) };
+  const given = {
+    read: parseSourceUrls(FLAGS.read, options.source),
+    write: parseSourceUrls(FLAGS.write, options.writeSource),
+  };
   const path = options.contract ?? (existsSync(CONTRACT_FILE) ? CONTRACT_FILE : undefined);
   const hasFlags = given.read.size + given.write.size > 0;
   if (path === undefined && hasFlags) {
@@ -123,27 +125,6 @@ function refuseWithout(name: string): never {
     `The contract reads the source ${name}, and no URL is given for it.`,
     `Add --source ${name}=postgres://USER:PASSWORD@HOST/DATABASE, or set ${sourceVariable("read", name)}.`,
   );
-}
-
-/** No message repeats what was typed, since it holds a password. */
-function parseSources(use: "read" | "write", options: DevOptions): Map<string, string> {
-  const sources = new Map<string, string>();
-  for (const pair of (use === "read" ? options.source : options.writeSource) ?? []) {
-    const [, name, url] = pair.match(/^([\w.:-]+)=(.*)$/s) ?? [];
-    if (name === undefined || url === undefined) {
-      throw new WrongUsage(`${FLAGS[use]} takes NAME=URL, such as main=postgres://localhost/app.`);
-    }
-    if (sources.has(name)) throw new WrongUsage(`${FLAGS[use]} names ${name} twice.`);
-    engineOf(`${FLAGS[use]} ${name}`, url);
-    sources.set(name, url);
-  }
-  return sources;
-}
-
-function engineOf(flag: string, url: string): Engine {
-  const address = attemptSync(() => parseAddress(tidyUrl(url), flag));
-  if (address.ok) return address.value.engine;
-  throw new WrongUsage(`${address.message} ${address.next}`);
 }
 
 function parseOrigins(urls: string[]): string[] {

@@ -64,7 +64,8 @@ export async function startLocalStack(
   teardown.add(() => opened.run());
   const gateway = await startGateway(databasesOf(recipe, embedded));
   teardown.add(gateway.close);
-  const { [LEDGER]: ledgerUrl, ...sources } = gateway.urls;
+  const { [LEDGER]: ledgerUrl, ...urls } = gateway.urls;
+  const sources = { ...urls, AMBIT_GATEWAY_URL: gateway.tenantsUrl };
   const running = { secrets, stack: addressesOf(recipe, present(ledgerUrl, "a ledger"), sources) };
   const { ports, failure } = startWorkers(recipe, running, teardown);
 

@@ -1,5 +1,6 @@
 import { STATIC_DEV_PREFIX } from "../../shared/auth/scope.ts";
 import { publicKeysOf } from "../../shared/auth/sign.ts";
+import { keyedDigest } from "../../shared/base/digest.ts";
 import type { Binding, Contract } from "../../shared/contract/schema.ts";
 import { ADMIN_EMAIL } from "./people.ts";
 import type { RunningStack } from "./running.ts";
@@ -12,7 +13,8 @@ const FOR_MCP_ALONE = /^AMBIT_(PUBLIC_KEYS|DATA_KEY|ALLOWED_ORIGINS)$/;
 const FOR_BOTH = /^AMBIT_(MCP_URL|CONSOLE_URL|ISSUERS|SOURCE_.*)$/;
 /** A Worker's setting, and not the command line's or the tests'. */
 const SETTING = /^AMBIT_(?!(URL|API_KEY(_FILE)?|(SERVICE|PIPELINE)_KEY|TEST_.*|DEV_.*)$)\w+$/;
-export const SECRET = /^AMBIT_((WRITE_)?SOURCE_.*|LEDGER_URL|.*_(KEYS?|PASSWORD|SECRET))$/;
+export const SECRET =
+  /^AMBIT_((WRITE_)?SOURCE_.*|(LEDGER|GATEWAY)_URL|.*_(KEYS?|PASSWORD|SECRET))$/;
 
 /** Shares out Ambit's settings. The MCP Worker gets only those that are listed for it. */
 export function divide(settings: Environment, bound: Environment): Record<WorkerName, Variables> {
@@ -41,6 +43,7 @@ export function workerVariables(
     AMBIT_SIGNING_KEYS: secrets.signing_keys,
     AMBIT_PUBLIC_KEYS: publicKeysOf(secrets.signing_keys),
     AMBIT_DATA_KEY: secrets.data_key,
+    AMBIT_TENANT_KEY: keyedDigest(secrets.handler_secret, "tenant key", secrets.data_key),
     AMBIT_ADMIN_EMAIL: ADMIN_EMAIL,
     AMBIT_ADMIN_PASSWORD: secrets.admin_password,
   };

@@ -6,6 +6,7 @@ import type { Revocations } from "../auth/token.ts";
 import type { Outcome } from "../base/errors.ts";
 import type { Drift, Lock } from "../contract/lock.ts";
 import type { Contract } from "../contract/schema.ts";
+import type { Places } from "../source/place.ts";
 import type { ProposalAnswer } from "../tools/proposal.ts";
 
 /** All that the MCP Worker needs from the ledger in order to serve reads. */
@@ -16,6 +17,8 @@ export interface AuthorityUpdate {
     modelId: string;
     digest: string;
     drift: Drift[];
+    /** Those of the caller's tenant, if a caller was named. */
+    places: Places;
     /** Left out for a caller that already holds this model. */
     definition?: { contract: Contract; lock: Lock };
   };
@@ -42,7 +45,8 @@ export interface ProposalRequest {
 
 /** Everything that the MCP Worker can ask of the approval Worker. None of it approves or writes. */
 export interface ApprovalCalls {
-  authority(heldId?: string): Promise<Outcome<AuthorityUpdate>>;
+  /** For a caller, it is the authority as that caller's tenant is served. */
+  authority(heldId?: string, from?: OnBehalf): Promise<Outcome<AuthorityUpdate>>;
   checkKey(hash: string): Promise<Outcome<Caller | null>>;
   grantedRoles(tenant: string, person: string): Promise<Outcome<string[]>>;
   appendEvents(batch: EventBatch): Promise<Outcome<unknown>>;

@@ -21,6 +21,8 @@ export interface Scope {
   readonly isAmbits?: true;
   /** It is for a statement that is only shown, and is written as placeholders that no database takes. */
   readonly isPlaceholder?: true;
+  /** Under PER TENANT, the id of the tenant's place. */
+  readonly place?: string;
 }
 
 type Bound = string | string[];

@@ -8,6 +8,9 @@ export interface Seal {
   boundTo: unknown;
 }
 
+/** The expiry of what must never expire. */
+export const FOR_EVER = new Date("9999-01-01");
+
 /** Encrypts a JSON value, so that it can pass through hands that may neither read nor change it. */
 export function seal(value: unknown, under: Seal, expiresAt: Date): Promise<string> {
   return new EncryptJWT({ value })

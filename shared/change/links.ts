@@ -33,22 +33,32 @@ export function writtenLinks(write: Write, written: string[]): WrittenLink[] {
     .filter(isWritten)
     .filter(({ columns }) => !columns.some((column) => acknowledged.includes(column)))
     .filter((key) => !declared.some((link) => covers(link, key, chosen)))
+    .filter((key) => widestResourceOn(write, key) || !isOneTenants(resource, key))
     .map((key) => ({
       columns: key.columns,
       table: key.table.name,
       target: widestResourceOn(write, key),
       targetColumns: key.targetColumns,
     }));
+  return [...declared, ...undeclared];
+}
 
-  // Where the whole database is one tenant's, every row that a key can name is in scope.
-  const isShared = resource.spec.tenant.mode !== "organization";
-  return [...declared, ...undeclared.filter(({ target }) => target || isShared)];
+/** Whether every row that the key can name is in scope, as where the whole database is one tenant's. */
+function isOneTenants({ spec, table, boundary }: Resource, key: ForeignKey): boolean {
+  const { perTenant } = boundary.spec;
+  const ownsOneSchema = perTenant === "schema" || (perTenant && boundary.source.engine === "mysql");
+  return (
+    spec.tenant.mode === "organization" && (!ownsOneSchema || key.table.schema === table.schema)
+  );
 }
 
 /** One scope serves both resources, so one transaction can check them together. */
 export function sharesScope(a: Resource, b: Resource): boolean {
   const bound = (context: Context): string => canonicalJson({ ...context, name: "" });
+  const [own, other] = [a, b].map(({ boundary }) => boundary.spec.perTenant);
   return (
+    // A tenant's schema lies in the same database as the shared tables.
+    (own === other || (own === "schema" && other === undefined)) &&
     a.boundary.source.name === b.boundary.source.name &&
     bound(a.boundary.context) === bound(b.boundary.context) &&
     (b.boundary.spec.organization ?? a.boundary.spec.organization) === a.boundary.spec.organization

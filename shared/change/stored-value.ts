@@ -7,6 +7,7 @@ import { Value } from "../base/value.ts";
 import { choices, plural, quote } from "../base/words.ts";
 import { labelsOf } from "../contract/implied.ts";
 import type { Column } from "../contract/lock.ts";
+import { typeName } from "../contract/lock.ts";
 import { columnOf, type Resource } from "../contract/model.ts";
 import type { Literal } from "../contract/schema.ts";
 import { writeDialectOf } from "../engines/writes.ts";
@@ -124,7 +125,7 @@ function storedText(text: string, resource: Resource, column: Column): Value {
   const { decimalsKept, keepsText, measuresBytes, spelled } = writeDialectOf(resource);
   const kept = column.textKind === "padded" ? text.replace(/(?<! ) +$/, "") : spelled(text, column);
   if (kept === undefined)
-    unfit(column, "cannot hold that value", `one of its type, ${column.native}`);
+    unfit(column, "cannot hold that value", `one of its type, ${typeName(column)}`);
   if (!keepsText(text, column)) {
     unfit(column, "cannot hold one of those characters", "plainer text");
   }

@@ -177,6 +177,11 @@ export function findTable<T extends Table>(
   return source.tables.find((table) => table.name === wanted.name && table.schema === schema);
 }
 
+/** A type without its schema, which may be named after the tenant that serves as the template. */
+export function typeName({ native }: Pick<Column, "native">): string {
+  return native.replace(/^("([^"]|"")*"|[^."(]+)\./, "");
+}
+
 /** Any set of columns that holds a unique key is unique too. */
 export function isWithin(key: string[], columns: string[]): boolean {
   return key.every((column) => columns.includes(column));

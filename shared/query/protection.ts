@@ -45,7 +45,7 @@ export class Protection {
     const source = query.resource.boundary.source.name;
     const rows = read.map((resource) => rowsSeen(resource, scope));
     const asked = [
-      source,
+      scope.place ? [source, scope.place] : source,
       scope.tenant,
       scope.settings,
       rows,

@@ -35,6 +35,7 @@ import type { Expr, Facts, Select } from "./tree/tree.ts";
 import { shownType } from "./tree/types.ts";
 import { expressionsOf, leavesOf, nodesOf, relsOf, rewriter, unwrapped } from "./tree/walk.ts";
 import type { Dialect } from "./writer/dialect.ts";
+import { TEMPLATE_NAMES, withNames } from "./writer/placed-names.ts";
 import { writeExpression, writeStatement } from "./writer/writer.ts";
 
 /** The one statement that answers a query, and where each thing stands among its columns. */
@@ -94,7 +95,7 @@ export function compile(query: Query, scope: Scope, dialect: Dialect): Statement
 /** A query's statement for an operator to read, with placeholders for the caller and for text. */
 export function explain(query: Query, dialect: Dialect, roles: string[] = []): string {
   return dialect
-    .print(compile(query, placeholderScope(roles), dialect).sql)
+    .print(withNames(compile(query, placeholderScope(roles), dialect).sql, TEMPLATE_NAMES))
     .replace(/\s+/g, " ")
     .replace(/(-?\d+,){20,}-?\d+/g, "/* the zone's history */")
     .replace(/ (from \(select|where (?!false)|(?:left|inner) join|group by|limit)/g, "\n$1");

@@ -5,8 +5,10 @@ import { buildModel } from "../contract/model.ts";
 import type { Contract } from "../contract/schema.ts";
 import type { Source } from "../database/source.ts";
 import { misfits } from "./fit.ts";
+import { layoutProblems } from "./layout.ts";
 import { lockSource } from "./lock-source.ts";
 import { needsOf } from "./needs.ts";
+import { asTemplate } from "./place.ts";
 import { repeatedKeys } from "./repeated-keys.ts";
 
 const MAX_PROBLEMS_SHOWN = 50;
@@ -32,8 +34,8 @@ export async function makeLock(
 
   const lock: Lock = { format: LOCK_FORMAT, sources: sources.map((source) => source.lock) };
   const model = buildModel(contract, lock);
-  refuseAny(misfits(model));
-  refuseAny(await repeatedKeys(model, readSource));
+  refuseAny([...layoutProblems(contract, lock), ...misfits(model)]);
+  refuseAny(await repeatedKeys(model, (name) => asTemplate(readSource(name))));
   return lock;
 }
 

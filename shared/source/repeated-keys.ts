@@ -26,10 +26,11 @@ interface Check {
 export async function repeatedKeys(
   model: Model,
   readSource: (name: string) => Source,
+  isWanted: (resource: Resource) => boolean = () => true,
 ): Promise<string[]> {
   const problems: string[] = [];
   for (const { name: source } of model.lock.sources) {
-    const checks = checksOf(model, source);
+    const checks = checksOf(model, source, isWanted);
     for (let start = 0; start < checks.length; start += KEYS_PER_QUERY) {
       const batch = checks.slice(start, start + KEYS_PER_QUERY);
       problems.push(...(await runChecks(readSource(source), batch)));
@@ -38,7 +39,11 @@ export async function repeatedKeys(
   return problems;
 }
 
-function checksOf(model: Model, source: string): Check[] {
+function checksOf(
+  model: Model,
+  source: string,
+  isWanted: (resource: Resource) => boolean,
+): Check[] {
   const checks = new Map<string, Check>();
   for (const [name, resource] of namedResources(model)) {
     const { table, spec, boundary } = resource;
@@ -49,7 +54,12 @@ function checksOf(model: Model, source: string): Check[] {
       isWithin(unique, [...neverNull, ...scopeKeys(spec)]),
     );
     const identity = canonicalJson([table.schema, table.name, key, spec.always]);
-    if (boundary.source.name === source && !isShown && !checks.has(identity)) {
+    if (
+      boundary.source.name === source &&
+      isWanted(resource) &&
+      !isShown &&
+      !checks.has(identity)
+    ) {
       checks.set(identity, { name, resource });
     }
   }

@@ -7,7 +7,7 @@ import { ADMIN, type Approval, refusedWith, startApproval } from "./approval.ts"
 
 /** Written out, so that opening one more operation to a key is a decision. */
 const OPENED = {
-  tenants: [],
+  tenants: ["listTenants", "getTenant", "setTenant", "removeTenant"],
   people: ["listPeople", "addPerson", "grantRole", "revokeRole", "disablePerson", "enablePerson"],
   keys: ["listKeys", "createKey", "pauseKey", "resumeKey", "revokeKey"],
   budgets: ["listBudgets", "getBudget", "setBudget"],

@@ -76,6 +76,8 @@ test("the MCP Worker gets no write credential, ledger URL or private key, whatev
     AMBIT_LEDGER_URL: "from-shell",
     AMBIT_HANDLER_SECRET: "from-shell",
     AMBIT_OIDC_SECRET: "from-shell",
+    AMBIT_TENANT_KEY: "from-shell",
+    AMBIT_GATEWAY_URL: "from-shell",
   });
   expect(Object.keys(mcp).sort()).toEqual([
     "AMBIT_CONSOLE_URL",
@@ -177,15 +179,16 @@ test("the wrangler.toml of a team's own Worker is neither overwritten nor deploy
   await expect(readDeployment(files)).rejects.toThrow("does not bind TENANT_BUDGET");
 });
 
-test("signing keys are set on both Workers or on neither, and the data key is made once", async () => {
+test("signing keys are set on both Workers or on neither, and the other keys are made once", async () => {
   const secretNames = {
-    approval: ["AMBIT_SIGNING_KEYS"],
+    approval: ["AMBIT_SIGNING_KEYS", "AMBIT_TENANT_KEY"],
     mcp: ["AMBIT_PUBLIC_KEYS", "AMBIT_DATA_KEY"],
   };
   const deployment = await readDeployment(project());
   expect(await withKeys(deployment, secretNames)).toEqual({ approval: {}, mcp: {} });
   const { approval, mcp } = await withKeys(deployment, { ...secretNames, approval: [] });
   expect(mcp).toEqual({ AMBIT_PUBLIC_KEYS: publicKeysOf(approval.AMBIT_SIGNING_KEYS) });
+  expect(approval.AMBIT_TENANT_KEY).toHaveLength(64);
 
   const own = await generateSigningKeys();
   expect(

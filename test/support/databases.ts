@@ -44,7 +44,8 @@ export interface TestDatabase extends Omit<Provisioned, "drop"> {
   write: Source;
   /** Through the gateway, as a Worker is given them. */
   urls: { read: string; write: string };
-  /** Its requests are named `read`, `write` and `ledger`. */
+  tenantsUrl: string;
+  /** Its requests are named `read`, `write`, `ledger` and `tenant`. */
   traffic: Traffic;
   /** A migrated ledger, in this same database unless that is MySQL. Call it once. */
   createLedger(): Promise<{ ledger: Ledger; url: string }>;
@@ -77,7 +78,7 @@ export async function createDatabase(kind: DatabaseKind, setup = ""): Promise<Te
   try {
     if (setup) await database.sql(setup);
     const { read, write } = database.targets;
-    const { urls, close: closeGateway } = await startGateway({ read, write }, traffic);
+    const { urls, tenantsUrl, close: closeGateway } = await startGateway({ read, write }, traffic);
     closers.push(closeGateway);
     const sources = { read: openSource(urls, "read"), write: openSource(urls, "write") };
     return {
@@ -85,6 +86,7 @@ export async function createDatabase(kind: DatabaseKind, setup = ""): Promise<Te
       ...sources,
       engine: sources.read.engine,
       urls,
+      tenantsUrl,
       traffic,
       createLedger,
       close,

@@ -83,7 +83,7 @@ async function assemble(options: StackOptions, teardown: Teardown) {
 
   const port = await freePortPair();
   const secrets = await ensureSecrets(state);
-  const sources: Variables = {};
+  const sources: Variables = { AMBIT_GATEWAY_URL: database.tenantsUrl };
   for (const name of sourcesOf(contract)) {
     const { read, write } = database.urls;
     sources[sourceVariable("read", name)] = (await options.reroute?.(name, read)) ?? read;

@@ -5,10 +5,12 @@ import { type Env, type Services, servicesOf } from "./base/services.ts";
 import { checkDrift } from "./contracts/check-drift.ts";
 import { sweepExpired } from "./people/access.ts";
 import { recoverProposals } from "./proposals/recover.ts";
+import { checkIdleTenants } from "./tenants/records.ts";
 
 const JOBS: Record<string, (services: Services) => Promise<unknown>> = {
   proposals: recoverProposals,
   drift: checkDrift,
+  tenants: checkIdleTenants,
   sign_ins: sweepExpired,
   views: (services) => sweepAttachments(services.ledger, services.now()),
 };

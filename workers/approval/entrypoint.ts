@@ -23,11 +23,14 @@ import { listRevocations } from "./people/access.ts";
 import { checkKey } from "./people/keys.ts";
 import { proposalState } from "./proposals/state.ts";
 import { submitProposal } from "./proposals/submit.ts";
+import { tenantAuthority } from "./tenants/places.ts";
 
 /** The MCP Worker's only way in. Only a service binding can reach it. */
 export class ApprovalService extends WorkerEntrypoint<Env> implements ApprovalCalls {
-  authority(heldId?: string): Promise<Outcome<AuthorityUpdate>> {
-    return serve(this.env, newId("rq", 8), (services) => authorityUpdate(services, heldId));
+  authority(heldId?: string, from?: OnBehalf): Promise<Outcome<AuthorityUpdate>> {
+    return serve(this.env, from?.requestId ?? newId("rq", 8), (services) =>
+      authorityUpdate(services, heldId, from),
+    );
   }
 
   checkKey(hash: string): Promise<Outcome<Caller | null>> {
@@ -68,17 +71,24 @@ function serve<T>(
   });
 }
 
-async function authorityUpdate(services: Services, heldId?: string): Promise<AuthorityUpdate> {
+async function authorityUpdate(
+  services: Services,
+  heldId?: string,
+  from?: OnBehalf,
+): Promise<AuthorityUpdate> {
+  const caller = from && (await callerOf(services, from));
   const [authority, overrides, revocations] = await Promise.all([
-    activeAuthority(services),
+    caller
+      ? tenantAuthority(services, caller.tenant)
+      : activeAuthority(services).then((active) => active && { ...active, places: new Map() }),
     listOverrides(services.ledger),
     listRevocations(services),
   ]);
   if (!authority) return { overrides, revocations };
-  const { id, digest, drift, model, modelId } = authority;
+  const { id, digest, drift, model, modelId, places } = authority;
   const definition =
     modelId === heldId ? undefined : { contract: model.contract, lock: model.lock };
-  return { active: { id, modelId, digest, drift, definition }, overrides, revocations };
+  return { active: { id, modelId, digest, drift, places, definition }, overrides, revocations };
 }
 
 async function callerOf(services: Services, { credential }: OnBehalf): Promise<Caller> {

@@ -1,8 +1,9 @@
-import type { AuthorityUpdate } from "../../shared/api/approval-calls.ts";
+import type { AuthorityUpdate, OnBehalf } from "../../shared/api/approval-calls.ts";
 import type { BudgetOverrides } from "../../shared/audit/override.ts";
 import type { Revocations } from "../../shared/auth/token.ts";
 import { present } from "../../shared/base/assert.ts";
 import { attempt, type Outcome, unwrap } from "../../shared/base/errors.ts";
+import { Recent } from "../../shared/base/recent.ts";
 import { buildModel } from "../../shared/contract/model.ts";
 import type { Env } from "./env.ts";
 import { type Background, LedgerCopy } from "./ledger-copy.ts";
@@ -14,24 +15,59 @@ export interface Rules {
   revocations: Revocations;
 }
 
+const MAX_TENANTS = 2000;
+
 const copy = new LedgerCopy<Rules>();
+const tenantCopies = new Recent<string, LedgerCopy<ActiveContract | undefined>>(MAX_TENANTS);
+/** Tenants share a model, unless a migration has widened a column for some and not for others. */
+const byModelId = new Recent<string, ActiveContract>(8);
 
 export function currentRules(env: Env, background: Background): Promise<Rules> {
   return copy.get((last) => load(env, last?.authority), background);
 }
 
-function load(env: Env, held: ActiveContract | undefined): Promise<Outcome<Rules>> {
+/** The rules with the authority as this caller's tenant is served. Only PER TENANT makes it differ. */
+export async function tenantRules(
+  env: Env,
+  background: Background,
+  { tenant, ...from }: OnBehalf & { tenant: string },
+): Promise<Rules> {
+  const rules = await currentRules(env, background);
+  const shared = rules.authority;
+  if (!shared?.model.contract.boundaries.some(({ perTenant }) => perTenant)) return rules;
+
+  // With the activation in the key, a new contract reaches a tenant as soon as it reaches the isolate.
+  const key = `${shared.id} ${tenant}`;
+  const own = tenantCopies.get(key) ?? new LedgerCopy();
+  tenantCopies.set(key, own);
+  const authority = await own.get(
+    (last) => attempt(async () => unwrap(await load(env, last ?? shared, from)).authority),
+    background,
+  );
+  return { ...rules, authority };
+}
+
+function load(
+  env: Env,
+  held: ActiveContract | undefined,
+  from?: OnBehalf,
+): Promise<Outcome<Rules>> {
   return attempt(async () => {
-    const { active, overrides, revocations } = unwrap(await env.APPROVAL.authority(held?.modelId));
+    const update = await env.APPROVAL.authority(held?.modelId, from);
+    const { active, overrides, revocations } = unwrap(update);
     return { authority: active && authorityOf(active, held), overrides, revocations };
   });
 }
 
 function authorityOf(
-  { id, modelId, digest, drift, definition }: NonNullable<AuthorityUpdate["active"]>,
+  { definition, ...active }: NonNullable<AuthorityUpdate["active"]>,
   held: ActiveContract | undefined,
 ): ActiveContract {
-  if (held?.id === id && held.modelId === modelId) return { ...held, drift };
+  const alike = held?.modelId === active.modelId ? held : byModelId.get(active.modelId);
+  if (alike) return { ...alike, ...active };
   const { contract, lock } = present(definition, "the contract of a new activation");
-  return { id, modelId, digest, drift, model: buildModel(contract, lock) };
+  const model = buildModel(contract, lock);
+  const authority = { ...active, model };
+  byModelId.set(active.modelId, authority);
+  return authority;
 }

@@ -4,7 +4,7 @@ import { refusal, refuse } from "../../shared/base/errors.ts";
 import { quote } from "../../shared/base/words.ts";
 import { strangerRefusal } from "../../shared/members/roles.ts";
 import { scopeDenial } from "../../shared/tools/access.ts";
-import { currentRules } from "./authority.ts";
+import { tenantRules } from "./authority.ts";
 import { type AgentRequest, meterFor } from "./call.ts";
 import { audienceDenial, challenge } from "./discovery.ts";
 import type { Env } from "./env.ts";
@@ -31,7 +31,12 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
   if (misdirected) return challenge(c, misdirected);
 
   checkDataKey(env);
-  const rules = await currentRules(env, background);
+  const { requestId } = c.var;
+  const rules = await tenantRules(env, background, {
+    tenant: verified.tenant,
+    credential,
+    requestId,
+  });
   const caller = await withCurrentRoles(verified, rules.authority, env, background);
   const tools = toolsAt(
     rules.authority && toolboxFor(rules.authority.model, caller.roles),
@@ -39,7 +44,6 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
   );
   const body = await c.req.text();
   const message = messageOf(body);
-  const { requestId } = c.var;
   const request: AgentRequest = {
     env,
     requestId,

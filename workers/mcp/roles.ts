@@ -3,7 +3,7 @@ import { attempt, type Outcome, refusal, unwrap } from "../../shared/base/errors
 import { Recent } from "../../shared/base/recent.ts";
 import { MEMBER_FAILURE_MS, MEMBER_FRESH_MS, withAllRoles } from "../../shared/members/roles.ts";
 import { type MembersTable, readMember, type Seat } from "../../shared/members/table.ts";
-import { openSource, sourceVariable } from "../../shared/source/open.ts";
+import { openBoundary, placeOf } from "../../shared/source/place.ts";
 import type { Env } from "./env.ts";
 import { type Background, LedgerCopy } from "./ledger-copy.ts";
 import type { ActiveContract } from "./tools/tool.ts";
@@ -36,7 +36,8 @@ export function withCurrentRoles(
       return copy.get(() => env.APPROVAL.grantedRoles(tenant, person), background);
     },
     async listed(table, seat) {
-      const key = JSON.stringify([authority.modelId, seat.tenant, seat.principal]);
+      const place = placeOf(authority.places, table.resource.boundary)?.id;
+      const key = JSON.stringify([authority.modelId, seat.tenant, place, seat.principal]);
       let lookup = listed.get(key);
       if (!lookup || Date.now() >= lookup.untilMs) {
         lookup = begin(table, seat, authority, env);
@@ -50,9 +51,14 @@ export function withCurrentRoles(
 }
 
 /** No old answer stands in for a failed one, since it could keep in someone who has left. */
-function begin(table: MembersTable, seat: Seat, { drift }: ActiveContract, env: Env): Lookup {
-  const variable = sourceVariable("read", table.resource.boundary.spec.source);
-  const connection = { open: () => openSource(env, variable), drift, variables: env };
+function begin(
+  table: MembersTable,
+  seat: Seat,
+  { drift, places }: ActiveContract,
+  env: Env,
+): Lookup {
+  const { boundary } = table.resource;
+  const connection = { open: () => openBoundary(env, places, boundary), drift, variables: env };
   const read = async (): Promise<string[]> =>
     (await readMember(table, seat, connection, { withNames: false })).roles;
   const lookup: Lookup = {

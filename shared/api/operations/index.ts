@@ -6,12 +6,14 @@ import { keyOperations } from "./keys.ts";
 import { peopleOperations } from "./people.ts";
 import { playgroundOperations } from "./playground.ts";
 import { proposalOperations } from "./proposal.ts";
+import { tenantOperations } from "./tenants.ts";
 
 export const operations = {
   ...contractOperations,
   ...proposalOperations,
   ...activityOperations,
   ...budgetOperations,
+  ...tenantOperations,
   ...peopleOperations,
   ...keyOperations,
   ...connectionOperations,

@@ -10,6 +10,11 @@ import { mysqlType } from "./column-types.ts";
 
 const OLDEST_VERSION = "8.0.16";
 
+/** Vitess asks under the tablet's account, whatever the credential. */
+export const MYSQL_IDENTITY = sql`select @@server_uuid,
+  if(@@lower_case_table_names = 0, database(), lower(database())),
+  if(lower(@@version) regexp 'vitess|planetscale', '', current_user())`;
+
 /** NULL is read as "". */
 type Row<Key extends string> = Record<Key, string>;
 

@@ -1,4 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
+import type { TableName } from "../../contract/schema.ts";
 
 /*
  * The catalog, from `pg_catalog`: `information_schema` hides the keys from
@@ -134,14 +135,18 @@ const EVERY_READABLE_TABLE = sql`
   and not c.relispartition
   and has_schema_privilege(n.oid, 'usage') and has_any_column_privilege(c.oid, 'select')`;
 
+/** A replica has its primary's identifier. So has a branch on Neon, which its timeline tells apart. */
+export const POSTGRES_IDENTITY = sql`
+  select concat_ws(' ', system_identifier, current_setting('neon.timeline_id', true)),
+    current_database(), current_user
+  from pg_catalog.pg_control_system()`;
+
 /** One reply for 5,000 tables would pass the 10 MB that a Worker takes. */
 export const TABLES_PER_PAGE = 500;
 
 /** One page of tables, in the order of their OIDs, from the one that follows `after`. */
-export function postgresCatalogQuery(names: string[] | undefined, after: number): SQL {
-  const isWanted = names
-    ? sql`c.relname::text = any(${sql.param(names)}::text[])`
-    : EVERY_READABLE_TABLE;
+export function postgresCatalogQuery(wanted: TableName[] | undefined, after: number): SQL {
+  const isWanted = wanted ? isAmong(wanted) : EVERY_READABLE_TABLE;
   return sql`
     with recursive ${DOMAINS}
     select json_build_object(
@@ -178,6 +183,16 @@ export function postgresCatalogQuery(names: string[] | undefined, after: number)
         order by c.oid))
     from pg_roles me
     where me.rolname = current_user`;
+}
+
+/** By name alone, it would read the same tables of every tenant that has a schema. */
+function isAmong(wanted: TableName[]): SQL {
+  const names = sql.param([...new Set(wanted.map(({ name }) => name))]);
+  const schemas = sql.param([...new Set(wanted.flatMap(({ schema }) => schema ?? []))]);
+  const isDefault = wanted.some(({ schema }) => schema === undefined)
+    ? sql`or n.nspname = coalesce(current_schema(), 'public')`
+    : sql``;
+  return sql`c.relname = any(${names}::name[]) and (n.nspname = any(${schemas}::name[]) ${isDefault})`;
 }
 
 /** `confrelid` has no index, so without `pg_depend` each table would scan every constraint. */

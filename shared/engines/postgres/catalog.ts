@@ -75,11 +75,7 @@ const RawCatalog = z.object({
 });
 
 export async function readPostgresCatalog(source: Source, wanted?: TableName[]): Promise<Catalog> {
-  const raw = await readPages(
-    source,
-    wanted?.map(({ name }) => name),
-    0,
-  );
+  const raw = await readPages(source, wanted, 0);
   const { version, defaultSchema, superuser, bypassesRowSecurity } = raw;
   const placeOf = ({ schema = defaultSchema, name }: TableName): string => `${schema}\0${name}`;
   const places = wanted && new Set(wanted.map(placeOf));
@@ -106,13 +102,13 @@ export async function readPostgresCatalog(source: Source, wanted?: TableName[]):
 
 async function readPages(
   source: Source,
-  names: string[] | undefined,
+  wanted: TableName[] | undefined,
   after: number,
 ): Promise<z.infer<typeof RawCatalog>> {
-  const { rows } = await source.read(postgresCatalogQuery(names, after), CATALOG_READ);
+  const { rows } = await source.read(postgresCatalogQuery(wanted, after), CATALOG_READ);
   const page = RawCatalog.parse(JSON.parse(present(rows[0]?.[0], "the catalog as JSON")));
   const last = page.tables[TABLES_PER_PAGE - 1];
-  if (last) page.tables.push(...(await readPages(source, names, last.oid)).tables);
+  if (last) page.tables.push(...(await readPages(source, wanted, last.oid)).tables);
   return page;
 }
 

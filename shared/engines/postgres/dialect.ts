@@ -9,6 +9,7 @@ import type { Expr, Node } from "../../query/tree/tree.ts";
 import { baseType, type Type } from "../../query/tree/types.ts";
 import { rewriter } from "../../query/tree/walk.ts";
 import type { Dialect } from "../../query/writer/dialect.ts";
+import { TypeName } from "../../query/writer/placed-names.ts";
 
 const TYPE_NAMES: Partial<Record<Type, string>> = {
   int: "integer",
@@ -53,10 +54,10 @@ function literal({ type, value, isBare, storedAs }: Node<"literal">): SQL {
   if (storedAs && (type === "ordinal" || type === "nominal")) {
     // The database reads it as the column's type, so that it has the one spelling that is stored.
     const name = baseType(storedAs).replace(/^bit$/, "varbit");
-    const own = sql`cast(${given} as ${sql.raw(type === "ordinal" ? name : storedAs.native)})`;
+    const own = sql`cast(${given} as ${new TypeName(type === "ordinal" ? name : storedAs.native)})`;
     return type === "ordinal" ? own : shownTextSql("postgres", own);
   }
-  if (storedAs && type === "array") return sql`cast(${given} as ${sql.raw(storedAs.native)})`;
+  if (storedAs && type === "array") return sql`cast(${given} as ${new TypeName(storedAs.native)})`;
   if (type === "json" && storedAs?.native === "jsonb") {
     return sql`cast(cast(${given} as jsonb) as text)`;
   }

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { present } from "../../base/assert.ts";
 import { refuse } from "../../base/errors.ts";
+import { typeName } from "../../contract/lock.ts";
 import { columnOf, type Link, type Resource } from "../../contract/model.ts";
 import { PLAN_LIMITS } from "../../plan/limits.ts";
 import type { Literal } from "./literal.ts";
@@ -247,7 +248,7 @@ export function refuseType(
   next = "Use a value of another type, or cast it.",
 ): never {
   const isNative = storedAs && ["ordinal", "nominal", "json", "array", "opaque"].includes(type);
-  const kind = isNative ? storedAs.native.replace(/\('.*/s, "") : (PLAIN_NAMES[type] ?? type);
+  const kind = isNative ? typeName(storedAs).replace(/\('.*/s, "") : (PLAIN_NAMES[type] ?? type);
   refuse("INVALID_ARGUMENTS", `${name} is of type ${kind}, which ${use}.`, INSIDE[type] ?? next);
 }
 

@@ -6,6 +6,7 @@ import { commas, numberSql, spell } from "../operators/table.ts";
 import type { Derived, Expr, Node, Select, Table } from "../tree/tree.ts";
 import { isCut, isLateral, memoized, windowParts } from "../tree/walk.ts";
 import { type Dialect, NO_LIMIT } from "./dialect.ts";
+import { PlacedSchema } from "./placed-names.ts";
 
 /** Some operators spell an argument twice, which nesting would double again and again. */
 const MAX_LENGTH = 2_000_000;
@@ -27,8 +28,10 @@ export function columnSql(alias: string, column: string): SQL {
   return sql`${sql.identifier(alias)}.${sql.identifier(column)}`;
 }
 
-export function tableSql({ table }: Resource): SQL {
-  return sql`${sql.identifier(table.schema)}.${sql.identifier(table.name)}`;
+export function tableSql({ table, boundary }: Resource): SQL {
+  const { perTenant } = boundary.spec;
+  const schema = perTenant ? new PlacedSchema(table.schema) : sql.identifier(table.schema);
+  return sql`${schema}.${sql.identifier(table.name)}`;
 }
 
 export function allOfSql(conditions: SQL[]): SQL {

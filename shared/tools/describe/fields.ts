@@ -1,5 +1,6 @@
 import { present } from "../../base/assert.ts";
 import type { ValueType } from "../../base/value.ts";
+import { typeName } from "../../contract/lock.ts";
 import { columnOf, type Resource } from "../../contract/model.ts";
 import type { FieldSpec, FieldUse, Literal } from "../../contract/schema.ts";
 import {
@@ -50,11 +51,14 @@ function describeField(resource: Resource, name: string, visible: Set<string>): 
   const spec = resource.spec.fields.find(({ column }) => column === name) ?? { column: name };
   const { expression } = resource.spec.derived.find((each) => each.name === name) ?? {};
   const { uses, withheld, values = value.members } = rights;
-  const { textKind = "", native } = value.storedAs ?? {};
+  const { textKind = "", native = "" } = value.storedAs ?? {};
   return {
     name,
     type: shownType(value),
-    format: ["uuid", "other"].includes(textKind) || value.type === "array" ? native : undefined,
+    format:
+      ["uuid", "other"].includes(textKind) || value.type === "array"
+        ? typeName({ native })
+        : undefined,
     use: withheld || isProtected(resource) ? undefined : insideOf(name, value.type),
     nullable: (!expression && columnOf(resource, name).nullable) || undefined,
     is: expression && clip(derivationInWords(resource, expression, visible), MAX_TEXT_BYTES),

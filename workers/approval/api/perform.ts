@@ -13,12 +13,14 @@ import { keyHandlers } from "./handlers/keys.ts";
 import { peopleHandlers } from "./handlers/people.ts";
 import { playgroundHandlers } from "./handlers/playground.ts";
 import { proposalHandlers } from "./handlers/proposal.ts";
+import { tenantHandlers } from "./handlers/tenants.ts";
 
 const handlers: Handlers<typeof operations> = {
   ...contractHandlers,
   ...proposalHandlers,
   ...activityHandlers,
   ...budgetHandlers,
+  ...tenantHandlers,
   ...peopleHandlers,
   ...keyHandlers,
   ...connectionHandlers,

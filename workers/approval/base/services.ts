@@ -18,6 +18,10 @@ export interface Env {
   AMBIT_RECEIPTS?: string;
   AMBIT_AUTO_APPLY?: string;
   AMBIT_HANDLER_SECRET?: string;
+  /** Seals tenants' URLs in the ledger. */
+  AMBIT_TENANT_KEY?: string;
+  /** Only `ambit dev` sets it. */
+  AMBIT_GATEWAY_URL?: string;
   /** `AMBIT_SOURCE_<NAME>`, `AMBIT_WRITE_SOURCE_<NAME>`, `AMBIT_HANDLER_<NAME>`, and bound values. */
   [name: string]: unknown;
 }

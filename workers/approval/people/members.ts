@@ -1,5 +1,11 @@
 import type { Caller, RoleOrigins } from "../../../shared/auth/caller.ts";
-import { attempt, type Outcome, type Refusal, Refused } from "../../../shared/base/errors.ts";
+import {
+  attempt,
+  type Outcome,
+  type Refusal,
+  Refused,
+  refuse,
+} from "../../../shared/base/errors.ts";
 import { Recent } from "../../../shared/base/recent.ts";
 import { grantedRoles } from "../../../shared/ledger/people.ts";
 import {
@@ -19,8 +25,10 @@ import {
   type Seat,
   searchTenants,
 } from "../../../shared/members/table.ts";
+import { asTemplate, openBoundary } from "../../../shared/source/place.ts";
 import type { Services } from "../base/services.ts";
 import type { Authority } from "../contracts/authority.ts";
+import { tenantAuthority } from "../tenants/places.ts";
 
 /* How this Worker reads the application's table of members. */
 
@@ -55,7 +63,7 @@ function readersOf(services: Services, authority: Authority): RoleReaders {
   return {
     granted: (tenant, person) => grantedRoles(services.ledger, tenant, person),
     async listed(table, seat) {
-      const connection = connectionOf(services, authority, table);
+      const connection = await connectionIn(services, authority, table, seat);
       return (await readMember(table, seat, connection, { withNames: false })).roles;
     },
   };
@@ -102,10 +110,10 @@ export async function findMembers(
     return { ...kept.findings, isReused: true };
   }
 
-  const connection = connectionOf(services, authority, table);
   const all = new Map(seats.map((seat) => [seat.tenant, seat]));
   const outcomes: Outcome<Member[]>[] = [];
   if (everywhereAs !== undefined) {
+    const connection = connectionOf(services, authority, table);
     const found = await attempt(() => searchTenants(table, everywhereAs, connection));
     if (!found.ok) outcomes.push(found);
     for (const tenant of found.ok ? found.value : []) {
@@ -117,7 +125,11 @@ export async function findMembers(
     const reads = waiting
       .splice(0, AT_ONCE)
       .map((seat) =>
-        attempt(async () => [await readMember(table, seat, connection, { withNames: true })]),
+        attempt(async () => [
+          await readMember(table, seat, await connectionIn(services, authority, table, seat), {
+            withNames: true,
+          }),
+        ]),
       );
     outcomes.push(...(await Promise.all(reads)));
   }
@@ -130,8 +142,26 @@ export async function findMembers(
   return findings;
 }
 
+/** Under PER TENANT, a seat is read in its tenant's own place. */
+async function connectionIn(
+  services: Services,
+  authority: Authority,
+  table: MembersTable,
+  { tenant }: Seat,
+): Promise<Connection> {
+  const { boundary } = table.resource;
+  if (!boundary.spec.perTenant) return connectionOf(services, authority, table);
+  const own = await tenantAuthority(services, tenant);
+  if (own?.id !== authority.id)
+    refuse("UNAVAILABLE", "The contract has just been replaced.", "Try again.");
+  const open = (): ReturnType<Connection["open"]> =>
+    openBoundary(services.env, own.places, boundary);
+  return { open, drift: own.drift, variables: services.env };
+}
+
+/** The shared source. Under CREDENTIAL PER TENANT it serves to find the tenants that are worth asking. */
 function connectionOf(services: Services, { drift }: Authority, table: MembersTable): Connection {
   const open = (): ReturnType<Connection["open"]> =>
-    services.readSource(table.resource.boundary.spec.source);
+    asTemplate(services.readSource(table.resource.boundary.spec.source));
   return { open, drift, variables: services.env };
 }

@@ -2,7 +2,7 @@ import type { Person } from "../../../shared/auth/person.ts";
 import { attempt } from "../../../shared/base/errors.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { HOUR_MS, type Services } from "../base/services.ts";
-import { activeAuthority } from "../contracts/authority.ts";
+import { tenantAuthority } from "../tenants/places.ts";
 import { permit, visibleProposal } from "./access.ts";
 import { runAttempt } from "./attempt.ts";
 import type { Ending } from "./ending.ts";
@@ -42,7 +42,7 @@ export async function advance(
   const isRetry = canRetry(proposal);
   if (proposal.state !== "approved" && !isRetry) return proposal;
 
-  const authority = await activeAuthority(services);
+  const authority = await tenantAuthority(services, proposal.tenant);
   const claimedAt = services.now();
   const leaseUntil = new Date(claimedAt.getTime() + LEASE_MS);
   const claimed = await tryMove(services, proposal, {

@@ -6,8 +6,8 @@ import type { Write } from "../../../shared/change/write.ts";
 import { asRefusal } from "../../../shared/database/failure.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../base/services.ts";
-import type { Authority } from "../contracts/authority.ts";
-import { CAPABILITY_CHANGED, unchangedWrite } from "./active-write.ts";
+import { readingIn, type TenantAuthority, writingIn } from "../tenants/places.ts";
+import { unchangedWrite, whatChanged } from "./active-write.ts";
 import { callHandler } from "./app-handler.ts";
 import { commitChange, hasTimeToCommit } from "./commit.ts";
 import type { Ending } from "./ending.ts";
@@ -20,7 +20,7 @@ import { ensureReceiptTable, findReceipt, receiptsMode } from "./receipts.ts";
 /** Checks everything again and then writes, for a proposal whose attempt the caller has claimed. */
 export async function runAttempt(
   services: Services,
-  authority: Authority | undefined,
+  authority: TenantAuthority | undefined,
   proposal: Proposal,
 ): Promise<Ending> {
   const ending = await checkAndWrite(services, authority, proposal);
@@ -35,33 +35,35 @@ export async function runAttempt(
 
 async function checkAndWrite(
   services: Services,
-  authority: Authority | undefined,
+  authority: TenantAuthority | undefined,
   proposal: Proposal,
 ): Promise<Ending> {
   const active = unchangedWrite(authority, proposal);
-  if (!authority || !active) return stopped(proposal, "conflict", CAPABILITY_CHANGED);
+  if (!authority || !active) return stopped(proposal, "conflict", whatChanged(authority, proposal));
   try {
     const flaw = await flawIn(services, active, proposal);
     if (flaw) return stopped(proposal, "failed", flaw);
     await proposerRoles(services, authority, active, proposal);
     const { scope, change } = proposal;
     checkBounds(active, change);
-    const { write, table } = await inspectWrite(services, active);
+    const enter = proposal.proof === "handler" ? readingIn : writingIn;
+    const placed = await enter(services, authority, active.resource.boundary);
+    const { write, table } = await inspectWrite(placed, active);
     checkReach(write, change, table);
     const scoped = { write, scope, change };
 
     // On a retry the handler's own work would look stale, so only the handler can judge then.
     const isFirstCall = proposal.proof === "handler" && proposal.state === "applying";
-    const stale = isFirstCall && (await probeChange(services, scoped));
+    const stale = isFirstCall && (await probeChange(placed, scoped));
     if (stale) return { state: "conflict", reason: stale.reason };
     if (proposal.proof === "source" && receiptsMode(services.env) === "auto") {
-      await ensureReceiptTable(services.writeSource(proposal.terms.source)).catch(asRefusal);
+      await ensureReceiptTable(placed.writeSource(proposal.terms.source)).catch(asRefusal);
     }
 
     if (!hasTimeToCommit(services, proposal))
       return { state: "postponed", reason: "The checks took too long." };
     if (proposal.proof === "handler") return await callHandler(services, scoped, proposal);
-    return await commitChange(services, scoped, table, proposal);
+    return await commitChange(placed, scoped, table, proposal);
   } catch (error) {
     // Both writers return their ending, and refuse only before they have sent anything.
     if (!(error instanceof Refused)) throw error;

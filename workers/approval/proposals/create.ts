@@ -12,6 +12,7 @@ import type { Step } from "../../../shared/change/step.ts";
 import { termsOf } from "../../../shared/change/terms.ts";
 import type { Write } from "../../../shared/change/write.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import { type Places, placeOf } from "../../../shared/source/place.ts";
 import { HOUR_MS, type Services } from "../base/services.ts";
 import { insertProposal, latestRepeat } from "./store.ts";
 
@@ -19,6 +20,7 @@ type Origin = "id" | "principal" | "requester" | "repeatKey" | "callDigest" | "c
 
 export interface Draft extends Pick<Proposal, Origin> {
   write: Write;
+  places: Places;
   scope: Scope;
   change: ChangeSet;
   actor: Actor;
@@ -31,7 +33,7 @@ export interface Draft extends Pick<Proposal, Origin> {
 
 /** Stores a pending proposal. Of several parallel repeats one is stored, and each returns that. */
 export async function createProposal(services: Services, draft: Draft): Promise<Proposal> {
-  const { write, actor, follows, by, ...kept } = draft;
+  const { write, places, actor, follows, by, ...kept } = draft;
   const { scope, change } = kept;
   if (Buffer.byteLength(JSON.stringify(change)) > MAX_CHANGE_BYTES) {
     refuse(
@@ -44,6 +46,9 @@ export async function createProposal(services: Services, draft: Draft): Promise<
   const now = services.now();
   const expiresAt = new Date(now.getTime() + write.body.approval.expiresAfterHours * HOUR_MS);
   const terms = termsOf(write, change, scope.roles);
+  // A reviewer and an app handler are told the tenant's own schema.
+  const { schema } = placeOf(places, write.resource.boundary)?.names ?? {};
+  if (schema?.template === terms.schema) terms.schema = schema.own;
   const capability = capabilityDigest(write);
   const proposal: Omit<Proposal, "position"> = {
     ...kept,

@@ -12,13 +12,8 @@ import type { ScopedChange } from "../../../shared/change/statements/rows.ts";
 import { asRefusal } from "../../../shared/database/failure.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../base/services.ts";
-import { activeAuthority } from "../contracts/authority.ts";
-import {
-  CAPABILITY_CHANGED,
-  refuseDriftOf,
-  requireAuthority,
-  unchangedWrite,
-} from "./active-write.ts";
+import { readingIn, tenantAuthority } from "../tenants/places.ts";
+import { refuseDriftOf, requireAuthority, unchangedWrite, whatChanged } from "./active-write.ts";
 import { inspectWrite } from "./inspect.ts";
 import { isWaiting } from "./lifecycle.ts";
 import type { Reader } from "./read-rows.ts";
@@ -35,11 +30,12 @@ export async function findStaleness(
   services: Services,
   proposal: Proposal,
 ): Promise<Staleness | undefined> {
-  const authority = await requireAuthority(services);
+  const authority = await requireAuthority(services, proposal.tenant);
   const write = unchangedWrite(authority, proposal);
-  if (!write) return { reason: CAPABILITY_CHANGED, rows: [] };
+  if (!write) return { reason: whatChanged(authority, proposal), rows: [] };
   refuseDriftOf(write, authority.drift);
-  return probeChange(services, { write, scope: proposal.scope, change: proposal.change });
+  const placed = readingIn(services, authority, write.resource.boundary);
+  return probeChange(placed, { write, scope: proposal.scope, change: proposal.change });
 }
 
 export async function probeChange(
@@ -99,13 +95,17 @@ async function reviewWaiting(
   services: Services,
   proposal: Proposal,
 ): Promise<Pick<ProposalView, "freshness" | "triggers">> {
-  const active = unchangedWrite(await requireAuthority(services), proposal);
+  const authority = await requireAuthority(services, proposal.tenant);
+  const active = unchangedWrite(authority, proposal);
   if (!active)
-    return { freshness: { status: "stale", reason: CAPABILITY_CHANGED, stale_rows: [] } };
+    return {
+      freshness: { status: "stale", reason: whatChanged(authority, proposal), stale_rows: [] },
+    };
   const { scope, change, terms } = proposal;
-  const { write, table } = await inspectWrite(services, active);
+  const placed = readingIn(services, authority, active.resource.boundary);
+  const { write, table } = await inspectWrite(placed, active);
   checkReach(write, change, table);
-  const { reason, rows = [] } = (await probeChange(services, { write, scope, change })) ?? {};
+  const { reason, rows = [] } = (await probeChange(placed, { write, scope, change })) ?? {};
   const names = table.effects.triggers
     .filter(({ operation }) => operation === change.operation)
     .map(({ name }) => name);
@@ -120,13 +120,15 @@ async function presentRows(
   services: Services,
   proposal: Proposal,
 ): Promise<ProposalView["present"]> {
-  const write = unchangedWrite(await activeAuthority(services), proposal);
-  if (!write) return undefined;
+  const authority = await tenantAuthority(services, proposal.tenant);
+  const write = unchangedWrite(authority, proposal);
+  if (!authority || !write) return undefined;
+  const placed = readingIn(services, authority, write.resource.boundary);
   const { scope, change, terms } = proposal;
   const columns = new Set([...write.resource.spec.primaryKey, ...columnsIn(change)]);
   const scoped = { write, scope, change };
   const rows = rowsJsonSql(scoped, [...columns]);
-  const [json] = await askSource(services, scoped, sql`select ${rows}`);
+  const [json] = await askSource(placed, scoped, sql`select ${rows}`);
   return decodeRows(terms, present(json, "the rows")).map(
     (row) => row && shownValues(terms, reviewerSight, row),
   );

@@ -11,6 +11,7 @@ import { WRITE_DIALECTS } from "../../../shared/engines/writes.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Receipt, Values } from "../../../shared/tools/proposal.ts";
 import type { Env, Services } from "../base/services.ts";
+import { writerOf } from "../tenants/places.ts";
 
 const MODES = ["precreated", "auto", "ledger"] as const;
 const OPTIONS = { timeoutMs: 5000 };
@@ -39,7 +40,7 @@ export async function findReceipt(
   proposal: Proposal,
 ): Promise<Receipt | undefined> {
   if (proposal.proof !== "source") return undefined;
-  const source = services.writeSource(proposal.terms.source);
+  const source = await writerOf(services, proposal.terms.source, proposal.scope);
   const result = await source
     .read(selectReceiptSql(source.engine, proposal.id), OPTIONS)
     .catch(asRefusal);

@@ -9,8 +9,9 @@ import { checkReach } from "../../../shared/change/reach.ts";
 import { reverseChange } from "../../../shared/change/reverse.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import type { Services } from "../base/services.ts";
+import { readingIn } from "../tenants/places.ts";
 import { permit, visibleProposal } from "./access.ts";
-import { CAPABILITY_CHANGED, requireAuthority, unchangedWrite } from "./active-write.ts";
+import { requireAuthority, unchangedWrite, whatChanged } from "./active-write.ts";
 import { createProposal } from "./create.ts";
 import { probeChange } from "./freshness.ts";
 import { inspectWrite } from "./inspect.ts";
@@ -32,15 +33,17 @@ export async function revertProposal(
   const earlier = await latestRepeat(services, repeatKey);
   if (earlier && (isOpen(earlier) || earlier.state === "applied")) return earlier;
 
-  const authority = await requireAuthority(services);
+  const authority = await requireAuthority(services, original.tenant);
   const active =
-    unchangedWrite(authority, original) ?? refuse("CONFLICT", CAPABILITY_CHANGED, INSTEAD);
-  const { write, table } = await inspectWrite(services, active);
+    unchangedWrite(authority, original) ??
+    refuse("CONFLICT", whatChanged(authority, original), INSTEAD);
+  const placed = readingIn(services, authority, active.resource.boundary);
+  const { write, table } = await inspectWrite(placed, active);
   const { scope } = original;
   const change = reverseChange(write, original.change, present(original.receipt, "a receipt"));
   checkBounds(write, change);
   checkReach(write, change, table);
-  const stale = await probeChange(services, { write, scope, change });
+  const stale = await probeChange(placed, { write, scope, change });
   if (stale) {
     const message = stale.rows.length > 0 ? ROWS_CHANGED : stale.reason;
     refuse("CONFLICT", message, INSTEAD, { source_queried: true });
@@ -49,6 +52,7 @@ export async function revertProposal(
   return createProposal(services, {
     id: newId("pr"),
     write,
+    places: authority.places,
     scope,
     change,
     repeatKey,

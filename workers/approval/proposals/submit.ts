@@ -10,11 +10,13 @@ import { capabilityDigest } from "../../../shared/change/capability-digest.ts";
 import { findWrite } from "../../../shared/change/write.ts";
 import { parseArguments } from "../../../shared/contract/arguments.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
+import { scopeInPlace } from "../../../shared/source/place.ts";
 import { capabilityDenial } from "../../../shared/tools/access.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
 import { visibleModel } from "../../../shared/tools/visible.ts";
 import type { Services } from "../base/services.ts";
 import { withFreshRoles } from "../people/members.ts";
+import { readingIn, writingIn } from "../tenants/places.ts";
 import { requireAuthority } from "./active-write.ts";
 import { answerOf } from "./answer.ts";
 import { createProposal } from "./create.ts";
@@ -33,7 +35,7 @@ export async function submitProposal(
   verified: Caller,
   request: ProposalRequest,
 ): Promise<ProposalAnswer> {
-  const authority = await requireAuthority(services);
+  const authority = await requireAuthority(services, verified.tenant);
   const caller = await withFreshRoles(services, authority, verified);
   const write = findWrite(authority.model, request.capability);
   const { capabilities } = visibleModel(authority.model, caller.roles);
@@ -41,12 +43,16 @@ export async function submitProposal(
   // The MCP Worker has checked this too, but this Worker does not take its word.
   const denial = capabilityDenial(caller, write, services.env);
   if (denial) refuse("NOT_ALLOWED", denial.reason, "Use a token that may call this tool.");
-  const scope = scopeOf(caller, write.resource.boundary, services.env);
+  const { boundary } = write.resource;
+  const scope = scopeInPlace(scopeOf(caller, boundary, services.env), authority.places, boundary);
+  // Nobody should be asked to approve what no credential could commit.
+  const enter = write.body.writeback.via === "sql" ? writingIn : readingIn;
+  const placed = await enter(services, authority, boundary);
   const args = parseArguments(write.spec, request.arguments);
 
   const { idempotencyKey } = request;
-  // A key still names its proposal after a change of roles, which otherwise makes a new call.
-  const { roles, bindings, ...whose } = scope;
+  // A key still names its proposal after a change of roles or a move, which otherwise makes a new call.
+  const { roles, bindings, place, ...whose } = scope;
   const callDigest = digest([write.spec.name, whose, args]);
   const grantee = roles ? [roles, bindings] : [];
   const sameCall = idempotencyKey ?? [callDigest, capabilityDigest(write), ...grantee];
@@ -60,13 +66,16 @@ export async function submitProposal(
 
   const earlier = await latestRepeat(services, repeatKey);
   if (earlier && (isKeyed || isInDoubt(earlier))) return answer(earlier, true);
-  const inspected = await inspectWrite(services, write);
-  const standing = earlier && (await standingRepeat(services, inspected, earlier, args));
+  const inspected = await inspectWrite(placed, write);
+  const standing =
+    earlier &&
+    earlier.scope.place === place &&
+    (await standingRepeat(placed, inspected, earlier, args));
   if (standing) return answer(standing, true);
   if (request.repeatOnly) refuseSpentBudget();
 
   const id = newId("pr");
-  const change = await attempt(() => freezeChange(services, inspected, { id, scope, args }));
+  const change = await attempt(() => freezeChange(placed, inspected, { id, scope, args }));
   if (!change.ok) {
     // A parallel repeat may have been applied meanwhile, and be the very cause of this refusal.
     const parallel = await latestRepeat(services, repeatKey);
@@ -78,6 +87,7 @@ export async function submitProposal(
   const proposal = await createProposal(services, {
     id,
     write: inspected.write,
+    places: authority.places,
     scope,
     repeatKey,
     callDigest,

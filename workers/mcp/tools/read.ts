@@ -9,7 +9,7 @@ import { planInWords } from "../../../shared/plan/words.ts";
 import { checkScope } from "../../../shared/query/passes/ownership.ts";
 import { Protection } from "../../../shared/query/protection.ts";
 import type { OutputColumn, Query } from "../../../shared/query/tree/query.ts";
-import { openSource, sourceVariable } from "../../../shared/source/open.ts";
+import { openBoundary, scopeInPlace } from "../../../shared/source/place.ts";
 import { runQuery } from "../../../shared/source/run.ts";
 import type { Answer } from "../../../shared/tools/answer.ts";
 import { refuseDriftedRead } from "../../../shared/tools/drifted.ts";
@@ -32,7 +32,11 @@ export async function read(question: Read, call: ToolCall): Promise<Answer> {
   const { plan, resource, capability } = question;
   noteQuestion(question, call);
 
-  const scope = scopeOf(call.caller, resource.boundary, env);
+  const scope = scopeInPlace(
+    scopeOf(call.caller, resource.boundary, env),
+    authority.places,
+    resource.boundary,
+  );
   checkScope(resource.boundary, scope);
   // A later page may ask for another number of rows.
   const asked = [capability?.spec.name ?? null, { ...plan, limit: undefined, cursor: undefined }];
@@ -57,7 +61,7 @@ export async function read(question: Read, call: ToolCall): Promise<Answer> {
     question: protection?.question,
   });
 
-  const database = openSource(env, sourceVariable("read", resource.boundary.spec.source));
+  const database = openBoundary(env, authority.places, resource.boundary);
   const { rows, more, notes } = await runQuery(query, scope, database, protection);
   if (rows.length === 0 && capability?.spec.body.kind === "lookup") refuseNoRow(notes);
 

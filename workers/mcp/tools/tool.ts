@@ -8,6 +8,7 @@ import { type Outcome, refusal, unwrap } from "../../../shared/base/errors.ts";
 import { logFault } from "../../../shared/base/log.ts";
 import type { Drift } from "../../../shared/contract/lock.ts";
 import type { Model } from "../../../shared/contract/model.ts";
+import type { Places } from "../../../shared/source/place.ts";
 import type { Answer } from "../../../shared/tools/answer.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
 import { TRACE_JSON_SCHEMA } from "../../../shared/tools/trace.ts";
@@ -32,6 +33,8 @@ export interface ActiveContract {
   digest: string;
   model: Model;
   drift: Drift[];
+  /** Under PER TENANT, where the caller's tenant is. The model and the drift are its own too. */
+  places: Places;
 }
 
 export interface ToolCall {

@@ -11,6 +11,7 @@ import { findAttachment } from "../../../../shared/ledger/events.ts";
 import { apiKeys } from "../../../../shared/ledger/tables/people.ts";
 import { strangerRefusal } from "../../../../shared/members/roles.ts";
 import { planInWords } from "../../../../shared/plan/words.ts";
+import { placeOf } from "../../../../shared/source/place.ts";
 import { runQuery } from "../../../../shared/source/run.ts";
 import { roleDenial } from "../../../../shared/tools/access.ts";
 import { refuseDriftedRead } from "../../../../shared/tools/drifted.ts";
@@ -24,11 +25,12 @@ import { parseViewId, unsealView, type View } from "../../../../shared/tools/vie
 import { visibleModel } from "../../../../shared/tools/visible.ts";
 import { recordAct } from "../../base/record.ts";
 import type { Services } from "../../base/services.ts";
-import { type Authority, activeAuthority } from "../../contracts/authority.ts";
+import type { Authority } from "../../contracts/authority.ts";
 import { personWithAccess } from "../../people/access.ts";
 import { findLiveKey } from "../../people/keys.ts";
 import { rolesNow } from "../../people/members.ts";
 import { type Call, isLiveGrant } from "../../people/sessions.ts";
+import { readingIn, tenantAuthority } from "../../tenants/places.ts";
 import { onceArrived } from "./handler.ts";
 
 type OpenedView = z.input<typeof playgroundOperations.openView.output>;
@@ -51,16 +53,20 @@ export async function openView(call: Call, text: string): Promise<OpenedView> {
   if (!(await couldAskAgain(call, view, found.event))) refuseEnded();
 
   // The scope was derived under that contract, and means nothing under another.
-  const authority = await activeAuthority(services);
+  const authority = await tenantAuthority(services, view.scope.tenant);
   if (!authority || authority.digest !== found.event.call?.contract) refuseOutdated();
   const question = questionOf(visibleModel(authority.model, view.scope.roles ?? []), view);
   if (!(await keepsRoles(services, authority, view, question))) refuseEnded();
   const query = resolveQuestion(question, { ...view, now: new Date(view.nowMs) });
-  refuseDriftedRead(authority.drift, query.uses, question.resource.boundary);
+  const { boundary } = question.resource;
+  if (placeOf(authority.places, boundary)?.id !== view.scope.place) {
+    refuse("CONFLICT", "The tenant has been moved since this was asked.", "Ask again.");
+  }
+  refuseDriftedRead(authority.drift, query.uses, boundary);
 
   const { tenant } = view.scope;
   await recordAct({ services, person }, { kind: "view.opened", tenant, subject: id.evidenceId });
-  const source = services.readSource(question.resource.boundary.spec.source);
+  const source = readingIn(services, authority, boundary).readSource(boundary.spec.source);
   const { rows, more, notes } = await runQuery(query, view.scope, source);
   const { columns } = query;
   const words = planInWords(question.plan);

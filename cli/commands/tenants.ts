@@ -1,0 +1,110 @@
+import type { Command } from "commander";
+import type { TenantView } from "../../shared/api/operations/tenants.ts";
+import { type ConnectOptions, connect } from "../api/connect.ts";
+import { collect, commandGroup, operatorCommand } from "../command.ts";
+import { tidyUrl } from "../env-file.ts";
+import { EXIT, print, printData, printTable } from "../output.ts";
+import { parseSourceUrls } from "../source-urls.ts";
+
+interface SetOptions extends ConnectOptions {
+  schema?: string;
+  source?: string[];
+  writeSource?: string[];
+}
+
+const ID = "as its tokens name it";
+
+const set = operatorCommand(
+  "set",
+  "Register or move a tenant. Its place is checked against the active contract.",
+  "ambit tenants set acme --schema tenant_acme",
+  'ambit tenants set acme --source main="$ACME_READ_URL" --write-source main="$ACME_WRITE_URL"',
+)
+  .argument("<id>", ID)
+  .option("--schema <name>", "its schema, under SCHEMA PER TENANT")
+  .option("--source <name=url>", "its read URL for a source; repeatable", collect)
+  .option("--write-source <name=url>", "its write URL for a source; repeatable", collect)
+  .action(async (tenant: string, options: SetOptions) => {
+    const sources = urlsOf("--source", options.source);
+    const write_sources = urlsOf("--write-source", options.writeSource);
+    const client = await connect(options);
+    const view = await client.setTenant({ tenant, schema: options.schema, sources, write_sources });
+    printData(options, view, printTenant);
+  });
+
+const list = operatorCommand("list", "List tenants, as last checked.", "ambit tenants list").action(
+  async (options: ConnectOptions) => {
+    const client = await connect(options);
+    const tenants: TenantView[] = [];
+    let cursor: string | undefined;
+    do {
+      const page = await client.listTenants({ cursor, limit: 1000 });
+      tenants.push(...page.tenants);
+      cursor = page.cursor;
+    } while (cursor !== undefined);
+    printData(options, { tenants }, () =>
+      tenants.length > 0 ? printTenants(tenants) : print("No tenant is registered."),
+    );
+  },
+);
+
+const show = operatorCommand(
+  "show",
+  "Check a tenant's place now. It fails if the place does not fit.",
+  "ambit tenants show acme",
+)
+  .argument("<id>", ID)
+  .action(async (tenant: string, options: ConnectOptions) => {
+    const view = await (await connect(options)).getTenant({ tenant });
+    printData(options, view, printTenant);
+    const had = view.places.filter(({ state }) => state !== "missing");
+    if (had.length === 0 || had.some(({ state }) => state !== "ready"))
+      process.exitCode = EXIT.refused;
+  });
+
+const remove = operatorCommand(
+  "remove",
+  "Forget a tenant's place, so that its calls are refused. No data is deleted.",
+  "ambit tenants remove acme",
+)
+  .argument("<id>", ID)
+  .action(async (tenant: string, options: ConnectOptions) => {
+    const removed = await (await connect(options)).removeTenant({ tenant });
+    printData(options, removed, () => print("Removed. Its reads are refused within 5 seconds."));
+  });
+
+export const tenantsCommand: Command = commandGroup(
+  {
+    name: "tenants",
+    description: "Give each tenant a schema, a database or a credential of its own.",
+    examples: ["ambit tenants set acme --schema tenant_acme"],
+  },
+  [set, list, show, remove],
+);
+
+function urlsOf(flag: string, pairs: string[] | undefined): Record<string, string> {
+  return Object.fromEntries(
+    [...parseSourceUrls(flag, pairs)].map(([name, url]) => [name, tidyUrl(url)]),
+  );
+}
+
+function printTenant(view: TenantView): void {
+  printTenants([view]);
+  for (const { problem, drift } of view.places) {
+    if (problem) print(problem);
+    for (const { schema, table, column, change } of drift) {
+      print(`${[schema, table, column].filter(Boolean).join(".")} ${change}.`);
+    }
+  }
+}
+
+function printTenants(tenants: TenantView[]): void {
+  const rows = tenants.flatMap(({ tenant, schema, places, checked_at }) => {
+    if (places.length === 0) return [[tenant, "", "", "", "unused", checked_at]];
+    return places.map(({ source, kind, writes, state }) => {
+      const place = kind === "schema" ? `schema ${schema ?? ""}` : kind;
+      return [tenant, source, place, writes ? "yes" : "no", state, checked_at];
+    });
+  });
+  printTable(["Tenant", "Source", "Place", "Writes", "State", "Checked"], rows);
+}
