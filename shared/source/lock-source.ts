@@ -77,6 +77,12 @@ function lockTable(catalog: Catalog, table: CatalogTable, all: Need[]): Table {
     ...pointedTo.flatMap(({ targetColumns }) => targetColumns),
   ]);
   const keys = needs.flatMap((need) => need.keys);
+  const isRelied = (unique: string[]): boolean =>
+    keys.some((key) => isWithin(unique, key)) ||
+    needs.some(
+      ({ columns, links = [] }) =>
+        isWithin(unique, columns) && links.some((link) => isWithin(link, unique)),
+    );
   const usesWholeRows = writes.some(
     ({ operation, guard }) => operation !== "update" || guard?.kind === "row_hash",
   );
@@ -84,7 +90,7 @@ function lockTable(catalog: Catalog, table: CatalogTable, all: Need[]): Table {
   return {
     ...facts,
     columns: table.columns.filter(({ name }) => usesWholeRows || relied.has(name)),
-    uniqueKeys: table.uniqueKeys.filter((unique) => keys.some((key) => isWithin(unique, key))),
+    uniqueKeys: table.uniqueKeys.filter(isRelied),
     foreignKeys,
     ...(writes.length > 0 && { written: writes.some(mayDelete) ? "deleted_from" : "changed" }),
   };

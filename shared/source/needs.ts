@@ -29,6 +29,8 @@ export interface Need {
   maybeColumns?: string[];
   /** Column sets that are taken to pick out one row. */
   keys: string[][];
+  /** A unique key among its columns that holds one of these can show that a join repeats no row. */
+  links?: string[][];
   write?: ProposalBody;
 }
 
@@ -90,7 +92,11 @@ function resourceNeeds(boundary: BoundarySpec, resource: ResourceSpec, by: strin
       .flatMap((grant) => comparisonsOf(boundary, resource, grant))
       .flatMap(({ from, comparison }) => pathNeeds(boundary, from, comparison.field, by)),
   ];
-  return [{ by, source, table: resource.table, columns, maybeColumns, keys: [key] }, ...reached];
+  const links = resource.relationships.map((link) => link.columns);
+  return [
+    { by, source, table: resource.table, columns, maybeColumns, keys: [key], links },
+    ...reached,
+  ];
 }
 
 function capabilityNeed(contract: Contract, capability: CapabilitySpec): Need {

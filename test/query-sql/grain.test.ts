@@ -9,6 +9,9 @@ const database = await createDatabase(
   `create table carts (id int primary key, org text, total int);
   create table lines (id int primary key, org text, cart_id int, n int);
   create table notes (id int primary key, org text, cart_id int);
+  create table tags (id int primary key, org text, cart_id int not null, name text not null, word text,
+    unique (cart_id, name), unique (cart_id, word));
+  insert into tags values (1, 'acme', 1, 'size', 'big'), (2, 'acme', 1, 'colour', null), (3, 'acme', 1, 'age', null);
   insert into carts values (1, 'acme', 70), (2, 'acme', 30);
   insert into lines values (1, 'acme', 1, 1), (2, 'acme', 1, 2), (3, 'acme', 2, 4);
   insert into notes values (1, 'acme', 1), (2, 'acme', 1)`,
@@ -25,6 +28,7 @@ const reader = await createReader(
     resource("carts", "id, total"),
     resource("lines", "id, cart_id, n", link("lines")),
     resource("notes", "id", link("notes")),
+    resource("tags", "name, word", link("tags")),
   ].join("\n"),
 );
 
@@ -88,4 +92,17 @@ test("a link that stands in each branch of an OR is followed, though its column 
   const sql = `select count(m.id) from notes m, carts c
     where (m.cart_id = c.id and total = 70) or (c.id = m.cart_id and m.id > 5)`;
   expect((await askSql(reader, sql)).rows).toEqual([[2]]);
+});
+
+test("a unique key with its rest fixed joins one row, unless it may be NULL", async () => {
+  const sizes = (on: string, by: string) =>
+    askSql(
+      reader,
+      `select ${by}, sum(c.total) from carts c left join tags t on t.cart_id = c.id ${on} group by 1`,
+    );
+  expect((await sizes("and t.name = 'size'", "t.word")).rows).toEqual([
+    ["big", 70],
+    [null, 30],
+  ]);
+  expect(await attempt(() => sizes("", "t.word"))).toMatchObject({ code: "NOT_ALLOWED" });
 });

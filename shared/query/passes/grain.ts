@@ -1,4 +1,5 @@
 import { refuse } from "../../base/errors.ts";
+import { columnOf } from "../../contract/model.ts";
 import { isCondition } from "../operators/logic.ts";
 import { column, outputsOf, selectAll } from "../tree/build.ts";
 import { isTenantKey } from "../tree/grouping.ts";
@@ -135,9 +136,16 @@ class Dependencies {
   private addKeys({ alias, rel }: Table, row: Item, block: Block): void {
     if (rel.kind === "scan") {
       const { resource } = rel;
-      const names = resource.spec.primaryKey.filter((name) => !isTenantKey(resource, name));
-      const key = names.map((name) => column(alias, resource, name));
-      this.add(this.items(key, block), [row]);
+      // A unique index lets NULL repeat.
+      const unique = resource.table.uniqueKeys.filter((names) =>
+        names.every((name) => isTenantKey(resource, name) || !columnOf(resource, name).nullable),
+      );
+      for (const names of [resource.spec.primaryKey, ...unique]) {
+        const key = names.flatMap((name) =>
+          isTenantKey(resource, name) ? [] : column(alias, resource, name),
+        );
+        this.add(this.items(key, block), [row]);
+      }
       return;
     }
     // A lateral table has rows of its own for each set of values that it is run with.
@@ -386,7 +394,8 @@ function narrows(condition: Expr, { alias, join }: Table): boolean {
 function refuseTwice(fn: string, source: Provenance | undefined, table: Table | undefined): never {
   const first = table?.rel.kind === "scan" ? table.rel.resource : undefined;
   const { resource = first, column: { name = "" } = {} } = source?.leaf.origin ?? {};
-  const [over] = [...(first?.children ?? [])].find(([, { from }]) => from === resource) ?? [];
+  const [over] =
+    [...(first?.children ?? [])].find(([, { from }]) => from === resource && from !== first) ?? [];
   const field = resource?.fields.has(name) ? name : undefined;
   const measures = [{ fn: field ? fn : "count", field, over }];
   const plan = JSON.stringify({ from: (over ? first : resource)?.name, measures });

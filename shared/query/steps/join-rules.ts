@@ -137,7 +137,8 @@ function keysBehind(value: Expr): [Resource, string][] {
 /** A relationship as a join. SQL has no way to follow one whose columns are kept out. */
 export function joinInWords(link: Link): string {
   const { from, to, spec } = link;
-  const pairs = pairsOf(link).filter(([a, b]) => !(isTenantKey(from, a) && isTenantKey(to, b)));
+  const own = pairsOf(link).filter(([a, b]) => !(isTenantKey(from, a) && isTenantKey(to, b)));
+  const pairs = own.length > 0 ? own : pairsOf(link);
   if (pairs.some(([a, b]) => from.spec.keptOut.includes(a) || to.spec.keptOut.includes(b))) {
     return `via ${from.name}.${spec.name} (in explore_data)`;
   }
