@@ -20,6 +20,8 @@ export interface AgentRequest {
   requestId: string;
   credential: string;
   caller: Caller;
+  /** Why the caller's roles could not be read. No tool then runs. */
+  unread?: Refusal;
   rules: Rules;
   /** Those of this endpoint, whether or not the caller may use them. */
   tools: Tool[];
@@ -39,8 +41,8 @@ export function meterFor({ env, requestId, caller, rules }: AgentRequest, facts:
   });
 }
 
-export function usableTools({ tools, caller, env }: AgentRequest): Tool[] {
-  return tools.filter((tool) => !tool.denial(caller, env));
+export function usableTools({ tools, caller, env, unread }: AgentRequest): Tool[] {
+  return tools.filter((tool) => !unread && !tool.denial(caller, env));
 }
 
 /** Runs one tool. Whatever happens, the call spends rate and leaves exactly one event. */
@@ -76,6 +78,7 @@ async function run(
   if (!authority) {
     refuse("UNAVAILABLE", "No contract is active.", "Ask the operator to activate one.");
   }
+  if (request.unread) throw new Refused(request.unread);
   if (typeof tool === "string") {
     const names = usableTools(request).map(({ definition }) => definition.name);
     refuse("NOT_FOUND", `No tool is named ${quote(tool)}.`, `Use ${choices(names, tool)}.`);

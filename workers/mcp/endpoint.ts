@@ -1,6 +1,6 @@
 import { authenticate } from "../../shared/auth/authenticate.ts";
 import { type Denial, isDenial } from "../../shared/auth/token.ts";
-import { refusal, refuse } from "../../shared/base/errors.ts";
+import { attempt, Refused, refusal, refuse } from "../../shared/base/errors.ts";
 import { quote } from "../../shared/base/words.ts";
 import { strangerRefusal } from "../../shared/members/roles.ts";
 import { scopeDenial } from "../../shared/tools/access.ts";
@@ -37,7 +37,10 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
     credential,
     requestId,
   });
-  const caller = await withCurrentRoles(verified, rules.authority, env, background);
+  const withRoles = await attempt(() =>
+    withCurrentRoles(verified, rules.authority, env, background),
+  );
+  const caller = withRoles.ok ? withRoles.value : { ...verified, roles: [] };
   const tools = toolsAt(
     rules.authority && toolboxFor(rules.authority.model, caller.roles),
     c.req.param("workflow"),
@@ -49,6 +52,7 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
     requestId,
     credential,
     caller,
+    unread: withRoles.ok ? undefined : withRoles,
     rules,
     tools,
     body,
@@ -84,7 +88,10 @@ function toolsAt(toolbox: Toolbox | undefined, workflow: string | undefined): To
 
 /** A missing scope or claim is an HTTP matter, so that a client can ask for a better token. */
 async function denialOf(request: AgentRequest, called: string[]): Promise<Denial | undefined> {
-  const { caller, env, tools, rules } = request;
+  const { caller, env, tools, rules, unread } = request;
+  // A tool's own refusal reaches the model and the audit trail, as an HTTP error would not.
+  if (unread && called.length > 0) return undefined;
+  if (unread) throw new Refused(unread);
   const stranger = rules.authority && strangerRefusal(caller, rules.authority.model);
   const general: Denial | undefined = stranger
     ? { status: 403, reason: `${stranger.message} ${stranger.next}` }
