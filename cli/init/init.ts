@@ -19,6 +19,7 @@ import { WRANGLER_FILES, writeProject } from "../project.ts";
 import { readState, writeState } from "../state.ts";
 import { actionTarget, printAction, settableColumns } from "./action.ts";
 import { type Draft, isProtected, leftOutTables, reasonToWait, waitingTables } from "./draft.ts";
+import { findRoster } from "./members.ts";
 import { printDraft } from "./print-draft.ts";
 import { askColumns, askTenancy, askToReplace, askUrl, review } from "./review.ts";
 import { SAMPLE_ROWS, sampleTables } from "./sample.ts";
@@ -149,6 +150,13 @@ function printSummary(
   if (waiting.length > 0) print("\nCommented out until you decide:");
   for (const [reason, tables] of groupBy(waiting, (each) => reasonToWait(each, draft, served))) {
     print(`- ${choices(tables.map(({ name }) => name))}\n  ${reason}`);
+  }
+
+  const roster = findRoster(draft, served);
+  if (roster) {
+    print(
+      `\n${roster.table.name} seems to list each tenant's users. To take roles from it, check and uncomment CREATE MEMBERS.`,
+    );
   }
 
   const codes = ready.flatMap((each) =>

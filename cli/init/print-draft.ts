@@ -10,6 +10,7 @@ import {
   reasonToWait,
   waitingTables,
 } from "./draft.ts";
+import { findRoster, memberLines } from "./members.ts";
 import { claimName, marksDeletion, printedNames, snakeCase } from "./names.ts";
 import { description, fieldLines, jsonKeyLines, titleLines } from "./print-fields.ts";
 import { type Drafted, type DraftedLink, readableOf } from "./tables.ts";
@@ -29,8 +30,10 @@ export function printDraft(draft: Draft): string {
   const leftOut = leftOutTables(draft).flatMap(([reason, names]) =>
     listLines(`Left out (${reason}):`, names).map((line) => `-- ${line}`),
   );
+  const roster = findRoster(draft, ready);
   const blocks = [
     preamble(tenancy, hasRows || waiting.some(({ rows }) => rows)),
+    ...(roster ? [memberLines(roster, draft, ready)] : []),
     ...(leftOut.length > 0 ? [leftOut] : []),
     ...[...ready].map((each) => resourceLines(each, printer)),
     ...(waiting.length > 0
