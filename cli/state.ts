@@ -37,6 +37,8 @@ const FILES = {
     receipts: z.string(),
     /** Every role that the contract names. */
     roles: z.array(z.string()),
+    /** It serves the demo's rows, under a contract that takes roles from the demo's staff. */
+    has_demo_staff: z.boolean().optional(),
   }),
   /** The URLs that `ambit init` drafted from, by variable, for `ambit dev`. */
   sources: z.object({ urls: z.record(z.string(), z.string()) }),

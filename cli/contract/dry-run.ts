@@ -12,6 +12,8 @@ import { labelsOf } from "../../shared/contract/implied.ts";
 import type { Boundary, Capability, Model } from "../../shared/contract/model.ts";
 import { toolName } from "../../shared/contract/schema.ts";
 import type { Source } from "../../shared/database/source.ts";
+import { strangerRefusal, withAllRoles } from "../../shared/members/roles.ts";
+import { readMember } from "../../shared/members/table.ts";
 import { checkScope } from "../../shared/query/passes/ownership.ts";
 import { type Parser, sqlQuestion } from "../../shared/query/sql/translate.ts";
 import { runQuery } from "../../shared/source/run.ts";
@@ -48,7 +50,7 @@ export interface Result {
 
 /** Takes one call down the Workers' own path, as far as it goes without spending or storing. */
 export class DryRun {
-  readonly #caller: Caller;
+  #caller: Caller;
   readonly #variables: Variables;
 
   constructor(
@@ -59,6 +61,7 @@ export class DryRun {
   }
 
   async call(tool: string, args: Record<string, unknown>): Promise<Result> {
+    await this.#addRoles();
     const model = visibleModel(this.bench.model, this.#caller.roles);
     if (EXPLORE.includes(tool)) {
       const all = explorableBoundaries(model);
@@ -77,6 +80,27 @@ export class DryRun {
     obey(capabilityDenial(this.#caller, capability, this.#variables));
     const write = findWrite(this.bench.model, capability.spec.name);
     return write ? this.#propose(write, args) : this.#read(namedQuestion(capability, args));
+  }
+
+  /** From the members table. There is no ledger here, so a case's own roles stand for granted ones. */
+  async #addRoles(): Promise<void> {
+    const { model, readSource } = this.bench;
+    const variables = this.#variables;
+    this.#caller = await withAllRoles(this.#caller, model, variables, {
+      granted: async () => [],
+      async listed(table, seat) {
+        const open = (): Source => readSource(table.resource.boundary.spec.source);
+        const connection = { open, drift: [], variables };
+        return (await readMember(table, seat, connection, { withNames: false })).roles;
+      },
+    });
+    const stranger = strangerRefusal(this.#caller, model);
+    if (stranger)
+      refuse(
+        stranger.code,
+        stranger.message,
+        "Give the case's caller a role, or a member's principal.",
+      );
   }
 
   #open(boundaries: Boundary[]): Boundary[] {

@@ -2,7 +2,7 @@ import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { PGlite } from "@electric-sql/pglite";
-import { demoSql } from "../../examples/billing/demo.ts";
+import { demoSql, staffSql } from "../../examples/billing/demo.ts";
 import { refuse } from "../../shared/base/errors.ts";
 
 /** One database holds the ledger and the demo, and these roles keep them apart. */
@@ -45,6 +45,9 @@ export async function openEmbedded(state: string): Promise<PGlite> {
 
 /** Fills in the demo's tables, in one transaction, unless an earlier start did. */
 export async function seedDemo(pglite: PGlite): Promise<void> {
-  const { rows } = await pglite.query("select from pg_tables where schemaname = 'public'");
-  if (rows.length === 0) await pglite.exec(`${demoSql()}\n${DEMO_GRANTS}`);
+  const { rows } = await pglite.query<{ tablename: string }>(
+    "select tablename from pg_tables where schemaname = 'public'",
+  );
+  if (rows.some(({ tablename }) => tablename === "staff")) return;
+  await pglite.exec(`${rows.length === 0 ? demoSql() : staffSql()}\n${DEMO_GRANTS}`);
 }

@@ -26,12 +26,10 @@ export async function prove({ yes }: { yes?: boolean }, teardown: Teardown): Pro
   const url = running.stack.local_mcp_url;
   const people = new LocalPeople(running);
   const { roles } = running.stack;
+  const scripted = { principal: AGENT, roles: [DEMO.fullRole] };
   const proof = new Proof({
-    agent: await connectAgent(url, await localToken(running, { tenant, principal: AGENT })),
-    outsider: await connectAgent(
-      url,
-      await localToken(running, { tenant: "globex", principal: AGENT }),
-    ),
+    agent: await connectAgent(url, await localToken(running, { ...scripted, tenant })),
+    outsider: await connectAgent(url, await localToken(running, { ...scripted, tenant: "globex" })),
     owner: await people.reviewer({ tenant, name: AGENT, roles }),
     reviewer: await people.reviewer({ tenant, name: "you", roles }),
     decide: yes ? async () => true : askToApprove,

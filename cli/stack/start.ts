@@ -66,7 +66,11 @@ export async function startLocalStack(
   teardown.add(gateway.close);
   const { [LEDGER]: ledgerUrl, ...urls } = gateway.urls;
   const sources = { ...urls, AMBIT_GATEWAY_URL: gateway.tenantsUrl };
-  const running = { secrets, stack: addressesOf(recipe, present(ledgerUrl, "a ledger"), sources) };
+  const stack = {
+    ...addressesOf(recipe, present(ledgerUrl, "a ledger"), sources),
+    has_demo_staff: recipe.sources === "demo" && recipe.contract.members?.resource !== undefined,
+  };
+  const running = { secrets, stack };
   const { ports, failure } = startWorkers(recipe, running, teardown);
 
   progress("Preparing the databases");

@@ -1,3 +1,4 @@
+import { DEMO } from "../../examples/billing/demo.ts";
 import { PROPOSE_SCOPE, READ_SCOPE } from "../../shared/auth/caller.ts";
 import { signAgentToken } from "../../shared/auth/sign.ts";
 import { LocalPeople } from "./people.ts";
@@ -27,5 +28,8 @@ export function localToken({ stack, secrets }: RunningStack, agent: LocalAgent):
 /** A token for an agent whose proposals the local reviewer can sign in and decide. */
 export async function admitAgent(running: RunningStack, agent: LocalAgent): Promise<string> {
   await new LocalPeople(running).admitReviewer(agent.tenant);
-  return localToken(running, agent);
+  // Someone trying the demo makes up a principal, which its table of staff would refuse.
+  const isGuest = running.stack.has_demo_staff && !DEMO.narrowed.includes(agent.principal);
+  const roles = isGuest && !agent.roles?.length ? [DEMO.fullRole] : agent.roles;
+  return localToken(running, { ...agent, roles });
 }

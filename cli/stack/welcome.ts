@@ -34,7 +34,12 @@ export async function printWelcome(running: RunningStack, recipe: Recipe): Promi
   print(
     `claude mcp add --transport http ambit ${stack.mcp_url} --header "Authorization: Bearer ${token}"`,
   );
-  if (recipe.isDemo) print('\nThen ask it to "waive the late fee on INV-1001", and open its link.');
+  if (recipe.isDemo) {
+    print('\nThen ask it to "waive the late fee on INV-1001", and open its link.');
+    print(
+      `To see less, as an account manager does: npx ambit token --tenant ${DEMO.tenant} --principal manager-1${state}`,
+    );
+  }
   print("\nAmbit is ready. Ctrl-C stops it.");
 }
 

@@ -1,4 +1,4 @@
--- What agents may see and propose in the billing demo. Whatever is not granted here is denied.
+-- What agents may see and propose in the billing demo. Whatever is not allowed here is denied.
 
 -- The tenant and the principal come from the caller's verified token, never from an argument.
 CREATE AGENT CONTEXT app
@@ -36,6 +36,9 @@ CREATE RESOURCE customers IN billing
   FIELD status VALUES ('active', 'churned')
   BAND size ON seats EDGES (10, 50, 100)
   METRIC churn_rate = COUNT ROWS WHERE status = 'churned' / COUNT ROWS DESCRIPTION 'From 0 to 1.'
+  GRANT ALL TO admin, billing_lead
+  GRANT ALL TO account_manager WHERE HAS assignments (user_id = PRINCIPAL)
+  GRANT id, name, plan_id, region, industry, status TO support
 END
 
 CREATE RESOURCE plans IN billing
@@ -47,6 +50,7 @@ CREATE RESOURCE plans IN billing
   ALLOW READ id, name, base_price, seat_price
   FIELD base_price UNIT 'USD' DESCRIPTION 'For 30 days.'
   FIELD seat_price UNIT 'USD' DESCRIPTION 'For one seat and 30 days.'
+  GRANT ALL TO ANYONE
 END
 
 CREATE RESOURCE invoices IN billing
@@ -63,6 +67,9 @@ CREATE RESOURCE invoices IN billing
   DERIVE days_to_pay = DAYS BETWEEN issued_on AND paid_on
   METRIC billed = SUM total UNIT 'USD'
   METRIC outstanding = SUM total WHERE status IN ('open', 'overdue') UNIT 'USD'
+  GRANT ALL TO admin, billing_lead
+  GRANT ALL TO account_manager WHERE CAN SEE customer
+  GRANT id, customer_id, status, issued_on, due_on, paid_on TO support
 END
 
 CREATE RESOURCE invoice_lines IN billing
@@ -77,6 +84,8 @@ CREATE RESOURCE invoice_lines IN billing
   FIELD kind VALUES ('subscription', 'seats', 'usage')
   FIELD unit_price UNIT 'USD'
   DERIVE amount = quantity * unit_price
+  GRANT ALL TO admin, billing_lead
+  GRANT ALL TO account_manager WHERE CAN SEE invoice
 END
 
 CREATE RESOURCE payments IN billing
@@ -93,6 +102,8 @@ CREATE RESOURCE payments IN billing
   FIELD amount UNIT 'USD'
   METRIC collected = SUM amount WHERE status = 'succeeded' UNIT 'USD'
   METRIC failure_rate = COUNT ROWS WHERE status = 'failed' / COUNT ROWS DESCRIPTION 'From 0 to 1.'
+  GRANT ALL TO admin, billing_lead
+  GRANT ALL TO account_manager WHERE CAN SEE invoice
 END
 
 CREATE RESOURCE credits IN billing
@@ -104,6 +115,8 @@ CREATE RESOURCE credits IN billing
   RELATIONSHIP customer ON customer_id REFERENCES customers REVERSE credits
   ALLOW READ id, customer_id, amount, reason, granted_at
   FIELD amount UNIT 'USD'
+  GRANT ALL TO admin, billing_lead
+  GRANT ALL TO account_manager WHERE CAN SEE customer
 END
 
 CREATE RESOURCE tickets IN billing
@@ -118,6 +131,8 @@ CREATE RESOURCE tickets IN billing
   FIELD priority VALUES ('low', 'normal', 'high', 'urgent')
   FIELD status VALUES ('open', 'resolved', 'closed')
   DERIVE days_to_resolve = DAYS BETWEEN opened_at AND resolved_at
+  GRANT ALL TO admin, billing_lead, support
+  GRANT ALL TO account_manager WHERE CAN SEE customer
 END
 
 -- A protected resource: it gives only totals over five customers or more, and never a row.
@@ -131,6 +146,7 @@ CREATE RESOURCE survey_answers IN billing
   MIN GROUP SIZE 5 BY customer_id
   ALLOW GROUP channel, answered_on, customer.region, customer.industry, customer.plan_id
   ALLOW MEASURE score
+  GRANT ALL TO admin, billing_lead
 END
 
 -- Named tools. A proposal changes nothing until it is approved.
@@ -188,6 +204,7 @@ END
 CREATE CAPABILITY billing.propose_late_fee_amnesty
   DESCRIPTION 'Propose to waive the late fee of every overdue invoice.'
   ON RESOURCE invoices
+  REQUIRE ROLE admin, billing_lead
   ARG reason STRING REQUIRED MAX LENGTH 200
   ALLOW READ id, customer_id, status, due_on, total, late_fee, waiver_reason
   PROPOSE ACTION waive_late_fees UPDATE SET
@@ -216,4 +233,47 @@ CREATE CAPABILITY billing.propose_seat_change
   ADVANCE VERSION version USING INTEGER INCREMENT
   APPROVAL ROLE billing_lead
   REVERSIBLE
+END
+
+-- Who is who. Roles come from the application's own table, and each GRANT above says what one sees.
+-- billing_lead is not in ROLES, so only an administrator of the deployment can give it.
+
+CREATE MEMBERS
+  ON RESOURCE staff
+  PRINCIPAL KEY user_id
+  ROLE KEY role
+  ROLES admin, account_manager, support
+  ADMINISTRATORS admin
+  NAME name
+  TENANT NAME tenant.name
+END
+
+CREATE RESOURCE assignments IN billing
+  DESCRIPTION 'Which account manager looks after which customer.'
+  AREA 'Accounts'
+  ON assignments
+  PRIMARY KEY user_id, customer_id
+  TENANT KEY tenant_id
+  RELATIONSHIP customer ON customer_id REFERENCES customers REVERSE assignments
+  ALLOW READ user_id, customer_id
+  GRANT ALL TO admin, billing_lead
+END
+
+CREATE BOUNDARY people
+  DESCRIPTION 'Who works for each tenant. No agent reads it.'
+  USING CONTEXT app
+  NOT EXPLORABLE
+END
+
+CREATE RESOURCE staff IN people
+  ON staff
+  PRIMARY KEY user_id
+  TENANT KEY tenant_id
+  RELATIONSHIP tenant ON tenant_id REFERENCES tenants
+END
+
+CREATE RESOURCE tenants IN people
+  ON tenants
+  PRIMARY KEY id
+  TENANT KEY id
 END

@@ -6,6 +6,10 @@ import { generateRows, type Row } from "./generate.ts";
 export const DEMO = {
   contractPath: packagePath("examples/billing/contract.ambit.sql"),
   tenant: "acme",
+  /** The principals in `staff.sql` that see less than all. */
+  narrowed: ["manager-1", "manager-2", "support-1"],
+  /** The role that sees all of a tenant. */
+  fullRole: "admin",
   question: "Who owes us the most?",
   plan: {
     from: "invoices",
@@ -21,17 +25,22 @@ export const DEMO = {
 };
 
 export function isDemoTable(name: string): boolean {
-  return schemaSql().includes(`create table ${name} (`);
+  return (script("schema.sql") + staffSql()).includes(`create table ${name} (`);
 }
 
 /** A Postgres script that creates the demo's tables and fills them, with dates up to `today`. */
 export function demoSql(today = new Date()): string {
   const inserts = [...generateRows(today)].map(([table, rows]) => insertInto(table, rows));
-  return [schemaSql(), ...inserts].join("\n");
+  return [script("schema.sql"), ...inserts, staffSql()].join("\n");
 }
 
-function schemaSql(): string {
-  return readFileSync(packagePath("examples/billing/schema.sql"), "utf8");
+/** The last part of that script, which a state folder made by release 0.1.0 lacks. */
+export function staffSql(): string {
+  return script("staff.sql");
+}
+
+function script(name: string): string {
+  return readFileSync(packagePath(`examples/billing/${name}`), "utf8");
 }
 
 function insertInto(table: string, rows: Row[]): string {

@@ -43,6 +43,7 @@ const contract = `
     PRIMARY KEY id
     TENANT KEY tenant
     ALLOW READ id, name
+    GRANT ALL TO ANYONE
   END
   CREATE RESOURCE notes IN desk
     DESCRIPTION '${LONG}'
@@ -57,6 +58,12 @@ const contract = `
     FIELD body LABEL '${MARKUP}' DESCRIPTION '${LONG}' CAVEAT '${LONG}'
     FIELD amount UNIT '${COLUMN}'
     METRIC total = SUM amount WHERE body = '${MARKUP}' DESCRIPTION '${LONG}'
+    GRANT ALL TO ANYONE
+    GRANT id, "${COLUMN}" TO '${LONG}' WHERE body = '${LONG}' AND CAN SEE folder
+  END
+  CREATE MEMBERS
+    ROLES '${MARKUP}'
+    ADMINISTRATORS '${MARKUP}'
   END
   CREATE CAPABILITY desk.edit
     DESCRIPTION '${LONG}'

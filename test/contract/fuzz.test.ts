@@ -5,10 +5,11 @@ import { normalizeText, renderDiagnostics } from "../../shared/contract/diagnost
 import { diffContracts } from "../../shared/contract/diff/diff.ts";
 import { explainContract } from "../../shared/contract/explain.ts";
 import { seeded } from "../support/random.ts";
-import { CONTEXT, EVERYTHING } from "./samples.ts";
+import { ACCESS, CONTEXT, EVERYTHING } from "./samples.ts";
 
 const RUNS = Number(process.env.AMBIT_TEST_CONTRACT_RUNS ?? 100);
 const ORIGINAL = contractOf(EVERYTHING);
+const GRANTING = contractOf(ACCESS);
 const ODD = [
   "'",
   '"',
@@ -52,8 +53,9 @@ type Random = ReturnType<typeof seeded>;
 
 function mutateText(random: Random) {
   const byLine = random.chance(0.4);
-  const parts = EVERYTHING.split(byLine ? /(?<=\n)/ : /(?<=[^\w])|(?=[^\w])/);
-  const words = EVERYTHING.match(/\w+/g) ?? [];
+  const sample = random.chance(0.3) ? ACCESS : EVERYTHING;
+  const parts = sample.split(byLine ? /(?<=\n)/ : /(?<=[^\w])|(?=[^\w])/);
+  const words = sample.match(/\w+/g) ?? [];
   for (let edits = 1 + random.below(3); edits > 0; edits--) {
     const insert = byLine ? random.pick(parts) : random.pick(random.chance(0.3) ? ODD : words);
     parts.splice(
@@ -66,7 +68,7 @@ function mutateText(random: Random) {
 }
 
 function mutateJson(random: Random) {
-  const contract = structuredClone(ORIGINAL);
+  const contract = structuredClone(random.chance(0.3) ? GRANTING : ORIGINAL);
   const slots: [Record<string, unknown>, string][] = [];
   JSON.stringify(contract, function (key, value) {
     if (key !== "") slots.push([this, key]);

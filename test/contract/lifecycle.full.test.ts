@@ -8,12 +8,12 @@ import { contracts } from "../../shared/ledger/tables/contracts.ts";
 import { signIn, textOf } from "../console/visitor.ts";
 import { launchBrowser } from "../support/browser.ts";
 import { runCli, scratchFile, scratchFolder } from "../support/cli.ts";
-import { startStack } from "../support/stack.ts";
+import { DEMO_CONTRACT, startStack, WHOLE_DEMO } from "../support/stack.ts";
 
 const stack = await startStack({ engine: "postgres" });
 afterAll(stack.stop);
 
-const original = readFileSync(DEMO.contractPath, "utf8");
+const original = DEMO_CONTRACT;
 const wider = original.replace("EDGES (10, 50, 100)", "EDGES (5, 50, 100)");
 
 const contract = (...words: string[]) => stack.cli("contract", ...words);
@@ -46,12 +46,12 @@ test("the demo's cases pass with a read credential, and fail on a contract that 
   const passing = await runCli(["contract", "test", DEMO.contractPath, ...source]);
   expect(passing).toMatchObject({
     status: 0,
-    stdout: expect.stringContaining("8 passed, 0 failed"),
+    stdout: expect.stringContaining("11 passed, 0 failed"),
   });
 
   const path = scratchFile(
     "contract.ambit.sql",
-    original.replace("  MODEL WITHHELD billing_email\n", ""),
+    WHOLE_DEMO.replace("  MODEL WITHHELD billing_email\n", ""),
   );
   const cases = ["--cases", DEMO.contractPath.replace(".ambit.sql", ".tests.json")];
   const failing = await runCli(["contract", "test", path, ...cases, ...source]);
@@ -128,7 +128,9 @@ test("a stored contract with leaks goes on being served and is reported, and a n
     expect.stringMatching(/^KEPT_OUT: billing.card/),
   );
   expect(await contract("rescan", path, "--dry-run")).toMatchObject({ status: 0 });
-  expect((await runCli(["contract", "diff", path, DEMO.contractPath])).status).toBe(0);
+  expect(
+    (await runCli(["contract", "diff", path, scratchFile("old.ambit.sql", original)])).status,
+  ).toBe(0);
   const { stdout } = await stack.cli("doctor");
   expect(stdout).toMatch(/warning +hidden columns: ONLY_MEASURE in the active contract/);
   expect(stdout).toMatch(/KEPT_OUT in the active contract: billing.card shows .*card_token/);
@@ -153,7 +155,7 @@ test("a stored contract with leaks goes on being served and is reported, and a n
 test("a rescan keeps new columns out, and reports what is retyped or gone", async () => {
   const path = scratchFile("contract.ambit.sql", original);
   await stack.sql(`alter table customers add "tax id" text;
-    alter table plans alter seat_price type numeric(14, 4)`);
+    alter table plans alter seat_price type numeric(14, 1)`);
   const { status, stdout } = await contract("rescan", path);
   expect(status).toBe(1);
   expect(stdout).toMatch(/customers: tax id\n.*plans.seat_price changed in type/s);

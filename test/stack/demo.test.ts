@@ -3,15 +3,17 @@ import { afterAll, describe, expect, test } from "vitest";
 import { DEMO } from "../../examples/billing/demo.ts";
 import { generateRows } from "../../examples/billing/generate.ts";
 import { compileContract } from "../../shared/contract/compiler/compile.ts";
-import { DEMO_CONTRACT, startStack } from "../support/stack.ts";
+import { startStack, WHOLE_DEMO } from "../support/stack.ts";
 
-const stack = await startStack({ autoApply: true });
+const stack = await startStack({ contract: WHOLE_DEMO, autoApply: true });
 afterAll(stack.stop);
+await stack.sql("insert into staff select id, 'sam', 'Sam', 'admin' from tenants");
+await stack.sql("insert into staff values ('initech', 'kim', 'Kim', 'support')");
 const agent = stack.agent("acme", "sam");
 
 describe("the demo", () => {
   test("has a contract without a warning", () => {
-    expect(compileContract(DEMO_CONTRACT, { strict: true }).diagnostics).toEqual([]);
+    expect(compileContract(WHOLE_DEMO, { strict: true }).diagnostics).toEqual([]);
   });
 
   test("has the same amounts on any day, and nothing that happened in the future", () => {
@@ -24,12 +26,37 @@ describe("the demo", () => {
   });
 
   test.each(["acme", "globex"])("answers its question for %s as SQL does", async (tenant) => {
-    const { rows } = await stack.agent(tenant).explore(DEMO.plan);
+    const { rows } = await stack.agent(tenant, "sam").explore(DEMO.plan);
     const gold = await stack.sql(`
       select c.name, count(*), sum(total) from invoices i join customers c on c.id = customer_id
       where i.tenant_id = '${tenant}' and i.status = 'overdue' group by 1 order by 3 desc limit 3`);
     expect(gold).toHaveLength(3);
     expect(rows.map((row) => row.map(String))).toEqual(gold);
+  });
+
+  test("answers it for an account manager from their own customers, and not for support", async () => {
+    const { rows } = await stack.agent("acme", "manager-2").explore(DEMO.plan);
+    const gold = await stack.sql(`
+      select c.name, count(*), sum(total) from invoices i join customers c on c.id = customer_id
+      where i.tenant_id = 'acme' and i.status = 'overdue' and c.id % 2 = 0 group by 1 order by 3 desc limit 3`);
+    expect(rows.map((row) => row.map(String))).toEqual(gold);
+    expect((await stack.agent("acme", "support-1").explore(DEMO.plan)).ok).toBe(false);
+  });
+
+  test("lets an administrator ask as a principal, with a role, or with every role", async () => {
+    const admin = await stack.admin();
+    const plan = { from: "customers", measures: [{ fn: "max", field: "seats" }, { fn: "count" }] };
+    const countAs = async (who) =>
+      (await admin.runPlan({ plan, tenant: "acme", ...who })).rows[0]?.[1];
+    expect(await countAs({})).toBe(80);
+    expect(await countAs({ principal: "manager-1" })).toBe(40);
+    await expect(countAs({ roles: ["support"] })).rejects.toThrow(/seats/);
+    await expect(countAs({ roles: ["Admin"] })).rejects.toThrow(/no role "Admin"/);
+    await expect(countAs({ bindings: { region: "x" } })).rejects.toThrow(/binds no "region"/);
+    await expect(countAs({ principal: "stranger" })).rejects.toThrow(/no role in the tenant/);
+    const sqlAs = async (roles) => (await admin.explainPlan({ plan, roles })).sql;
+    expect(await sqlAs(["account_manager"])).toContain("assignments");
+    expect(await sqlAs(undefined)).not.toContain("assignments");
   });
 
   test("gives survey scores only as totals", async () => {
@@ -53,7 +80,9 @@ describe("the demo", () => {
       stack.sql(`select distinct tenant_id from invoices
         where status = 'overdue' and late_fee > 0 order by 1`);
     const amnesty = { reason: "Our outage" };
-    const proposal = await stack.agent("globex").call("billing_propose_late_fee_amnesty", amnesty);
+    const proposal = await stack
+      .agent("globex", "sam")
+      .call("billing_propose_late_fee_amnesty", amnesty);
     expect(proposal.changes.length).toBeGreaterThan(1);
     expect((await stack.approve(proposal.proposal_id)).state).toBe("applied");
     expect((await owing()).flat()).toEqual(["acme", "initech"]);

@@ -32,7 +32,10 @@ export async function startDev(words: string[] = [], options: DevOptions = {}) {
     ledger: openLedger(running.stack.ledger_url),
     people: new LocalPeople(running),
     agent: (tenant: string) =>
-      testAgent(running.stack.local_mcp_url, localToken(running, { tenant, principal: "agent" })),
+      testAgent(
+        running.stack.local_mcp_url,
+        localToken(running, { tenant, principal: "agent", roles: ["admin"] }),
+      ),
     /** The command's own process and every one below it. */
     processes: () => familyOf(Number(child.pid), liveProcesses()),
   };

@@ -21,7 +21,13 @@ import { runCli } from "./cli.ts";
 import { createDatabase, type DatabaseKind } from "./databases.ts";
 import { startWorkerd, type WorkerdOptions } from "./workerd.ts";
 
-export const DEMO_CONTRACT = readFileSync(DEMO.contractPath, "utf8");
+export const WHOLE_DEMO = readFileSync(DEMO.contractPath, "utf8");
+
+/** The demo without its members and grants, so that a test's caller needs no role. */
+export const DEMO_CONTRACT = WHOLE_DEMO.replace(/\n-- Who is who.*/s, "").replace(
+  /^ {2}(GRANT|REQUIRE ROLE) .*\n/gm,
+  "",
+);
 
 export interface StackOptions {
   engine?: DatabaseKind;

@@ -61,7 +61,10 @@ export function describeCookbook(database: TestDatabase) {
     let reader: Reader;
     beforeAll(async () => {
       await database.sql(demoSql(NOW));
-      reader = await createReader(database, readFileSync(DEMO.contractPath, "utf8"), { now: NOW });
+      reader = await createReader(database, readFileSync(DEMO.contractPath, "utf8"), {
+        now: NOW,
+        roles: [DEMO.fullRole],
+      });
     });
 
     test.each(GOLD.map((gold, index) => [recipes[index]?.[1], recipes[index]?.[2], gold]))(

@@ -40,7 +40,8 @@ export const playgroundHandlers: Handlers<typeof playgroundOperations> = {
     const { env } = services;
     const model = await activeModel(services);
     const { boundary } = questionOf(model, plan).resource;
-    const subject = principal ?? person.name;
+    // The administrator may be a member too, whose own roles and rows would join those asked for.
+    const subject = principal ?? (input.roles ? `playground:${person.name}` : person.name);
     const token = await signAgentToken(env.AMBIT_SIGNING_KEYS, {
       issuer: env.AMBIT_CONSOLE_URL,
       audience: env.AMBIT_MCP_URL,

@@ -84,8 +84,11 @@ async function run(c: AppContext, sent: Fields): Shown {
       <p class="muted small">
         As tenant <Exact value={tenant} />
         {principal && [", principal ", <Exact value={principal} />]}
-        {roles && [", with the role ", <Exact value={roles.join(", ")} />]}. Evidence{" "}
-        <a href={eventPath(answer.evidence_id)}>{answer.evidence_id}</a>.{" "}
+        {roles && [
+          principal ? ", and also the role " : ", with the role ",
+          <Exact value={roles.join(", ")} />,
+        ]}
+        . Evidence <a href={eventPath(answer.evidence_id)}>{answer.evidence_id}</a>.{" "}
         {answer.view_url && <a href={answer.view_url}>Show the withheld values</a>}
       </p>
     </>
