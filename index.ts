@@ -1,6 +1,7 @@
 /* The package's public API. Every name here is frozen at release. */
 
 export { type Client, type ClientOptions, createClient } from "./shared/api/client.ts";
+export { type AppLogin, type AppUser, ambitSignInUrl } from "./shared/auth/app-login.ts";
 export { type Refusal, Refused } from "./shared/base/errors.ts";
 export {
   type HandlerReply,

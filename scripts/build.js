@@ -18,7 +18,7 @@ const common = {
 };
 
 const commandLine = {
-  entryPoints: { main: "cli/commands/main.ts" },
+  entryPoints: { main: "cli/commands/main.ts", "example-app-login": "examples/app-login/start.ts" },
   // Each command becomes a file of its own, so that one does not pay for loading the others.
   splitting: true,
   // Node takes much longer to load libraries file by file, so most are bundled. These are
@@ -40,6 +40,7 @@ const commandLine = {
 const exported = {
   entryPoints: {
     index: "index.ts",
+    "app-login": "shared/auth/app-login.ts",
     "mcp-worker": "workers/mcp/index.ts",
     "approval-worker": "workers/approval/index.ts",
   },

@@ -10,6 +10,7 @@ import { takesDocuments } from "../../workers/approval/oauth/client-document.ts"
 import { providerOf } from "../../workers/approval/people/provider.ts";
 import { handlerVariable } from "../../workers/approval/proposals/app-handler.ts";
 import { receiptsMode } from "../../workers/approval/proposals/receipts.ts";
+import { applicationOf, applicationSecret } from "../../workers/approval/sign-in/application.ts";
 import { sourcesOf, writtenSourcesOf } from "../stack/needs.ts";
 import { boundVariables, SECRET } from "../stack/variables.ts";
 import type { WorkerName } from "../stack/workers.ts";
@@ -52,6 +53,14 @@ export async function checkValues(deployment: Deployment, report: Report): Promi
   providerOf(settings as Env);
   receiptsMode(settings as Env);
   takesDocuments(settings as Env);
+  const application = applicationOf(settings as Env);
+  if (settings.AMBIT_APP_LOGIN_SECRET) applicationSecret(settings as Env);
+  if (settings.AMBIT_APP_LOGIN_SECRET && !application) {
+    report.warn(
+      "AMBIT_APP_LOGIN_SECRET does nothing without AMBIT_APP_LOGIN_URL.",
+      `Set that in ${placeOf(deployment)}.`,
+    );
+  }
 
   if (workers.approval.recordsUrls) {
     report.fail(
@@ -110,6 +119,7 @@ export function missing(
 ): string[] {
   const both = ["AMBIT_MCP_URL", "AMBIT_CONSOLE_URL"];
   const approval = ["AMBIT_LEDGER_URL", "AMBIT_ADMIN_EMAIL", "AMBIT_ADMIN_PASSWORD"];
+  if (settings.AMBIT_APP_LOGIN_URL) approval.push("AMBIT_APP_LOGIN_SECRET");
   if (contract) {
     both.push(...sourcesOf(contract).map((name) => sourceVariable("read", name)));
     both.push(...Object.keys(boundVariables(contract, settings, ["environment"])));

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { APP_SIGN_IN_PATH } from "../../workers/approval/sign-in/application.ts";
 import type { Findings, Report } from "./findings.ts";
 
 const TIMEOUT_MS = 15_000;
@@ -11,12 +12,14 @@ const Metadata = z.object({
 
 /** Fetches what a client would fetch first, and checks that each Worker knows its own address. */
 export async function checkWorkers(
-  urls: { mcp: string | undefined; console: string | undefined },
+  urls: { mcp: string | undefined; console: string | undefined; appLogin?: string },
   findings: Findings,
 ): Promise<void> {
   await findings.check("approval Worker", `It answers at ${urls.console}.`, async (report) => {
     const found = await metadata(urls.console, "oauth-authorization-server", report);
     if (found && found.issuer !== urls.console) misnamed(found.issuer, report);
+    else if (found && urls.appLogin)
+      await checkAppLogin(String(urls.console), urls.appLogin, report);
   });
   await findings.check("MCP Worker", `It answers at ${urls.mcp}.`, async (report) => {
     const found = await metadata(urls.mcp, "oauth-protected-resource", report);
@@ -25,6 +28,19 @@ export async function checkWorkers(
       report.fail(`It does not trust tokens from ${urls.console}.`, "Run `ambit deploy`.");
     }
   });
+}
+
+/** Cloudflare never shows a secret, so only the Worker can say whether the one that it holds will do. */
+async function checkAppLogin(consoleUrl: string, appLogin: string, report: Report): Promise<void> {
+  const url = new URL(APP_SIGN_IN_PATH, consoleUrl);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const response = await fetch(url, { redirect: "manual", signal }).catch(() => {});
+  const routeOf = (text: string): string | undefined => URL.parse(text)?.href.split(/[?#]/)[0];
+  if (routeOf(response?.headers.get("location") ?? "") === routeOf(appLogin)) return;
+  report.warn(
+    `${url} does not lead to ${appLogin}.`,
+    "Open it to see why, and run `ambit deploy` with AMBIT_APP_LOGIN_URL and AMBIT_APP_LOGIN_SECRET set.",
+  );
 }
 
 async function metadata(

@@ -85,7 +85,11 @@ async function checkHyperdrives({ workers }: Deployment, findings: Findings): Pr
 
 export function checkDeployedWorkers({ settings }: Deployment, findings: Findings): Promise<void> {
   return checkWorkers(
-    { mcp: settings.AMBIT_MCP_URL, console: settings.AMBIT_CONSOLE_URL },
+    {
+      mcp: settings.AMBIT_MCP_URL,
+      console: settings.AMBIT_CONSOLE_URL,
+      appLogin: settings.AMBIT_APP_LOGIN_URL,
+    },
     findings,
   );
 }

@@ -28,13 +28,13 @@ export interface DevOptions {
 }
 
 /** Everything that a stack is started from, checked before anything starts. */
-export interface Recipe {
+export interface Recipe<Source = string> {
   state: string;
   port: number;
   text: string;
   contract: Contract;
   /** The databases' URLs by the name of their variable, or else the embedded demo. */
-  sources: Record<string, string> | "demo";
+  sources: Record<string, Source> | "demo";
   ledger: string | undefined;
   /** The origins of the MCP Worker and of the console, where they are not on loopback. */
   publicOrigins: string[];

@@ -5,6 +5,8 @@ import { present } from "../../shared/base/assert.ts";
 import { refuse } from "../../shared/base/errors.ts";
 import { openLedger } from "../../shared/ledger/ledger.ts";
 import { sourceVariable } from "../../shared/source/open.ts";
+import type { Env } from "../../workers/approval/base/services.ts";
+import { applicationOf, applicationSecret } from "../../workers/approval/sign-in/application.ts";
 import { type Database, startGateway } from "../gateway/gateway.ts";
 import { makeStateFolder, type State, statePath, writeState } from "../state.ts";
 import { openEmbedded, ROLES, seedDemo } from "./embedded.ts";
@@ -38,11 +40,13 @@ export interface LocalStack extends RunningStack {
 
 /** Starts the gateway and both Workers, and returns when a call would succeed. */
 export async function startLocalStack(
-  recipe: Recipe,
+  recipe: Recipe<Database>,
   teardown: Teardown,
   progress: (step: string) => void,
 ): Promise<LocalStack> {
   const { state } = recipe;
+  // These refuse a wrong setting, which the Worker would notice only at someone's sign-in.
+  if (applicationOf(recipe.environment as Env)) applicationSecret(recipe.environment as Env);
   // PGlite and wrangler make files here too, and they hold rows and keys.
   process.umask(0o077);
   makeStateFolder(state);
@@ -130,7 +134,7 @@ export async function activate(people: LocalPeople, text: string): Promise<void>
 }
 
 function databasesOf(
-  { sources, ledger, contract }: Recipe,
+  { sources, ledger, contract }: Recipe<Database>,
   pglite: Promise<PGlite>,
 ): Record<string, Database> {
   const databases: Record<string, Database> = {
@@ -145,7 +149,7 @@ function databasesOf(
 }
 
 function startWorkers(
-  { state, contract, environment }: Recipe,
+  { state, contract, environment }: Recipe<Database>,
   running: RunningStack,
   teardown: Teardown,
 ): { ports: Promise<[number, number]>; failure: Promise<never> } {

@@ -40,6 +40,9 @@ export async function printWelcome(running: RunningStack, recipe: Recipe): Promi
       `To see less, as an account manager does: npx ambit token --tenant ${DEMO.tenant} --principal manager-1${state}`,
     );
   }
+  if (recipe.environment.AMBIT_APP_LOGIN_URL) {
+    print("\nA client that is given only the MCP URL signs its user in through your application.");
+  }
   print("\nAmbit is ready. Ctrl-C stops it.");
 }
 

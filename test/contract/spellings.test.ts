@@ -225,7 +225,7 @@ test("a contract of 500 resources compiles", () => {
 
 test("the package exports a fixed set of names", () => {
   expect(Object.keys(ambit).sort().join(" ")).toBe(
-    "Refused compileContract contractJsonSchema createClient diffContracts explainContract " +
+    "Refused ambitSignInUrl compileContract contractJsonSchema createClient diffContracts explainContract " +
       "formatContract parseContract renderDiagnostics validateContract verifyHandlerRequest",
   );
   expect(ambit.validateContract(contractOf(CONTEXT))).toEqual({ valid: true, diagnostics: [] });

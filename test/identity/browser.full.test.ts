@@ -1,14 +1,7 @@
-import { once } from "node:events";
 import { readFileSync, statSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import {
-  type OAuthClientProvider,
-  UnauthorizedError,
-} from "@modelcontextprotocol/sdk/client/auth.js";
+import { UnauthorizedError } from "@modelcontextprotocol/sdk/client/auth.js";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { Browser, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import {
@@ -19,6 +12,7 @@ import {
 } from "../support/browser.ts";
 import { runCli, scratchFolder, spawnCli } from "../support/cli.ts";
 import { startStack, type TestStack } from "../support/stack.ts";
+import { startHost } from "./host.ts";
 import { CLIENT_SECRET, startProvider } from "./provider.ts";
 
 /** Isolates keep their copy of keys and revocations for 5 s. */
@@ -55,31 +49,8 @@ async function signIn(page: Page, { email, password }: { email: string; password
   await press(page, "Sign in");
 }
 
-/** What an MCP host keeps for one connection, with a callback on loopback. */
-async function startHost() {
-  const server = createServer((_, response) => response.end("Done")).listen(0, "127.0.0.1");
-  onTestFinished(() => void server.close());
-  await once(server, "listening");
-  const redirectUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}/callback`;
-  const kept = new Map();
-  const authProvider: OAuthClientProvider = {
-    redirectUrl,
-    clientMetadata: { client_name: "Desk Assistant", redirect_uris: [redirectUrl] },
-    clientInformation: () => kept.get("client"),
-    saveClientInformation: (client) => void kept.set("client", client),
-    tokens: () => kept.get("tokens"),
-    saveTokens: (tokens) => void kept.set("tokens", tokens),
-    codeVerifier: () => kept.get("verifier"),
-    saveCodeVerifier: (verifier) => void kept.set("verifier", verifier),
-    redirectToAuthorization: (url) => void kept.set("url", url.href),
-  };
-  const transport = () =>
-    new StreamableHTTPClientTransport(new URL(stack.mcpUrl), { authProvider });
-  return { kept, transport };
-}
-
 test("the official client, given only the URL, signs in, asks and refreshes", async () => {
-  const { kept, transport } = await startHost();
+  const { kept, transport } = await startHost(stack.mcpUrl);
   const info = { name: "test", version: "1" };
   const first = transport();
   await expect(new Client(info).connect(first)).rejects.toThrow(UnauthorizedError);

@@ -171,3 +171,41 @@ test("a callback works once, and only in the browser that began the sign-in", as
   expect((await browser.visit(callback)).status).toBe(303);
   expect((await approval.send(callback, replayed)).status).toBe(403);
 });
+
+test.each([
+  ["1", true],
+  ["0", false],
+  ["false", false],
+])("an email whose flag is the text %j is verified: %s", async (email_verified, isVerified) => {
+  const { id, email } = await approval.person("7");
+  const person = await signInAs(email, { email, email_verified });
+  expect(person?.id).toBe(isVerified ? id : undefined);
+});
+
+test("a list of tenants is taken, unless roles would have to be shared out among them", async () => {
+  configure({ tenant_claim: "org" });
+  const one = await signInAs("lister", { org: [7], roles: ["manager"] });
+  expect(one?.roles).toEqual([{ tenant: "7", role: "manager" }]);
+  expect((await signInAs("lister", { org: ["7", "8"] }))?.roles).toEqual([]);
+
+  provider.accounts.set("lister", { org: ["7", "8"], roles: ["manager"] });
+  const browser = approval.visitor();
+  const response = await browser.visit(await callbackFor(browser, "lister"));
+  expect(response.status).toBe(403);
+  expect(await response.text()).toContain("org claim is a list of several tenants");
+});
+
+test("to use another account, the provider is asked to log the person in again", async () => {
+  const browser = approval.visitor();
+  async function promptAfter(page: Response) {
+    const link = (await page.text()).match(/href="(\/sign-in\/provider[^"]*)"/)[1];
+    const start = await browser.visit(link.replaceAll("&amp;", "&"));
+    return new URL(start.headers.get("location")).searchParams.get("prompt");
+  }
+  expect(await promptAfter(await browser.visit("/sign-in"))).toBeNull();
+  const signedOut = await browser.post("/sign-out", { next: "/r/pr_1" });
+  expect(await promptAfter(await browser.visit(signedOut.headers.get("location")))).toBe("login");
+
+  const refused = await browser.visit(await callbackFor(browser, "nobody"));
+  expect(await promptAfter(refused)).toBe("login");
+});

@@ -36,6 +36,8 @@ const ROUTES: Record<string, readonly Caller[]> = {
   "GET /sign-in/password": ANYONE,
   "GET /sign-in/provider": NONE,
   "GET /sign-in/callback": NONE,
+  "GET /sign-in/app": NONE,
+  "GET /sign-in/app/callback": NONE,
   "POST /sign-in": NONE,
   "GET /setup/:token": NONE,
   "POST /setup/:token": NONE,

@@ -2,6 +2,7 @@ import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { unstable_readConfig as readConfig } from "wrangler";
+import { missing } from "../../cli/deploy/check-settings.ts";
 import { withKeys } from "../../cli/deploy/deploy.ts";
 import { readDeployment } from "../../cli/deploy/deployment.ts";
 import { checkSettings } from "../../cli/deploy/doctor.ts";
@@ -78,6 +79,7 @@ test("the MCP Worker gets no write credential, ledger URL or private key, whatev
     AMBIT_OIDC_SECRET: "from-shell",
     AMBIT_TENANT_KEY: "from-shell",
     AMBIT_GATEWAY_URL: "from-shell",
+    AMBIT_APP_LOGIN_SECRET: "from-shell",
   });
   expect(Object.keys(mcp).sort()).toEqual([
     "AMBIT_CONSOLE_URL",
@@ -170,6 +172,23 @@ test("a Worker that could not fetch an issuer's keys from its own zone is pointe
   const config = readFileSync(files.mcpConfig, "utf8");
   writeFileSync(files.mcpConfig, config.replace(', "global_fetch_strictly_public"', ""));
   expect(await faultsOf(files)).toEqual([expect.stringMatching(/^warning: .*issuer's keys/)]);
+});
+
+test("sign-in through the application needs a safe URL and a long secret", async () => {
+  const url = "AMBIT_APP_LOGIN_URL=https://app.example/ambit\n";
+  const secret = `AMBIT_APP_LOGIN_SECRET=${"s".repeat(32)}\n`;
+  expect(await faultsOf(project(url + secret))).toEqual([]);
+  for (const [settings, fault] of [
+    [url.replace("https", "http") + secret, /^failed: AMBIT_APP_LOGIN_URL must be https/],
+    [url + secret.replace("ss", "s"), /^failed: AMBIT_APP_LOGIN_SECRET .* 32/],
+    [secret, /^warning: .* without AMBIT_APP_LOGIN_URL/],
+  ]) {
+    expect(await faultsOf(project(settings))).toEqual([expect.stringMatching(fault)]);
+  }
+  const deployment = await readDeployment(project(url));
+  const lacks = (approval) => missing(deployment, { mcp: [], approval });
+  expect(lacks([])).toContain("AMBIT_APP_LOGIN_SECRET");
+  expect(lacks(["AMBIT_APP_LOGIN_SECRET"])).not.toContain("AMBIT_APP_LOGIN_SECRET");
 });
 
 test("the wrangler.toml of a team's own Worker is neither overwritten nor deployed", async () => {

@@ -14,6 +14,9 @@ export interface Env {
   AMBIT_ISSUERS?: string;
   AMBIT_OIDC?: string;
   AMBIT_OIDC_SECRET?: string;
+  AMBIT_APP_LOGIN_URL?: string;
+  AMBIT_APP_LOGIN_SECRET?: string;
+  AMBIT_APP_LOGIN_NAME?: string;
   AMBIT_CLIENT_DOCUMENTS?: string;
   AMBIT_RECEIPTS?: string;
   AMBIT_AUTO_APPLY?: string;

@@ -17,10 +17,11 @@ const HEADERS = {
 };
 
 /**
- * A personal link, a setup link, a view, a terminal's login or a provider's code. Each may also stand
- * percent-encoded in `?next=`, on the way through the sign-in page.
+ * A personal link, a setup link, a view, a terminal's login, a provider's code or the application's
+ * assertion. Each may also stand percent-encoded in `?next=`, on the way through the sign-in page.
  */
-const CREDENTIAL_URL = /(\/|%(25)*2F)((l|setup|v|views|login)(\/|%(25)*2F)|callback\?)/i;
+const CREDENTIAL_URL =
+  /(\/|%(25)*2F)((l|setup|v|views|login)(\/|%(25)*2F)|callback\?)|assertion(=|%(25)*3D)/i;
 
 /**
  * Workers Logs stores the request's URL with each line that is logged, even with invocation logs

@@ -4,7 +4,7 @@ import { pathWith } from "../base/paths.ts";
 import { findSession, requireRolesRead, type Session } from "../people/sessions.ts";
 import type { AppContext, AppEnv } from "./request.ts";
 
-type Purpose = "session" | "oidc";
+type Purpose = "session" | "oidc" | "app";
 
 export function readCookie(c: AppContext, purpose: Purpose): string | undefined {
   return getCookie(c, cookieOf(c, purpose).name);

@@ -54,6 +54,9 @@ export async function admitFromApplication(
     services,
     known ?? (await findAccount(services.ledger, principal)),
     isVouchedFor,
+    members || tenants
+      ? "That account belongs to no tenant that has access here."
+      : "The application named no tenant for that account, and the contract has no members table.",
   );
   return { account: await welcome(services, account, members ?? [], said), claimed };
 }
@@ -101,8 +104,10 @@ export async function requireWelcome(
   services: Services,
   account: Account | undefined,
   isVouchedFor: boolean,
+  why: string,
 ): Promise<Account> {
-  if (!account || account.disabled) refuseStranger();
+  if (account?.disabled) refuseStranger();
+  if (!account) refuseStranger(why);
   const wasEnrolled = account.enrolled || account.principal === account.id;
   if (isVouchedFor || !wasEnrolled || account.admin || account.roles.length > 0) return account;
 
@@ -111,7 +116,7 @@ export async function requireWelcome(
     withdraw(services, account.id, { kind: "sign_in" }),
     ...signOutEverywhere(services, account.id),
   ]);
-  return refuseStranger();
+  return refuseStranger(why);
 }
 
 /**
@@ -138,10 +143,10 @@ export async function welcome(
   return { ...account, ...names };
 }
 
-export function refuseStranger(): never {
+export function refuseStranger(why = "That account has no access here."): never {
   return refuse(
     "NOT_ALLOWED",
-    "That account has no access here, or its email address is not verified.",
+    why,
     "Sign in with another account, or ask an administrator to add you.",
   );
 }

@@ -35,6 +35,16 @@ export async function throttle(services: Services, limits: Limit[]): Promise<voi
   }
 }
 
+/** True for exactly one of all the calls that name the same thing within `ms`, however they overlap. */
+export async function spendOnce(services: Services, what: string[], ms: number): Promise<boolean> {
+  const spent = await services.ledger
+    .insert(throttles)
+    .values({ key: digest(what), count: 1, expiresAt: fromNow(services, ms) })
+    .onConflictDoNothing()
+    .returning();
+  return spent.length > 0;
+}
+
 /** Takes a successful attempt off the counts, so that only failures add up. */
 export async function refund({ ledger }: Services, limits: Limit[]): Promise<void> {
   const keys = limits.map(({ counts }) => digest(counts));

@@ -10,6 +10,7 @@ import type { AppContext } from "../http/request.ts";
 import { clearCookie, readCookie, writeCookie } from "../http/session.ts";
 import type { Provider } from "../people/provider.ts";
 import { sealAs, unsealAs } from "../people/sealed.ts";
+import { type Departure, refuseStale, type Visitor } from "./sign-in.ts";
 
 export const CALLBACK_PATH = "/sign-in/callback";
 
@@ -32,7 +33,11 @@ type Attempt = z.infer<typeof ATTEMPT.schema>;
 export type Statements = Record<string, unknown>[];
 
 /** The provider's page where the person signs in. */
-export async function beginOidc(c: AppContext, provider: Provider, next: string): Promise<string> {
+export async function beginOidc(
+  c: AppContext,
+  provider: Provider,
+  { next, isSwitching }: Departure,
+): Promise<string> {
   const { services } = c.var;
   const attempt = {
     state: oauth.generateRandomState(),
@@ -51,6 +56,7 @@ export async function beginOidc(c: AppContext, provider: Provider, next: string)
     nonce: attempt.nonce,
     code_challenge: await oauth.calculatePKCECodeChallenge(attempt.verifier),
     code_challenge_method: "S256",
+    ...(isSwitching && { prompt: promptToSwitch(server) }),
   };
   for (const [name, value] of Object.entries(parameters)) url.searchParams.set(name, value);
   const sealed = await sealAs(services, ATTEMPT, attempt, fromNow(services, ATTEMPT_MS));
@@ -58,16 +64,26 @@ export async function beginOidc(c: AppContext, provider: Provider, next: string)
   return url.href;
 }
 
+/** Clerk and Logto refuse `select_account`. Google takes it, though its metadata does not say so. */
+function promptToSwitch({
+  issuer,
+  prompt_values_supported: known,
+}: oauth.AuthorizationServer): string {
+  const hasChooser =
+    issuer === "https://accounts.google.com" || [known].flat().includes("select_account");
+  return hasChooser ? "select_account" : "login";
+}
+
 export async function finishOidc(
   c: AppContext,
   provider: Provider,
-): Promise<{ statements: Statements; next: string }> {
+  visitor: Visitor,
+): Promise<Statements> {
   const attempt = await unsealAs(c.var.services, ATTEMPT, readCookie(c, "oidc") ?? "");
-  if (!attempt || attempt.state !== c.req.query("state")) {
-    refuse("NOT_ALLOWED", "This sign-in is too old, or began in another browser.", "Start again.");
-  }
+  visitor.next = attempt?.next;
+  if (!attempt || attempt.state !== c.req.query("state")) refuseStale();
   clearCookie(c, "oidc");
-  return { statements: await askProvider(() => redeem(c, provider, attempt)), next: attempt.next };
+  return askProvider(() => redeem(c, provider, attempt));
 }
 
 async function redeem(c: AppContext, provider: Provider, attempt: Attempt): Promise<Statements> {

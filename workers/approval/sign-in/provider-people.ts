@@ -1,16 +1,13 @@
 import { and, eq, isNull } from "drizzle-orm";
 import { Email } from "../../../shared/api/operations/people.ts";
-import { newEvent, systemActor } from "../../../shared/audit/event.ts";
-import { principalId, rolesIn } from "../../../shared/auth/caller.ts";
-import { claimAt } from "../../../shared/auth/scope.ts";
+import { Id, principalId, rolesIn } from "../../../shared/auth/caller.ts";
+import { claimAt, exactText } from "../../../shared/auth/scope.ts";
 import { idAt } from "../../../shared/auth/token.ts";
-import { attempt, type Refusal, Refused, unwrap } from "../../../shared/base/errors.ts";
-import { recordEvent } from "../../../shared/ledger/events.ts";
-import { LedgerError } from "../../../shared/ledger/ledger.ts";
+import { attempt, unwrap } from "../../../shared/base/errors.ts";
 import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
 import { type Claimed, people } from "../../../shared/ledger/tables/people.ts";
 import type { Services } from "../base/services.ts";
-import { type AppContext, addressOf } from "../http/request.ts";
+import type { AppContext } from "../http/request.ts";
 import {
   enrol,
   isFree,
@@ -20,49 +17,20 @@ import {
   welcome,
 } from "../people/enrol.ts";
 import type { Provider } from "../people/provider.ts";
-import { throttle } from "../people/throttle.ts";
 import { finishOidc, type Statements } from "./oidc.ts";
-import { accountByEmail, signIn } from "./sign-in.ts";
+import { accountByEmail, signIn, type Visitor } from "./sign-in.ts";
 
 type Claims = Record<string, unknown>;
 
-/** What is known of a sign-in by the time that it is refused. */
-interface Visitor {
-  identity?: string;
-  account?: Account;
-}
-
-/** Finishes a sign-in at the provider's callback, and returns the page to go on to. */
-export async function signInWithProvider(c: AppContext, provider: Provider): Promise<string> {
-  const visitor: Visitor = {};
-  try {
-    const { statements, next } = await finishOidc(c, provider);
-    const { account, claimed } = await admit(c.var.services, provider, statements, visitor);
-    await signIn(c, account, "provider", claimed);
-    return next;
-  } catch (error) {
-    const isRefusal = error instanceof Refused && !(error instanceof LedgerError);
-    if (isRefusal) await recordRefusal(c, visitor, error.refusal);
-    throw error;
-  }
-}
-
-/** Anyone can be refused as often as they like, so a throttle bounds what they add to the trail. */
-async function recordRefusal(
+export async function signInWithProvider(
   c: AppContext,
-  { identity, account }: Visitor,
-  { code, message }: Refusal,
+  provider: Provider,
+  visitor: Visitor,
 ): Promise<void> {
-  const { services } = c.var;
-  await throttle(services, [{ counts: ["provider from", addressOf(c)], most: 50 }]);
-  const event = newEvent(services, {
-    kind: "person.sign_in_failed",
-    actor: systemActor("sign-in"),
-    outcome: code,
-    subject: account?.id,
-    details: { method: "provider", identity, reason: account?.disabled ? "Disabled." : message },
-  });
-  await recordEvent(services.ledger, event);
+  const statements = await finishOidc(c, provider, visitor);
+  visitor.wasVouchedFor = true;
+  const { account, claimed } = await admit(c.var.services, provider, statements, visitor);
+  await signIn(c, account, "provider", claimed);
 }
 
 /** The account behind a provider's sign-in, bound or made now if this is its first. */
@@ -77,7 +45,7 @@ async function admit(
   const identity = principalId(provider.issuer, subject);
   visitor.identity = identity;
   const email = statements.map((said) => verifiedEmail(said, provider)).find(Boolean);
-  const byClaims = claimedBy(claims, provider);
+  const { byClaims, why } = claimedBy(claims, provider);
   const principal = memberPrincipal(claims, provider, email);
   const seats = byClaims.flatMap(({ tenant, principal }) =>
     principal ? { tenant, principal } : [],
@@ -107,7 +75,7 @@ async function admit(
   // While the table cannot be read, an administrator must still get in, and nobody is signed out.
   const needsTable = !isVouchedFor && (!account || account.enrolled) && !account?.admin;
   if (needsTable) unwrap(listed);
-  const admitted = await requireWelcome(services, account, isVouchedFor);
+  const admitted = await requireWelcome(services, account, isVouchedFor, why);
   return { account: await welcome(services, admitted, members, {}), claimed: byClaims };
 }
 
@@ -133,15 +101,30 @@ async function bind({ ledger }: Services, account: Account, identity: string): P
     .where(and(eq(people.id, account.id), isNull(people.providerIdentity)));
 }
 
-/** Some providers send the flag as text. */
+/** Some providers send the flag as text, and Entra may send `xms_edov` as "1". */
 function verifiedEmail(claims: Claims, provider: Provider): string | undefined {
   const verified = claimAt(claims, provider.email_verified_claim);
-  return verified === true || verified === "true" ? Email.safeParse(claims.email).data : undefined;
+  const isVerified = verified === true || verified === "true" || verified === "1";
+  return isVerified ? Email.safeParse(claims.email).data : undefined;
 }
 
-function claimedBy(claims: Claims, provider: Provider): Claimed[] {
-  const tenant = provider.tenant_claim && idAt(claims, provider.tenant_claim);
+/** The tenants that the claims give, and what to say if nothing else lets the person in. */
+function claimedBy(claims: Claims, provider: Provider): { byClaims: Claimed[]; why: string } {
+  const { tenant_claim: claim, roles_claim, tenants: allowed } = provider;
+  const named = new Set(claim ? [claimAt(claims, claim)].flat() : []);
   const principal = idAt(claims, provider.principal_claim);
-  if (!tenant || !principal || provider.tenants?.includes(tenant) === false) return [];
-  return [{ tenant, principal, roles: rolesIn(claimAt(claims, provider.roles_claim)) }];
+  const roles = rolesIn(claimAt(claims, roles_claim));
+  // An admin of one tenant and a guest of another would otherwise be an admin of both.
+  if (named.size > 1 && roles.length > 0) {
+    const why = `The provider's ${claim} claim is a list of several tenants, and its ${roles_claim} claim does not say which role holds in which.`;
+    return { byClaims: [], why };
+  }
+  const tenants = [...named].flatMap((one) => Id.safeParse(exactText(one)).data ?? []);
+  const byClaims = tenants
+    .filter((tenant) => principal && allowed?.includes(tenant) !== false)
+    .map((tenant) => ({ tenant, principal, roles }));
+  return {
+    byClaims,
+    why: "That account has no access here, or its email address is not verified.",
+  };
 }

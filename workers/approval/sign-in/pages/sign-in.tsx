@@ -1,6 +1,8 @@
 import { Hono } from "hono";
+import { APP_CALLBACK_PATH } from "../../../../shared/auth/app-login.ts";
 import { attempt, ERRORS, type Refusal, refuse } from "../../../../shared/base/errors.ts";
 import { pathWith } from "../../base/paths.ts";
+import type { Env } from "../../base/services.ts";
 import { Button, Field, Form, LinkButton } from "../../console/components/form.tsx";
 import type { Markup } from "../../console/components/markup.ts";
 import { RefusalNotice } from "../../console/components/notice.tsx";
@@ -9,21 +11,28 @@ import { type AppContext, type AppEnv, ownPath, readForm } from "../../http/requ
 import { browserSession, clearCookie } from "../../http/session.ts";
 import { type Provider, providerOf } from "../../people/provider.ts";
 import { endSession } from "../../people/sessions.ts";
+import {
+  APP_SIGN_IN_PATH,
+  type Application,
+  applicationOf,
+  beginAppLogin,
+  signInWithApplication,
+} from "../application.ts";
 import { beginOidc, CALLBACK_PATH } from "../oidc.ts";
 import { signInWithProvider } from "../provider-people.ts";
-import { signInWithPassword } from "../sign-in.ts";
+import { type Departure, finishSignIn, signInWithPassword, type Visitor } from "../sign-in.ts";
 
 export const signInRoutes = new Hono<AppEnv>();
 
 signInRoutes.get("/sign-in", (c) => {
   const next = nextPage(c, c.req.query("next"));
-  const provider = providerOf(c.env);
+  const hasChoice = applicationOf(c.env) ?? providerOf(c.env);
   return c.html(
-    provider ? <ProviderPage provider={provider} next={next} /> : <PasswordPage next={next} />,
+    hasChoice ? <ChoicePage env={c.env} {...departureOf(c)} /> : <PasswordPage next={next} />,
   );
 });
 
-// No page links here: it is the first administrator's way in when the provider is down.
+// With a provider no page links here: it is the first administrator's way in when that is down.
 signInRoutes.get("/sign-in/password", (c) =>
   c.html(<PasswordPage next={nextPage(c, c.req.query("next"))} />),
 );
@@ -38,20 +47,47 @@ signInRoutes.post("/sign-in", async (c) => {
 });
 
 signInRoutes.get("/sign-in/provider", async (c) =>
-  c.redirect(await beginOidc(c, requireProvider(c), ownPath(c.req.query("next"))), 303),
+  c.redirect(await beginOidc(c, requireProvider(c), departureOf(c)), 303),
 );
 
-signInRoutes.get(CALLBACK_PATH, async (c) =>
-  c.redirect(await signInWithProvider(c, requireProvider(c)), 303),
+signInRoutes.get(CALLBACK_PATH, (c) => {
+  const provider = requireProvider(c);
+  return arrive(c, "provider", (visitor) => signInWithProvider(c, provider, visitor));
+});
+
+signInRoutes.get(APP_SIGN_IN_PATH, async (c) =>
+  c.redirect(await beginAppLogin(c, requireApplication(c), departureOf(c)), 303),
 );
+
+signInRoutes.get(APP_CALLBACK_PATH, (c) => {
+  requireApplication(c);
+  return arrive(c, "application", (visitor) => signInWithApplication(c, visitor));
+});
 
 signInRoutes.post("/sign-out", async (c) => {
   const session = await browserSession(c);
   if (session) await endSession(c.var.services, session.hash);
   clearCookie(c, "session");
   const next = (await readForm(c)).get("next");
-  return c.redirect(next ? pathWith("/sign-in", { next }) : "/sign-in", 303);
+  return c.redirect(next ? pathWith("/sign-in", { next, switch: "1" }) : "/sign-in", 303);
 });
+
+function departureOf(c: AppContext): Departure {
+  return { next: ownPath(c.req.query("next")), isSwitching: c.req.query("switch") === "1" };
+}
+
+/** Someone who is refused can try again from where they are, and still end at the page that they came for. */
+async function arrive(
+  c: AppContext,
+  method: "provider" | "application",
+  work: (visitor: Visitor) => Promise<void>,
+): Promise<Response> {
+  const { next = "/", wasVouchedFor = false, refusal } = await finishSignIn(c, method, work);
+  if (!refusal) return c.redirect(next, 303);
+  const isSwitching = wasVouchedFor && refusal.code === "NOT_ALLOWED";
+  const page = <ChoicePage env={c.env} next={next} isSwitching={isSwitching} refusal={refusal} />;
+  return c.html(page, ERRORS[refusal.code].status);
+}
 
 /** After sign-in, a faulty OAuth request redirects to its client, which `form-action 'self'` would block. */
 function nextPage(c: AppContext, asked: string | null | undefined): string {
@@ -66,12 +102,40 @@ function requireProvider(c: AppContext): Provider {
   );
 }
 
-function ProviderPage({ provider, next }: { provider: Provider; next: string }): Markup {
+function requireApplication(c: AppContext): Application {
   return (
-    <CardPage title="Sign in" lead="Use the account that you already have.">
-      <LinkButton kind="primary" href={pathWith("/sign-in/provider", { next })}>
-        Continue with {provider.name}
-      </LinkButton>
+    applicationOf(c.env) ??
+    refuse("NOT_FOUND", "Sign-in through the application is not set up.", "Sign in another way.")
+  );
+}
+
+function ChoicePage(props: Departure & { env: Env; refusal?: Refusal }): Markup {
+  const { env, next, isSwitching, refusal } = props;
+  const [application, provider] = [applicationOf(env), providerOf(env)];
+  const query = { next, switch: isSwitching ? "1" : undefined };
+  const lead = isSwitching
+    ? "Use another account. If you come back as the same person, log out there first."
+    : "Use the account that you already have.";
+  return (
+    <CardPage title="Sign in" lead={lead}>
+      <RefusalNotice refusal={refusal} />
+      {application && (
+        <LinkButton kind="primary" href={pathWith(APP_SIGN_IN_PATH, query)}>
+          Continue with {application.name}
+        </LinkButton>
+      )}
+      {provider ? (
+        <LinkButton
+          kind={application ? undefined : "primary"}
+          href={pathWith("/sign-in/provider", query)}
+        >
+          Continue with {provider.name}
+        </LinkButton>
+      ) : (
+        <LinkButton kind="quiet" href={pathWith("/sign-in/password", { next })}>
+          Staff: sign in with a password
+        </LinkButton>
+      )}
     </CardPage>
   );
 }
