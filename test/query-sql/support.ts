@@ -20,8 +20,8 @@ function planOf(reader: Reader, sql: string, asking?: Asking) {
 }
 
 /** The plan of a SELECT in one of several boundaries. */
-export function planIn({ model }: Reader, boundary: string, sql: string) {
-  const own = [...model.boundaries.values()].filter(({ spec }) => spec.name === boundary);
+export function planIn(reader: Reader, boundary: string, sql: string, asking?: Asking) {
+  const own = reader.boundariesFor(asking).filter(({ spec }) => spec.name === boundary);
   const { plan } = sqlQuestion(sql, own, parser);
   return { ...plan, from: `${boundary}.${plan.from}` };
 }

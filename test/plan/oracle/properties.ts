@@ -87,7 +87,7 @@ export async function ignoresOtherTenants(site: Site, count: number, form: Form 
 }
 
 /** The expected item as an answer spells it. A number near enough to the answer's is taken for it. */
-function spelled(item: Item, answered: Value | undefined, type: string | undefined) {
+export function spelled(item: Item, answered: Value | undefined, type: string | undefined) {
   if (item instanceof Date) return item.toISOString().replace(/\.?0*Z$/, "Z");
   // A listed value may be shown as a boolean, a number, or text with padding.
   if (!isNumber(item)) return item === `${answered}`.trimEnd() ? (answered ?? null) : item;
@@ -107,7 +107,7 @@ function spelled(item: Item, answered: Value | undefined, type: string | undefin
 }
 
 /** A float's last bits depend on the order in which the database meets the rows. */
-function withoutNoise({ rows, more }: { rows: Value[][]; more: boolean }) {
+export function withoutNoise({ rows, more }: { rows: Value[][]; more: boolean }) {
   const steady = (value: Value) =>
     typeof value === "number" && !Number.isInteger(value) ? Number(value.toFixed(8)) + 0 : value;
   return { rows: rows.map((row) => row.map(steady)), more };
