@@ -38,7 +38,7 @@ export const STATIC_DEV_PREFIX = "AMBIT_DEV_";
 /** The only maker of a caller's `Scope`. It refuses a caller who lacks a value that the context binds. */
 export function scopeOf(caller: Caller, boundary: Boundary, variables: Variables): Scope {
   const { context, spec } = boundary;
-  const values = bindAll(caller, context, variables);
+  const values = bindAll(caller, boundary, variables);
   const required = (name: string): string =>
     exactText(values.get(name)) ?? refuseUnbound(context, name);
 
@@ -112,11 +112,17 @@ export function placeholderScope(roles: string[]): Scope {
   return { roles, isPlaceholder: true } as Scope;
 }
 
-function bindAll(caller: Caller, context: Context, variables: Variables): Map<string, Bound> {
+/** Only a grant can take a list. To any other binding, a list is no value. */
+function bindAll(
+  caller: Caller,
+  { context, grantInputs }: Boundary,
+  variables: Variables,
+): Map<string, Bound> {
   const values = new Map<string, Bound>();
   for (const binding of context.bindings) {
     const raw = boundValue(binding, caller, variables);
-    const value = Array.isArray(raw) ? listOf(raw, binding) : exactText(raw);
+    const isList = Array.isArray(raw) && grantInputs?.bindings.includes(binding.name);
+    const value = isList ? listOf(raw, binding) : exactText(raw);
     if (value !== undefined) values.set(binding.name, value);
     else if (binding.required) refuseUnbound(context, binding.name);
   }

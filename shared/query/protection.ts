@@ -1,9 +1,11 @@
 import type { Scope } from "../auth/scope.ts";
+import { present } from "../base/assert.ts";
 import { keyedDigest } from "../base/digest.ts";
 import { refuse } from "../base/errors.ts";
 import type { Value } from "../base/value.ts";
 import { heldGrants } from "../contract/coverage.ts";
 import { type Resource, scopeLinks } from "../contract/model.ts";
+import type { Grant } from "../contract/schema.ts";
 import { type Evidence, withEvidence } from "./passes/protection.ts";
 import { checkSketchCount } from "./release/protection/decide.ts";
 import {
@@ -121,11 +123,18 @@ function rowsSeen(resource: Resource, scope: Scope): unknown {
   return [table, tenant, own, always, protection?.entity ?? null, owners];
 }
 
-/** The same for grants. One with conditions may lead to the principal, however indirectly. */
-function grantedTo(read: Resource[], { roles = [], bindings, principal }: Scope): unknown {
-  const grants = read.map(({ spec }) => heldGrants(spec, roles) ?? []);
-  const hasConditions = grants.flat().some(({ where }) => where.length > 0);
-  return [grants, roles, bindings ?? null, hasConditions ? principal : null];
+/** The same for grants. A condition may lead to the principal, and to any other resource's rows and grants. */
+function grantedTo(read: Resource[], scope: Scope): unknown {
+  const { roles = [], bindings, principal } = scope;
+  const held = ({ spec }: Resource): Grant[] => heldGrants(spec, roles) ?? [];
+  const hasConditions = read.flatMap(held).some(({ where }) => where.length > 0);
+  const { resources } = present(read[0]?.whole ?? read[0], "a resource").boundary;
+  const others = [...resources.values()].map((each) => [
+    rowsSeen(each, scope),
+    each.spec.relationships,
+    held(each),
+  ]);
+  return [read.map(held), roles, bindings ?? null, hasConditions ? [principal, others] : null];
 }
 
 function termsOf({ terms }: Query, role: string): number[] {

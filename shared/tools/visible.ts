@@ -2,6 +2,7 @@ import { attemptSync } from "../base/errors.ts";
 import { Recent } from "../base/recent.ts";
 import { coveringGrants, fieldsChanged, narrowBoundary } from "../contract/coverage.ts";
 import type { Capability, Model } from "../contract/model.ts";
+import type { PlanBody } from "../contract/schema.ts";
 import { ANY_TIME, readableNames } from "../query/fields/field.ts";
 import { samplePlan } from "../query/plan/saved.ts";
 import { resolveQuestion } from "./question.ts";
@@ -44,12 +45,12 @@ function narrowCapability(
   const { name, boundary } = whole.resource;
   const resource = model.boundaries.get(boundary.spec.name)?.resources.get(name);
   if (!resource) return undefined;
-  const { body, args, lookup } = whole.spec;
+  const { body, lookup } = whole.spec;
   if (body.kind === "plan") {
     const capability = { ...whole, resource };
-    const question = { capability, resource, plan: samplePlan(body, args) };
-    const paging = { now: ANY_TIME, offset: 0, shuffleKey: "" };
-    return attemptSync(() => resolveQuestion(question, paging)).ok ? capability : undefined;
+    // With a field missing, `*` would mean less, and a subquery's name might mean an outer table's.
+    const fields = fieldsOfPlan(capability, body);
+    return fields !== undefined && fields === fieldsOfPlan(whole, body) ? capability : undefined;
   }
   if (body.kind === "proposal") {
     const isCovered = coveringGrants(resource, roles, fieldsChanged(whole))?.length !== 0;
@@ -60,4 +61,13 @@ function narrowCapability(
   if (read.length === 0 || coveringGrants(resource, roles, fields)?.length === 0) return undefined;
   const withheld = whole.spec.withheld.filter((field) => read.includes(field));
   return { ...whole, resource, spec: { ...whole.spec, read, withheld } };
+}
+
+/** The fields that a saved plan uses of each of its tables, as text. Undefined if it is refused. */
+function fieldsOfPlan(capability: Capability, body: PlanBody): string | undefined {
+  const { resource, spec } = capability;
+  const question = { capability, resource, plan: samplePlan(body, spec.args) };
+  const paging = { now: ANY_TIME, offset: 0, shuffleKey: "" };
+  const query = attemptSync(() => resolveQuestion(question, paging));
+  return query.ok ? JSON.stringify([...query.value.fieldsUsed.values()]) : undefined;
 }

@@ -2,8 +2,9 @@ import { afterAll, describe, expect, test } from "vitest";
 import { attempt } from "../../shared/base/errors.ts";
 import { describeAll } from "../../shared/tools/describe/overview.ts";
 import { describeResource } from "../../shared/tools/describe/resource.ts";
+import { visibleModel } from "../../shared/tools/visible.ts";
 import { count, createReader, is } from "../plan/support/reader.ts";
-import { askSql } from "../query-sql/support.ts";
+import { askSql, planIn } from "../query-sql/support.ts";
 import { createDatabase } from "../support/databases.ts";
 import { TABLES, TEAM } from "./team.ts";
 
@@ -134,6 +135,61 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
     expect(await projects({ select: ["place", "slack"], limit: 1 }, { roles: ["admin"] })).toEqual([
       ["eu", 90],
     ]);
+  });
+
+  test("the star of an EXISTS uses no field, and any other uses them all", async () => {
+    const tasks = (test: string) =>
+      sql(
+        `select count(*) from tasks t where ${test} (select * from projects p where p.id = t.project_id)`,
+        SUE,
+      );
+    expect([await tasks("exists"), await tasks("not exists")]).toEqual([[[4]], [[0]]]);
+    expect(await sql("select * from projects", SUE)).toEqual([[2, "OLGA", "Birch", 200]]);
+  });
+
+  test("a metric that is granted by name does not stand in for its field", async () => {
+    const named = await createReader(
+      database,
+      TEAM.replace("GRANT id, name TO support,", "GRANT id, name, planned TO support,"),
+    );
+    const totals = (...measures: object[]) => named.rows({ from: "projects", measures }, SUE);
+    expect(await totals({ metric: "planned" })).toEqual([[900300]]);
+    expect(await totals({ metric: "planned" }, sum("budget"))).toEqual([[200, 200]]);
+  });
+
+  test("a saved plan is not offered where a missing field would change its meaning", async () => {
+    const saved = (name: string, text: string) => {
+      const plan = JSON.stringify(planIn(reader, "firm", text, { roles: ["admin"] }));
+      return `\nCREATE CAPABILITY firm.${name}\nPLAN '${plan}'\nEND`;
+    };
+    const { model } = await createReader(
+      database,
+      TEAM.replace(
+        "GRANT hours TO payroll",
+        "GRANT hours TO payroll\nGRANT project_id TO clerk",
+      ).replace("TO ANYONE WHERE CAN SEE", "TO admin WHERE CAN SEE") +
+        saved(
+          "inner_id",
+          "select name from projects p where 1 in (select id from tasks t where t.project_id = p.id)",
+        ) +
+        saved("star", "select count(*) from (select distinct * from projects) d") +
+        saved("names", "select name from projects"),
+    );
+    const offered = (...roles: string[]) => [...visibleModel(model, roles).capabilities.keys()];
+    expect(offered("admin")).toHaveLength(3);
+    expect(offered("support", "clerk")).toEqual(["firm.names"]);
+  });
+
+  test("a list is no value for a binding that no grant names", async () => {
+    const text = TEAM.replace(
+      "BIND regions",
+      "BIND badge FROM HTTP_CLAIM badge REQUIRED\nBIND regions",
+    );
+    const { refusal } = await createReader(database, text);
+    const who = { roles: ["admin"], claims: { badge: [] } };
+    expect(await refusal({ from: "projects", select: ["id"] }, who)).toMatchObject({
+      code: "NOT_ALLOWED",
+    });
   });
 
   test("a row stays when its owner is hidden", async () => {

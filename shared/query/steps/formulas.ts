@@ -179,7 +179,12 @@ function lowerSubquery(fn: string, args: Expr[], step: Step, outer: Names): Expr
   }
   requireCount(fn, args, Number(fn === "in"), Number(fn === "in"));
   const { context } = outer;
-  const { rel } = context.lowerSelect(step, { context, sources: [], outer, isInFormula: true });
+  // EXISTS shows nothing, so its `*` must not cost the rows of a grant that lacks some field.
+  const { from, where, select, ...rest } = step;
+  const isStar = fn === "exists" && select?.length === 1 && select[0]?.all === "*";
+  const isPlain = Object.values(rest).every((value) => value === undefined);
+  const asked = isStar && isPlain ? { from, where, select: [{ is: { fn: "true" } }] } : step;
+  const { rel } = context.lowerSelect(asked, { context, sources: [], outer, isInFormula: true });
   if (fn !== "exists" && rel.columns.length !== 1) {
     unsupported("A subquery of several columns here", "Select one, or use EXISTS.");
   }
