@@ -93,7 +93,8 @@ export function columnInWords(write: Write, column: string): string {
   const isScope = scopeKeys(resource.spec).includes(column);
   if (isScope) return isKeptOut ? "its scope key" : column;
   const isKnown = visibilityOf(write, column) !== "kept_out" || resource.fields.has(column);
-  return isKnown && !isKeptOut ? column : "a column that is not shown";
+  const isGranted = isCoveredByAll(write, column, resource.boundary.grantInputs?.roles ?? []);
+  return isKnown && isGranted && !isKeptOut ? column : "a column that is not shown";
 }
 
 /** A reversible insert or delete carries the whole row, most of which is no part of the decision. */
@@ -109,12 +110,13 @@ function isReviewed(write: Write, column: string): boolean {
 }
 
 /** Any grant that covers the change may be the one for its row, so the agent is shown what all cover. */
-function underGrants(column: ColumnTerms, write: Write, roles: string[]): ColumnTerms {
+function isCoveredByAll(write: Write, name: string, roles: string[]): boolean {
   const grants = coveringGrants(write.resource, roles, fieldsChanged(write)) ?? [];
-  const isCovered = grants.every((grant) =>
-    covers(write.resource.spec, grant, { name: column.name }),
-  );
-  return isCovered || column.visibility === "kept_out"
+  return grants.every((grant) => covers(write.resource.spec, grant, { name }));
+}
+
+function underGrants(column: ColumnTerms, write: Write, roles: string[]): ColumnTerms {
+  return isCoveredByAll(write, column.name, roles) || column.visibility === "kept_out"
     ? column
     : { ...column, visibility: "unlisted" };
 }

@@ -119,17 +119,24 @@ function reaches(resource: Resource, roles: readonly string[], name: string): bo
     : isVisible(to, roles, { name: further });
 }
 
-/** What a proposal sets, removes, or picks its rows by. The scope's own keys come from the caller. */
+/**
+ * What a proposal sets, removes, picks its rows by, or is refused by, since a refusal tells of the
+ * stored value. The scope's own keys come from the caller.
+ */
 export function fieldsChanged({ spec, resource }: Capability): FieldUsed[] {
   const { body, lookup, read } = spec;
   if (body.kind !== "proposal") return [];
   const keys = body.dedupKey.filter(({ value }) => value.from !== "proposal_id");
-  const picked = body.where.map(({ field }) => field);
+  const tested = [
+    ...body.where.map(({ field }) => field),
+    ...body.transitions.map(({ fromColumn }) => fromColumn),
+    ...body.maxTotals.map(({ column }) => column),
+  ];
   const names = [
     ...[...body.patches, ...keys].map(({ column }) => column),
     ...(body.operation === "delete" ? read : []),
     ...(lookup && body.operation !== "insert" && !body.set ? [lookup.column] : []),
-    ...picked.filter((name) => resource.fields.has(name)),
+    ...tested.filter((name) => resource.fields.has(name)),
   ];
   const scope = scopeKeys(resource.spec);
   return names.flatMap((name) => (scope.includes(name) ? [] : { name }));

@@ -55,6 +55,6 @@ export function refuseDriftOf(write: Write, drift: Drift[]): void {
   refuseDrifted(drift.filter(matters), tablesOf(write), (found, column) =>
     isWritten(found)
       ? columnInWords(write, column) === column
-      : isShownIn(write.resource.boundary, found, column),
+      : !write.resource.spec.grants && isShownIn(write.resource.boundary, found, column),
   );
 }

@@ -6,12 +6,17 @@ import { consoleUrl, proposalPath } from "../base/paths.ts";
 import type { Env } from "../base/services.ts";
 import { approvalsOf, isInDoubt, reasonOf } from "./lifecycle.ts";
 
-/** A proposal as its agent sees it, or with another `sight` as a reviewer does. */
-export function answerOf(
-  env: Env,
-  proposal: Proposal,
-  sight: Sight = agentSight(oneTimeTokens()),
-): ProposalAnswer {
+/** Its rows were read under the roles of that time. An agent that lacks one sees only what it gave. */
+export function agentAnswer(env: Env, proposal: Proposal, roles: string[]): ProposalAnswer {
+  const sight = agentSight(oneTimeTokens());
+  const keepsRoles = (proposal.scope.roles ?? []).every((role) => roles.includes(role));
+  return answerOf(env, proposal, (column, origin, value) =>
+    keepsRoles || origin === "given" ? sight(column, origin, value) : undefined,
+  );
+}
+
+/** A proposal as an agent or a reviewer sees it. */
+export function answerOf(env: Env, proposal: Proposal, sight: Sight): ProposalAnswer {
   const { id, state, terms, change, receipt } = proposal;
   return {
     ok: true,

@@ -1,3 +1,4 @@
+import { withRoles } from "../../../shared/auth/scope.ts";
 import { attempt, Refused } from "../../../shared/base/errors.ts";
 import { checkBounds } from "../../../shared/change/bounds.ts";
 import { changeDigest } from "../../../shared/change/change-set.ts";
@@ -43,8 +44,9 @@ async function checkAndWrite(
   try {
     const flaw = await flawIn(services, active, proposal);
     if (flaw) return stopped(proposal, "failed", flaw);
-    await proposerRoles(services, authority, active, proposal);
-    const { scope, change } = proposal;
+    const roles = await proposerRoles(services, authority, active, proposal);
+    const scope = withRoles(proposal.scope, active.resource.boundary, roles ?? []);
+    const { change } = proposal;
     checkBounds(active, change);
     const enter = proposal.proof === "handler" ? readingIn : writingIn;
     const placed = await enter(services, authority, active.resource.boundary);

@@ -2,7 +2,9 @@ import type { Caller } from "../../../shared/auth/caller.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
 import type { Services } from "../base/services.ts";
-import { answerOf } from "./answer.ts";
+import { withFreshRoles } from "../people/members.ts";
+import { requireAuthority } from "./active-write.ts";
+import { agentAnswer } from "./answer.ts";
 import { asOf } from "./lifecycle.ts";
 import { findProposal } from "./store.ts";
 
@@ -20,5 +22,8 @@ export async function proposalState(
       "Use the proposal_id that the proposing tool returned.",
     );
   }
-  return answerOf(services.env, asOf(proposal, services.now()));
+  const { roles } = proposal.scope.roles?.length
+    ? await withFreshRoles(services, await requireAuthority(services, caller.tenant), caller)
+    : caller;
+  return agentAnswer(services.env, asOf(proposal, services.now()), roles);
 }

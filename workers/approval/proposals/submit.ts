@@ -18,7 +18,7 @@ import type { Services } from "../base/services.ts";
 import { withFreshRoles } from "../people/members.ts";
 import { readingIn, writingIn } from "../tenants/places.ts";
 import { requireAuthority } from "./active-write.ts";
-import { answerOf } from "./answer.ts";
+import { agentAnswer } from "./answer.ts";
 import { createProposal } from "./create.ts";
 import { freezeChange } from "./freeze.ts";
 import { inspectWrite } from "./inspect.ts";
@@ -60,7 +60,8 @@ export async function submitProposal(
   const isKeyed = idempotencyKey !== undefined;
   const answer = async (proposal: Proposal, isRepeat: boolean): Promise<ProposalAnswer> => {
     if (proposal.callDigest !== callDigest) refuseReusedKey();
-    const shown = answerOf(services.env, await consultPolicy(services, write, proposal));
+    const decided = await consultPolicy(services, write, proposal);
+    const shown = agentAnswer(services.env, decided, caller.roles);
     return isRepeat ? { ...shown, repeat: true, notes: [repeatNote(isKeyed)] } : shown;
   };
 
