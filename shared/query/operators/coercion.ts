@@ -1,9 +1,8 @@
-import { refuse } from "../../base/errors.ts";
 import { quote } from "../../base/words.ts";
 import { membersOf } from "../../contract/lock.ts";
 import { bare, literal, refuseType, unsupported } from "../tree/build.ts";
 import { readInterval, spellInterval } from "../tree/interval.ts";
-import { literalFor, readDate, readDateTime, readLiteral } from "../tree/literal.ts";
+import { literalFor, readDate, readDateTime, readLiteral, UnknownMember } from "../tree/literal.ts";
 import type { Expr, Facts, Parameter } from "../tree/tree.ts";
 import { NUMBERS, shownType, TIMES, type Type } from "../tree/types.ts";
 import { flavorOf, jsonLiteral } from "./documents.ts";
@@ -111,7 +110,7 @@ function inSetOrder(text: string, { name, storedAs }: Facts): string {
   const found = members.filter((member) => given.includes(member.toLowerCase()));
   if (found.length >= new Set(given).size) return found.join(",");
   const next = "List its members with commas between. describe_data names them.";
-  refuse("INVALID_ARGUMENTS", `${quote(text)} is not a value of ${name}.`, next);
+  throw new UnknownMember(members, `${quote(text)} is not a value of ${name}.`, next);
 }
 
 /** Gives a type to a literal that has none. Any other value stays as it is. */

@@ -159,6 +159,12 @@ export function inOrder(value: Expr): Expr {
   return value.type === "enum" ? call(enumOrder, "int", [value]) : value;
 }
 
+/** The members by whose order in the lock this node places an enum's value. */
+export function membersPlacedBy(node: Expr, engine: Engine): string[] | undefined {
+  const placing = engine === "mysql" ? [enumOrder, enumPlace, extremeKey] : [enumPlace];
+  return node.kind === "call" && placing.includes(node.op) ? node.args[0]?.members : undefined;
+}
+
 /** Postgres's `citext`, in a schema where its operators are not found by their names. */
 export function isHiddenCitext({ type, storedAs }: Expr): boolean {
   return type === "text" && storedAs?.native.endsWith(".citext") === true;

@@ -6,6 +6,7 @@ import { bound } from "../fields/comparison.ts";
 import { EVERY_USE } from "../fields/field.ts";
 import { labelledIn, requireLabel } from "../operators/labels.ts";
 import { fixedText } from "../tree/build.ts";
+import { UnknownMember } from "../tree/literal.ts";
 import type {
   Expr,
   Node,
@@ -170,7 +171,7 @@ function requireAmong(value: Expr, name: string, valid: string[] = [], isWithhel
   const text = spelling(value);
   if (valid.includes(text)) return;
   const next = isWithheld ? "Use another value." : `Use one of ${choices(valid, text)}.`;
-  refuse("INVALID_ARGUMENTS", `${quote(text)} is not a value of ${name}.`, next);
+  throw new UnknownMember(valid, `${quote(text)} is not a value of ${name}.`, next);
 }
 
 function requireUse(rights: Rights, use: FieldUse): Rights {

@@ -1,6 +1,6 @@
 import Big from "big.js";
 import { Temporal } from "temporal-polyfill";
-import { refuse } from "../../base/errors.ts";
+import { Refused, refusal, refuse } from "../../base/errors.ts";
 import { isStorable } from "../../base/value.ts";
 import { choices, quote } from "../../base/words.ts";
 import { unlessOutOfRange } from "../../base/zones.ts";
@@ -24,6 +24,17 @@ const DATE_TIME =
   /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::[0-5]\d(?:\.\d{1,6}0{0,3})?)?(Z|[+-]\d\d(?::?\d\d)?)?$/i;
 /** Some databases keep lengths of time in the same type, with a sign and more hours than a day. */
 const TIME_OF_DAY = /^(-?)(\d{1,3}):([0-5]\d)(:[0-5]\d(?:\.\d{1,6})?)?$/;
+
+/** Refuses a value that is not in a list. An enum or a SET may have gained it since the lock was made. */
+export class UnknownMember extends Refused {
+  constructor(
+    readonly members: string[],
+    message: string,
+    next: string,
+  ) {
+    super(refusal("INVALID_ARGUMENTS", message, next));
+  }
+}
 
 /**
  * Checks a value against a type, and returns its one spelling. It does not check that the value

@@ -13,9 +13,10 @@ import { openBoundary, scopeInPlace } from "../../../shared/source/place.ts";
 import { runQuery } from "../../../shared/source/run.ts";
 import type { Answer } from "../../../shared/tools/answer.ts";
 import { refuseDriftedRead } from "../../../shared/tools/drifted.ts";
-import { type Question, resolveQuestion, savedPlanOf } from "../../../shared/tools/question.ts";
+import { type Question, savedPlanOf } from "../../../shared/tools/question.ts";
 import { sealView, type View, viewPath } from "../../../shared/tools/view.ts";
 import { Cursors } from "./cursor.ts";
+import { resolveWithNewMembers } from "./new-members.ts";
 import type { ToolCall } from "./tool.ts";
 
 export interface Read extends Question {
@@ -43,7 +44,8 @@ export async function read(question: Read, call: ToolCall): Promise<Answer> {
   const cursors = new Cursors(call, [scope, asked]);
   const { offset, nowMs } = await cursors.open(question.cursor);
   const shuffleKey = keyedDigest(env.AMBIT_DATA_KEY, "shuffle", [scope, asked, nowMs]);
-  const query = resolveQuestion(question, { now: new Date(nowMs), offset, shuffleKey });
+  const paging = { now: new Date(nowMs), offset, shuffleKey };
+  const query = await resolveWithNewMembers(question, paging, call);
   refuseDriftedRead(authority.drift, query.uses, question.resource.boundary);
 
   const columns = query.columns.length;

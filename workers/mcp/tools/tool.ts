@@ -62,7 +62,7 @@ export const READS = {
   openWorldHint: false,
 };
 
-/** A proposal changes no row, and the same call again returns the same proposal. */
+/** A proposal changes no row, and the same call returns it again for as long as it is true. */
 export const PROPOSES = { ...READS, readOnlyHint: false };
 
 /** A tool's own arguments, and those that every tool of its kind takes. */
@@ -84,7 +84,7 @@ export async function askApproval<T>(
     return refusal(
       "UNAVAILABLE",
       "The approval service did not answer.",
-      "Make the same call again: it cannot make a second proposal.",
+      "Make the same call again. A proposal that it has made is returned, unless its rows have changed since.",
       { retry_after_ms: 2000 },
     );
   });
