@@ -23,7 +23,7 @@ export const DERIVED: Record<string, Record<string, Derivation>> = {
       "CAST(digits AS integer) + 1",
       ({ digits }) => (digits ? Number(digits) + 1 : null),
     ],
-    quarter: ["mass / 4", ({ mass }) => (mass ? new Big(mass).div(4).toFixed(4) : null)],
+    quarter: ["round(mass / 4, 4)", ({ mass }) => (mass ? new Big(mass).div(4).toFixed(4) : null)],
     route: [
       "CASE WHEN phase IN ('ash', '7') THEN channel ELSE coalesce(account.name, 'elm') END",
       ({ phase, channel = null }, account) =>
