@@ -9,7 +9,7 @@ import { freePortPair, holdPort } from "../../cli/stack/ports.ts";
 import { type DevOptions, recipeFor } from "../../cli/stack/recipe.ts";
 import { readState } from "../../cli/state.ts";
 import { runCli, scratchFile, scratchFolder } from "../support/cli.ts";
-import { DEMO_CONTRACT } from "../support/stack.ts";
+import { DEMO_CONTRACT, WHOLE_DEMO } from "../support/stack.ts";
 
 const OWN_CONTRACT = DEMO_CONTRACT.replace("ON tickets", "ON cases");
 const READER = "main=postgres://reader:hunter2@127.0.0.1/app";
@@ -98,7 +98,7 @@ describe("the options of ambit dev", () => {
   });
 
   test("serve a copy of the demo's contract from the demo, however it was saved", () => {
-    const saved = Buffer.from(`\uFEFF${DEMO_CONTRACT.replaceAll("\n", "\r\n")}`, "utf16le");
+    const saved = Buffer.from(`\uFEFF${WHOLE_DEMO.replaceAll("\n", "\r\n")}`, "utf16le");
     const { contract, sources } = recipe({ contract: contractFile(saved) });
     expect(sources).toBe("demo");
     expect(contract).toEqual(recipe({}).contract);

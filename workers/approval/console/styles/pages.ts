@@ -73,6 +73,7 @@ mark { border-radius: 3px; background: color-mix(in srgb, currentColor 14%, tran
 }
 
 .difference { display: grid; grid-template-columns: 5rem minmax(0, 1fr); justify-items: start; align-items: baseline; padding: 0.6rem 1.25rem; font-size: 0.875rem; }
+.difference > p { max-width: 100%; }
 .event { font-size: 0.875rem; }
 .event .whole { margin-right: 0.35rem; }
 .conversation > summary { list-style: none; }
