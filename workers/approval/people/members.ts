@@ -122,15 +122,13 @@ export async function findMembers(
   }
   const waiting = [...all.values()].slice(0, MAX_TENANTS);
   while (waiting.length > 0) {
-    const reads = waiting
-      .splice(0, AT_ONCE)
-      .map((seat) =>
-        attempt(async () => [
-          await readMember(table, seat, await connectionIn(services, authority, table, seat), {
-            withNames: true,
-          }),
-        ]),
-      );
+    const reads = waiting.splice(0, AT_ONCE).map((seat) =>
+      attempt(async () => [
+        await readMember(table, seat, await connectionIn(services, authority, table, seat), {
+          withNames: true,
+        }),
+      ]),
+    );
     outcomes.push(...(await Promise.all(reads)));
   }
   const findings = {
