@@ -12,6 +12,12 @@ export const initCommand: Command = new Command("init")
       "tenantKey",
     ),
   )
+  .addOption(
+    new Option(
+      "--schema-per-tenant <template>",
+      "each tenant has a schema like this one",
+    ).conflicts(["tenantKey", "singleOrganization"]),
+  )
   .option("--rows", "let agents read rows, not only totals over 5 or more")
   .option("--sample", "also read some rows, to suggest JSON keys and VALUES in comments")
   .option("--yes", "ask nothing, and leave commented out whatever needs a person")

@@ -8,7 +8,7 @@ import type { TableName } from "../../shared/contract/schema.ts";
 import { parseAddress } from "../../shared/database/address.ts";
 import type { Catalog } from "../../shared/database/catalog.ts";
 import type { Source } from "../../shared/database/source.ts";
-import { readCatalog } from "../../shared/source/catalog.ts";
+import { listTables, readCatalog, tablesIn } from "../../shared/source/catalog.ts";
 import { openSource, sourceVariable } from "../../shared/source/open.ts";
 import { editContract, readContract } from "../contract-file.ts";
 import { findVariable, tidyUrl } from "../env-file.ts";
@@ -29,14 +29,19 @@ import {
   placeTables,
   readyTables,
   type Tenancy,
+  type TenantSchemas,
   tenantCandidates,
   tenantColumnIn,
 } from "./tenancy.ts";
+import {
+  chosenSchemas,
+  findTenantSchemas,
+  printRegistration,
+  type TenancyOptions,
+} from "./tenant-schemas.ts";
 
-export interface InitOptions {
+export interface InitOptions extends TenancyOptions {
   fromEnv?: string;
-  tenantKey?: string;
-  singleOrganization?: string;
   rows?: boolean;
   sample?: boolean;
   yes?: boolean;
@@ -70,7 +75,12 @@ async function draftContract(options: InitOptions): Promise<void> {
     );
   }
   const url = await findUrl(options, "main");
-  const catalog = await catalogAt(url);
+  const list = await withSource(url, listTables);
+  const alike = findTenantSchemas(list);
+  const perTenant = await chosenSchemas(options, list, alike, (schema) =>
+    catalogAt(url, tablesIn(list, [schema])),
+  );
+  const catalog = await catalogAt(url, perTenant && tablesIn(list, [perTenant.template]));
   const tables = draftTables(catalog, options.rows ?? false);
   if (tables.length === 0) {
     refuse(
@@ -81,8 +91,11 @@ async function draftContract(options: InitOptions): Promise<void> {
   }
   print(`Found ${plural(tables.length, "table")}.`);
 
+  // Where schemas are alike, the question's answer "one organization" could give a tenant another's tables.
   const tenancy =
-    givenTenancy(options, tables) ?? (asks ? await askTenancy(tables) : evidentTenancy(tables));
+    perTenant ??
+    givenTenancy(options, tables) ??
+    (asks && !alike ? await askTenancy(tables) : evidentTenancy(tables, alike));
   const draft = {
     tenancy,
     placements: placeTables(tables, tenancy),
@@ -134,7 +147,11 @@ function printSummary(
   const guarded = ready.filter((each) => isProtected(each, placements.get(each)?.scope));
   const keptOut = plural(ready.flatMap((each) => [...each.keptOut]).length, "column");
   const tenant =
-    "column" in tenancy ? `scoped by ${tenancy.column}` : `all of ${tenancy.organization}`;
+    "column" in tenancy
+      ? `scoped by ${tenancy.column}`
+      : "template" in tenancy
+        ? "with a schema for each tenant"
+        : `all of ${tenancy.organization}`;
   print(
     `\nWrote ${contract}: ${plural(ready.length, "resource")}, ${tenant}, ${keptOut} kept out.`,
   );
@@ -186,6 +203,7 @@ function printSummary(
   const step =
     ready.length > 0 ? "read the contract" : "uncomment a table, since none is served yet";
   print(`\nNext: ${step}, then run \`npx ambit dev${flag}\`.`);
+  if ("template" in tenancy) printRegistration(tenancy, state);
 }
 
 async function addAction(options: InitOptions, name: string, on: string): Promise<void> {
@@ -272,7 +290,7 @@ function givenTenancy(
   );
 }
 
-function evidentTenancy(tables: Drafted[]): Tenancy {
+function evidentTenancy(tables: Drafted[], alike: TenantSchemas | undefined): Tenancy {
   const candidates = tenantCandidates(tables);
   const column = evidentTenantKey(candidates);
   if (column !== undefined) return { column };
@@ -282,6 +300,8 @@ function evidentTenancy(tables: Drafted[]): Tenancy {
   refuse(
     "INVALID_ARGUMENTS",
     `No one column is plainly the tenant key.${likely.length > 0 ? ` It could be ${likely.join(", ")}.` : ""}`,
-    "Add --tenant-key COLUMN, or --single-organization ID if the whole database is one tenant's.",
+    alike
+      ? `Add --tenant-key COLUMN, or --schema-per-tenant ${alike.template}.`
+      : "Add --tenant-key COLUMN, or --single-organization ID if the whole database is one tenant's.",
   );
 }

@@ -89,6 +89,12 @@ function preamble(tenancy: Tenancy, hasRows: boolean): string[] {
     ...("organization" in tenancy
       ? [`  SINGLE ORGANIZATION ${printLine(tenancy.organization)} ACKNOWLEDGED`]
       : []),
+    ...("template" in tenancy
+      ? [
+          `  -- Each tenant's own schema stands in for ${printName(tenancy.template)}, once \`ambit tenants set\` has named it.`,
+          "  SCHEMA PER TENANT",
+        ]
+      : []),
     ...(hasRows ? ["  ALLOW SQL"] : []),
     "END",
   ];

@@ -8,8 +8,14 @@ import { columnIn, type Drafted, type DraftedLink } from "./tables.ts";
 
 /* Whose rows are whose. Whatever the catalog leaves in doubt becomes a question for a person. */
 
-/** The column that names a row's tenant, or the one tenant that the whole database belongs to. */
-export type Tenancy = { column: string } | { organization: string };
+/** The column that names a row's tenant, the one tenant of the whole database, or a schema for each. */
+export type Tenancy = { column: string } | { organization: string } | TenantSchemas;
+
+export interface TenantSchemas {
+  /** The one that the contract names. It may be a tenant's too. */
+  template: string;
+  tenants: string[];
+}
 
 export type Scope =
   | { mode: "key"; column: string }
@@ -76,7 +82,7 @@ export function tenantColumnIn({ columns }: Drafted, wanted: string): Column | u
 }
 
 export function placeTables(tables: Drafted[], tenancy: Tenancy): Map<Drafted, Placement> {
-  if ("organization" in tenancy) {
+  if (!("column" in tenancy)) {
     return new Map(tables.map((each) => [each, settled({ mode: "organization" })]));
   }
   const keyed = tenantKeys(tables, tenancy.column);

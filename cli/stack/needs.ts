@@ -19,12 +19,14 @@ export function resourcesOf(contract: Contract, source: string): ResourceSpec[] 
   );
 }
 
-/** The sources that an approved proposal is written to by SQL. */
+/** The sources that an approved proposal is written to by SQL, under a credential that tenants share. */
 export function writtenSourcesOf({ boundaries, capabilities }: Contract): string[] {
   const written = capabilities.flatMap(({ on, body }) => {
     if (body.kind !== "proposal" || body.writeback.via !== "sql") return [];
     if (on.kind === "table") return on.source;
-    return boundaries.find(({ name }) => name === on.boundary)?.source ?? [];
+    const { source = [], perTenant = "schema" } =
+      boundaries.find(({ name }) => name === on.boundary) ?? {};
+    return perTenant === "schema" ? source : [];
   });
   return [...new Set(written)];
 }

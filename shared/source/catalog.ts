@@ -1,13 +1,16 @@
+import { sql } from "drizzle-orm";
 import { refuse } from "../base/errors.ts";
 import type { TableName } from "../contract/schema.ts";
 import { CATALOG_READ, type Catalog } from "../database/catalog.ts";
 import { asRefusal } from "../database/failure.ts";
-import { SourceError } from "../database/source.ts";
+import { type Source, SourceError } from "../database/source.ts";
 import { readMysqlCatalog } from "../engines/mysql/catalog.ts";
 import { readPostgresCatalog } from "../engines/postgres/catalog.ts";
+import { ENGINES } from "../engines/reads.ts";
 import type { PlaceNames } from "../query/writer/placed-names.ts";
 import type { PlacedSource } from "./place.ts";
 
+const SCHEMAS_PER_PAGE = 1000;
 const READERS = { postgres: readPostgresCatalog, mysql: readMysqlCatalog };
 
 /**
@@ -25,6 +28,31 @@ export async function readCatalog(source: PlacedSource, wanted?: TableName[]): P
   if (!names) return catalog;
   const tables = catalog.tables.map((table) => renamed(table, own, template));
   return withTemplateTypes({ ...catalog, tables }, names);
+}
+
+export interface TableList extends Pick<Catalog, "engine" | "defaultSchema"> {
+  bySchema: Map<string, string[]>;
+}
+
+/** Only the names of what the credential can read. With a schema for each tenant, the whole catalog is too much. */
+export async function listTables(source: Source): Promise<TableList> {
+  const list: TableList = { engine: source.engine, bySchema: new Map(), defaultSchema: "" };
+  for (let offset = 0; ; offset += SCHEMAS_PER_PAGE) {
+    const page = sql.raw(`limit ${SCHEMAS_PER_PAGE} offset ${offset}`);
+    const statement = sql`${ENGINES[source.engine].tableNames} ${page}`;
+    const { rows } = await source.read(statement, CATALOG_READ).catch(explain);
+    for (const [schema, tables, defaultSchema] of rows) {
+      list.bySchema.set(schema ?? "", JSON.parse(tables ?? "[]"));
+      list.defaultSchema = defaultSchema ?? "";
+    }
+    if (rows.length < SCHEMAS_PER_PAGE) return list;
+  }
+}
+
+export function tablesIn({ bySchema }: TableList, schemas: string[]): TableName[] {
+  return [...new Set(schemas)].flatMap((schema) =>
+    (bySchema.get(schema) ?? []).map((name) => ({ schema, name })),
+  );
 }
 
 export function withTemplateTypes(catalog: Catalog, { types }: PlaceNames): Catalog {

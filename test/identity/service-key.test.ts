@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { operations } from "../../shared/api/operations/index.ts";
 import { hashKey } from "../../shared/auth/keys.ts";
 import { openDirectSession } from "../../shared/ledger/people.ts";
+import { confirmations } from "../../shared/ledger/tables/people.ts";
 import { checkKey } from "../../workers/approval/people/keys.ts";
 import { ADMIN, type Approval, refusedWith, startApproval } from "./approval.ts";
 
@@ -131,4 +132,22 @@ test("it ends with its administrator's access, and so do the keys that it made",
   await approval.admin.setAdmin({ person, admin: false });
   await expect(client.listKeys({})).rejects.toMatchObject(refusedWith("NOT_ALLOWED"));
   expect(await checkKey(approval.services, hashKey(secret))).toBeNull();
+});
+
+test("a confirmation neither stores nor shows a tenant's password", async () => {
+  const browser = await approval.signIn(ADMIN.email, ADMIN.password);
+  const urls = [
+    "postgres://acme:hunter2@db.example/acme?password=hunter2",
+    "postgres://acme:12/hunter2@db.example/acme",
+  ];
+  const response = await approval.send("/api/v1/tenants/acme", {
+    method: "POST",
+    headers: { authorization: `Bearer ${await approval.terminal(browser)}` },
+    body: JSON.stringify({ sources: { main: urls[0] }, write_sources: { main: urls[1] } }),
+  });
+  const page = await (await browser.visit((await response.json()).confirmation.url)).text();
+  expect(page).toContain("db.example/acme");
+  expect(page + JSON.stringify(await approval.ledger.select().from(confirmations))).not.toContain(
+    "hunter2",
+  );
 });

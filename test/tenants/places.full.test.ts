@@ -1,8 +1,12 @@
 import { eq } from "drizzle-orm";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { createClient } from "../../shared/api/client.ts";
+import { urlBehind } from "../../shared/database/gateway-url.ts";
 import { events } from "../../shared/ledger/tables/events.ts";
 import { proposals } from "../../shared/ledger/tables/proposals.ts";
 import { tenants } from "../../shared/ledger/tables/tenants.ts";
+import { servicesOf } from "../../workers/approval/base/services.ts";
+import { tenantAuthority } from "../../workers/approval/tenants/places.ts";
 import { type Provisioned, provisionMysql, provisionPostgres } from "../support/engines.ts";
 import { startStack, type TestStack } from "../support/stack.ts";
 import { boundaryText, CONTEXT, tablesSql } from "./world.ts";
@@ -52,7 +56,7 @@ END`;
     const grants = `grant select on ${schema}.* to ${reader}; grant select, update on ${schema}.* to ${writer};`;
     schemas.push(schema);
     await stack.sql(
-      `create schema ${schema}; ${isPostgres ? "" : grants} ${tablesSql(engine, schema, owner)}`.replace(
+      `create schema ${schema} ${isPostgres ? ";" : `character set utf8mb4; ${grants}`} ${tablesSql(engine, schema, owner)}`.replace(
         /;$/,
         "",
       ),
@@ -246,6 +250,11 @@ END`;
       await stack.ledger.select().from(events),
     ];
     expect(JSON.stringify([outputs, stored, stack.logs])).not.toMatch(/secret@|_writer/);
+    const env = stack.variables().approval;
+    const { places } = await tenantAuthority(servicesOf(env, "rq_test"), "big0");
+    const handed = JSON.stringify([...places]).match(/(?<=tenant:)[^@"]+/g);
+    const key = new URL(env.AMBIT_GATEWAY_URL).password;
+    expect(await Promise.all(handed.map((one) => urlBehind(one, key)))).toEqual([sources.vault]);
     expect(Object.keys(stack.variables().mcp).join()).not.toMatch(/TENANT_KEY|GATEWAY/);
     expect(
       stored[1].filter(({ event }) => event.kind === "tenant.set" && event.tenant === "big0"),
@@ -400,5 +409,37 @@ END`;
     for (const tenant of ["t7", "t8"])
       expect(await tax(tenant)).toMatchObject({ code: "DRIFT", source_queried: false });
     expect((await owners("t8")).rows).toEqual([["t8", "t8", 3]]);
+  });
+
+  test("a table of members in each tenant's place gives roles there, for reads and commits", async () => {
+    const members = `CREATE MEMBERS ON RESOURCE s_customers PRINCIPAL KEY email ROLE KEY name ROLES t10, t11 END`;
+    await stack.activate(`${contract}\n${members.replace(/ (?=ON |PRINCIPAL|ROLE|END)/g, "\n")}`);
+    const member = stack.agent("t10", "t10@example.com");
+    expect((await member.explore({ from: "s_owners", select: ["owner"], limit: 1 })).rows).toEqual([
+      ["t10"],
+    ]);
+    const { proposal_id } = await member.call("s_settle", { id: 2, memo: "m", customer: 1 });
+    expect((await stack.approve(proposal_id)).state).toBe("applied");
+    for (const tenant of ["t11", "nobody"]) {
+      expect((await stack.agent(tenant, "t10@example.com").post("tools/list")).status).toBe(403);
+    }
+
+    const key = await admin.createServiceKey({
+      name: "signups",
+      rights: ["people", "keys", "proposals"],
+    });
+    const backend = createClient({ url: stack.consoleUrl, credential: key.secret });
+    await backend.addPerson({ email: "new@example.com", roles: [{ tenant: "t10", role: "t10" }] });
+    const vendors = { tenant: "t10", role: "manager" };
+    for (const refused of [
+      () => backend.grantRole({ person: "new@example.com", ...vendors }),
+      () => backend.addPerson({ email: "other@example.com", roles: [vendors] }),
+      () => backend.createKey({ tenant: "t10", principal: "p", roles: ["manager"] }),
+    ]) {
+      await expect(refused()).rejects.toMatchObject(refusedWith("NOT_ALLOWED", "MEMBERS lists"));
+    }
+    expect((await backend.listProposals({ limit: 1 })).proposals).toMatchObject([
+      { proposal_id, may: [] },
+    ]);
   });
 });

@@ -2,13 +2,13 @@ import type * as z from "zod";
 
 /** What a service key can be allowed. No right decides a proposal, or gives a way to sign in. */
 export const RIGHTS = {
-  tenants: "Register, move and remove tenants",
-  people: "Add people who are no administrators, and set their roles",
+  tenants: "Register and move tenants",
+  people: "Add people and set their roles",
   keys: "Make and stop agents' keys",
   budgets: "Read and set budgets",
   activity: "Read the audit trail",
-  proposals: "List proposals, without their rows",
-  check: "Read contracts, and check one against the database",
+  proposals: "List proposals",
+  check: "Read and check contracts",
   activate: "Push and activate contracts",
 };
 export type Right = keyof typeof RIGHTS;

@@ -15,6 +15,14 @@ export const MYSQL_IDENTITY = sql`select @@server_uuid,
   if(@@lower_case_table_names = 0, database(), lower(database())),
   if(lower(@@version) regexp 'vitess|planetscale', '', current_user())`;
 
+/** Some of the catalog's text is typed as bytes. */
+export const MYSQL_TABLE_NAMES = sql`
+  select cast(table_schema as char), json_arrayagg(cast(table_name as char)), database()
+  from information_schema.tables
+  where table_schema not in ('information_schema', 'mysql', 'performance_schema', 'sys')
+    and table_name <> 'ambit_receipts'
+  group by table_schema order by table_schema`;
+
 /** NULL is read as "". */
 type Row<Key extends string> = Record<Key, string>;
 

@@ -144,6 +144,12 @@ export const POSTGRES_IDENTITY = sql`
 /** One reply for 5,000 tables would pass the 10 MB that a Worker takes. */
 export const TABLES_PER_PAGE = 500;
 
+export const POSTGRES_TABLE_NAMES = sql`
+  select n.nspname, json_agg(c.relname), coalesce(current_schema(), 'public')
+  from pg_class c join pg_namespace n on n.oid = c.relnamespace
+  where c.relkind in ('r', 'p', 'v', 'm', 'f') and ${EVERY_READABLE_TABLE}
+  group by n.nspname order by n.nspname`;
+
 /** One page of tables, in the order of their OIDs, from the one that follows `after`. */
 export function postgresCatalogQuery(wanted: TableName[] | undefined, after: number): SQL {
   const isWanted = wanted ? isAmong(wanted) : EVERY_READABLE_TABLE;

@@ -3,9 +3,11 @@ import { attempt } from "../../../shared/base/errors.ts";
 import { groupBy } from "../../../shared/base/group-by.ts";
 import { findTable, type Lock } from "../../../shared/contract/lock.ts";
 import type { Contract, ResourceSpec } from "../../../shared/contract/schema.ts";
-import { readCatalog } from "../../../shared/source/catalog.ts";
+import type { Catalog } from "../../../shared/database/catalog.ts";
+import type { Source } from "../../../shared/database/source.ts";
+import { listTables, readCatalog, tablesIn } from "../../../shared/source/catalog.ts";
 import { findDrift } from "../../../shared/source/drift.ts";
-import { needsOf } from "../../../shared/source/needs.ts";
+import { type Need, needsOf } from "../../../shared/source/needs.ts";
 import type { Services } from "../base/services.ts";
 import { lockContract } from "./lock-contract.ts";
 
@@ -28,7 +30,7 @@ export async function scanContract(
   const needs = needsOf(contract);
   for (const source of new Set(needs.map((need) => need.source))) {
     const own = needs.filter((need) => need.source === source);
-    const catalog = await readCatalog(services.readSource(source));
+    const catalog = await catalogFor(contract, services.readSource(source), own);
     const needsByTable = groupBy(own, (need) => findTable(catalog, need.table));
     const others = catalog.tables.filter((table) => !needsByTable.has(table));
     scan.other_tables.push(...others.map(({ schema, name }) => `${schema}.${name}`));
@@ -55,6 +57,21 @@ export async function scanContract(
     drift: activeLock ? await findDrift(activeLock, services.readSource) : null,
     misfit: locked.ok ? undefined : locked.message,
   };
+}
+
+/** Under SCHEMA PER TENANT, the tenants' schemas would each be listed as tables that the contract lacks. */
+async function catalogFor(
+  { boundaries }: Contract,
+  source: Source,
+  needs: Need[],
+): Promise<Catalog> {
+  const hasSchemas = boundaries.some(
+    (one) => one.perTenant === "schema" && one.source === needs[0]?.source,
+  );
+  if (!hasSchemas) return readCatalog(source);
+  const list = await listTables(source);
+  const schemas = needs.map(({ table }) => table.schema ?? list.defaultSchema);
+  return readCatalog(source, tablesIn(list, schemas));
 }
 
 function keepersOf({ boundaries, capabilities }: Contract): Keeper[] {

@@ -4,10 +4,12 @@ import type { Right } from "../../../shared/api/operations/operation.ts";
 import type { Access } from "../../../shared/auth/access.ts";
 import { type Caller, principalId, rolesIn } from "../../../shared/auth/caller.ts";
 import { OWN_ISSUER } from "../../../shared/auth/token.ts";
-import { attempt } from "../../../shared/base/errors.ts";
+import { attempt, refuse } from "../../../shared/base/errors.ts";
+import { quote } from "../../../shared/base/words.ts";
 import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
 import { apiKeys, people } from "../../../shared/ledger/tables/people.ts";
 import type { Env, Services } from "../base/services.ts";
+import { activeAuthority } from "../contracts/authority.ts";
 import { lostAccess, standingIn } from "./access.ts";
 import type { Call } from "./sessions.ts";
 
@@ -103,4 +105,17 @@ function accessOf(key: Key, account: Account): Access | undefined {
 
 function emailIn({ principal }: Key): string {
   return principal?.trim().toLowerCase() ?? "";
+}
+
+/** A role that `ROLES` does not list is the vendor's own, such as one that approves for every customer. */
+export async function requireGrantable(
+  { services, service }: Call,
+  roles: string[],
+): Promise<void> {
+  if (!service || roles.length === 0) return;
+  const listed = (await activeAuthority(services))?.model.contract.members?.roles;
+  const other = listed && roles.find((role) => !listed.includes(role));
+  if (other === undefined) return;
+  const message = `A service key gives only the roles that MEMBERS lists, and ${quote(other)} is not one.`;
+  refuse("NOT_ALLOWED", message, "Ask an administrator to grant it.");
 }

@@ -74,7 +74,8 @@ export function placeFor(
 
 /** The places of other sources stay, since a proposal in doubt may have its receipt there. */
 export function withPlaces(kept: StoredPlace[], found: StoredPlace[]): StoredPlace[] {
-  return [...found, ...kept.filter(({ source }) => !found.some((one) => one.source === source))];
+  const others = kept.filter(({ source }) => !found.some((one) => one.source === source));
+  return [...found, ...others.map((place) => ({ ...place, changes: [], problem: undefined }))];
 }
 
 export async function refuseTaken(

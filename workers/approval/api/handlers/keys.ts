@@ -11,7 +11,7 @@ import { apiKeys } from "../../../../shared/ledger/tables/people.ts";
 import { changeAndRecord, recordAct } from "../../base/record.ts";
 import { DAY_MS, fromNow } from "../../base/services.ts";
 import { standingIn } from "../../people/access.ts";
-import { type Key, rightsOf, whyStopped } from "../../people/keys.ts";
+import { type Key, requireGrantable, rightsOf, whyStopped } from "../../people/keys.ts";
 import { requireAccount } from "../../people/people.ts";
 import type { Call } from "../../people/sessions.ts";
 import type { Handlers } from "./handler.ts";
@@ -27,6 +27,7 @@ export const keyHandlers: Handlers<typeof keyOperations> = {
 
   async createKey({ tenant, principal, name = principal, owner, expires_in_days, ...rest }, call) {
     const { services } = call;
+    await requireGrantable(call, rest.roles);
     const named = await findAccount(services.ledger, principal);
     const chosen = owner === undefined ? undefined : await requireAccount(services, owner);
     // A key of someone else's under a person's name would let that person approve their own agent.

@@ -16,6 +16,7 @@ import { oauthGrants, people, roles } from "../../../../shared/ledger/tables/peo
 import { recordAct } from "../../base/record.ts";
 import type { Env } from "../../base/services.ts";
 import { revokeGrants, standingIn, withdraw } from "../../people/access.ts";
+import { requireGrantable } from "../../people/keys.ts";
 import { isAdmin, isPinned, requireAccount } from "../../people/people.ts";
 import { providerOf } from "../../people/provider.ts";
 import { type Call, endSession, signOutEverywhere } from "../../people/sessions.ts";
@@ -42,6 +43,10 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
   async addPerson({ email, name = email, principal = email, admin, roles: granted }, call) {
     const { ledger, env } = call.services;
     if (call.service && (admin || isPinned(env, { email }))) refuseAdministrator();
+    await requireGrantable(
+      call,
+      granted.map(({ role }) => role),
+    );
     for (const taken of new Set([email, principal])) {
       if (await findAccount(ledger, taken)) refuseTaken(taken);
     }
@@ -59,6 +64,7 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
 
   async grantRole({ person, tenant, role }, call) {
     const account = await requireManaged(call, person);
+    await requireGrantable(call, [role]);
     return change(call, account, { kind: "role.granted", ...aboutRole(tenant, role) }, [
       grant(call, { personId: account.id, tenant, role }),
     ]);
