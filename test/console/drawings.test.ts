@@ -123,7 +123,7 @@ describe("the relationship diagram", () => {
     );
     for (const page of [
       BoundaryView({ boundary }),
-      ResourceView({ resource: boundary.resources.get("r0") }),
+      ResourceView({ resource: boundary.resources.get("r0"), exposures: [] }),
     ]) {
       expect(count(page, 'class="box')).toBe(MAX_BOXES);
       expect(visibleText(page)).toContain(`The ${MAX_BOXES} most linked of 500 resources`);

@@ -163,8 +163,9 @@ export function unified(exprs: Expr[], zone: string): Expr[] {
 export function commonFacts(exprs: Expr[]): Facts {
   const given = exprs.filter(({ kind }) => kind !== "literal");
   const [first = exprs[0]] = given;
-  const common = <Fact>(read: (expr: Expr) => Fact): Fact | undefined =>
-    first && given.every((expr) => read(expr) === read(first)) ? read(first) : undefined;
+  function common<Fact>(read: (expr: Expr) => Fact): Fact | undefined {
+    return first && given.every((expr) => read(expr) === read(first)) ? read(first) : undefined;
+  }
   const most = (read: (expr: Expr) => number | undefined, unknown: number): number =>
     exprs.reduce((size, expr) => Math.max(size, read(expr) ?? unknown), 0);
   const type = widest(exprs);
