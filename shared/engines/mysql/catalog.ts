@@ -9,6 +9,8 @@ import { type Source, SourceError } from "../../database/source.ts";
 import { mysqlType } from "./column-types.ts";
 
 const OLDEST_VERSION = "8.0.16";
+/** Early releases of 8.0 give every key in INNODB_FOREIGN the TYPE 0. This one is known not to. */
+const TELLS_KEY_ACTIONS = "8.0.19";
 
 /** Vitess asks under the tablet's account, whatever the credential. */
 export const MYSQL_IDENTITY = sql`select @@server_uuid,
@@ -74,10 +76,13 @@ async function readServer(source: Source): Promise<Server> {
   return present((await select(source, fields, sql``))[0], "a row of server facts");
 }
 
+function isBefore(version: string, release: string): boolean {
+  return version.localeCompare(release, "en", { numeric: true }) < 0;
+}
+
 function unsupportedBy({ version, defaultSchema, mode, zone }: Server): string[] {
-  const isTooOld = version.localeCompare(OLDEST_VERSION, "en", { numeric: true }) < 0;
   const reasons = [
-    (isTooOld || /mariadb/i.test(version)) &&
+    (isBefore(version, OLDEST_VERSION) || /mariadb/i.test(version)) &&
       `Its version is ${version}, and Ambit needs MySQL ${OLDEST_VERSION} or later.`,
     mode.includes("NO_BACKSLASH_ESCAPES") &&
       "Its sql_mode has NO_BACKSLASH_ESCAPES, which must be taken out.",
@@ -180,7 +185,7 @@ async function readSchema(
   ]);
   const cascades = await (isVitess(server)
     ? readVitessCascades(source, schema)
-    : readCascades(source, schema, tables));
+    : readCascades(source, server, schema, tables));
   return { tables, columns, indexes, keys, cascades, triggers };
 }
 
@@ -192,21 +197,23 @@ async function readSchema(
  */
 async function readCascades(
   source: Source,
+  { version }: Server,
   schema: string,
   tables: SchemaRows["tables"],
 ): Promise<Cascade[] | undefined> {
   if (tables.length === 0) return [];
   const parents = tables.map(({ table }) => `${schema}/${table}`.toLowerCase());
   const beneathViews = tables.some(({ type }) => type.includes("VIEW"));
+  const actions = isBefore(version, TELLS_KEY_ACTIONS) ? "15" : "type";
   const fields = {
     id: "id",
     parent: "ref_name",
     child: "for_name",
-    onDelete: "type & 3 <> 0",
-    onUpdate: "type & 12 <> 0",
+    onDelete: `${actions} & 3 <> 0`,
+    onUpdate: `${actions} & 12 <> 0`,
   };
   const keys = sql`from information_schema.innodb_foreign
-    where type & 15 <> 0 ${beneathViews ? sql`` : sql`and lower(ref_name) in ${parents}`}
+    where ${sql.raw(actions)} & 15 <> 0 ${beneathViews ? sql`` : sql`and lower(ref_name) in ${parents}`}
     order by id`;
   try {
     const acting = await select(source, fields, keys);
