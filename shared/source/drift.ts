@@ -66,7 +66,7 @@ function* tableChanges(was: Table, now: CatalogTable | undefined): Generator<Cha
     if (now.uniqueKeys.some((unique) => isWithin(unique, key))) continue;
     yield { change: `has lost its unique key (${key.join(", ")})` };
   }
-  for (const column of was.columns) yield* columnChanges(column, now);
+  for (const column of was.columns) yield* columnChanges(column, now, was.uniqueKeys.flat());
   if (was.written && was.transactional && !now.transactional) {
     yield { change: "can no longer undo a failed change", writesOnly: true };
   }
@@ -76,7 +76,7 @@ function* tableChanges(was: Table, now: CatalogTable | undefined): Generator<Cha
   }
 }
 
-function* columnChanges(was: Column, table: CatalogTable): Generator<Change> {
+function* columnChanges(was: Column, table: CatalogTable, keys: string[]): Generator<Change> {
   const column = was.name;
   const now = table.columns.find(({ name }) => name === column);
   if (!now) return yield { column, change: "is gone, or hidden from the reader" };
@@ -91,14 +91,17 @@ function* columnChanges(was: Column, table: CatalogTable): Generator<Change> {
     return yield { column, change };
   }
   if (now.collation !== was.collation) return yield { column, change: "has another collation" };
-  if (now.nullable && !was.nullable) return yield { column, change: "may now be NULL" };
+  const takesNull = now.nullable && !was.nullable;
+  // A unique index lets any number of rows hold NULL, so the key would no longer tell rows apart.
+  if (takesNull && keys.includes(column)) return yield { column, change: "may now be NULL" };
   if (now.generated !== was.generated) {
     const change = `is ${now.generated ? "now" : "no longer"} generated`;
     yield { column, change, writesOnly: true };
   }
-  if (!isRetyped) return;
-  // Only the type is taken over. A NOT NULL that came with it may be dropped again with no drift.
-  const { nullable, hasDefault, generated, widenedFrom = was.native } = was;
+  if (!isRetyped && !takesNull) return;
+  // A NOT NULL that came with a new type is not relied on, since it may be dropped again.
+  const nullable = was.nullable || now.nullable;
+  const { hasDefault, generated, widenedFrom = was.native } = was;
   yield { widened: { ...now, nullable, hasDefault, generated, widenedFrom } };
 }
 

@@ -137,6 +137,29 @@ describe.each(["postgres", "mysql"] as const)("%s", async (engine) => {
         const refused = { code: "NOT_ALLOWED", next: expect.stringContaining("GRANT PROCESS") };
         expect(outcomes).toMatchObject([refused, refused, { ok: true }]);
       });
+
+    if (isMysql)
+      test("on a server that does not say what a key does, every key counts", async () => {
+        // Such a key has the TYPE 0, as all have on that server.
+        const docs = await setUp({ ddl: child("id", "on delete restrict on update restrict") });
+        const { readSource } = desk.services;
+        const early = (source: Source): Source => ({
+          ...source,
+          async read(statement, options) {
+            const result = await source.read(statement, options);
+            if (!mysqlDialect.print(statement).includes("@@version")) return result;
+            return { ...result, rows: result.rows.map(([, ...rest]) => ["8.0.18", ...rest]) };
+          },
+        });
+        desk.services.readSource = (name) => early(readSource(name));
+        const codes = [await codeOf(docs.propose("remove")), await codeOf(docs.propose("fee", 6))];
+        desk.services.readSource = readSource;
+        expect([...codes, await codeOf(docs.propose("remove"))]).toEqual([
+          "NOT_ALLOWED",
+          "ok",
+          "ok",
+        ]);
+      });
   });
 
   describe("guards", () => {
@@ -249,6 +272,27 @@ describe.each(["postgres", "mysql"] as const)("%s", async (engine) => {
         rows: [[3_000_000_000, "m"]],
       });
       expect((await desk.approve(await desk.revert(applied))).state).toBe("applied");
+    });
+
+    test("a dropped NOT NULL is a widening, unless its column is in a key", async () => {
+      const nullability = (column: string, type: string, isNullable: boolean) =>
+        isMysql
+          ? `alter table docs modify ${column} ${type} ${isNullable ? "" : "not"} null`
+          : `alter table docs alter ${column} ${isNullable ? "drop" : "set"} not null`;
+      const docs = await setUp({ ddl: nullability("fee", "integer", false) });
+      const earlier = await docs.propose("code", "b");
+      await docs.sql(nullability("fee", "integer", true));
+      expect((await desk.approve(earlier)).state).toBe("applied");
+      await docs.sql("update docs set fee = null");
+      desk.wait(300);
+      await checkDrift(desk.services);
+      expect(await read()).toEqual({ drift: [], rows: [[null, "b"]] });
+
+      const key = isMysql ? "primary key" : "constraint docs_pkey";
+      await docs.sql(`alter table docs drop ${key}, add unique (id)`);
+      expect(await codeOf(docs.propose("code", "c"))).toBe("ok");
+      await docs.sql(nullability("id", "integer", true));
+      expect(await codeOf(docs.propose("code", "c"))).toBe("DRIFT");
     });
 
     test("drift is found when proposing, and names its column", async () => {
