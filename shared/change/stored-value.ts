@@ -57,9 +57,11 @@ export function namedValue(raw: Literal | null, resource: Resource, name: string
 
 /** As `namedValue`, for what the agent chose. A field that lists its `VALUES` takes no other. */
 export function chosenValue(raw: Literal | null, { resource, spec }: Write, name: string): Value {
-  const { values, labels } = resource.spec.fields.find(({ column }) => column === name) ?? {};
+  const { values, labels, storedIn } =
+    resource.spec.fields.find(({ column }) => column === name) ?? {};
   const listed = labels?.map(({ label }) => label) ?? values;
   const column = columnOf(resource, name);
+  if (storedIn && raw !== null) checkWallClock(String(literalFor(raw, column)), storedIn, column);
   const spelled = (literal: Literal): unknown =>
     labels ? String(literal) : readLiteral(String(literal), column);
   if (raw === null || !listed || listed.map(spelled).includes(spelled(raw))) {
@@ -119,6 +121,20 @@ function storedTimestamp(instant: string, column: Column): Value {
   const { scale = 6 } = column;
   if (decimalsOf(instant.slice(0, -1)) <= scale) return instant;
   return unfit(column, "would round that time", `${plural(scale, "decimal")} of a second at most`);
+}
+
+/** When the clocks go back they show an hour twice, and a read takes it for the later one. */
+function checkWallClock(instant: string, zone: string, column: Column): void {
+  const given = Temporal.Instant.from(instant);
+  const shown = given.toZonedDateTimeISO(zone).toPlainDateTime();
+  const read = shown.toZonedDateTime(zone, { disambiguation: "later" }).toInstant();
+  if (!read.equals(given)) {
+    unfit(
+      column,
+      `would be read as ${read}, since its clocks show that time twice`,
+      "another time",
+    );
+  }
 }
 
 function storedText(text: string, resource: Resource, column: Column): Value {

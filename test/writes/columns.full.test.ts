@@ -158,6 +158,11 @@ describe.each(["postgres", "mysql"] as const)("%s", async (engine) => {
     const { changes } = await desk.commit("b.wall", { id, to: "2026-07-15T16:00:00Z" });
     expect(changes[0]?.before).toEqual({ wall: "2026-01-15T14:00:00Z" });
     expect(await read("wall")).toEqual(["2026-07-15 12:00:00"]);
+
+    // New York's clocks show 01:30 at both of these times.
+    const twice = ["2026-11-01T05:30:00Z", "2026-11-01T06:30:00Z"];
+    const codes = await Promise.all(twice.map((to) => codeOf(desk.propose("b.wall", { id, to }))));
+    expect(codes).toEqual(["INVALID_ARGUMENTS", "ok"]);
   });
 
   test("without its receipt table nothing is written, until the printed SQL has been run", async () => {
