@@ -24,7 +24,17 @@ export const people = ledgerSchema.table("people", {
   enrolled: boolean("enrolled").notNull().default(false),
   /** The address that the application has for them. It is unverified, and finds no account. */
   contactEmail: text("contact_email"),
+  /** The tenants and roles that their sign-ins last claimed. It gives no access. */
+  claimed: json("claimed").$type<Claimed[]>().notNull().default([]),
+  /** The names of each tenant's administrator who made this account or its password, and so may hold it. */
+  sponsors: json("sponsors").$type<string[]>().notNull().default([]),
+  /** The only tenants that their password opens, since an administrator of those saw its setup link. */
+  confinedTo: json("confined_to").$type<string[]>(),
   disabled: boolean("disabled").notNull().default(false),
+  /** A tenant's administrator disabled them, and so may enable them. */
+  disabledByTenant: boolean("disabled_by_tenant").notNull().default(false),
+  /** The row stays, disabled and without its email, for the keys and approvals that name its id. */
+  removed: boolean("removed").notNull().default(false),
   createdAt: timestamp("created_at", zoned).notNull(),
 });
 
@@ -55,6 +65,33 @@ export const memberships = ledgerSchema.table(
     roles: json("roles").$type<string[]>().notNull(),
   },
   (table) => [primaryKey({ columns: [table.personId, table.tenant] })],
+);
+
+/** Those whom a tenant's administrator has added or changed. It keeps them listed there without a role. */
+export const listings = ledgerSchema.table(
+  "listings",
+  {
+    personId: text("person_id")
+      .notNull()
+      .references(() => people.id),
+    tenant: text("tenant").notNull(),
+    /** What was typed for someone who had an account already. The tenant sees this in its place. */
+    addedAs: json("added_as").$type<{ email: string; name: string; at: string }>(),
+  },
+  (table) => [primaryKey({ columns: [table.personId, table.tenant] })],
+);
+
+/** While a tenant has a row here, its agents are refused. Each side has a switch of its own. */
+export const agentStops = ledgerSchema.table(
+  "agent_stops",
+  {
+    tenant: text("tenant").notNull(),
+    side: text("side", { enum: ["operator", "tenant"] }).notNull(),
+    /** The name of the person who stopped them. */
+    stoppedBy: text("stopped_by").notNull(),
+    stoppedAt: timestamp("stopped_at", zoned).notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.tenant, table.side] })],
 );
 
 /** When each kind of access was last taken from a person. What was made before then stays void. */
@@ -122,6 +159,12 @@ export const apiKeys = ledgerSchema.table("api_keys", {
     .references(() => people.id),
   /** The administrator who made it. Null if it is from 0.1.0 and its event had been pruned. */
   madeBy: text("made_by"),
+  /** If a tenant's administrator made it, the roles that made them one. */
+  makerRoles: json("maker_roles").$type<string[]>(),
+  /** The `sub` that it calls with, where that is not `principal`. */
+  subject: text("subject"),
+  /** A tenant's administrator paused it, and so may resume it. */
+  pausedByTenant: boolean("paused_by_tenant").notNull().default(false),
   state: text("state", { enum: ["active", "paused", "revoked"] }).notNull(),
   createdAt: timestamp("created_at", zoned).notNull(),
   expiresAt: timestamp("expires_at", zoned),

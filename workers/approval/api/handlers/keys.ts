@@ -16,7 +16,10 @@ import { requireAccount } from "../../people/people.ts";
 import type { Call } from "../../people/sessions.ts";
 import type { Handlers } from "./handler.ts";
 
-type KeyTerms = Omit<Key, "id" | "hash" | "madeBy" | "state" | "createdAt" | "expiresAt">;
+type KeyTerms = Omit<
+  typeof apiKeys.$inferInsert,
+  "id" | "hash" | "madeBy" | "state" | "createdAt" | "expiresAt"
+>;
 
 const EVENT_KINDS = { active: "key.resumed", paused: "key.paused", revoked: "key.revoked" };
 
