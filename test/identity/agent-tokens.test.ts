@@ -55,6 +55,14 @@ describe("an outside issuer's token", () => {
     });
   });
 
+  test("has roles only from the claim that its issuer's entry names", async () => {
+    const token = await rsa.sign({ roles: ["b", "a", "b", 7], ambit_roles: ["admin"] });
+    expect(await verify(token, { jwks })).toMatchObject({ roles: [] });
+    expect(await verify(token, { jwks, roles_claim: "roles" })).toMatchObject({
+      roles: ["a", "b"],
+    });
+  });
+
   test.each([
     ["another audience", { aud: `${mcpUrl}2` }, 401],
     ["an audience beside the endpoint", { aud: `${mcpUrl}2/shop.desk` }, 401],

@@ -56,8 +56,9 @@ async function decide(
   const form = await readForm(c);
   if (form.get("decision") !== "allow") return { error: "access_denied" };
   const mayPropose = request.wantsToPropose && form.has("propose");
+  const tenant = form.get("tenant") ?? "";
   const consent = {
-    tenant: form.get("tenant") ?? "",
+    tenant: c.var.session.tenants.some(({ id }) => id === tenant) ? tenant : tenant.trim(),
     scopes: mayPropose ? [READ_SCOPE, PROPOSE_SCOPE] : [READ_SCOPE],
   };
   return { code: await grantAccess(c.var.services, c.var.session, request, consent) };

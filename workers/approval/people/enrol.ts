@@ -1,11 +1,11 @@
 import { eq } from "drizzle-orm";
 import { Email, Name } from "../../../shared/api/operations/people.ts";
-import { rolesIn } from "../../../shared/auth/caller.ts";
+import { principalId, rolesIn } from "../../../shared/auth/caller.ts";
 import { Refused, refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";
-import { type Account, findAccount, findAccountBehind } from "../../../shared/ledger/people.ts";
+import { type Account, findAccountBehind } from "../../../shared/ledger/people.ts";
 import { type Claimed, people } from "../../../shared/ledger/tables/people.ts";
-import type { Member, Seat } from "../../../shared/members/table.ts";
+import { type Member, membersTable, type Seat } from "../../../shared/members/table.ts";
 import type { Services } from "../base/services.ts";
 import { activeAuthority } from "../contracts/authority.ts";
 import { noteMemberships, withdraw } from "./access.ts";
@@ -14,6 +14,9 @@ import { pinnedEmail } from "./people.ts";
 import { signOutEverywhere } from "./sessions.ts";
 
 /* Accounts for people whom nobody registered: the application or a provider vouches for them. */
+
+/** Stands where a provider's issuer would, in the identity of a user of the application. */
+export const APPLICATION = "application";
 
 /** What the application says of its signed-in user, once the assertion has been verified. */
 export interface ApplicationUser {
@@ -37,22 +40,9 @@ export async function admitFromApplication(
     : named.map(([tenant, roles]) => ({ tenant, roles: rolesIn(roles), principal }));
 
   const isVouchedFor = claimed.length > 0 || Boolean(members?.length);
-  const known = await findAccountBehind(services.ledger, principal);
-  // Otherwise a user whose id is an administrator's email address would become that administrator.
-  const isAnothers = known
-    ? known.principal !== principal || known.id === principal || isEmailOf(known.email, principal)
-    : isEmailOf(pinnedEmail(services.env), principal);
-  if (isAnothers) {
-    refuse(
-      "NOT_ALLOWED",
-      "Your user id is the name of another account here.",
-      "Sign in to that account in its own way, or ask an administrator.",
-    );
-  }
-  if (!known && isVouchedFor) await enrol(services, { principal });
   const account = await requireWelcome(
     services,
-    known ?? (await findAccount(services.ledger, principal)),
+    await accountOf(services, principal, seats, isVouchedFor),
     isVouchedFor,
     members || tenants
       ? "That account belongs to no tenant that has access here."
@@ -64,10 +54,52 @@ export async function admitFromApplication(
 /** The account of a member whom an administrator names before they have ever signed in. */
 export async function enrolMember(services: Services, seat: Seat): Promise<Account | undefined> {
   const members = await membersAt(services, { seats: [seat] });
-  if (!members?.length || !(await isFree(services, seat.principal))) return undefined;
-  await enrol(services, { principal: seat.principal });
-  const account = await findAccount(services.ledger, seat.principal);
+  if (!members?.length) return undefined;
+  const account = await accountOf(services, seat.principal, [seat], true);
   return account && welcome(services, account, members, {});
+}
+
+/** The account of the application's user, made if `mayEnrol` and there is none. */
+async function accountOf(
+  services: Services,
+  principal: string,
+  seats: Seat[],
+  mayEnrol: boolean,
+): Promise<Account | undefined> {
+  const identity = await identityInTenant(services, seats);
+  const find = (): Promise<Account | undefined> =>
+    findAccountBehind(services.ledger, identity ?? principal);
+  const account = await find();
+  // Otherwise a user whose id is an administrator's email address would become that administrator.
+  const isAnothers = identity
+    ? account && account.providerIdentity !== identity
+    : isEmailOf(pinnedEmail(services.env), principal) || (account && !isUser(account, principal));
+  if (isAnothers) {
+    refuse(
+      "NOT_ALLOWED",
+      "That user id is the name of another account here.",
+      "Sign in to that account in its own way, or ask an administrator.",
+    );
+  }
+  if (account || !mayEnrol) return account;
+  await enrol(services, identity ? { providerIdentity: identity, name: principal } : { principal });
+  return find();
+}
+
+function isUser({ id, email, principal: own }: Account, principal: string): boolean {
+  return own === principal && id !== principal && !isEmailOf(email, principal);
+}
+
+/**
+ * Where each tenant has a members table of its own, user 1 of one tenant is seldom user 1 of the
+ * next. So the tenant is part of who they are, unless the application names several for one id.
+ */
+async function identityInTenant(services: Services, seats: Seat[]): Promise<string | undefined> {
+  const [seat] = seats;
+  const authority = seats.length === 1 ? await activeAuthority(services) : undefined;
+  const kind = authority && membersTable(authority.model)?.resource.boundary.spec.perTenant;
+  if (!seat || (kind !== "schema" && kind !== "database")) return undefined;
+  return principalId(APPLICATION, JSON.stringify([seat.tenant, seat.principal]));
 }
 
 /** The seats in which the table gives a role, or undefined if there is no table. */
@@ -134,7 +166,8 @@ export async function welcome(
   const [name] = told.flatMap((one) => Name.safeParse(one.name?.trim().slice(0, 100)).data ?? []);
   const [email] = told.flatMap((one) => Email.safeParse(one.email).data ?? []);
   const names = {
-    name: (account.enrolled && name) || account.name,
+    name:
+      (account.enrolled && (name ?? (account.name === account.principal && email))) || account.name,
     contactEmail: email ?? account.contactEmail,
   };
   if (names.name !== account.name || names.contactEmail !== account.contactEmail) {

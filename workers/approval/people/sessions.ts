@@ -113,7 +113,7 @@ export async function outdateClaims(
   isComplete: boolean,
 ): Promise<BatchItem<"pg">[]> {
   const { ledger } = services;
-  if (claimed.length === 0) return [];
+  if (claimed.length === 0 && !isComplete) return [];
   const older = await ledger
     .select()
     .from(sessions)

@@ -16,6 +16,7 @@ import { oauthGrants, people, roles } from "../../../../shared/ledger/tables/peo
 import { recordAct } from "../../base/record.ts";
 import type { Env } from "../../base/services.ts";
 import { revokeGrants, standingIn, withdraw } from "../../people/access.ts";
+import { APPLICATION } from "../../people/enrol.ts";
 import { requireGrantable } from "../../people/keys.ts";
 import { isAdmin, isPinned, requireAccount } from "../../people/people.ts";
 import { providerOf } from "../../people/provider.ts";
@@ -244,6 +245,7 @@ function viewOf(env: Env, account: Account): PersonView {
   const { id, email, name, principal, disabled } = account;
   const pinned = isPinned(env, account);
   const hasPassword = pinned || (account.passwordHash !== null && !providerOf(env));
+  const isBound = account.providerIdentity?.startsWith(`${APPLICATION} `) === false;
   const unbound = hasPassword ? "password" : account.enrolled ? "application" : "not_set_up";
   return {
     id,
@@ -253,7 +255,7 @@ function viewOf(env: Env, account: Account): PersonView {
     admin: isAdmin(env, account),
     pinned,
     disabled,
-    sign_in: account.providerIdentity ? "provider" : unbound,
+    sign_in: isBound ? "provider" : unbound,
     roles: account.roles.map(shownRole),
     contact_email: account.contactEmail,
     member_roles: account.memberships.flatMap(({ tenant, roles }) =>

@@ -19,7 +19,7 @@ export const keyRoutes = new Hono<AppEnv>()
     const scopes = [...new Set([...SCOPES.filter((scope) => scope in sent), ...further])];
     const done = await dispatch(sent, {
       agent: ({ tenant, principal, name, owner, days }) => {
-        const roles = sent.roles?.match(/[^\s,]+/g) ?? [];
+        const roles = (sent.roles ?? "").split(",").flatMap((role) => role.trim() || []);
         const input = {
           tenant,
           principal,

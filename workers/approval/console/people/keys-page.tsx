@@ -125,7 +125,7 @@ function NewAgentKey({ typed }: { typed?: Fields }): Markup {
           label="Roles (optional)"
           name="roles"
           value={typed?.roles}
-          hint="With spaces between them. It also holds the roles of its principal."
+          hint="With commas between them. It also holds the roles of its principal."
         />
         <Field
           label="Owner's email (optional)"
