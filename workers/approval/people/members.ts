@@ -111,7 +111,7 @@ export async function findMembers(
   }
 
   const all = new Map(seats.map((seat) => [seat.tenant, seat]));
-  const outcomes: Outcome<Member[]>[] = [];
+  const outcomes: Outcome<Member>[] = [];
   if (everywhereAs !== undefined) {
     const connection = connectionOf(services, authority, table);
     const found = await attempt(() => searchTenants(table, everywhereAs, connection));
@@ -120,16 +120,14 @@ export async function findMembers(
       if (!all.has(tenant)) all.set(tenant, { tenant, principal: everywhereAs });
     }
   }
+  const read = async (seat: Seat): Promise<Member> => {
+    const connection = await connectionIn(services, authority, table, seat);
+    return readMember(table, seat, connection, { withNames: true });
+  };
   const waiting = [...all.values()].slice(0, MAX_TENANTS);
   while (waiting.length > 0) {
-    const reads = waiting.splice(0, AT_ONCE).map((seat) =>
-      attempt(async () => [
-        await readMember(table, seat, await connectionIn(services, authority, table, seat), {
-          withNames: true,
-        }),
-      ]),
-    );
-    outcomes.push(...(await Promise.all(reads)));
+    const batch = waiting.splice(0, AT_ONCE);
+    outcomes.push(...(await Promise.all(batch.map((seat) => attempt(() => read(seat))))));
   }
   const findings = {
     members: outcomes.flatMap((outcome) => (outcome.ok ? outcome.value : [])),
