@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
+import { parseBrand } from "../../shared/auth/brand.ts";
 import { trustedIssuers } from "../../shared/auth/issuers.ts";
 import { MIN_PASSWORD_LENGTH } from "../../shared/auth/password.ts";
 import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
@@ -50,6 +51,7 @@ export async function checkValues(deployment: Deployment, report: Report): Promi
   // The Workers' own parsers refuse these.
   const ownKeys = publicKeysOf(settings.AMBIT_SIGNING_KEYS ?? (await generateSigningKeys()));
   trustedIssuers({ mcpUrl: "", consoleUrl: "", ownKeys, outside: settings.AMBIT_ISSUERS });
+  parseBrand(settings);
   providerOf(settings as Env);
   receiptsMode(settings as Env);
   takesDocuments(settings as Env);

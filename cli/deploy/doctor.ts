@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
-import { attempt, refuse } from "../../shared/base/errors.ts";
+import { fetchLogo, parseBrand } from "../../shared/auth/brand.ts";
+import { attempt, attemptSync, refuse } from "../../shared/base/errors.ts";
 import { readContract } from "../contract-file.ts";
 import { note } from "../output.ts";
 import { CONTRACT_FILE } from "../paths.ts";
@@ -63,6 +64,18 @@ export async function checkSettings(
     checkPresence(deployment, secretNames, report),
   );
   await checkHyperdrives(deployment, findings);
+  await checkLogo(deployment, findings);
+}
+
+async function checkLogo({ settings }: Deployment, findings: Findings): Promise<void> {
+  const brand = attemptSync(() => parseBrand(settings));
+  const logo = brand.ok ? brand.value.logo : undefined;
+  if (!logo) return;
+  await findings.check("logo", "Its URL gives an image.", async (report) => {
+    if (await fetchLogo(logo)) return;
+    const next = "Give the address of the image itself, which must need no sign-in.";
+    report.warn("The logo in AMBIT_BRAND gives no image, so the pages show Ambit's own.", next);
+  });
 }
 
 /** A cached read may be stale, or have been made under another caller's row security settings. */

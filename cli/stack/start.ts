@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { PGlite } from "@electric-sql/pglite";
+import { parseBrand } from "../../shared/auth/brand.ts";
 import { present } from "../../shared/base/assert.ts";
 import { refuse } from "../../shared/base/errors.ts";
 import { openLedger } from "../../shared/ledger/ledger.ts";
@@ -47,6 +48,7 @@ export async function startLocalStack(
   const { state } = recipe;
   // These refuse a wrong setting, which the Worker would notice only at someone's sign-in.
   if (applicationOf(recipe.environment as Env)) applicationSecret(recipe.environment as Env);
+  parseBrand(recipe.environment);
   // PGlite and wrangler make files here too, and they hold rows and keys.
   process.umask(0o077);
   makeStateFolder(state);

@@ -10,7 +10,7 @@ export type Variables = Record<string, string>;
 export type Environment = Record<string, string | undefined>;
 
 const FOR_MCP_ALONE = /^AMBIT_(PUBLIC_KEYS|DATA_KEY|ALLOWED_ORIGINS)$/;
-const FOR_BOTH = /^AMBIT_(MCP_URL|CONSOLE_URL|ISSUERS|SOURCE_.*)$/;
+const FOR_BOTH = /^AMBIT_(MCP_URL|CONSOLE_URL|BRAND|ISSUERS|SOURCE_.*)$/;
 /** A Worker's setting, and not the command line's or the tests'. */
 const SETTING = /^AMBIT_(?!(URL|API_KEY(_FILE)?|(SERVICE|PIPELINE)_KEY|TEST_.*|DEV_.*)$)\w+$/;
 export const SECRET =

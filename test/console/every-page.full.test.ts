@@ -93,8 +93,17 @@ const contract = `
     APPLY ROLE editor
   END`;
 
+/** Nothing can be read in this yellow on white, or in white on it. */
+const brand = {
+  name: "</title><b>Bills</b> & Co",
+  logo: `data:image/svg+xml,${encodeURIComponent('<svg xmlns="http://www.w3.org/2000/svg" width="90" height="30"><circle cx="45" cy="15" r="12"/></svg>')}`,
+  color: "#FE0",
+  support: "help@example.com",
+};
+const variables = { AMBIT_BRAND: JSON.stringify(brand) };
+
 const [stack, browser] = await Promise.all([
-  startStack({ engine: "postgres", setup, contract }),
+  startStack({ engine: "postgres", setup, contract, variables }),
   launchBrowser(),
 ]);
 afterAll(() => Promise.all([stack.stop(), browser.close()]));
@@ -185,6 +194,42 @@ test.each([
 ])("%s fits a phone and passes axe", async (_name, path) => {
   await page.goto(at(path));
   await expectSound();
+});
+
+test("the brand dresses sign-in and review, and names the MCP server", async () => {
+  for (const path of ["/sign-in", pending.review_url]) {
+    const visitor = path === "/sign-in" ? await browser.newPage() : page;
+    const policy = (await visitor.goto(at(path))).headers()["content-security-policy"];
+    expect(policy).toContain("default-src 'none'; style-src 'self'; img-src 'self';");
+    expect(await visitor.title()).toContain(brand.name);
+    expect(await visitor.locator(".brand").innerText()).toBe(brand.name);
+    expect(await visitor.evaluate("document.querySelector('.brand img').naturalWidth")).toBe(90);
+    expect(await visitor.locator("footer.support a").getAttribute("href")).toBe(
+      "mailto:help@example.com",
+    );
+    expect(
+      await visitor.evaluate("getComputedStyle(document.querySelector('.primary')).background"),
+    ).toContain("rgb(255, 238, 0)");
+  }
+  const initialized = await fetch(stack.mcpUrl, {
+    method: "POST",
+    headers: {
+      authorization: `Bearer ${await stack.token(MARKUP)}`,
+      "content-type": "application/json",
+      accept: "application/json, text/event-stream",
+    },
+    body: JSON.stringify({
+      ...{ jsonrpc: "2.0", id: 1, method: "initialize" },
+      params: {
+        protocolVersion: "2025-06-18",
+        capabilities: {},
+        clientInfo: { name: "test", version: "1" },
+      },
+    }),
+  });
+  expect(await initialized.json()).toMatchObject({
+    result: { serverInfo: { name: brand.name, title: brand.name } },
+  });
 });
 
 test("a set shows its 100 rows and their exact total", async () => {

@@ -22,7 +22,7 @@ const NONE: Caller[] = [];
 const ROUTES: Record<string, readonly Caller[]> = {
   "GET /health": ANYONE,
   "GET /assets/console.css": ANYONE,
-  "GET /assets/icon.svg": ANYONE,
+  "GET /assets/logo": ANYONE,
 
   "GET /.well-known/oauth-authorization-server": ANYONE,
   "GET /.well-known/jwks.json": ANYONE,

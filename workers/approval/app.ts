@@ -1,5 +1,6 @@
 import { Hono, type MiddlewareHandler } from "hono";
 import { bodyLimit } from "hono/body-limit";
+import { contextStorage } from "hono/context-storage";
 import { routePath } from "hono/route";
 import { API_PATH } from "../../shared/api/client.ts";
 import { ERRORS, type Refusal, Refused, refusal, refuse } from "../../shared/base/errors.ts";
@@ -77,6 +78,8 @@ const limitBody = bodyLimit({
 
 export const app = new Hono<AppEnv>();
 
+// The layout finds the brand through it, so that no page has to pass that down.
+app.use(contextStorage());
 app.use(keepCredentialsOutOfLogs, serveRequest, secureResponses, requireOwnHost, limitBody);
 app.get("/health", (c) => c.json({ ok: true }));
 app.route(API_PATH, apiRoutes);

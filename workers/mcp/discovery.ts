@@ -1,3 +1,4 @@
+import { brandOf } from "../../shared/auth/brand.ts";
 import type { Caller } from "../../shared/auth/caller.ts";
 import { type Issuer, trustedIssuers } from "../../shared/auth/issuers.ts";
 import { type Denial, workflowAudiences } from "../../shared/auth/token.ts";
@@ -32,7 +33,7 @@ export function resourceMetadata(c: RequestContext): Response {
   const scopes = advertisedScopes(c.env);
   return c.json({
     resource: endpointUrl(c),
-    resource_name: "Ambit",
+    resource_name: brandOf(c.env).name,
     authorization_servers: issuersOf(c.env).map(({ issuer }) => issuer),
     ...(scopes.length > 0 && { scopes_supported: scopes }),
     bearer_methods_supported: ["header"],

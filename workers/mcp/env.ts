@@ -8,6 +8,7 @@ export interface Env extends ToolEnv {
   AMBIT_MCP_URL: string;
   /** A JSON key set: the public halves of the approval Worker's signing keys. */
   AMBIT_PUBLIC_KEYS: string;
+  AMBIT_BRAND?: string;
   AMBIT_ISSUERS?: string;
   /** Origins whose pages may call the endpoint, separated by commas. */
   AMBIT_ALLOWED_ORIGINS?: string;

@@ -8,6 +8,7 @@ import {
   WebStandardStreamableHTTPServerTransport,
 } from "@modelcontextprotocol/server";
 import packageJson from "../../package.json";
+import { brandOf } from "../../shared/auth/brand.ts";
 import { type Refusal, refusalText } from "../../shared/base/errors.ts";
 import type { ProposalAnswer } from "../../shared/tools/proposal.ts";
 import { type AgentRequest, callTool, usableTools } from "./call.ts";
@@ -20,8 +21,10 @@ const INSTRUCTIONS =
 
 /** The protocol's side of one request. It serves the 2025 and the 2026 revisions alike. */
 export function serverFor(request: AgentRequest): Server {
+  const title = brandOf(request.env).name;
   const server = new Server(
-    { name: "ambit", title: "Ambit", version: packageJson.version },
+    // Clients from before `title` was in the protocol show `name`.
+    { name: title === "Ambit" ? "ambit" : title, title, version: packageJson.version },
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
   );
 

@@ -11,6 +11,7 @@ export interface Env {
   AMBIT_SIGNING_KEYS: string;
   AMBIT_ADMIN_EMAIL: string;
   AMBIT_ADMIN_PASSWORD: string;
+  AMBIT_BRAND?: string;
   AMBIT_ISSUERS?: string;
   AMBIT_OIDC?: string;
   AMBIT_OIDC_SECRET?: string;

@@ -1,5 +1,8 @@
 import { Hono } from "hono";
+import { type Brand, brandOf, fetchLogo } from "../../../shared/auth/brand.ts";
 import { digest } from "../../../shared/base/digest.ts";
+import type { AppEnv } from "../http/request.ts";
+import { brandStyles } from "./styles/brand.ts";
 import { data } from "./styles/data.ts";
 import { frame } from "./styles/frame.ts";
 import { pages } from "./styles/pages.ts";
@@ -14,21 +17,32 @@ const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32">
 <circle cx="16" cy="16" r="3" fill="#fff"/><circle cx="22.2" cy="9.8" r="1.6" fill="#fff"/>
 </svg>`;
 
-/** The query changes with the content, so a browser may keep each file for good. */
-const VERSION = digest([STYLESHEET, ICON]).slice(-12);
-const CACHE_CONTROL = "public, max-age=31536000, immutable";
+const VERSION = digest([STYLESHEET, ICON]);
+const FOR_GOOD = "public, max-age=31536000, immutable";
+/** The file behind a logo's URL can change while the setting does not. */
+const FOR_A_DAY = "public, max-age=86400";
 
-export const STYLESHEET_URL = `/assets/console.css?v=${VERSION}`;
-export const ICON_URL = `/assets/icon.svg?v=${VERSION}`;
+/** The query changes with the content and the brand, so a browser may keep each file. */
+export function assetUrls(brand: Brand): { stylesheet: string; logo: string } {
+  const query = `?v=${digest([VERSION, brand.color ?? "", brand.logo ?? ""]).slice(-12)}`;
+  return { stylesheet: `/assets/console.css${query}`, logo: `/assets/logo${query}` };
+}
 
 /** All that a page loads. No page has a script. */
-export const assetRoutes = new Hono()
-  .get("/assets/console.css", (c) =>
-    c.body(STYLESHEET, 200, {
+export const assetRoutes = new Hono<AppEnv>()
+  .get("/assets/console.css", (c) => {
+    const { color } = brandOf(c.env);
+    return c.body(STYLESHEET + (color ? brandStyles(color) : ""), 200, {
       "content-type": "text/css; charset=utf-8",
-      "cache-control": CACHE_CONTROL,
-    }),
-  )
-  .get("/assets/icon.svg", (c) =>
-    c.body(ICON, 200, { "content-type": "image/svg+xml", "cache-control": CACHE_CONTROL }),
-  );
+      "cache-control": FOR_GOOD,
+    });
+  })
+  // The Worker fetches it, so that the policy allows no other site and none learns who reads a page.
+  .get("/assets/logo", async (c) => {
+    const { logo } = brandOf(c.env);
+    const file = logo ? await fetchLogo(logo) : undefined;
+    return c.body(file ? await file.arrayBuffer() : ICON, 200, {
+      "content-type": file?.type ?? "image/svg+xml",
+      "cache-control": logo && !file ? "no-store" : FOR_A_DAY,
+    });
+  });

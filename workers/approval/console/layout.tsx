@@ -1,7 +1,10 @@
+import { tryGetContext } from "hono/context-storage";
 import { raw } from "hono/html";
 import type { Child, PropsWithChildren } from "hono/jsx";
+import { type Brand, brandOf } from "../../../shared/auth/brand.ts";
 import type { Person } from "../../../shared/auth/person.ts";
-import { ICON_URL, STYLESHEET_URL } from "./assets.ts";
+import type { AppEnv } from "../http/request.ts";
+import { assetUrls } from "./assets.ts";
 import { Button, Form } from "./components/form.tsx";
 import type { Markup } from "./components/markup.ts";
 
@@ -33,7 +36,7 @@ export function Page({ title, person, section, children }: PropsWithChildren<Pag
           Skip to content
         </a>
         <div>
-          <Brand />
+          <Masthead />
           {person?.admin && <Navigation current={section} />}
           {person && <Account person={person} />}
         </div>
@@ -50,7 +53,7 @@ export function CardPage(props: PropsWithChildren<{ title: string; lead?: Child 
   return (
     <Document title={props.title}>
       <main class="narrow stack">
-        <Brand />
+        <Masthead />
         <div class="card stack">
           <div class="stack tight">
             <h1>{props.title}</h1>
@@ -88,7 +91,14 @@ export function Heading({ title, lead, back, children }: PropsWithChildren<Headi
   );
 }
 
+/** That of the request which is being answered. */
+export function currentBrand(): Brand {
+  return brandOf(tryGetContext<AppEnv>()?.env ?? {});
+}
+
 function Document({ title, children }: PropsWithChildren<{ title: string }>): Markup {
+  const brand = currentBrand();
+  const { stylesheet, logo } = assetUrls(brand);
   return (
     <>
       {raw("<!doctype html>")}
@@ -99,23 +109,31 @@ function Document({ title, children }: PropsWithChildren<{ title: string }>): Ma
           <meta name="robots" content="noindex, nofollow" />
           {/* A chat that finds no description makes its preview from the page's text. */}
           <meta name="description" content="Open this page in a browser." />
-          <meta property="og:title" content="Ambit" />
+          <meta property="og:title" content={brand.name} />
           <meta property="og:description" content="Open this page in a browser." />
-          <title>{`${title} · Ambit`}</title>
-          <link rel="icon" href={ICON_URL} />
-          <link rel="stylesheet" href={STYLESHEET_URL} />
+          <title>{`${title} · ${brand.name}`}</title>
+          <link rel="icon" href={logo} />
+          <link rel="stylesheet" href={stylesheet} />
         </head>
-        <body>{children}</body>
+        <body>
+          {children}
+          {brand.support && (
+            <footer class="support small">
+              <a href={brand.support}>Get help from {brand.name}</a>
+            </footer>
+          )}
+        </body>
       </html>
     </>
   );
 }
 
-function Brand(): Markup {
+function Masthead(): Markup {
+  const brand = currentBrand();
   return (
     <a class="brand" href="/">
-      <img src={ICON_URL} alt="" width="26" height="26" />
-      Ambit
+      <img class={brand.logo && "logo"} src={assetUrls(brand).logo} alt="" height="26" />
+      {brand.name}
     </a>
   );
 }

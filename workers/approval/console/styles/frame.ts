@@ -8,7 +8,12 @@ export const frame = /* css */ `
 .brand {
   display: inline-flex; align-items: center; gap: 0.5rem; color: var(--text);
   font-size: 1.0625rem; font-weight: 680; letter-spacing: -0.02em; text-decoration: none;
+  overflow-wrap: anywhere; max-width: 20rem;
 }
+.brand img { flex: none; min-width: 26px; max-width: 8rem; object-fit: contain; }
+/* Most logos are drawn for white, and a black one would vanish in the dark. */
+.brand .logo { box-sizing: content-box; padding: 3px; border-radius: 6px; background: #fff; }
+.support { margin-top: -1.5rem; padding: 0 1rem 2rem; text-align: center; overflow-wrap: anywhere; }
 .bar nav { display: flex; align-self: stretch; overflow-x: auto; scrollbar-width: none; }
 .bar nav a, .tabs a {
   display: flex; align-items: center; gap: 0.4rem; padding: 0.65rem 0.7rem; white-space: nowrap;
@@ -40,7 +45,7 @@ export const frame = /* css */ `
   .when-stacked { display: inline; }
   .bar > div { flex-wrap: wrap; padding-top: 0.5rem; }
   .bar nav { order: 1; flex: 1 0 100%; margin-inline: -0.7rem; }
-  .account { flex: 1 1 0; justify-content: end; }
+  .account { flex: 1 1 10rem; justify-content: end; }
   .columns, .columns.index-first, .columns.workbench, .columns.even { grid-template-columns: minmax(0, 1fr); }
 }
 @media (max-width: 40rem) {

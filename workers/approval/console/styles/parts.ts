@@ -12,7 +12,7 @@ export const parts = /* css */ `
   font: inherit; font-size: 0.875rem; font-weight: 560; text-decoration: none;
 }
 .button:hover { background: var(--sunken); border-color: var(--line-strong); }
-.button.primary { background: var(--action); border-color: var(--action); color: #fff; }
+.button.primary { background: var(--action); border-color: var(--action); color: var(--on-action); }
 .button.primary:hover { filter: brightness(0.92); }
 .button.danger { color: var(--bad); }
 .button.danger:hover { background: var(--bad-soft); border-color: var(--bad); }
@@ -30,7 +30,7 @@ export const parts = /* css */ `
 .field textarea.code { font: 0.8125rem/1.6 var(--mono); font-variant-ligatures: none; }
 ::placeholder { color: var(--muted); opacity: 0.8; }
 .check { display: flex; gap: 0.5rem; align-items: center; min-height: 1.75rem; }
-.check input { width: 1.05rem; height: 1.05rem; margin: 0; accent-color: var(--action); }
+.check input { width: 1.05rem; height: 1.05rem; margin: 0; accent-color: var(--accent); }
 .fields { display: flex; flex-wrap: wrap; gap: 0.75rem; align-items: end; }
 .fields > .field { flex: 1 1 9rem; }
 .halves > .field { flex-basis: 6rem; }
@@ -41,7 +41,7 @@ legend { margin-bottom: 0.4rem; padding: 0; font-size: 0.875rem; font-weight: 60
 .good { --tone: var(--good); --tone-soft: var(--good-soft); }
 .warn { --tone: var(--warn); --tone-soft: var(--warn-soft); }
 .bad { --tone: var(--bad); --tone-soft: var(--bad-soft); }
-.info { --tone: var(--accent); --tone-soft: var(--accent-soft); }
+.info { --tone: var(--info); --tone-soft: var(--info-soft); }
 .plain { --tone: var(--muted); --tone-soft: var(--sunken); }
 .notice {
   padding: 0.75rem 1rem; border-radius: 8px; background: var(--tone-soft); font-size: 0.875rem;

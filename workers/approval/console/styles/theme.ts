@@ -1,4 +1,4 @@
-/** Colours, type and the bare elements. Each colour is a light and dark pair. */
+/** Colours, type and the bare elements. Each colour is a light and dark pair. A brand replaces accents and actions. */
 export const theme = /* css */ `
 :root {
   color-scheme: light dark;
@@ -12,6 +12,9 @@ export const theme = /* css */ `
   --accent: light-dark(#3b4bc8, #9fabff);
   --accent-soft: light-dark(#eceefd, #222848);
   --action: light-dark(#3b4bc8, #4f5fdc);
+  --on-action: #ffffff;
+  --info: light-dark(#3b4bc8, #9fabff);
+  --info-soft: light-dark(#eceefd, #222848);
   --good: light-dark(#11663a, #74dba0);
   --good-soft: light-dark(#e3f6ea, #132d20);
   --warn: light-dark(#7d4d00, #f2c36b);
