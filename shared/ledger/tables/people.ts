@@ -31,6 +31,7 @@ export const people = ledgerSchema.table("people", {
   /** The only tenants that their password opens, since an administrator of those saw its setup link. */
   confinedTo: json("confined_to").$type<string[]>(),
   disabled: boolean("disabled").notNull().default(false),
+  noticesOff: boolean("notices_off").notNull().default(false),
   /** A tenant's administrator disabled them, and so may enable them. */
   disabledByTenant: boolean("disabled_by_tenant").notNull().default(false),
   /** The row stays, disabled and without its email, for the keys and approvals that name its id. */
