@@ -26,8 +26,7 @@ const keysOf = <Key extends string>(map: Record<Key, string>) => Object.keys(map
 
 export function randomRules(random: Random, engine: Engine) {
   const { pick, chance } = random;
-  // Never beside the other rules: a question with faults of both kinds may be refused for either.
-  const listsValues = chance(0.25);
+  const listsValues = chance(0.4);
   function rulesOf(table: string) {
     const withheld: string[] = [];
     const rules = columnsOn(engine, table, "plan").flatMap(({ column, kind, native }) => {
@@ -37,7 +36,7 @@ export function randomRules(random: Random, engine: Engine) {
         const values = [1, 2, 3].map(() => `'${randomCell(random, kind, column)}'`);
         return `FIELD ${column} VALUES (${[...new Set(values)].join(", ")})`;
       }
-      if (listsValues || chance(0.7)) return [];
+      if (chance(0.7)) return [];
       if (chance(0.7)) return `FIELD ${column} ONLY ${pick(USES)}`;
       withheld.push(column);
       return chance(0.5) ? [] : `FIELD ${column} ONLY ${pick(["SELECT, FILTER, GROUP", ...USES])}`;

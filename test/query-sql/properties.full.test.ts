@@ -27,7 +27,7 @@ const KNOWN = [
 ];
 
 const BY_FIELD_RULES =
-  /cannot be (selected|filtered|sorted|grouped|measured|compared)|not a value of/;
+  /cannot be (selected|filtered|sorted|grouped|measured|compared)|not a value of|holds labels/;
 
 const asPostgresText = (value: Value) =>
   value === null ? null : `${typeof value === "boolean" ? `${value}`[0] : value}`;
