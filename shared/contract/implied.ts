@@ -65,6 +65,9 @@ export function constantNamed(word: string): Expression | undefined {
   return CONSTANTS.get(word.toUpperCase());
 }
 
+/** The parameters of `make_interval`, in their order. */
+export const INTERVAL_PARTS = ["years", "months", "weeks", "days", "hours", "mins", "secs"];
+
 export const ARITHMETIC = ["add", "subtract", "multiply", "divide", "days_between"];
 
 /** The columns, paths and derived fields that an expression reads. */

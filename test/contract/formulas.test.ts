@@ -35,6 +35,13 @@ test.each([
   ["a[1] <@ b::TEXT[]", "(cast(b as text[]) @> subscript(a, 1))"],
   ["a ?& '{b,c}'", "((a ? 'b') and (a ? 'c'))"],
   ["CAST(a AS CHAR(3)) || MAKE_INTERVAL(days => 1)", "(char(a as 3) || make_interval(1 as days))"],
+  ["+a * 1e3 - .5 + 2.5e-2", "(((a * 1000) - 0.5) + 0.025)"],
+  ["(a, b) >= (1, 2)", "(row(a, b) >= row(1, 2))"],
+  ["MAKE_INTERVAL(1, days => a)", "(make_interval(1 as years) + make_interval(a as days))"],
+  [
+    "a::CHAR NOT LIKE ALL('{x%,y}')",
+    "(not((char(a as 1) like 'x%')) and not((char(a as 1) like 'y')))",
+  ],
   ["SUBSTRING(a FROM POSITION('x' IN a) FOR 2)", "substring(a, strpos(a, 'x'), 2)"],
   ["a AT TIME ZONE 'UTC' > DATE '2026-01-01'", "(timezone('UTC', a) > cast('2026-01-01' as date))"],
 ])("%s is read as Postgres reads it, and keeps its form", (formula, words) => {

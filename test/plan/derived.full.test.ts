@@ -1,4 +1,5 @@
 import { afterAll, describe, expect, test } from "vitest";
+import { attempt } from "../../shared/base/errors.ts";
 import { describeFields } from "../../shared/tools/describe/fields.ts";
 import { askSql, FIRM } from "../query-sql/support.ts";
 import { createDatabase } from "../support/databases.ts";
@@ -16,6 +17,8 @@ CREATE RESOURCE shops IN firm
   PRIMARY KEY id
   TENANT KEY org
   ALLOW READ id, rate
+  FIELD rate VALUES (10, 77)
+  FIELD id ONLY FILTER, GROUP
 END
 CREATE RESOURCE sales IN firm
   ON sales
@@ -29,6 +32,9 @@ CREATE RESOURCE sales IN firm
   DERIVE third = n / 3
   DERIVE whole = third * 3
   DERIVE rated = twice * shop.rate
+  DERIVE scaled = +n * 1e3 + .5
+  DERIVE is_later = (n, cost) > (2, 0) AND (n, cost) NOT IN ((5, 3))
+  DERIVE due = (DATE '2026-01-31' + MAKE_INTERVAL(0, 1, days => n) + (cost || ' days')::interval)::date
   DERIVE next_pin = pin + 1
   DERIVE later_pin = next_pin + 1
 END`;
@@ -51,6 +57,22 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
     expect(describeFields(sales).find(({ name }) => name === "twice")).toMatchObject({
       type: "integer",
     });
+  });
+
+  test("a formula takes SQL's numbers, rows and intervals", async () => {
+    expect(await rows({ select: ["scaled", "is_later", "due"] })).toEqual([
+      ["1000.5", false, "2026-03-01"],
+      ["2000.5", true, "2026-03-03"],
+      ["5000.5", false, "2026-03-08"],
+    ]);
+  });
+
+  test("a question that breaks two rules is refused for the same one as a plan and as SQL", async () => {
+    const plan = { from: "shops", select: ["id"], where: [is("rate", "eq", 11)] };
+    const expected = { code: "NOT_ALLOWED", message: "id cannot be selected." };
+    expect(await reader.refusal(plan)).toMatchObject(expected);
+    const sql = "select id from shops where rate = 11";
+    expect(await attempt(() => askSql(reader, sql))).toMatchObject(expected);
   });
 
   test("a withheld field stays withheld through a chain of derived ones", async () => {

@@ -6,7 +6,9 @@ import { agrees, askSql } from "./support.ts";
 
 /* What generated SELECTs leave out: other types of column, and constructs with one spelling. */
 
-const setup = (uuid: string, time: string, real: string, year: string) => `
+const setup = (uuid: string, time: string, real: string, year: string, mood: string) => `
+create table moods (id int primary key, org varchar(9), mood ${mood});
+insert into moods values (1, 'acme', 'glad'), (2, 'acme', 'sad'), (3, 'acme', null), (4, 'acme', 'sad');
 create table sizes (id int primary key, org varchar(9), vast decimal(60, 0), made ${year}, serial bigint);
 insert into sizes values (1, 'acme', ${"7".repeat(50)}, 2024, 9007199254740993);
 create table jobs (id int primary key, org varchar(9), token ${uuid}, code char(4), title varchar(20),
@@ -17,6 +19,8 @@ insert into jobs values
   (2, 'acme', null, 'abcd', '', 2.5, -0.5, false, '2024-03-02', '23:59:59', '2024-03-02 01:00', '2024-03-02 21:00:01'),
   (3, 'acme', null, null, 'x%y', null, null, null, null, null, '2023-12-31 23:59:59', null),
   (4, 'acme', null, 'AB', 'eclair', 7, 0, true, '2024-03-02', '00:00', '2024-05-05 05:00', '2024-05-04 01:00')`;
+
+const MOOD = "enum ('sad', 'ok', 'glad')";
 
 const CONTRACT = `${CONTEXT}
 CREATE BOUNDARY work
@@ -30,6 +34,12 @@ CREATE RESOURCE jobs IN work
   TENANT KEY org
   ALLOW READ id, token, code, title, ratio, fee, is_done, day, at, began, ended
 END
+CREATE RESOURCE moods IN work
+  ON moods
+  PRIMARY KEY id
+  TENANT KEY org
+  ALLOW READ id, mood
+END
 CREATE RESOURCE sizes IN work
   ON sizes
   PRIMARY KEY id
@@ -40,6 +50,13 @@ END`;
 const TOKEN = "'AAAAAAAA-0000-0000-0000-000000000000'";
 
 const ON_BOTH = [
+  "select mood from moods union select 'ok' union all select null order by 1",
+  "select mood from moods except select mood from moods where id = 1",
+  "select min(m), max(m) from (select mood m from moods intersect select mood from moods) s",
+  "select id, coalesce(nullif(title, '')::char(2), 'none'), case when id = 1 then title::char(3) else title end from jobs",
+  "select id, (day, id) > ('2024-03-02', 2), (fee, id) <= (0, 4), (id, fee) < (3, null) from jobs",
+  "select date_trunc('day', began::timestamptz, 'Asia/Tokyo'), date_trunc('month', day::timestamptz, 'America/New_York') from jobs",
+  "select x, count(j.id) from unnest(array['eclair', 'tart']) x left join jobs j on j.title = x group by 1",
   "select id, id / '3e40'::float * '1e40', avg(id * '1e-40'::float) over () * '1e40' from jobs",
   "select id, id * 1e28 / 3.0 / 7 * (id / 9.0), id / 3e15 / 7 * 1e18 from jobs",
   "select id, floor((id + 4) / 3.0 * 3), ceil(id / 6.0 * 6), id / 1.5 * 1.5 >= id from jobs",
@@ -130,9 +147,12 @@ const ON_POSTGRES = [
 
 const oracle = await createDatabase(
   "postgres",
-  `set time zone 'UTC'; ${setup("uuid", "timestamp", "real", "int")}`,
+  `set time zone 'UTC'; create type mood as ${MOOD}; ${setup("uuid", "timestamp", "real", "int", "mood")}`,
 );
-const mysql = await createDatabase("mysql", setup("char(36)", "datetime(6)", "float", "year"));
+const mysql = await createDatabase(
+  "mysql",
+  setup("char(36)", "datetime(6)", "float", "year", MOOD),
+);
 afterAll(() => Promise.all([oracle.close(), mysql.close()]));
 
 describe.each([oracle, mysql])("on $engine", async (database) => {
@@ -180,6 +200,14 @@ describe.each([oracle, mysql])("on $engine", async (database) => {
   ])("refused with $1: $0", async (sql, words) => {
     const refusal = await attempt(() => askSql(reader, sql));
     expect(refusal).toMatchObject({ message: expect.stringContaining(words) });
+  });
+
+  test("an enum is text in a UNION with other text", async () => {
+    const { rows } = await askSql(
+      reader,
+      "select mood from moods where id < 3 union select 'total' order by 1",
+    );
+    expect(rows).toEqual([["glad"], ["sad"], ["total"]]);
   });
 
   test("a series that is too long is refused, and never cut short", async () => {

@@ -106,3 +106,11 @@ test("a unique key with its rest fixed joins one row, unless it may be NULL", as
   ]);
   expect(await attempt(() => sizes("", "t.word"))).toMatchObject({ code: "NOT_ALLOWED" });
 });
+
+test("a sum over subtotals says that it has them", async () => {
+  const subtotals = "select id, sum(total) as total from carts group by rollup (id)";
+  expect((await askSql(reader, subtotals)).notes).toEqual([]);
+  expect(await total(subtotals)).toMatchObject({
+    value: { notes: [expect.stringContaining("reads subtotals too")] },
+  });
+});

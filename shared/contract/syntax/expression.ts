@@ -1,10 +1,11 @@
 import { present } from "../../base/assert.ts";
-import { ARITHMETIC, constantNamed } from "../implied.ts";
+import { ARITHMETIC, constantNamed, INTERVAL_PARTS } from "../implied.ts";
 import type { Expression } from "../schema.ts";
 import { isSymbol } from "./lines.ts";
 import { COMPARISONS } from "./phrases.ts";
 import type { Reader } from "./reader.ts";
 import type { Token } from "./tokenize.ts";
+import { readType, readTypedLiteral } from "./type-names.ts";
 
 /* A `DERIVE`'s formula, with Postgres's spelling and precedence. Activation checks its types. */
 
@@ -19,21 +20,6 @@ const SIGNS = {
   ...{ "?": "json_has", "?|": "or", "?&": "and" },
   ...{ "@>": "contains", "<@": "contained", "&&": "overlaps" },
 };
-
-const TYPES = {
-  ...{ INTEGER: "int", INT: "int", SMALLINT: "int", BIGINT: "bigint" },
-  ...{ INT2: "int", INT4: "int", INT8: "bigint", NUMERIC: "decimal", DECIMAL: "decimal" },
-  ...{ "DOUBLE PRECISION": "float", FLOAT: "float", FLOAT8: "float", REAL: "real", FLOAT4: "real" },
-  ...{ BOOLEAN: "boolean", BOOL: "boolean", UUID: "uuid", JSON: "json", JSONB: "jsonb" },
-  ...{ TEXT: "text", VARCHAR: "text", "CHARACTER VARYING": "text" },
-  ...{ "TIMESTAMP WITH TIME ZONE": "instant", "TIMESTAMP WITHOUT TIME ZONE": "timestamp" },
-  ...{ TIMESTAMPTZ: "instant", TIMESTAMP: "timestamp", DATE: "date", TIME: "time" },
-  INTERVAL: "interval",
-};
-
-const UNITS = Object.fromEntries(
-  ["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"].map((unit) => [unit, unit.toLowerCase()]),
-);
 
 /** The words that may follow an operand, and so never begin one. */
 const CONTINUING = /^(AND|OR|IS|IN|BETWEEN|LIKE|ILIKE|AT|AS|THEN|ELSE|END|FROM|FOR|RETURNING)$/;
@@ -115,9 +101,8 @@ class ExpressionReader {
 
   /** The keys of `#> '{usage,tokens}'`, or of `?| ARRAY['a', 'b']`. */
   #keys(list: Expression): Expression[] {
-    if ("fn" in list && list.fn === "array") return list.of;
-    const keys = "value" in list ? /^\{([^"\\{}]+)\}$/.exec(list.value)?.[1] : undefined;
-    if (keys !== undefined) return keys.split(",").map((key) => ({ value: key.trim() }));
+    const keys = itemsOf(list);
+    if (keys) return keys;
     this.reader.fail("INVALID_VALUE", "That is no list of keys.", "Write it as ARRAY['a', 'b'].");
   }
 
@@ -145,7 +130,7 @@ class ExpressionReader {
       if (reader.accept("DISTINCT FROM")) {
         left = this.#call(not ? "same" : "!same", [left, this.#comparison()]);
       } else {
-        const fn = reader.oneOf({ NULL: "null", TRUE: "true", FALSE: "false" });
+        const fn = reader.oneOf({ NULL: "null", UNKNOWN: "null", TRUE: "true", FALSE: "false" });
         left =
           fn === "null"
             ? this.#call(`${not}is_null`, [left])
@@ -158,12 +143,15 @@ class ExpressionReader {
   #comparison(): Expression {
     const left = this.#test();
     const fn = this.reader.acceptOneOf(COMPARISONS);
-    if (!fn) return left;
-    const right = this.#test();
+    return fn ? this.#compared(fn, left, this.#test()) : left;
+  }
+
+  /** The right side may be `ANY (…)` or `ALL (…)`. */
+  #compared(fn: string, left: Expression, right: Expression): Expression {
     const [array, extra] = "fn" in right && /^(any|some|all)$/.test(right.fn) ? right.of : [];
     if (!array || extra) return this.#call(fn, [left, right]);
     const isAll = "fn" in right && right.fn === "all";
-    const items = "fn" in array && array.fn === "array" ? array.of : undefined;
+    const items = itemsOf(array);
     if (!items) return this.#call(isAll ? "all" : "any", [left, array], fn);
     // Written out, a fixed list works on an engine that has no arrays.
     return this.#call(
@@ -185,7 +173,7 @@ class ExpressionReader {
       return this.#call(`${not}and`, [first, this.#call("lte", [left, this.#signs()])]);
     }
     const fn = reader.acceptOneOf({ LIKE: "like", ILIKE: "ilike" });
-    if (fn) return this.#call(not + fn, [left, this.#signs()]);
+    if (fn) return this.#compared(not + fn, left, this.#signs());
     return not ? reader.expected("IN, BETWEEN, LIKE or ILIKE") : left;
   }
 
@@ -211,34 +199,28 @@ class ExpressionReader {
       if (!reader.sees("-")) reader.mark("sign");
       return this.#call("negate", [this.#nested(() => this.#signed())]);
     }
+    if (reader.accept("+")) {
+      reader.mark("sign");
+      return this.#nested(() => this.#signed());
+    }
     let value = this.#operand();
     while (reader.accept("[")) {
       value = this.#call("subscript", [value, this.#or()]);
       reader.expect("]");
     }
-    while (reader.accept("::")) value = this.#cast([value]);
+    while (reader.accept("::")) value = this.#typed("cast", [value]);
     return value;
   }
 
-  #cast(of: Expression[]): Expression {
-    const { reader } = this;
-    if (!isSymbol(reader.peek(1), "(") || !reader.acceptOneOf({ CHAR: true, CHARACTER: true })) {
-      return this.#typed((type) => this.#call("cast", of, type));
+  /** Reads the type that `fn` gives. Its length or scale then cuts or rounds the result. */
+  #typed(fn: string, of: Expression[]): Expression {
+    const { name, size } = readType(this.reader);
+    if (name === "char") {
+      return this.#call(name, fn === "cast" ? of : [this.#call(fn, of, "text")], String(size));
     }
-    reader.mark("function");
-    return this.#call("char", of, String(reader.parenthesized(() => reader.count())));
-  }
-
-  /** Reads a type for `convert`. Its length or scale then cuts or rounds the result. */
-  #typed(convert: (type: string) => Expression): Expression {
-    const { reader } = this;
-    const type = reader.acceptOneOf(TYPES) ?? reader.expected("a type, such as TEXT or NUMERIC");
-    if (reader.accept("[ ]")) return convert(`${type}[]`);
-    if (!reader.sees("(") || (type !== "decimal" && type !== "text")) return convert(type);
-    reader.mark("function");
-    const [length, scale = 0] = reader.parenthesized(() => reader.count());
-    const [fn, size] = type === "text" ? ["left", length] : ["round", scale];
-    return this.#call(fn, [convert(type), { number: String(size) }]);
+    const value = this.#call(fn, of, name);
+    if (size === undefined) return value;
+    return this.#call(name === "text" ? "left" : "round", [value, { number: String(size) }]);
   }
 
   #operand(): Expression {
@@ -251,9 +233,11 @@ class ExpressionReader {
         const remedy = "Name a related row's column by its path, such as customer.name.";
         reader.fail("UNSUPPORTED", "A formula cannot hold a subquery.", remedy, token);
       }
-      const inner = this.#or();
+      const [first, ...rest] = reader.list(() => this.#or());
       reader.expect(")");
-      return inner;
+      return first && rest.length > 0
+        ? this.#call("row", [first, ...rest])
+        : present(first, "an operand");
     }
     // `days BETWEEN 1 AND 5` tests a column of that name.
     if (reader.peek(2)?.kind !== "number" && reader.accept("DAYS BETWEEN")) {
@@ -269,12 +253,8 @@ class ExpressionReader {
       return this.#call("array", items);
     }
     if (isSymbol(reader.peek(1), "(")) return this.#function(token);
-    if (reader.peek(1)?.kind === "string" && Object.hasOwn(TYPES, token.value)) {
-      const type = reader.oneOf(TYPES);
-      const text = reader.text();
-      const unit = type === "interval" && reader.acceptOneOf(UNITS);
-      return this.#call("cast", [{ value: unit ? `${text} ${unit}` : text }], type);
-    }
+    const typed = readTypedLiteral(reader);
+    if (typed) return this.#call("cast", [{ value: typed.text }], typed.type);
     const constant = constantNamed(token.value);
     if (!constant || !reader.accept(token.value)) return { column: reader.path() };
     const own = { ...constant };
@@ -325,9 +305,13 @@ class ExpressionReader {
       return this.#call(fn, [{ value: unit.toLowerCase() }, this.#or()]);
     }
     if (fn === "make_interval") {
-      const unit = reader.name().toLowerCase();
-      reader.expect("=>");
-      return this.#call(fn, [this.#or()], unit);
+      const units = [...INTERVAL_PARTS];
+      const parts = reader.list(() => {
+        const unit = isSymbol(reader.peek(1), "=>") ? reader.name().toLowerCase() : units.shift();
+        reader.accept("=>");
+        return this.#call(fn, [this.#or()], unit ?? reader.expected(")"));
+      });
+      return parts.reduce((sum, part) => this.#call("add", [sum, part]));
     }
     if (fn === "position") {
       const part = this.#nested(() => this.#signs());
@@ -342,10 +326,10 @@ class ExpressionReader {
     const of = reader.list(() => this.#or());
     if (fn === "cast") {
       reader.expect("AS");
-      return this.#cast(of);
+      return this.#typed(fn, of);
     }
     if (fn === "json_value" && reader.accept("RETURNING")) {
-      return this.#typed((type) => this.#call(fn, of, type));
+      return this.#typed(fn, of);
     }
     if (fn === "substring" && (reader.sees("FROM") || reader.sees("FOR"))) {
       of.push(reader.accept("FROM") ? this.#or() : { number: "1" });
@@ -353,4 +337,12 @@ class ExpressionReader {
     }
     return this.#call(fn, of);
   }
+}
+
+/** The items of an `ARRAY[…]`, or of an array's text that has no quotes and no NULL. */
+function itemsOf(list: Expression): Expression[] | undefined {
+  if ("fn" in list) return list.fn === "array" ? list.of : undefined;
+  const text = "value" in list ? /^\{([^"\\{}]+)\}$/.exec(list.value)?.[1] : undefined;
+  const items = text?.split(",").map((item) => ({ value: item.trim() }));
+  return items?.some(({ value }) => /^null$/i.test(value)) ? undefined : items;
 }

@@ -204,7 +204,8 @@ export class Reader {
     if (!this.seesNumber()) this.expected("a number");
     const isNegative = isSymbol(this.peek(), "-");
     if (isNegative) this.#advance("sign");
-    return `${isNegative ? "-" : ""}${this.#take("number", "a number").text}`;
+    const { text } = this.#take("number", "a number");
+    return `${isNegative ? "-" : ""}${/^\.|e/i.test(text) ? new Big(text).toFixed() : text}`;
   }
 
   #take(kind: TokenKind, what: string): Token {

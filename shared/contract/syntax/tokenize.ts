@@ -23,7 +23,7 @@ const SPACE = /[^\S\n]+/y;
 const PATTERNS: [TokenKind, RegExp][] = [
   ["word", /[\p{L}_][\p{L}\p{M}\p{N}_$]*/uy],
   ["comment", /--[^\n]*/y],
-  ["number", /\d+(?:\.\d+)?/y],
+  ["number", /(?:\d+(?:\.\d+)?|(?<![\p{L}\p{N}_".])\.\d+)(?:[eE][+-]?\d{1,2}(?![\p{L}\p{N}_]))?/uy],
   ["symbol", /[-#]>>?|\.\.|::|\|\||&&|@>|<@|\?[|&]?|!?~\*?|<=|>=|=>|<>|!=|[=<>+\-*/%^(),.|:;[\]]/y],
 ];
 const REST_OF_LINE = /[^\n]+/y;

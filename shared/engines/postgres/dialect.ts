@@ -57,7 +57,9 @@ function literal({ type, value, isBare, storedAs }: Node<"literal">): SQL {
     const own = sql`cast(${given} as ${new TypeName(type === "ordinal" ? name : storedAs.native)})`;
     return type === "ordinal" ? own : shownTextSql("postgres", own);
   }
-  if (storedAs && type === "array") return sql`cast(${given} as ${new TypeName(storedAs.native)})`;
+  if (storedAs && (type === "array" || type === "enum")) {
+    return sql`cast(${given} as ${new TypeName(storedAs.native)})`;
+  }
   if (type === "json" && storedAs?.native === "jsonb") {
     return sql`cast(cast(${given} as jsonb) as text)`;
   }

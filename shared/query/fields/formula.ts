@@ -36,6 +36,16 @@ export function functionCall(name: string, of: Formula[]): Formula | undefined {
     const [text = {}, start = {}] = of;
     return { fn: "eq", of: [{ fn: "left", of: [text, { fn: "length", of: [start] }] }, start] };
   }
+  if (name === "date_trunc" && of.length === 3) {
+    const [unit = {}, time = {}, zone = {}] = of;
+    // In the hour that the clocks show twice, a shorter unit would need the offset as well.
+    if (!textOf(zone) || !/^(day|week|month|quarter|year)s?$/i.test(textOf(unit) ?? "")) {
+      unsupported("That date_trunc in a zone", "Give a day or longer, and the zone, as text.");
+    }
+    const inZone = (value: Formula): Formula => functionCall("timezone", [zone, value]) ?? {};
+    const local = inZone({ fn: "cast", of: [time], option: "instant" });
+    return inZone(functionCall(name, [unit, local]) ?? {});
+  }
   if (name === "substring" && of.slice(1).some((arg) => textOf(arg) !== undefined)) {
     unsupported("substring with a pattern", "Give its start and length as numbers.");
   }
@@ -46,6 +56,31 @@ export function functionCall(name: string, of: Formula[]): Formula | undefined {
   if (option === undefined) unsupported(`That call of ${name}`, "Give its unit or format as text.");
   const formula = { fn, of: of.filter((_, index) => index !== place), option };
   return name === "date_part" ? { fn: "cast", of: [formula], option: "float" } : formula;
+}
+
+/** `(a, b) = (1, 2)` and the other comparisons of two rows, as those of their values. */
+export function rowComparison(fn: string, left: Formula[], right: Formula[] = []): Formula {
+  if (left.length !== right.length || !/^(n?eq|[lg]te?)$/.test(fn)) {
+    unsupported("That use of a row of values", "Compare it with a row of the same length.");
+  }
+  const pairs = left.map((value, index) => [value, right[index] ?? {}]);
+  const equal = pairs.map((of): Formula => ({ fn: "eq", of }));
+  if (fn === "eq") return { fn: "and", of: equal };
+  if (fn === "neq") return { fn: "not", of: [{ fn: "and", of: equal }] };
+  // The first pair that differs decides.
+  const deciding = pairs.map((of, index): Formula => {
+    const order = { fn: index === pairs.length - 1 ? fn : fn.slice(0, 2), of };
+    return { fn: "and", of: [...equal.slice(0, index), order] };
+  });
+  return { fn: "or", of: deciding };
+}
+
+/** `(n || ' days')::interval` as that many days. Undefined for any other value. */
+export function countedInterval({ fn = "", of = [] }: Formula): Formula | undefined {
+  const [count, unit] = /^(append|concat)$/.test(fn) && of.length === 2 ? of : [];
+  const option = String(unit?.value ?? "");
+  if (!count || !/^ ?[a-z]+$/i.test(option)) return undefined;
+  return { fn: "make_interval", of: [count], option: option.trim() };
 }
 
 /** A contract's formula, whose names `find` resolves. It means what it does in SQL, but `/` is exact. */
@@ -79,6 +114,15 @@ function formulaOf(expression: Expression): Formula {
   if ("number" in expression) return { value: expression.number, type: "integer" };
   const { fn, option } = expression;
   const of = expression.of.map(formulaOf);
+  const [first, ...rest] = of;
+  if (first?.fn === "row") {
+    const tests = rest.map((other) =>
+      rowComparison(fn === "in" ? "eq" : fn, first.of ?? [], other.fn === "row" ? other.of : []),
+    );
+    if (tests.length > 0) return { fn: "or", of: tests };
+  }
+  const counted = fn === "cast" && option === "interval" && first && countedInterval(first);
+  if (counted) return counted;
   return (option === undefined && functionCall(fn, of)) || { fn, of, option };
 }
 

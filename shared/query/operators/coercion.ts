@@ -171,10 +171,10 @@ export function commonFacts(exprs: Expr[]): Facts {
   const type = widest(exprs);
   const isNull = (expr: Expr): boolean => expr.kind === "literal" && expr.value === null;
   const widths = new Set(exprs.filter((expr) => !isNull(expr)).map(({ width }) => width));
-  if (widths.size > 1) unsupported("A choice between char(n) and other text", "Cast it to text.");
   return {
     name: first?.name ?? "A value",
-    width: [...widths][0],
+    // Beside other text, a `char(n)` is text without its padding.
+    width: widths.size > 1 ? undefined : [...widths][0],
     type,
     storedAs: type === "float" && !common((e) => e.storedAs?.native) ? undefined : first?.storedAs,
     collation: common(({ collation }) => collation),

@@ -2,7 +2,7 @@ import type { Engine } from "../../contract/lock.ts";
 import { mayNotFitFloat } from "../operators/casts.ts";
 import type { Expr, Rel } from "../tree/tree.ts";
 import { expressionsOf, inputsOf, memoized } from "../tree/walk.ts";
-import { isOneRow } from "./grain.ts";
+import { isOneRow } from "./dependencies.ts";
 
 /** Which parts of a tree can make one engine raise an error, whatever the rows hold. */
 export interface Failure {

@@ -1,5 +1,6 @@
 import type { FuncCall, Node, WindowDef } from "libpg-query";
 import { quote } from "../../base/words.ts";
+import { INTERVAL_PARTS } from "../../contract/implied.ts";
 import type { Formula, StepOrdering, Window } from "../../plan/steps.ts";
 import { functionCall } from "../fields/formula.ts";
 import { EXPANSIONS } from "../operators/expansions.ts";
@@ -18,8 +19,6 @@ const FRAME = {
   toPreceding: 0x1000,
   excludes: 0x38000,
 };
-
-const INTERVAL_PARTS = ["years", "months", "weeks", "days", "hours", "mins", "secs"];
 
 /** The parser turns some of SQL's own syntax into calls of these. */
 const SYNTAX = new Map(

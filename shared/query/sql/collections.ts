@@ -82,6 +82,11 @@ function operationOf(operation: A_Expr, { formula }: Translator): Formula | unde
   return apply(sign === "?|" ? "or" : "and", ...tests);
 }
 
+function isConstant(node: Node): boolean {
+  const { arg = node, typeName } = as("TypeCast", node) ?? {};
+  return "A_Const" in arg && !typeName?.arrayBounds;
+}
+
 /** The items of an ARRAY[…], or of an array's text of one dimension. */
 function itemsOf(node: Node | undefined): Node[] | undefined {
   const { arg, typeName } = as("TypeCast", node) ?? {};
@@ -129,6 +134,11 @@ export function expansionIn(range: RangeFunction, { formula }: Translator): Step
   const fn = builtInName(call.funcname);
   const { aliasname: name = fn, colnames } = alias ?? {};
   const columns = colnames ? names(colnames) : EXPANSIONS.get(fn)?.names ? undefined : [name];
+  // As VALUES, a fixed list is known to repeat no item, and works on an engine that has no arrays.
+  const items = fn === "unnest" && !ordinality && call.args?.length === 1 && itemsOf(call.args[0]);
+  if (items && items.length > 0 && items.every(isConstant)) {
+    return { name, lateral: { values: items.map((item) => [formula(item)]) }, columns };
+  }
   const expand = apply(fn, ...(call.args ?? []).map(formula));
   return { name, lateral: { expand, ordinality }, columns };
 }

@@ -1,6 +1,7 @@
 import type { A_Const, A_Expr, CaseExpr, Node, TypeCast, WindowDef } from "libpg-query";
 import { quote } from "../../base/words.ts";
 import type { Formula, Step } from "../../plan/steps.ts";
+import { countedInterval, rowComparison } from "../fields/formula.ts";
 import { unsupported } from "../tree/build.ts";
 import { as, builtInName, integerOf, names, refuseNode, textOf, typeInSql } from "./syntax.ts";
 
@@ -120,13 +121,15 @@ function operationOf({ kind, name, lexpr, rexpr }: A_Expr, translator: Translato
   if (!lexpr && sign === "+") return apply("negate", apply("negate", translator.formula(rexpr)));
   if (!lexpr) return unsupported(`The prefix ${quote(sign)}`, "Leave it out, or use a function.");
   const row = as("RowExpr", lexpr)?.args;
+  const compared = (fn: string, other: Node | undefined): Formula => {
+    const values = as("RowExpr", other)?.args ?? refuseNode({ RowExpr: {} });
+    return rowComparison(fn, (row ?? []).map(translator.formula), values.map(translator.formula));
+  };
   if (row && kind === "AEXPR_IN") {
-    const options = (as("List", rexpr)?.items ?? []).map((item) => sameRow(row, item, translator));
+    const options = (as("List", rexpr)?.items ?? []).map((item) => compared("eq", item));
     return negatedIf(sign === "<>", apply("or", ...options));
   }
-  if (row && rexpr && kind === "AEXPR_OP" && (sign === "=" || sign === "<>")) {
-    return negatedIf(sign === "<>", sameRow(row, rexpr, translator));
-  }
+  if (row && kind === "AEXPR_OP") return compared(OPERATORS.get(sign) ?? sign, rexpr);
   const left = translator.formula(lexpr);
   switch (kind) {
     case "AEXPR_IN":
@@ -148,13 +151,6 @@ function operationOf({ kind, name, lexpr, rexpr }: A_Expr, translator: Translato
     default:
       return unsupported(kind === "AEXPR_SIMILAR" ? "SIMILAR TO" : sign, "Use LIKE or BETWEEN.");
   }
-}
-
-function sameRow(row: Node[], other: Node, translator: Translator): Formula {
-  const values = as("RowExpr", other)?.args;
-  if (values?.length !== row.length) refuseNode({ RowExpr: {} });
-  const pairs = row.map((value, index) => [value, values[index]].map(translator.formula));
-  return apply("and", ...pairs.map((pair) => apply("eq", ...pair)));
 }
 
 export function binary(sign: string, left: Formula, right: Formula): Formula {
@@ -188,11 +184,8 @@ function castOf({ arg, typeName }: TypeCast, translator: Translator): Formula {
   const text = textOf(arg);
   const value = translator.formula(arg);
   if (modifiers.length === 0) {
-    const [count, unit] =
-      /^(append|concat)$/.test(value.fn ?? "") && value.of?.length === 2 ? value.of : [];
-    if (type === "interval" && count && /^ ?[a-z]+$/i.test(String(unit?.value ?? ""))) {
-      return { fn: "make_interval", of: [count], option: String(unit?.value).trim() };
-    }
+    const counted = type === "interval" && countedInterval(value);
+    if (counted) return counted;
     const isLiteral = type === "date" || type === "timestamp" || type === "interval";
     return isLiteral && text !== undefined ? { value: text, type } : castTo(type, value);
   }

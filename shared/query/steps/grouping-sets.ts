@@ -76,6 +76,7 @@ export class GroupingSets extends Grouping {
     return table(this.alias, {
       kind: "set",
       operation: "union_all",
+      hasSubtotals: true,
       sides,
       columns: columns ?? [],
     });

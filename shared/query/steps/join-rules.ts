@@ -2,7 +2,7 @@ import { refuse } from "../../base/errors.ts";
 import { choices } from "../../base/words.ts";
 import type { Link, Resource } from "../../contract/model.ts";
 import { isProtected } from "../fields/field.ts";
-import { isOneRow } from "../passes/grain.ts";
+import { isOneRow } from "../passes/dependencies.ts";
 import { endsOf } from "../passes/ownership.ts";
 import { pairsOf } from "../tree/build.ts";
 import { isTenantKey } from "../tree/grouping.ts";

@@ -4,15 +4,18 @@ import { quote } from "../../base/words.ts";
 import type { Boundary } from "../../contract/model.ts";
 import type { Formula, Step } from "../../plan/steps.ts";
 import { calendarOf } from "../fields/calendar.ts";
+import { asText } from "../operators/casts.ts";
 import { unified } from "../operators/coercion.ts";
 import { expansionOf } from "../operators/expansions.ts";
 import { requireCount } from "../operators/index.ts";
 import { coalesced } from "../operators/logic.ts";
 import { seriesOf, valueAt } from "../operators/series.ts";
+import { isOneRow } from "../passes/dependencies.ts";
 import { isWithheld } from "../passes/field-rules.ts";
-import { checkGrain, isOneRow } from "../passes/grain.ts";
+import { checkGrain } from "../passes/grain.ts";
 import { tieBreaker } from "../passes/sorting.ts";
 import {
+  fixedText,
   integer,
   literal,
   numbers,
@@ -141,10 +144,12 @@ function lowerSet(
     const values = sides.flatMap(({ rel }) =>
       rel.columns.slice(index, index + 1).map(untypedIfText),
     );
-    const odd = values.find((value) => !has(value, "equality") || value.type === "enum");
-    if (odd) refuseType(odd, `does not fit ${operation}`);
+    const odd = values.find((value) => !has(value, "equality"));
+    if (odd) refuseType(odd, `does not fit ${operation.replace("_", " ").toUpperCase()}`);
     // In a side of its own, a literal has no neighbour to take a type from.
-    return unified(values, zone).map((v) => (v.kind === "literal" ? { ...v, isBare: false } : v));
+    return unified(enumsAlike(values), zone).map((value) =>
+      value.kind === "literal" ? { ...value, isBare: false } : value,
+    );
   });
   return {
     rel: {
@@ -160,6 +165,18 @@ function lowerSet(
     order: names.map((_, index) => tieBreaker(index)),
     isSummary: true,
   };
+}
+
+/** An enum keeps its order beside its own type and members. Beside 'Total', say, it is text. */
+function enumsAlike(values: Expr[]): Expr[] {
+  const first = values.find(({ type }) => type === "enum");
+  const fits = (value: Expr): boolean => {
+    const text = fixedText(value);
+    if (value.type === "unknown") return text === undefined || !!first?.members?.includes(text);
+    return value.type === "enum" && value.storedAs?.native === first?.storedAs?.native;
+  };
+  if (values.every(fits)) return values;
+  return values.map((value) => (value.type === "enum" ? asText(value) : value));
 }
 
 /** A NULL or a text that was selected as it is takes its type from the other side. */

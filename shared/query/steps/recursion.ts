@@ -25,7 +25,7 @@ import {
   TIMES_REACHED,
 } from "../operators/recursion.ts";
 import { FALSE, shownText, TRUE } from "../operators/storage.ts";
-import { isKeyOf } from "../passes/grain.ts";
+import { isKeyOf } from "../passes/dependencies.ts";
 import { tieBreaker } from "../passes/sorting.ts";
 import {
   call,

@@ -56,6 +56,8 @@ export interface SetOperation extends Step {
   kind: "set";
   operation: "union" | "union_all" | "intersect" | "except";
   sides: Select[];
+  /** Its sides are grouping sets, each of which takes the same rows. */
+  hasSubtotals?: boolean;
   /** Its second side reads a `LastLevel`, and is run again for as long as it gives rows. */
   recursion?: Recursion;
 }
