@@ -68,6 +68,18 @@ export function constantNamed(word: string): Expression | undefined {
 /** The parameters of `make_interval`, in their order. */
 export const INTERVAL_PARTS = ["years", "months", "weeks", "days", "hours", "mins", "secs"];
 
+/**
+ * The ranges that may follow an interval's text, each with its bits in Postgres's parse tree.
+ * Only a text of that `form` is taken, since the range would change any other.
+ */
+export const INTERVAL_RANGES = [
+  { words: "YEAR TO MONTH", bits: 6, form: /^-?\d+-\d+$/ },
+  { words: "DAY TO MINUTE", bits: 3080, form: /^\d+ \d+:\d+$/ },
+  { words: "DAY TO SECOND", bits: 7176, form: /^\d+ \d+:\d+:[\d.]+$/ },
+  { words: "HOUR TO MINUTE", bits: 3072, form: /^\d+:\d+$/ },
+  { words: "HOUR TO SECOND", bits: 7168, form: /^\d+:\d+:[\d.]+$/ },
+];
+
 export const ARITHMETIC = ["add", "subtract", "multiply", "divide", "days_between"];
 
 /** The columns, paths and derived fields that an expression reads. */

@@ -1,3 +1,4 @@
+import { INTERVAL_RANGES } from "../implied.ts";
 import type { Reader } from "./reader.ts";
 
 /* Postgres's names of types in a formula, after `::` or before a literal's text. */
@@ -17,15 +18,6 @@ const TYPES = {
 const UNITS = Object.fromEntries(
   ["YEAR", "MONTH", "DAY", "HOUR", "MINUTE", "SECOND"].map((unit) => [unit, unit.toLowerCase()]),
 );
-
-/** Each range of units, with the texts that it changes nothing of. */
-const RANGES = {
-  "YEAR TO MONTH": /^-?\d+-\d+$/,
-  "DAY TO MINUTE": /^\d+ \d+:\d+$/,
-  "DAY TO SECOND": /^\d+ \d+:\d+:[\d.]+$/,
-  "HOUR TO MINUTE": /^\d+:\d+$/,
-  "HOUR TO SECOND": /^\d+:\d+:[\d.]+$/,
-};
 
 /** `size` is the length of a text, or the scale of a decimal. */
 export function readType(reader: Reader): { name: string; size?: number } {
@@ -48,7 +40,9 @@ export function readTypedLiteral(reader: Reader): { type: string; text: string }
   reader.expect(words);
   const text = reader.text();
   if (type !== "interval") return { type: type === "char" ? "text" : type, text };
-  const isRange = Object.entries(RANGES).some(([to, form]) => form.test(text) && reader.accept(to));
+  const isRange = INTERVAL_RANGES.some(
+    ({ words, form }) => form.test(text) && reader.accept(words),
+  );
   const unit = !isRange && reader.acceptOneOf(UNITS);
   return { type, text: unit ? `${text} ${unit}` : text };
 }

@@ -1,5 +1,6 @@
 import { membersOf } from "../../contract/lock.ts";
 import { type ColumnType, integerType, typeArguments } from "../../database/catalog.ts";
+import { EXACT_COLLATION } from "../../query/operators/storage.ts";
 
 const INTEGER_BITS = new Map([
   ["tinyint", 8],
@@ -8,9 +9,6 @@ const INTEGER_BITS = new Map([
   ["int", 32],
   ["bigint", 64],
 ]);
-
-/** The one collation that tells apart every two strings: the other binary ones pad with spaces. */
-const EXACT_COLLATION = "utf8mb4_0900_bin";
 
 /** A type, from its spelling in `information_schema`. TINYINT(1) can hold 2, so it is no boolean. */
 export function mysqlType(

@@ -81,7 +81,7 @@ export function lowerComparison(
   const known = keyAs(subject, typeCalledFor(op, value), zone);
   const test = compareToValue(known, op, value, timing);
   if (known === subject || (op !== "neq" && op !== "not_in")) return test;
-  // A key that holds "many" is not 5, though it is no number.
+  // `neq 5` holds of a JSON key whose text is "many", though as a number that is NULL.
   return anyOf([test, allOf([isNull(known), negated(isNull(subject))])]);
 }
 

@@ -17,7 +17,7 @@ import { lowerExpression } from "./formula.ts";
 
 export const EVERY_USE = FieldUse.options;
 
-/** The present, for a caller that wants a field's type or rights and will not read it. */
+/** A stand-in for `now`, where only a field's type or rights are wanted. */
 export const ANY_TIME = new Date("2001-01-01T00:00Z");
 
 /** One appearance of a resource in a statement, under an alias that Ambit chose. */

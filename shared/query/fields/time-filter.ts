@@ -99,7 +99,7 @@ function momentFor(
   return moment;
 }
 
-/** There is none outside the years 1 to 9999, as for the day after the common "never" of 9999-12-31. */
+/** No edge lies outside the years 1 to 9999. The day after 9999-12-31, a common "never", would. */
 function edgeOf(subject: Expr, edge: Edge, zone: string): Expr | undefined {
   const text = `${subject.type === "date" ? edge : instantOf(edge, zone).toInstant()}`;
   return /^(?!0000)\d{4}-/.test(text) ? bare(literal(subject.type, text), subject) : undefined;

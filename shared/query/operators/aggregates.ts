@@ -20,7 +20,7 @@ import { commas, define, fill, numberSql, optionOf } from "./table.ts";
 
 /* Functions of many rows: aggregates, and those that look over a window. */
 
-/** No statement ends in time that meets more rows than this many digits count. */
+/** The most digits in a count of rows. A statement that met more rows would time out. */
 const ROW_DIGITS = 10;
 const COUNTED = { type: "bigint", digits: ROW_DIGITS, decimals: 0 } as const;
 const anAmount = oneOf("a number", "decimal", ...NUMBERS, "interval");
@@ -29,7 +29,7 @@ function aggregate(name: string, more: Partial<Operator>): Operator {
   return define({ name, use: "measure", addsUp: true, fails: mayOverflow, ...more });
 }
 
-/** One that a step may call with one argument. */
+/** Defines an aggregate of one argument that SQL and steps may call. */
 function callable(name: string, lower: (value: Expr, reduce: Reducer) => Expr): Partial<Operator> {
   return {
     ...{ functions: name, arity: [1, 1], over: "both" },
@@ -209,7 +209,7 @@ export function sumOf(given: Expr, reduce: Reducer, name = "sum"): Expr {
   return reduce(sum, type === "float" ? { ...facts, storedAs } : facts, [value]);
 }
 
-/** A sum of `real`s is as inexact as they are, which nothing else may be. */
+/** A float as a double, since Postgres would add up `real`s in four bytes. */
 export function widened(value: Expr): Expr {
   return value.type === "float" ? asFloat(value) : value;
 }

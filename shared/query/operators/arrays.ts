@@ -20,7 +20,7 @@ const ELEMENTS = new Map<string, Type>([
   ["uuid", "uuid"],
   ["date", "date"],
 ]);
-/** The lock calls these text too, but they are compared or shown in ways of their own, or not at all. */
+/** Element types that the lock calls text, but that do not compare or print as text does. */
 const ODD_ELEMENTS =
   /^(character|bpchar|"char"|money|interval.*|time .*|xml|point|line|lseg|box|path|polygon|circle|(.*\.)?citext)$/;
 const SIZES: Partial<Record<Type, Partial<Facts>>> = {
@@ -96,7 +96,7 @@ const retyped = define({
   postgres: by((node) => `cast({0} as ${nativeOf(node)})`),
 });
 
-/** Only to a type that every element fits. */
+/** Casts an array, but only to a type that every element fits, so the cast cannot fail. */
 export function castToArray(value: Expr, type: Type): Expr {
   const like = arrayOfType(type);
   const isFixed = value.kind === "literal" && ["unknown", "array"].includes(value.type);
@@ -210,7 +210,7 @@ define({
   postgres: "array_to_string({0}, {1})",
 });
 
-/** A field would be repeated between all the elements. */
+/** The separator must be fixed: a field there would be repeated for each element, without bound. */
 function aSeparator(value: Expr): Expr {
   if (fixedText(value) !== undefined) return oneOf("text", "text")(value, "array_to_string");
   return unsupported("array_to_string with a field between", "Give a fixed text.");

@@ -39,7 +39,9 @@ export function literalLike(text: string | null, like: Facts, zone: string): Exp
   return bare(text === null ? literal(like.type, null) : read(text, like, zone), like);
 }
 
-/** As in Postgres, whatever the type has no room for is dropped. */
+/**
+ * Reads a literal's text as a type. As in Postgres, a date drops a time, and a timestamp an offset.
+ */
 function read(text: string, like: Facts, zone: string): Expr {
   const { name, type, storedAs } = like;
   const as = (value: string, more = {}): Expr =>

@@ -40,7 +40,7 @@ export function storedAs(
   return { storedAs: column };
 }
 
-/** It refuses what either engine would raise an error for. */
+/** Reads JSON text, and refuses any for which either engine would raise an error. */
 export function readDocument(text: string): Document {
   const refuseIt = (): never =>
     refuse(
@@ -78,7 +78,7 @@ const close = define({
   mysql: "convert({0} using utf8mb4)",
 });
 
-/** What was only just closed need not be parsed again, and a column then keeps its index. */
+/** Skips the trip from JSON to text and back, so that a JSON column keeps its index. */
 function withoutText(node: Node<"call">): Expr | undefined {
   let [text] = node.args;
   while (text?.kind === "field") [text] = text.args;

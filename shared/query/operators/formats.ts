@@ -135,7 +135,9 @@ function partOnMysql(time: SQL, { keyword, text, isUnpadded, ordinal }: Part): S
 
 export const NUMBER_FORMAT = /^(FM)?[$LS]?[09,G]{1,30}([.D][09]{1,20})?( ?%|MI|PR|S)?$/i;
 
-/** Those without a sign of their own or a locale, and with commas only between thousands. */
+/**
+ * The number formats that MySQL can match: no sign or locale, and commas only between thousands.
+ */
 const PLAIN_NUMBER_FORMAT = /^(FM|fm)?(\$?)([09]+|[09]{1,3}(?:,[09]{3})+)(?:\.([09]+))?( ?%)?$/;
 
 /** For a number that is no float. */

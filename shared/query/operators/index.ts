@@ -22,7 +22,7 @@ export const SQL_FUNCTIONS = new Map(
   ),
 );
 
-/** A whole number that a function of text gives is a length or a place. */
+/** The size of an integer that a plain function returns, such as a length or a position. */
 const PLACE = { digits: 10, decimals: 0 };
 
 export function findOperator(fn: string): Operator | undefined {

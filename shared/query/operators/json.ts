@@ -32,7 +32,9 @@ function listed(words: string[]): string {
   return words.map((word) => `'${word}'`).join(", ");
 }
 
-/** A value chooses among the parts of a document as a filter chooses among rows. */
+/**
+ * A field that serves as a key or an index picks a part as a filter would, so it needs `FILTER`.
+ */
 function documentThenKeys(index: number): "plain" | "test" {
   return index === 0 ? "plain" : "test";
 }
@@ -82,7 +84,10 @@ function mysqlPathTo(key: SQL | undefined, node: Expr): SQL {
   return fill(path, [sql`${key}`]);
 }
 
-/** To MySQL anything is an array of itself. To Postgres only a scalar is, and only under `->`. */
+/**
+ * MySQL's `$[0]` of a value that is no array gives that value. Postgres does so only for a scalar
+ * under `->`.
+ */
 function mysqlGet([document, key]: SQL[], { args: [, given] }: Expr): SQL | undefined {
   const part = given && sql`json_extract(${document}, ${mysqlPathTo(key, given)})`;
   if (given?.type === "text") return part;

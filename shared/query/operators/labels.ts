@@ -45,7 +45,7 @@ function caseSql(node: Expr, subject: SQL, otherwise: SQL): SQL {
   return sql`(case ${subject} ${sql.join(branches, sql` `)} else ${otherwise} end)`;
 }
 
-/** It keeps its origin, since a labelled key still says which row it is. */
+/** A code shown as its label. It keeps its origin, so a labelled key still identifies its row. */
 export function labelled(code: Expr, labels: Label[]): Expr {
   if (!isInteger(code) && !["text", "enum", "uuid"].includes(code.type)) {
     refuseType(code, "takes no labels", "Give labels to integers or to text.");

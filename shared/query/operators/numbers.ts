@@ -221,7 +221,7 @@ export function difference(a: Expr, b: Expr): Expr {
   return additive(minus, a, b);
 }
 
-/** Without a second factor, it is the first. */
+/** The product, or the first factor alone if there is no second. */
 export function times(a: Expr, b: Part): Expr {
   if (!b) return a;
   const [x, y] = [sizeOf(a), sizeOf(b)];

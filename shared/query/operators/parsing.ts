@@ -124,7 +124,7 @@ const fromText = define({
     const instant = read("postgres", sql`btrim(${text})`, type);
     return sql`coalesce(${instant}, cast('not ISO 8601: ' || ${text} as timestamptz))`;
   },
-  // `exp(1000)` is an error.
+  // MySQL has no way to raise an error in a query, so `exp(1000)` overflows on purpose.
   mysql([text], node) {
     const pattern = isInteger(node) ? String.raw`[+-]?\d+` : undefined;
     const value = read("mysql", sql`trim(${text})`, node.type, pattern);

@@ -58,7 +58,7 @@ export function nextLevel(depth: Expr): Expr {
   return call(oneDeeper, "int", [depth]);
 }
 
-/** Unlike `count`, it is meant to meet a row twice. */
+/** A count that the grain pass leaves alone, since its job is to find rows that were met twice. */
 const timesReached = define({
   name: "times_reached",
   use: "count",
@@ -74,7 +74,10 @@ export const TIMES_REACHED = aggregate(
 
 export type Check = keyof typeof READ_CHECKS;
 
-/** The database fails to parse a check's name, and its error quotes that. */
+/**
+ * A failed check has the database parse its name as a number or UUID, so the database's error says
+ * which it was.
+ */
 const raise = define({
   name: "raise",
   postgres: "(cast({0} as integer) is null)",

@@ -14,7 +14,7 @@ import { define, fill, optionOf } from "./table.ts";
 
 const MAX_WORDS = 12;
 const MAX_WORD_LENGTH = 40;
-/** Of a stored text. It keeps a pattern well within the steps that MySQL allows one match. */
+/** How much of a stored text is searched. More could pass MySQL's limit of steps for one match. */
 const SEARCHED_LENGTH = 500;
 
 /** Spaces, control characters and punctuation, and with them all that means something in a pattern. */
@@ -106,7 +106,10 @@ const hasPattern = define({
   mysql: "regexp_like({0}, {option}, 'c')",
 });
 
-/** Of the words and then some tests: for each test that fails, more than any length. */
+/**
+ * Takes the words, then tests. Each test that fails adds more to the distance than any length
+ * could.
+ */
 const distance = define({
   name: "distance_of_name",
   fails: false,

@@ -68,7 +68,7 @@ const nthValue = define({
   },
 });
 
-/** The same for any two literals that some column could be equal to at once, as to 1 and 1.0. */
+/** A key that two literals share if one value could equal both, as with 1 and 1.0. */
 function looseSpelling(value: Expr): string {
   const text = fixedText(value) ?? "";
   if (NUMBERS.includes(value.type)) return String(Math.fround(Number(text)));

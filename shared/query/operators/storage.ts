@@ -8,7 +8,7 @@ import { by, commas, define, fill, optionOf } from "./table.ts";
 /* Between a value and the forms in which it is stored, compared, sorted and sent. */
 
 /** The one collation of MySQL's that tells apart every two strings, and sorts by code point. */
-const EXACT_COLLATION = "utf8mb4_0900_bin";
+export const EXACT_COLLATION = "utf8mb4_0900_bin";
 export const MYSQL_EXACT_TEXT = `(convert({0} using utf8mb4) collate ${EXACT_COLLATION})`;
 
 /** A cast to text is not always what a type shows: it adds a mask to an `inet`. */
@@ -63,7 +63,10 @@ const enumOrder = define({
   mysql: ([value], { args }) => placeSql(value, args[0]?.members),
 });
 
-/** In two enums with the same members, which Postgres would not compare. */
+/**
+ * A member's position, for ordering two enum types with the same members, which Postgres will not
+ * compare.
+ */
 export const enumPlace = define({
   ...enumOrder,
   name: "enum_place",

@@ -4,7 +4,7 @@ import { refuse } from "../../base/errors.ts";
 import type { Engine } from "../../contract/lock.ts";
 import type { Expr, Operator, Spelling } from "../tree/tree.ts";
 
-/** Every operator, by name. Nothing else can reach a statement. index.ts gives it filled. */
+/** Every operator, by name. Nothing else can reach a statement. Importing index.ts fills it. */
 export const OPERATORS = new Map<string, Operator>();
 
 export function define(op: Operator): Operator {

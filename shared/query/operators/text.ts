@@ -46,7 +46,9 @@ for (const [name, mysqlName = name] of [["btrim", "trim"], ["ltrim"], ["rtrim"]]
   });
 }
 
-/** A place that is not fixed may be too large for an integer, and a length negative. */
+/**
+ * A position from a field may overflow an integer, and a length may be negative: both are errors.
+ */
 function hasOddPlace({ args }: Expr): boolean {
   return args.some((arg) => arg.type !== "text" && !/^\d{1,9}$/.test(fixedText(arg) ?? ""));
 }

@@ -94,7 +94,9 @@ const STARTS = new Map(
   }),
 );
 
-/** Of an instant and its local time. An hour that the clocks show twice stays two hours. */
+/**
+ * Takes an instant and its local time, so that an hour which the clocks show twice stays two hours.
+ */
 const startOfLocalHour = define({
   name: "start_of_local_hour",
   use: "plain",
@@ -189,7 +191,7 @@ const toDate: Operator = define({
   postgres: `to_date${WITH_FORMAT}`,
 });
 
-/** Of text in a format, or else of a number of seconds. */
+/** `to_timestamp` reads text in a format, or else a number of seconds since 1970. */
 const toTimestamp: Operator = define({
   name: "to_timestamp",
   functions: "to_timestamp",

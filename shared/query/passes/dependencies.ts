@@ -170,7 +170,10 @@ export class Dependencies {
   }
 }
 
-/** That a lateral table has a row. Only then do its conditions hold of the tables before it. */
+/**
+ * Stands for the fact that a lateral table found a row. Only then do its conditions hold of earlier
+ * tables.
+ */
 export function matched(row: Item): Item {
   return `${row}?`;
 }

@@ -51,7 +51,7 @@ function onCodes(node: Node<"call">): Expr | undefined {
     .map((text) => (isInteger(code) ? numberLiteral(text) : literalLike(text, code, "UTC")));
   if (codes.length === 0 || (!isInteger(code) && code.kind !== "column")) return undefined;
   const lookup = call(among, "boolean", [code, ...codes]);
-  // A collation that finds 'a' for 'A' only narrows the search.
+  // Under a collation that finds 'a' for 'A', the lookup uses the index and the exact test follows.
   const isLoose = code.type === "text" && code.storedAs?.looseEquality;
   if (isLoose) return name === "neq" ? undefined : allOf([lookup, node]);
   return name === "neq" ? negated(lookup) : lookup;

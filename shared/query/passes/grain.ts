@@ -89,7 +89,7 @@ class Grain extends Dependencies {
     return [...this.items([...keysOf(select), ...fixed.map(([a]) => a)], block), ...absent];
   }
 
-  /** The tables of which the joined rows could be the rows. */
+  /** The candidates for the grain: tables that may have one row for each joined row. */
   private grains(block: Block): [Item, Table][] {
     return block.select.from.flatMap((table, index): [Item, Table][] => {
       if (isRecursive(table)) return [[reached(block.rows[index] ?? ""), table]];

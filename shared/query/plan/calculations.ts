@@ -12,7 +12,7 @@ import type { Outputs } from "./outputs.ts";
 
 /* What the Worker works out from a plan's rows, once protection has had its say. */
 
-/** It has no SQL. It stands in the tree so that the field rules see what a calculation uses. */
+/** A calculation as a node without SQL, so that the field rules see what it uses. */
 const calculated = define({ name: "calculated", use: "plain" });
 
 const OF_TWO: CalculationFn[] = ["ratio", "percent", "difference", "add"];

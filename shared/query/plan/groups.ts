@@ -99,7 +99,7 @@ function contractBand(
   const path = group.field;
   const { bands: own, protection } = paths.resource.spec;
   const allowed = protection ? [...protection.groups, ...protection.measures] : [];
-  // A band may stand on a column that no plan can name, which must still look like no column.
+  // A band on an unreadable column must not reveal that the column exists.
   const isOwn =
     path === undefined ||
     (own.some(({ column }) => column === path) && (paths.hasOwn(path) || allowed.includes(path)));

@@ -195,7 +195,7 @@ function lowerOrder(
   return withheldLast(order, (by) => outputs.term(by).value);
 }
 
-/** Where no measure decides which rows are on the page, children are joined only to those up to it. */
+/** Cuts the list to its page before children are joined, unless a measure sorts or filters it. */
 function listedRows(
   rows: Select,
   order: Sort<number>[],

@@ -37,7 +37,7 @@ import { has } from "../tree/types.ts";
 import { lowerFilters } from "./filters.ts";
 import type { Paths } from "./paths.ts";
 
-/** They say how many, and nothing about what, so a withheld field may be measured by them. */
+/** The measures that only count, and so are allowed on a withheld field. */
 const COUNTS: MeasureFn[] = ["count", "count_distinct", "null_count", "completion_rate"];
 
 type Measured = Pick<Term, "value" | "ofNothing">;
@@ -48,7 +48,7 @@ export interface LoweredMeasure {
   over(conditions: Expr[]): Measured;
 }
 
-/** One kind of children. */
+/** The children behind one `over`, such as an invoice's lines. */
 interface Branch {
   paths: Paths;
   link: Node<"link">;

@@ -1,5 +1,6 @@
 import type { A_Const, A_Expr, CaseExpr, Node, TypeCast, WindowDef } from "libpg-query";
 import { quote } from "../../base/words.ts";
+import { INTERVAL_RANGES } from "../../contract/implied.ts";
 import type { Formula, Step } from "../../plan/steps.ts";
 import { countedInterval, rowComparison } from "../fields/formula.ts";
 import { unsupported } from "../tree/build.ts";
@@ -39,15 +40,6 @@ const INTERVAL_UNITS = new Map([
   [1024, "hours"],
   [2048, "minutes"],
   [4096, "seconds"],
-]);
-
-/** The bits of `YEAR TO MONTH` and the like, with the texts that such a range changes nothing of. */
-const INTERVAL_RANGES = new Map([
-  [6, /^-?\d+-\d+$/],
-  [3080, /^\d+ \d+:\d+$/],
-  [7176, /^\d+ \d+:\d+:[\d.]+$/],
-  [3072, /^\d+:\d+$/],
-  [7168, /^\d+:\d+:[\d.]+$/],
 ]);
 
 /** What a translation adds holds no `value`, since `ambit protect` would ask the operator for it. */
@@ -201,7 +193,7 @@ function castOf({ arg, typeName }: TypeCast, translator: Translator): Formula {
   const isRange =
     type === "interval" &&
     modifiers.length === 1 &&
-    INTERVAL_RANGES.get(modifiers[0] ?? 0)?.test(text ?? "");
+    INTERVAL_RANGES.some(({ bits, form }) => bits === modifiers[0] && form.test(text ?? ""));
   if (isRange) return { value: text, type };
   return unsupported(`A length or precision on ${typeInSql(name)}`, "Leave it out.");
 }

@@ -180,7 +180,7 @@ export class Selects {
     return name;
   }
 
-  /** No resource has such a name. */
+  /** Adds a step, under a name that has a space and so is no resource's. */
   private add(step: Step): string {
     const name = `step ${this.steps.length + 1}`;
     this.steps.push({ as: name, ...step });

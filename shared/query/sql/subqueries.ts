@@ -16,7 +16,7 @@ export function subqueryOf(link: SubLink, translator: Translator): Formula {
   const isAll = subLinkType === "ALL_SUBLINK";
   const opposite = OPPOSITES.get(sign);
   if (opposite) {
-    // It holds for any of them unless its opposite holds for all.
+    // `x > ANY (…)` is `NOT (x <= ALL (…))`.
     const all = beyondAll(translator.formula(testexpr), isAll ? sign : opposite, link, translator);
     return negatedIf(!isAll, all);
   }
@@ -26,7 +26,7 @@ export function subqueryOf(link: SubLink, translator: Translator): Formula {
   return negatedIf(isAll, { fn: "in", of: [translator.formula(testexpr)], step: step() });
 }
 
-/** True of no rows at all, and unknown where only a NULL among them stands in the way. */
+/** `ALL` is true if there are no rows, and NULL if no row fails the test but one is NULL. */
 function beyondAll(value: Formula, sign: string, link: SubLink, translator: Translator): Formula {
   const from = [{ name: translator.earlier(link.subselect), columns: ["value"] }];
   const over = (is: Formula): Formula => ({ fn: "scalar", step: { from, select: [{ is }] } });

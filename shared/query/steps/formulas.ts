@@ -65,7 +65,10 @@ function applied(op: Operator, args: Expr[], names: Names, option = "", reduce?:
   return apply(op, args, { option, zone, now, reduce: reduce ?? needsWindow });
 }
 
-/** A name that USING merged has the widest type of its columns, which a NULL of each lends it. */
+/**
+ * After `USING (id)` of an integer and a decimal, `id` is a decimal. A typed NULL in `coalesce`
+ * makes it so.
+ */
 function lowerField(name: string, names: Names): Expr {
   const { values, merged } = findField(name, names);
   const isFamily = [NUMBERS, TIMES].some((family) => merged.every((n) => family.includes(n.type)));

@@ -55,7 +55,7 @@ function usingConditions({ using = [] }: StepTable, source: Source, names: Names
     if (column.includes(".") || (isRightOrFull(source) && !isListed)) {
       unsupported(`USING ${quote(column)} here`, "Use ON.");
     }
-    // An unlisted column gets no further unless it is a link's, and then the words are the same.
+    // An unlisted column may stand only in a link. Elsewhere it is refused like an unknown name.
     const owners = left ? standingFor(column, left, earlier).map((each) => each.source) : [];
     const fieldOf = (owner?: Source): Formula => ({ field: `${owner?.name}.${column}` });
     const before =

@@ -18,7 +18,7 @@ import type { Expr, Select, Table } from "../tree/tree.ts";
 /** A NULL of no type, which takes on that of the key in the first side of the union. */
 const ROLLED_UP = call(define({ name: "rolled_up", fails: false, sql: "null" }), "unknown", []);
 
-/** Without a key, it takes an aggregate to make one row of them all. */
+/** A spare aggregate, which turns a select with no key and no other aggregate into one row. */
 const ONE_GROUP = extremeOf("min", integer(1), (op, facts, inputs) =>
   aggregate(op, facts, inputs, {}),
 );
@@ -28,7 +28,7 @@ const ONE_GROUP = extremeOf("min", integer(1), (op, facts, inputs) =>
  * MySQL has only ROLLUP, and since each set must pass the rule that no row counts twice.
  */
 export class GroupingSets extends Grouping {
-  /** What tells one of its rows from another. */
+  /** The columns that identify a result row: its set's number, and the keys. */
   readonly identity: Expr[];
   /** For each set, the ids of its keys. */
   private readonly sets: Set<string>[];

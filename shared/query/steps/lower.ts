@@ -41,7 +41,8 @@ type Options = Pick<Context, "now" | "shuffleKey" | "reachesOnce">;
 export function lowerSteps(steps: Step[], boundary: Boundary, options: Options): Lowered {
   const lowered = lowerAll(steps, boundary, options);
   if (!steps.some(({ recursive }) => recursive)) return lowered;
-  // Only the rows can say whether one start lies under another, and it matters only to a sum.
+  // A sum counts a row twice if one start lies under another, so only then is that checked at run
+  // time.
   const needsCheck = !attemptSync(() => checkGrain(lowered.tree)).ok;
   return needsCheck ? lowerAll(steps, boundary, { ...options, reachesOnce: true }) : lowered;
 }
@@ -154,7 +155,7 @@ function lowerSet(
   return {
     rel: {
       ...{ kind: "set", operation },
-      // Each is one of two values, so it is as restricted as both.
+      // A column holds either side's value, so it has the field rules of both, as `coalesce` does.
       columns: pairs.map((values) => coalesced(...values)),
       sides: sides.map(({ rel }, place) => ({
         ...rel,

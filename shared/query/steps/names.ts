@@ -24,11 +24,11 @@ const OUT_OF_SIGHT =
 /** A step as later ones read it. */
 export interface LoweredStep<Rel = Derived> {
   rel: Rel;
-  /** Of its first columns. The others are only sorted by. */
+  /** The names of its visible columns. Any columns after those are only sort keys. */
   names: string[];
-  /** Rows that tie on all of it are alike. */
+  /** A complete order: two rows that tie on every key are identical. */
   order: Sort<number>[];
-  /** Its rows are no longer those of a resource, so no relationship speaks of them. */
+  /** It groups, limits or combines rows, so it may be joined without a relationship. */
   isSummary: boolean;
 }
 
@@ -40,7 +40,7 @@ export interface Context {
   shuffleKey: string;
   /** Each recursion makes sure, as it runs, that it reaches no row from two starts. */
   reachesOnce?: boolean;
-  /** With the number of tables that each reads, if the steps in it are written out. */
+  /** The named steps, each with the number of tables that it reads when written out in full. */
   steps: Map<string, LoweredStep & { spread: number }>;
   counts: { tables: number; selects: number; spread: number };
   lowerSelect(step: Step, names: Names): LoweredStep<Select>;
@@ -57,7 +57,7 @@ export interface Source extends Table {
   merged: string[];
   /** The links that joined it. Whether their columns are NULL can be asked, though they be unlisted. */
   joinedBy: Node<"link">[];
-  /** For its derived fields. */
+  /** The resource's row, from which its derived fields are computed. */
   now: Date;
 }
 
@@ -169,7 +169,7 @@ export function locate(
   const outer = locate(wanted, names.outer, namesOf);
   const shadow = outer && names.sources.find((source) => nameAmong(linkColumns(source), wanted));
   if (!outer || !shadow) return outer;
-  // SQL would take the nearer column, which only a join may name.
+  // Postgres would take the inner table's link column, which is unlisted and only a join may name.
   const next = `Write ${outer.source.name}.${outer.name}, or join on ${shadow.name}.${wanted} in EXISTS.`;
   refuse("INVALID_ARGUMENTS", `${quote(wanted)} is ambiguous.`, next);
 }

@@ -87,7 +87,7 @@ export function isCarried(value: Expr | undefined, index: number, last: Table): 
   return value?.kind === "output" && value.alias === last.alias && value.index === index;
 }
 
-/** No formula, but a value with these facts and the rights of `restricted`. */
+/** A placeholder for a column of the level before, with the rights of `restricted`. */
 export function standIn(facts: Facts, restricted: Expr): Expr {
   const rights = rightsOf(restricted);
   const uses = EVERY_USE.filter((use) => rights.uses.includes(use));
@@ -111,7 +111,7 @@ function signature({ value, isComputed }: Column): string {
   ]);
 }
 
-/** A column that may also hold this value. */
+/** Widens a column's type and narrows its rights, so that it can hold this value too. */
 function widened({ value: known, isComputed }: Column, value: Expr, zone: string): Column {
   const isAlike = rightsSpelled(known) === rightsSpelled(value);
   const both = unified([known, value], zone);

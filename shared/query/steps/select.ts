@@ -116,7 +116,8 @@ function outputsOf({ select: items = [] }: Step, names: Names): Output[] {
   const outputs = items.flatMap(({ is, as, all }, index): Output[] => {
     if (is && all === undefined) {
       const name = as ?? is.field?.split(".").at(-1) ?? is.fn ?? `column_${index + 1}`;
-      // A subquery that was lowered again would be another subquery.
+      // Each formula is lowered once: a subquery gets new aliases each time, and would not match
+      // itself.
       let value: Expr | undefined;
       return [{ name, lower: (setting) => (value ??= lowerFormula(is, setting)) }];
     }

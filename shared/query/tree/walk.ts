@@ -9,7 +9,7 @@ export function isLeaf(expr: Expr): expr is Leaf {
   return expr.kind === "column" || expr.kind === "output";
 }
 
-/** It is the same in every row. */
+/** Whether a value is the same in every row. */
 export function isFixed(expr: Expr): boolean {
   return expr.kind === "literal" || (expr.kind === "call" && expr.args.every(isFixed));
 }
@@ -28,7 +28,7 @@ export function isCall<Name extends string>(
   return expr.kind === "call" && expr.op.name === name;
 }
 
-/** Its join keeps the rows that match none of the tables before it. */
+/** Whether a table's join keeps those of its rows that match no earlier table. */
 export function isRightOrFull({ join }: Table): boolean {
   return join === "right" || join === "full";
 }
@@ -211,7 +211,10 @@ export function keysOf({ groupBy, columns }: Select): Expr[] {
   return groupBy === undefined ? [] : columns.filter(({ kind }) => kind !== "aggregate");
 }
 
-/** Each of its rows is one of its joined rows, so a database may merge it into its reader. */
+/**
+ * Whether a select only joins, filters and computes, so that a database may merge it into its
+ * reader.
+ */
 export function isPlain(rel: Rel): rel is Select & { groupBy: undefined } {
   if (rel.kind !== "select" || rel.isBarrier || rel.groupBy !== undefined) return false;
   return !isCut(rel) && !hasWindow(rel.columns);
