@@ -7,10 +7,10 @@ import { CONTEXT, count, createReader, is, type Reader } from "../support/reader
 const SETUP = `
   create table homes (id int primary key, city text, phone text);
   create table grades (id int primary key, home_id int);
-  create table staff (id int primary key, org text, boss_id int, home_id int, name text, email text, badge text,
+  create table crew (id int primary key, org text, boss_id int, home_id int, name text, email text, badge text,
     role text, salary numeric, age int, hired date, seen timestamptz, secret text, doc jsonb, gone date, woke timestamp);
   create table polls (id int primary key, org text, staff_id int, score int, taken timestamptz);
-  insert into staff (id, org, name, email, badge, role, salary, age, hired, gone) values
+  insert into crew (id, org, name, email, badge, role, salary, age, hired, gone) values
     (1, 'acme', 'Ann', 'z@x', 'b1', 'lead', 90, 41, '2024-01-31', null),
     (2, 'acme', 'Bob', 'a@x', 'b2', 'crew', 30, 25, '2024-02-29', null),
     (3, 'acme', 'Cy', null, 'b3', 'crew', 10, 60, '2024-03-01', '2024-04-01')`;
@@ -21,7 +21,7 @@ CREATE BOUNDARY work
   SOURCE main
 END
 CREATE RESOURCE staff IN work
-  ON staff
+  ON crew
   PRIMARY KEY id
   TENANT KEY org
   ALWAYS WHERE gone IS NULL
@@ -280,7 +280,7 @@ export function describeRefusals(database: TestDatabase) {
       const query = reader.resolve({ from: "staff", select: ["name", "home.city"], limit: 7 });
       expect(query.worstCaseCells).toBe(14);
       expect(query.uses.map(({ table, columns }) => [table, columns.toSorted()])).toEqual([
-        ["staff", ["gone", "home_id", "id", "name", "org"]],
+        ["crew", ["gone", "home_id", "id", "name", "org"]],
         ["homes", ["city", "id"]],
       ]);
       expect(explain(query, dialectOf(query.resource))).toContain('"t0"."org" = :tenant');

@@ -26,7 +26,7 @@ CREATE RESOURCE sales IN shop
   ALLOW READ id, status
 END
 CREATE RESOURCE folders IN shop
-  ON folders
+  ON binders
   PRIMARY KEY org, id
   TENANT KEY org
   ALLOW READ id
@@ -69,13 +69,13 @@ export function describeScope(database: TestDatabase) {
       await database.sql(`
         create table buyers (id int primary key, org ${loose}, name text, status text, email text);
         create table sales (id int primary key, org ${loose}, buyer_id int, status text);
-        create table folders (org ${loose}, id int, primary key (org, id));
+        create table binders (org ${loose}, id int, primary key (org, id));
         create table files (id int primary key, org ${loose}, folder_id int);
         create table stock (id int primary key, store int);
         create table visits (id int primary key, day date, page int, visitor int, body text);
         insert into buyers values (1, 'acme', 'Own', 'late', 'a@x'), (2, 'ACME', 'Other', 'late', 'b@x');
         insert into sales values (1, 'acme', 1, 'paid'), (2, 'acme', null, 'late'), (3, 'acme', 2, 'late'), (4, 'ACME', 1, 'paid');
-        insert into folders values ('acme', 1);
+        insert into binders values ('acme', 1);
         insert into files values (1, 'acme', 1), (2, 'ACME', 1);
         insert into stock values (1, 1), (2, 0);
         insert into visits values ${visits.join(", ")}`);
