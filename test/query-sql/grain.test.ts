@@ -114,3 +114,23 @@ test("a sum over subtotals says that it has them", async () => {
     value: { notes: [expect.stringContaining("reads subtotals too")] },
   });
 });
+
+test("a row counts once for each key of its JSON object, but an array may hold an item twice", async () => {
+  const grouped = (rows: string) =>
+    attempt(() => askSql(reader, `select k, sum(total) from carts, ${rows} as t (k) group by k`));
+  const object = `'{"a": 1, "b": 1, "a": 2}'`;
+  expect(await grouped(`jsonb_object_keys(${object}::jsonb)`)).toMatchObject({
+    value: {
+      rows: [
+        ["a", 100],
+        ["b", 100],
+      ],
+    },
+  });
+  for (const rows of [
+    `json_object_keys(${object}::json)`,
+    `jsonb_array_elements_text('["a", "a"]'::jsonb)`,
+  ]) {
+    expect(await grouped(rows)).toMatchObject({ next: expect.stringContaining("item twice") });
+  }
+});

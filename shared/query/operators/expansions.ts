@@ -96,5 +96,8 @@ export function expansionOf(fn: string, value: Expr): { rel: Series; names: stri
   const rows = expansion.rows(value, fn);
   const place = output(ELEMENT, 1, call(fromRow, PLACE.type, [rows], PLACE));
   const columns = [...expansion.columns(output(ELEMENT, 0, rows), value), place];
-  return { rel: { kind: "series", rows, columns }, names: expansion.names ?? ["value"] };
+  // Only a `json` keeps a key that was given twice.
+  const isKeyed =
+    expansion.names?.[0] === "key" || (expansion === KEYS && value.storedAs?.native === "jsonb");
+  return { rel: { kind: "series", rows, columns, isKeyed }, names: expansion.names ?? ["value"] };
 }

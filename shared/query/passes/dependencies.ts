@@ -112,7 +112,11 @@ export class Dependencies {
       // What a row's value is expanded to belongs to that row, like its children.
       const parents = leaves.map((leaf) => `${block.path}/${leaf.alias}`);
       if (rel.kind === "series") this.add([row], parents);
-      this.add([...this.items(outputsOf(alias, rel), block), ...given], [row]);
+      const key = outputsOf(alias, rel).slice(
+        0,
+        rel.kind === "series" && rel.isKeyed ? 1 : undefined,
+      );
+      this.add([...this.items(key, block), ...given], [row]);
     }
   }
 

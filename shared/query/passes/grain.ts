@@ -64,7 +64,8 @@ class Grain extends Dependencies {
     const isMultiplied = !finest && candidates.length > 0;
     const verdict = isMultiplied ? "twice" : this.judge(sources, given, block.rows);
     if (verdict === "twice") {
-      const isExpanded = candidates.some(([, { rel }]) => rel.kind === "series" && rel.rows);
+      const last = candidates.length === 2 ? candidates[1]?.[1].rel : undefined;
+      const isExpanded = last?.kind === "series" && last.rows !== undefined;
       refuseTwice(measure.name, sources[0], candidates[0]?.[1], isExpanded);
     }
     if (!isCount && sources.some(({ table: { rel } }) => rel.kind === "set" && rel.hasSubtotals)) {

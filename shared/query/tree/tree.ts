@@ -83,6 +83,8 @@ export interface Series extends Step {
   kind: "series";
   /** A call that stands in FROM, such as `unnest`. The columns read its outputs under `ELEMENT`. */
   rows?: Expr;
+  /** Its first column has no value twice, as with the keys of one JSON object. */
+  isKeyed?: boolean;
 }
 
 /** The numbers from 0, one in each row. */
