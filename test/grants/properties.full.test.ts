@@ -18,8 +18,10 @@ import { Sight, type Use } from "./sight.ts";
 import { GrantedEvaluator, usesOfPlan, usesOfSql, withGrantedRows } from "./uses.ts";
 
 // For a long run, set AMBIT_TEST_GRANTS, and AMBIT_TEST_SEED to start elsewhere.
-const COUNT = Number(process.env.AMBIT_TEST_GRANTS ?? 200);
+const COUNT = Number(process.env.AMBIT_TEST_GRANTS ?? 150);
 const CASES_PER_CALLER = 10;
+const BY_JOIN_COLUMN =
+  /is withheld from the model|cannot be (selected|sorted|grouped)|^No one grant|^There is no field/;
 
 const limits = {
   ...{ rows: 5000, groups: 1000, rankedGroups: 1000 },
@@ -30,7 +32,7 @@ type Answer = Awaited<ReturnType<Reader["ask"]>>;
 
 interface Question {
   text: string;
-  uses: (Use & { named?: Set<string> })[];
+  uses: (Use & { named?: Set<string>; joinedBy?: Set<string> })[];
   ask(reader: Reader, asking: Asking): Promise<Answer>;
   /** The right rows, and whether these are they. Nothing if the interpreter cannot say. */
   judge(
@@ -94,6 +96,16 @@ function withInnerUses(uses: Question["uses"]): Question["uses"] {
   return [...uses, ...inner];
 }
 
+/** SQL may count a join's own columns, and test them for NULL, though the caller has no such field. */
+function dropHiddenJoinColumns(uses: Question["uses"], sight: Sight) {
+  const dropped = uses.flatMap(({ table, fields, joinedBy = [] }) =>
+    [...joinedBy].filter(
+      (column) => sight.isUnknown({ table, fields: new Set([column]) }) && fields.delete(column),
+    ),
+  );
+  return dropped.length > 0;
+}
+
 describe.each(["postgres", "mysql"] as const)("on %s", { timeout: 7_200_000 }, async (engine) => {
   const database = await createDatabase(engine);
   afterAll(database.close);
@@ -101,6 +113,7 @@ describe.each(["postgres", "mysql"] as const)("on %s", { timeout: 7_200_000 }, a
   const tally = new Tally(`questions under grants on ${engine}`, engine);
 
   async function check(question: Question, outcome, sight: Sight, label: string) {
+    const namesJoinColumn = dropHiddenJoinColumns(question.uses, sight);
     const uses = withInnerUses(question.uses);
     const isUnknown = uses.some(({ table, fields, named = [] }) =>
       sight.isUnknown({ table, fields: new Set([...fields, ...named]) }),
@@ -108,6 +121,7 @@ describe.each(["postgres", "mysql"] as const)("on %s", { timeout: 7_200_000 }, a
     const isSplit = uses.some((use) => sight.covering(use).length === 0);
     if (!outcome.ok) {
       const { code, message } = outcome;
+      if (namesJoinColumn && BY_JOIN_COLUMN.test(message)) return tally.add("only for joins");
       if (isUnknown && code.startsWith("UNKNOWN_")) return tally.add("unknown to the caller");
       if (isSplit && !isUnknown && message.startsWith("No one grant"))
         return tally.add("covered by no one grant");

@@ -112,6 +112,8 @@ interface SqlUse extends Use {
   /** Where the table's name starts, in bytes. */
   location: number;
   isAliased: boolean;
+  /** Its columns that spell a relationship. */
+  joinedBy: Set<string>;
 }
 
 /** Each mention of a resource in FROM is a use. It takes the tree that Postgres's own parser gives. */
@@ -152,6 +154,10 @@ export function usesOfSql(sql: string) {
           );
           if (spelled.some((each) => each.length === 0)) continue;
           for (const { node: equality } of spelled.flat()) equality.isLink = true;
+          for (const [column, key] of pairs) {
+            child.joinedBy.add(column);
+            parent.joinedBy.add(key);
+          }
         }
       }
     }
@@ -166,7 +172,7 @@ export function usesOfSql(sql: string) {
     } else if (SHAPES[named?.relname]) {
       const { relname: table, alias, location } = named;
       const use = { table, location, alias: alias?.aliasname ?? table, isAliased: !!alias };
-      all.push({ ...use, fields: new Set() });
+      all.push({ ...use, fields: new Set(), joinedBy: new Set() });
       scope.push(...all.slice(-1));
     } else visit(rest, scope);
   }
