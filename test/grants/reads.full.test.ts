@@ -192,6 +192,32 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
     });
   });
 
+  test("a key that no grant lists can be joined on and counted, and never shown", async () => {
+    const keyless = await createReader(
+      database,
+      TEAM.replace("GRANT id, name TO support,", "GRANT name TO support,"),
+    );
+    const ask = (shown: string) =>
+      askSql(keyless, `select ${shown} from tasks t join projects p on p.id = t.project_id`, {
+        roles: ["support"],
+      });
+    expect((await ask("count(distinct p.id)")).rows).toEqual([[3]]);
+    for (const shown of ["p.id", "max(p.id)", "p.id > 1"]) {
+      expect(await attempt(() => ask(shown)), shown).toMatchObject({ code: "NOT_ALLOWED" });
+    }
+  });
+
+  test("the example in a description keeps to one grant", async () => {
+    const listed = await createReader(
+      database,
+      TEAM.replace("TITLE name", "FIELD name VALUES ('Ash', 'Birch', 'Cedar')"),
+    );
+    const who = { roles: ["auditor"] };
+    const open = listed.boundariesFor(who);
+    const { example } = describeResource(open[0].resources.get("projects"), open).head;
+    expect(await listed.rows(JSON.parse(JSON.stringify(example)), who)).not.toEqual([]);
+  });
+
   test("a row stays when its owner is hidden", async () => {
     const who = { ...MO, roles: ["member", "payroll"] };
     const plan = { from: "tasks", group_by: ["project.name"], measures: [sum("hours")] };

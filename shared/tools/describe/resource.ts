@@ -37,7 +37,8 @@ export function describeResource(resource: Resource, boundaries: Boundary[]): De
       key: spec.primaryKey.every((column) => visible.has(column)) ? spec.primaryKey : undefined,
       title: spec.title,
       use: restrictionOf(resource),
-      example: spec.tenant.mode === "by_reference" ? undefined : examplePlan(name, fields, spec),
+      example:
+        spec.tenant.mode === "by_reference" ? undefined : examplePlan(name, fields, resource),
     },
     entries: [
       ...fields.map((field): Entry => ["fields", field]),

@@ -143,7 +143,5 @@ function exampleFor({ contract, lock }: ActiveContract, query: Fields): string |
     starts.find(({ spec }) => spec.metrics.length > 0) ??
     starts[0];
   if (!resource) return undefined;
-  return writePlan(
-    examplePlan(planName(resource, boundaries), describeFields(resource), resource.spec),
-  );
+  return writePlan(examplePlan(planName(resource, boundaries), describeFields(resource), resource));
 }
