@@ -122,7 +122,9 @@ describe.each(["postgres", "mysql"] as const)("on %s", { timeout: 7_200_000 }, a
     if (!outcome.ok) {
       const { code, message } = outcome;
       if (namesJoinColumn && BY_JOIN_COLUMN.test(message)) return tally.add("only for joins");
-      if (isUnknown && code.startsWith("UNKNOWN_")) return tally.add("unknown to the caller");
+      // A subquery's hidden key is not taken for the field of that name around it.
+      const isNotFound = code.startsWith("UNKNOWN_") || message.endsWith("is ambiguous.");
+      if (isUnknown && isNotFound) return tally.add("unknown to the caller");
       if (isSplit && !isUnknown && message.startsWith("No one grant"))
         return tally.add("covered by no one grant");
       const hasManyBuckets =
