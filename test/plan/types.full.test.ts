@@ -167,7 +167,8 @@ describe.each([
       shown.length,
     ]);
     for (const value of new Set([isCompared ? second : "1", sample.spelling ?? second])) {
-      if (typeof value === "object") continue;
+      // JSON and arrays are compared by operators of their own.
+      if (typeof value === "object" || /json|\[]/.test(sample.type)) continue;
       const text = String(value === true && kind === "mysql" ? 1 : value).replaceAll("'", "''");
       await both(
         ids("eq", value),

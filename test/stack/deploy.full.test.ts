@@ -113,7 +113,7 @@ test("ambit deploy stops at a fault, finishes when run again, and then keeps its
   cloudflare.bindingsOf("ambit-mcp").push({ type: "secret_text", name: "AMBIT_LEDGER_URL" });
   await database.sql(`
     alter role ${database.roles.reader} bypassrls; grant delete on plans to ${database.roles.reader};
-    drop index tickets_tenant; alter table invoices alter total type numeric(14, 2)`);
+    drop index tickets_tenant; alter table invoices alter total type numeric(11, 2)`);
   const { status, stdout } = await ambit(["doctor", "--json"]);
   const found = JSON.parse(stdout).findings.filter(({ fix }) => fix);
   expect(status).toBe(1);
@@ -121,7 +121,7 @@ test("ambit deploy stops at a fault, finishes when run again, and then keeps its
     "The MCP Worker has AMBIT_LEDGER_URL, which only the approval Worker may hold.",
     "Its role bypasses row security and can write.",
     "No index of public.tickets begins with its scope key tenant_id.",
-    "invoices.total changed in type from numeric(12,2) to numeric(14,2).",
+    "invoices.total changed in type from numeric(12,2) to numeric(11,2).",
   ]);
 }, 600_000);
 
