@@ -2,6 +2,7 @@ import type {
   ProposalReplay,
   ProposalSummary,
   ProposalView,
+  Rejections,
 } from "../shared/api/operations/proposal.ts";
 import { plural } from "../shared/base/words.ts";
 import { valueIn } from "../shared/change/change-set.ts";
@@ -11,29 +12,66 @@ import { print, printFields, printTable } from "./output.ts";
 export function printProposals(proposals: ProposalSummary[]): void {
   const rows = proposals.map((proposal) => [
     proposal.proposal_id,
-    proposal.state,
+    proposal.freshness?.status === "stale" ? `${proposal.state}, stale` : proposal.state,
     proposal.tenant,
     proposal.capability,
+    recordOf(proposal),
+    [proposal.outline?.amount?.change, proposal.outline?.amount?.unit].join(" ").trim(),
     proposal.row_count,
     `${proposal.approvals.have}/${proposal.approvals.need}`,
     proposal.requested_by,
     proposal.created_at,
+    proposal.may.includes("cancel") ? proposal.expires_at : undefined,
   ]);
-  const head = ["id", "state", "tenant", "capability", "rows", "approvals", "asked by", "at"];
+  const head = [
+    "id",
+    "state",
+    "tenant",
+    "capability",
+    "record",
+    "amount",
+    "rows",
+    "approvals",
+    "asked by",
+    "at",
+    "expires",
+  ];
   if (rows.length > 0) printTable(head, rows);
   else print("No proposals.");
+}
+
+function recordOf({ outline, row_count }: ProposalSummary): string | undefined {
+  const [first, ...others] = [...(outline?.records ?? []), ...(outline?.linked ?? [])];
+  return first && (row_count > 1 ? `${first}, …` : [first, ...others].join(", "));
+}
+
+export function printRejections({ rejected, refused }: Rejections): void {
+  const rows = [
+    ...rejected.map((id) => [id, "rejected"]),
+    ...refused.map(({ proposal_id, code, message }) => [proposal_id, `${code}: ${message}`]),
+  ];
+  printTable(["id", "outcome"], rows);
 }
 
 export function printProposal(proposal: ProposalView): void {
   const { approvals, freshness, receipt, remarks, totals, triggers, adjustable } = proposal;
   const what = `${proposal.operation} ${plural(proposal.row_count, "row")} of ${proposal.table}`;
+  const { reverted_by = [], rejected_before = [] } = proposal;
+  const reversals = reverted_by.map(({ proposal_id, state }) => `${proposal_id} (${state})`);
+  const rejections = rejected_before.map(({ proposal_id, reason }) =>
+    reason ? `${proposal_id} (${reason})` : proposal_id,
+  );
   printFields({
     Proposal: proposal.proposal_id,
     State: proposal.state,
     Reason: proposal.reason,
     Change: `${proposal.capability}: ${what}`,
+    Record: recordOf(proposal),
     Reverts: proposal.reverts,
+    "Reverted by": reversals.join(", ") || undefined,
+    "Rejected before": rejections.join(", ") || undefined,
     Tenant: proposal.tenant,
+    "Tenant's name": proposal.tenant_name,
     "Asked by": proposal.requested_by,
     Why: proposal.question,
     Remarks: Object.keys(remarks).length > 0 ? remarks : undefined,
@@ -57,16 +95,14 @@ export function printProposal(proposal: ProposalView): void {
 
 export function printReplay(replay: ProposalReplay): void {
   printProposal(replay);
-  const reversals = replay.reverted_by.map(({ proposal_id, state }) => `${proposal_id} (${state})`);
   printFields({
     Contract: replay.contract_digest,
     Evidence: replay.evidence_id,
     Attempts: replay.attempts,
-    "Reverted by": reversals.join(", ") || undefined,
   });
-  const steps = replay.steps.map(({ at, action, state, by, link, reason }) => {
+  const steps = replay.steps.map(({ at, action, state, by, link, reason, note }) => {
     const who = by && link ? `${by.name}, by link` : by?.name;
-    return [at, action, state, who, reason];
+    return [at, action, state, who, note ? `${reason} Their note: ${note}` : reason];
   });
   printTable(["at", "step", "state", "by", "reason"], steps);
 }
@@ -75,9 +111,15 @@ export function printReplay(replay: ProposalReplay): void {
 export function printChanges({
   changes,
   present,
-}: Pick<ProposalView, "changes" | "present">): void {
+  titles,
+  freshness,
+}: Pick<ProposalView, "changes" | "present" | "titles" | "freshness">): void {
   const rows = changes.flatMap(({ key, before, after }, index) => {
-    const name = Object.entries(key).map(([column, value]) => `${column}=${value}`);
+    const name = [
+      titles?.[index]?.title ?? [],
+      Object.entries(key).map(([column, value]) => `${column}=${value}`),
+      freshness?.stale_rows.includes(index) ? "stale" : [],
+    ].flat();
     return Object.keys({ ...before, ...after }).map((column, line) => {
       const cell = (values: Values | null): string | undefined =>
         JSON.stringify(valueIn(values, column));

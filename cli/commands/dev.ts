@@ -32,7 +32,7 @@ async function serve(options: Options, teardown: Teardown): Promise<never> {
   const running = await startLocalStack(recipe, teardown, (step) => note(`${step}…`));
   if (recipe.isDemo) {
     const { LocalPeople } = await import("../stack/people.ts");
-    await new LocalPeople(running).admitReviewer(DEMO.tenant);
+    await new LocalPeople(running).castDemo(DEMO);
   }
 
   if (options.json) {

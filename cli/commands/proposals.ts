@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import type { Client, InputOf } from "../../shared/api/client.ts";
-import type { ProposalView } from "../../shared/api/operations/proposal.ts";
+import { ProposalSort, type ProposalView } from "../../shared/api/operations/proposal.ts";
 import { ProposalState } from "../../shared/tools/proposal.ts";
 import {
   type ConnectOptions,
@@ -12,7 +12,7 @@ import {
 } from "../api/connect.ts";
 import { commandGroup, operatorCommand } from "../command.ts";
 import { EXIT, note, print, printData } from "../output.ts";
-import { printProposal, printProposals, printReplay } from "../print-proposal.ts";
+import { printProposal, printProposals, printRejections, printReplay } from "../print-proposal.ts";
 
 interface ActOptions extends ReviewerOptions {
   reason?: string;
@@ -24,6 +24,9 @@ interface ListOptions extends ConnectOptions {
   tenant?: string;
   capability?: string;
   mine?: boolean;
+  search?: string;
+  stale?: boolean;
+  sort?: InputOf<"listProposals">["sort"];
   limit?: string;
   cursor?: string;
 }
@@ -36,7 +39,7 @@ const AS_DANA = "--as dana --role billing_lead";
 
 const list = operatorCommand(
   "list",
-  "List proposals, newest first",
+  "List proposals, by default newest first",
   "ambit proposals list --status pending",
 )
   .addOption(
@@ -45,15 +48,19 @@ const list = operatorCommand(
   .option("--tenant <id>", "only this tenant's")
   .option("--capability <name>", "only this capability's")
   .option("--mine", "only those that wait for you")
+  .option("--search <words>", "only those with all of these words, such as a name or an amount")
+  .option("--stale", "only those whose rows have changed since")
+  .addOption(new Option("--sort <order>", "which come first").choices(ProposalSort.options))
   .option("--limit <n>", "how many, up to 200")
   .option("--cursor <cursor>", "go on from the last page")
   .action(async (options: ListOptions) => {
-    const { status: state, tenant, capability, limit, cursor, mine } = options;
-    const filter = { state, tenant, capability, limit, cursor };
+    const { status: state, tenant, capability, limit, cursor, mine, search, stale, sort } = options;
+    const filter = { state, tenant, capability, limit, cursor, search, stale, sort };
     const client = await connect(options);
     const page = await client.listProposals({ ...filter, waiting_for: mine ? "me" : undefined });
     printData(options, page, ({ proposals }) => {
       printProposals(proposals);
+      if (page.partial) note("Only the newest 1000 were sorted. A filter reaches further back.");
       if (page.cursor) note(`There are more: add --cursor ${page.cursor}`);
     });
   });
@@ -80,10 +87,17 @@ const approve = withReason(aboutOne("approve", "Approve it; the last approval ap
 
 const reject = withReason(
   aboutOne("reject", "Reject it for good", `${AS_DANA} --reason "Not agreed"`),
-).action(async (id: string, options: ActOptions) => {
-  const client = await connectReviewer(options, id);
-  report(options, await client.rejectProposal({ id, reason: options.reason }), ["rejected"]);
-});
+)
+  .argument("[more...]", "further proposals, to reject with the same reason")
+  .action(async (id: string, more: string[], options: ActOptions) => {
+    const { reason } = options;
+    const client = await connectReviewer(options, id);
+    if (more.length === 0)
+      return report(options, await client.rejectProposal({ id, reason }), ["rejected"]);
+    const done = await client.rejectProposals({ ids: [id, ...more], reason });
+    printData(options, done, printRejections);
+    if (done.refused.length > 0) process.exitCode = EXIT.refused;
+  });
 
 const apply = withReason(
   aboutOne("apply", "Commit an approved proposal; safe to repeat", AS_DANA),

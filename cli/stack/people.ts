@@ -7,6 +7,8 @@ import type { RunningStack } from "./running.ts";
 
 export const ADMIN_EMAIL = "admin@ambit.example";
 export const REVIEWER_EMAIL = "reviewer@ambit.example";
+/** In the demo, the person whose agent holds the printed token. */
+export const USER_EMAIL = "user@ambit.example";
 
 /** Who decides when a command names nobody. */
 const OPERATOR = "local-operator";
@@ -46,9 +48,21 @@ export class LocalPeople {
     await seedPerson(this.ledger, { email: REVIEWER_EMAIL, name: "Reviewer", password, roles: [] });
   }
 
-  /** Gives that reviewer every role of the contract in one tenant. */
-  async admitReviewer(tenant: string): Promise<void> {
-    const { id: personId } = await ensureAccount(this.ledger, REVIEWER_EMAIL, new Date());
+  /**
+   * Nobody approves what they asked for, and a personal link speaks for its maker. So the demo takes
+   * three people: a user who asks, and two who can each approve the other's revert.
+   */
+  async castDemo({ tenant, fullRole }: { tenant: string; fullRole: string }): Promise<void> {
+    const password = this.running.secrets.reviewer_password;
+    const held = [{ tenant, role: fullRole }];
+    await seedPerson(this.ledger, { email: USER_EMAIL, name: "User", password, roles: held });
+    await this.admitReviewer(tenant);
+    await this.admitReviewer(tenant, ADMIN_EMAIL);
+  }
+
+  /** Gives that reviewer, or someone else, every role of the contract in one tenant. */
+  async admitReviewer(tenant: string, email = REVIEWER_EMAIL): Promise<void> {
+    const { id: personId } = await ensureAccount(this.ledger, email, new Date());
     // A contract that only reads names no role, but it takes one to connect an OAuth client.
     const { roles: named } = this.running.stack;
     const held = named.length > 0 ? named : [DEFAULT_ROLE];

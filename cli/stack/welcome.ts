@@ -4,7 +4,7 @@ import { attempt, refusalText } from "../../shared/base/errors.ts";
 import { print, printFields } from "../output.ts";
 import { STATE_FOLDER } from "../paths.ts";
 import { printAnswer } from "../print-answer.ts";
-import { ADMIN_EMAIL, REVIEWER_EMAIL } from "./people.ts";
+import { ADMIN_EMAIL, REVIEWER_EMAIL, USER_EMAIL } from "./people.ts";
 import type { Recipe } from "./recipe.ts";
 import type { RunningStack } from "./running.ts";
 import { localToken } from "./token.ts";
@@ -13,9 +13,9 @@ import { localToken } from "./token.ts";
 export async function printWelcome(running: RunningStack, recipe: Recipe): Promise<void> {
   const { stack, secrets } = running;
   const state = recipe.state === STATE_FOLDER ? "" : ` --state ${recipe.state}`;
-  // The administrator owns this principal, and so may open the withheld values of its answers.
+  // The user owns this principal, and so may open the withheld values of its answers.
   const token = recipe.isDemo
-    ? await localToken(running, { tenant: DEMO.tenant, principal: ADMIN_EMAIL })
+    ? await localToken(running, { tenant: DEMO.tenant, principal: USER_EMAIL })
     : `$(npx ambit token --tenant TENANT --principal NAME${state})`;
   if (recipe.isDemo) await printDemoAnswer(stack.local_mcp_url, token);
 
@@ -25,10 +25,11 @@ export async function printWelcome(running: RunningStack, recipe: Recipe): Promi
     Console: stack.console_url,
     Reviewer: `${REVIEWER_EMAIL}  password ${secrets.reviewer_password}`,
     Administrator: `${ADMIN_EMAIL}     password ${secrets.admin_password}`,
+    User: recipe.isDemo ? `${USER_EMAIL}      password ${secrets.reviewer_password}` : undefined,
   });
   print(
     recipe.isDemo
-      ? `\nConnect a client as the tenant ${DEMO.tenant}. This token lasts a week:\n`
+      ? `\nConnect a client as that user, in the tenant ${DEMO.tenant}. This token lasts a week:\n`
       : "\nConnect a client. The reviewer serves each tenant that you make a token for:\n",
   );
   print(

@@ -24,6 +24,7 @@ CREATE RESOURCE customers IN billing
   AREA 'Accounts'
   ON customers
   PRIMARY KEY id
+  TITLE name
   TENANT KEY tenant_id
   RELATIONSHIP plan ON plan_id REFERENCES plans REVERSE customers
   ALLOW READ id, name, plan_id, region, industry, status, seats, billing_email,
@@ -46,6 +47,7 @@ CREATE RESOURCE plans IN billing
   AREA 'Accounts'
   ON plans
   PRIMARY KEY id
+  TITLE name
   SHARED REFERENCE
   ALLOW READ id, name, base_price, seat_price
   FIELD base_price UNIT 'USD' DESCRIPTION 'For 30 days.'

@@ -104,7 +104,7 @@ export function withRoles(scope: Scope, { grantInputs }: Boundary, held: readonl
 }
 
 /** The same tenant's rows, whatever the caller's grants. Nothing read under it may reach an agent. */
-function ownScope(scope: Scope): Scope {
+export function ownScope(scope: Scope): Scope {
   return { ...scope, isAmbits: true };
 }
 

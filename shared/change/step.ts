@@ -27,5 +27,9 @@ export const Step = z.object({
   /** The personal link that carried the decision, and the administrator who made that. */
   link: z.object({ id: z.string(), made_by: z.string() }).optional(),
   reason: z.string().optional(),
+  /** What an approver wrote, where the approval found the proposal stale and `reason` says why. */
+  note: z.string().optional(),
+  /** The changed rows, by index, that were found stale. */
+  stale_rows: z.array(z.number()).optional(),
 });
 export type Step = z.infer<typeof Step>;

@@ -87,6 +87,19 @@ export async function readMember(
   return { ...seat, roles, email, name, tenantName };
 }
 
+/** `TENANT NAME`, from any member's row in the seat's tenant: the seat itself may have none. */
+export async function readTenantName(
+  { spec, resource }: MembersTable,
+  seat: Seat,
+  connection: Connection,
+): Promise<string | undefined> {
+  const { organization = seat.tenant } = resource.boundary.spec;
+  if (!spec.tenantName || organization !== seat.tenant) return undefined;
+  const everyone = { ...resource, spec: { ...resource.spec, principal: undefined } };
+  const rows = await readPaths(everyone, [spec.tenantName], seat, connection, { firstOnly: true });
+  return textsIn(rows[0])[0];
+}
+
 /**
  * The tenants in which the table has a row of this principal. It is the one read that spans
  * tenants, so it only says where to look: `readMember` then reads each within its own scope.
@@ -143,18 +156,21 @@ async function readPaths(
   paths: string[],
   seat: Partial<Seat> & Pick<Seat, "principal">,
   { open, drift, variables }: Connection,
+  { firstOnly = false } = {},
 ): Promise<Value[][]> {
   const outputs = paths.map((column, index) => ({ name: `#${index}`, expression: { column } }));
   const derived = [...table.spec.derived, ...outputs];
   const resource = { ...table, spec: { ...table.spec, derived } };
-  const plan = { from: resource.name, select: outputs.map(({ name }) => name) };
+  const select = outputs.map(({ name }) => name);
+  const where = select.map((field) => ({ field, op: "not_null" as const }));
+  const plan = { from: resource.name, select, ...(firstOnly && { where, limit: 1 }) };
   const source = open();
   const read = await attempt(() => {
     const query = resolvePlan(plan, resource, { now: new Date(), limits: LIMITS });
     refuseDriftedRead(drift, query.uses, resource.boundary);
     return runQuery(query, memberScope(seat, resource.boundary, variables), source);
   });
-  if (read.ok && !read.value.more) return read.value.rows;
+  if (read.ok && (firstOnly || !read.value.more)) return read.value.rows;
 
   // The engine's own words could name a resource that this caller must not learn of.
   const code = read.ok ? "TOO_LARGE" : read.code;

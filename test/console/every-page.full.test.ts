@@ -42,6 +42,7 @@ const contract = `
     ON folders
     PRIMARY KEY id
     TENANT KEY tenant
+    TITLE name
     ALLOW READ id, name
     GRANT ALL TO ANYONE
   END
@@ -54,6 +55,7 @@ const contract = `
     TENANT KEY tenant
     RELATIONSHIP folder ON folder_id REFERENCES folders
     ALLOW READ id, body, secret, "${COLUMN}", amount, made_on
+    TITLE body
     MODEL WITHHELD secret
     FIELD body LABEL '${MARKUP}' DESCRIPTION '${LONG}' CAVEAT '${LONG}'
     FIELD amount UNIT '${COLUMN}'

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
-import { afterAll, describe, expect, test } from "vitest";
+import type { Page } from "playwright-core";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { newEvent, systemActor } from "../../shared/audit/event.ts";
 import { recordEvent } from "../../shared/ledger/events.ts";
+import { seedPerson } from "../../shared/ledger/people.ts";
 import { launchBrowser, PHONE, watchComplaints } from "../support/browser.ts";
 import { DEMO_CONTRACT, startStack } from "../support/stack.ts";
 import { fill, press, signIn, textOf } from "./visitor.ts";
@@ -78,8 +80,13 @@ describe("a reviewer", () => {
     );
     await admin.goto(proposal.review_url);
     expect(await textOf(admin)).toContain("The data has changed since this was proposed");
+    const late = await reviewer.context().newPage();
+    await late.goto(proposal.review_url);
+    expect(await late.locator("main button:visible").allInnerTexts()).toEqual(["Reject"]);
+    await late.close();
+    await fill(reviewer, { "Reason (optional)": "Agreed by phone" });
     await press(reviewer, "Approve");
-    expect(await textOf(reviewer)).toContain("Conflict");
+    expect(await textOf(reviewer)).toMatch(/Conflict.*id \d+ ?Stale .*Agreed by phone/);
     expect(await seatsOf(proposal.customer)).toBe("3");
   });
 
@@ -117,8 +124,93 @@ describe("a reviewer", () => {
     await press(admin, "Propose the revert");
     await reviewer.goto(admin.url());
     expect(await reviewer.locator("del, ins").allInnerTexts()).toEqual(["487", proposal.before]);
+    await admin.goto(proposal.review_url);
+    expect(await textOf(admin)).toContain("A revert of this change is pending");
     await press(reviewer, "Approve");
     expect(await seatsOf(proposal.customer)).toBe(proposal.before);
+    await admin.reload();
+    expect(await textOf(admin)).toContain("This change was reverted");
+  });
+
+  test("sees no error after a double tap, signed in or with a personal link", async () => {
+    for (const byLink of [false, true]) {
+      const { proposal_id: id, review_url } = await proposeSeats();
+      const { digest } = await client.getProposal({ id });
+      const url = byLink
+        ? (await client.linkProposal({ id, reviewer: login.email })).url
+        : review_url;
+      const form = { action: "approve", digest, reason: "Fine" };
+      const tap = () =>
+        reviewer.request.post(url, { form, headers: { origin: new URL(url).origin } });
+      for (const answer of [...(await Promise.all([tap(), tap()])), await tap()]) {
+        expect([answer.status(), /Receipt/.test(await answer.text())]).toEqual([200, true]);
+      }
+    }
+  });
+});
+
+describe("an inbox of 40 proposals", () => {
+  const AMOUNTS = Array.from({ length: 40 }, (_, n) => (n === 17 ? 1000 : 26 + ((n * 7) % 40)));
+  const bySize = [...AMOUNTS].sort((a, b) => b - a).map((amount) => `${amount}.00`);
+  const credited = async () =>
+    (await stack.sql("select amount from credits where reason = 'Inbox' order by 1 desc")).flat();
+  let page: Page;
+
+  beforeAll(async () => {
+    const payers = await stack.sql(
+      "select id from customers where tenant_id = 'initech' order by id",
+    );
+    const bot = stack.agent("initech", "inbox", { roles: ["admin"] });
+    await client.setBudget({ tenant: "initech", override: { principal: { proposals: 100 } } });
+    for (const [n, amount] of AMOUNTS.entries()) {
+      const customer_id = Number(payers[n % payers.length][0]);
+      await bot.call("billing_propose_credit", { customer_id, amount, reason: "Inbox" });
+    }
+    const own = { email: "ida@example.com", password: "a long enough phrase" };
+    const roles = [{ tenant: "initech", role: "billing_lead" }];
+    await seedPerson(stack.ledger, { ...own, name: "Ida", roles });
+    page = await signIn(browser, at("/"), own);
+  });
+
+  test("names each once by its title, with its amount, who asked and when it expires", async () => {
+    const [[customer]] = await stack.sql(
+      "select name from customers where tenant_id = 'initech' order by id limit 1",
+    );
+    expect(await page.locator("li").count()).toBe(40);
+    await fill(page, { Search: customer });
+    await press(page, "Show");
+    const line = (await page.locator("li").last().innerText()).replace(/\s+/g, " ");
+    expect(line).toMatch(`Grant credit: ${customer} amount 26.00 USD`);
+    expect(line).toMatch(/inbox asked .* · initech · expires in 3 days 26.00 USD/);
+  });
+
+  test.each([
+    ["phone", PHONE, 0],
+    ["desktop", { width: 1280, height: 800 }, 5],
+  ])("on a %s, a reviewer finds the largest and decides five in a row", async (_, size, done) => {
+    await page.setViewportSize(size);
+    await page.goto(at("/"));
+    await page.getByLabel("Sort").selectOption("Largest first");
+    await press(page, "Show");
+    expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(size.width);
+    let link = page.getByRole("link", { name: /^Grant credit/ }).first();
+    for (const amount of bySize.slice(done, done + 5)) {
+      await Promise.all([page.waitForEvent("load"), link.click()]);
+      expect(await page.locator("ins").allInnerTexts()).toContain(amount);
+      await press(page, "Approve");
+      link = page.getByRole("link", { name: "Next proposal" });
+    }
+    expect(await credited()).toEqual(bySize.slice(0, done + 5));
+  });
+
+  test("rejects several at once", async () => {
+    await page.goto(at("/"));
+    for (const index of [0, 2]) await page.getByRole("checkbox").nth(index).check();
+    await page.getByLabel("Reason").fill("Not this month");
+    await press(page, "Reject the selected");
+    expect(await textOf(page)).toMatch(/Rejected 2 proposals.*Waiting for you 28 /);
+    const { proposals } = await client.listProposals({ tenant: "initech", state: "rejected" });
+    expect(proposals.map(({ reason }) => reason)).toEqual(["Not this month", "Not this month"]);
   });
 });
 

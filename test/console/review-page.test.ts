@@ -13,6 +13,24 @@ test("an update shows each side, and the rest of the row", () => {
   expect(visibleText(page())).toContain("proposed due 2026-03-01");
 });
 
+test("a row, the rows that it points to and the tenant are named, each beside its id", () => {
+  const html = page({
+    tenant_name: "Acme Inc",
+    changes: [{ key: { id: 7 }, before: { payer: 1 }, after: { payer: 2 } }],
+    titles: [{ title: "March", before: { payer: "Alder" }, after: { payer: "Birch" } }],
+  });
+  expect(visibleText(html)).toMatch(/Acme Inc \(acme\).*March id 7 .* Alder \(1\) Birch \(2\)/);
+});
+
+test("it tells of an earlier rejection, and who sees a reason or approves a revert", () => {
+  const earlier = { proposal_id: "pr_0", at: "2026-03-30T09:00:00Z", by: "Kim", reason: "No." };
+  expect(visibleText(page({ rejected_before: [earlier] }))).toMatch(/rejected before.*by Kim: No/);
+  expect(page({ may: ["cancel"] })).toContain("The agent sees this reason.");
+  expect(page({ state: "applied", may: ["revert"] })).toContain(
+    "another person with the role lead",
+  );
+});
+
 test("an argument that reaches no column is shown too", () => {
   expect(visibleText(page({ remarks: { ticket: "T-9" } }))).toContain("ticket T-9");
 });

@@ -61,6 +61,21 @@ test("the demo serves, outlives SIGKILL with its data and tokens, and ends clean
   const approved = await runCli(["proposals", "approve", waiver.proposal_id, "--state", state]);
   expect(approved.status, approved.stderr).toBe(0);
 
+  const logins = [...first.output.stdout.matchAll(/(\w+)@ambit.example +password/g)];
+  expect(logins.map(([, name]) => name)).toEqual(["reviewer", "admin", "user"]);
+  const operator = await first.people.admin();
+  const change = await agent.call("billing_propose_seat_change", { customer_id: 9, seats: 499 });
+  const id = change.proposal_id;
+  const link = await operator.linkProposal({ id, reviewer: "reviewer@ambit.example" });
+  const { digest, tenant_name } = await operator.getProposal({ id });
+  expect(tenant_name).toMatch(/^Acme \w+/);
+  const body = new URLSearchParams({ action: "approve", digest });
+  await fetch(link.url, { method: "POST", body, headers: { origin: new URL(link.url).origin } });
+  const asker = await first.people.reviewer({ tenant: "acme", name: "reviewer@ambit.example" });
+  const revert = await asker.revertProposal({ id });
+  const undone = await operator.approveProposal({ id: revert.proposal_id, digest: revert.digest });
+  expect(undone.state).toBe("applied");
+
   const orphans = first.processes();
   const { reviewer, proposals, approve } = await proposeSeats(first, 4);
   await Promise.any(proposals.map(approve));

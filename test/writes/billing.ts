@@ -99,7 +99,8 @@ const CAPABILITIES = {
   fee: `${FEE}; REVERSIBLE`,
   edit: `${UPDATE}; REVERSIBLE; ARG paid BOOLEAN; PATCH "paid?" = ARG paid
     ${FREE.map((name) => `ARG ${name} STRING; PATCH ${name} = ARG ${name}`).join(";")}`,
-  stamped: `${INVOICE}; ARG note STRING; PROPOSE ACTION note; CONFLICT GUARD touched_at; PATCH note = ARG note`,
+  stamped: `${INVOICE}; ARG note STRING; PROPOSE ACTION note; CONFLICT GUARD touched_at; PATCH note = ARG note
+    ARG email STRING; PATCH email = ARG email`,
   hashed: `${INVOICE}; PROPOSE ACTION note; CONFLICT GUARD WEAK ROW HASH ACKNOWLEDGED; PATCH note = 'seen'`,
   cost: `ON invoices; SOURCE main; TENANT KEY tenant_id; LOOKUP id BY id; ALLOW READ id; ARG by NUMBER
     PROPOSE ACTION cost; ${VERSIONED}; PATCH cost = cost + ARG by; BOUND cost 0..10`,

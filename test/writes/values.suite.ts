@@ -77,8 +77,8 @@ export function valuesSuite(b: Billing) {
     });
 
     test("setting a column to the value that it has is not a conflict", async () => {
-      const id = await b.invoice({ note: "'same'" });
-      expect((await b.commit("b.stamped", { id, note: "same" })).state).toBe("applied");
+      const id = await b.invoice({ email: "'same'" });
+      expect((await b.commit("b.stamped", { id, email: "same" })).state).toBe("applied");
     });
 
     test("a bound holds for the value after an increment", async () => {

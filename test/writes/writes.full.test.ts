@@ -3,6 +3,7 @@ import { activationSuite } from "./activation.suite.ts";
 import { openBilling } from "./billing.ts";
 import { person } from "./desk.ts";
 import { guardsSuite } from "./guards.suite.ts";
+import { inboxSuite } from "./inbox.suite.ts";
 import { operationsSuite } from "./operations.suite.ts";
 import { policySuite } from "./policy.suite.ts";
 import { recoverySuite } from "./recovery.suite.ts";
@@ -16,6 +17,8 @@ describe.each(["postgres", "mysql"] as const)("%s", async (kind) => {
   // PGlite runs every suite. A real Postgres adds only what needs parallel sessions.
   const alone = kind === "mysql" ? [valuesSuite, guardsSuite, repeatsSuite, activationSuite] : [];
   for (const suite of [...alone, operationsSuite, recoverySuite, policySuite]) suite(billing);
+
+  if (kind === "mysql") inboxSuite(billing);
 
   test("each kind of write commits, conflicts and reverts over Hyperdrive too", async () => {
     const { env, targets, traffic } = billing;

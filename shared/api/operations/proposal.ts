@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { ValueType } from "../../base/value.ts";
+import { Outline, RowTitles } from "../../change/outline.ts";
 import { Step } from "../../change/step.ts";
 import { WriteOperation } from "../../contract/schema.ts";
 import { ProposalAnswer, ProposalState, Values } from "../../tools/proposal.ts";
@@ -22,7 +23,25 @@ export const ProposalAction = z.enum([
 ]);
 export type ProposalAction = z.infer<typeof ProposalAction>;
 
-/** A line of a list. It holds no row data. */
+/** Whether the rows are as they were proposed. `stale_rows` index `changes`. */
+const Freshness = z.object({
+  status: z.enum(["fresh", "stale", "unchecked"]),
+  reason: z.string().optional(),
+  stale_rows: z.array(z.number()),
+});
+export type Freshness = z.infer<typeof Freshness>;
+
+export const ProposalSort = z.enum(["newest", "oldest", "expiring", "largest"]);
+
+const Rejections = z.object({
+  rejected: z.array(z.string()),
+  refused: z.array(z.object({ proposal_id: z.string(), code: z.string(), message: z.string() })),
+});
+export type Rejections = z.infer<typeof Rejections>;
+
+const Reversals = z.array(z.object({ proposal_id: z.string(), state: ProposalState }));
+
+/** A line of a list. A service key gets no `tenant_name`, `outline` or `freshness`, which come from rows. */
 export const ProposalSummary = ProposalAnswer.pick({
   proposal_id: true,
   state: true,
@@ -32,6 +51,11 @@ export const ProposalSummary = ProposalAnswer.pick({
   reason: true,
 }).extend({
   tenant: z.string(),
+  /** `TENANT NAME`, when it was proposed. */
+  tenant_name: z.string().optional(),
+  outline: Outline.optional(),
+  /** From a list and `getProposal`, while it is pending or approved. From `getProposal` also after a conflict. */
+  freshness: Freshness.optional(),
   capability: z.string(),
   /** The name after `PROPOSE ACTION`. */
   action: z.string(),
@@ -43,7 +67,7 @@ export const ProposalSummary = ProposalAnswer.pick({
   created_at: z.string(),
   /** The proposal that this one undoes. */
   reverts: z.string().optional(),
-  /** What the person who asks may do with it now. */
+  /** What the person who asks may do with it now. If it is known to be stale, not `approve` or `apply`. */
   may: z.array(ProposalAction),
   /** It cannot go on until someone like this person approves, applies or reconciles it. */
   waits_for_me: z.boolean(),
@@ -71,6 +95,8 @@ export const ProposalView = ProposalAnswer.omit({ repeat: true, notes: true }).e
   ),
   /** For each of the `changes`, its row's readable fields when it was proposed. */
   fields: z.array(Values),
+  /** For each of the `changes`, its titles when it was proposed. A proposal from 0.1.0 has none. */
+  titles: z.array(RowTitles).optional(),
   /** For more than one row, the sums of each amount that changes. */
   totals: z.array(
     z.object({ column: z.string(), before: z.string(), after: z.string(), change: z.string() }),
@@ -78,17 +104,11 @@ export const ProposalView = ProposalAnswer.omit({ repeat: true, notes: true }).e
   /** An approver holds every one of these in the tenant. */
   roles: z.array(z.string()),
   apply_role: z.string().optional(),
+  /** The capability says `ALLOW SELF APPROVAL`. */
+  self_approval: z.boolean().optional(),
   writeback: z.enum(["sql", "handler", "none"]),
   /** Why this person may not approve a pending proposal. */
   cannot_approve: z.string().optional(),
-  /** Only from `getProposal`, while it is pending or approved. `stale_rows` index `changes`. */
-  freshness: z
-    .object({
-      status: z.enum(["fresh", "stale", "unchecked"]),
-      reason: z.string().optional(),
-      stale_rows: z.array(z.number()),
-    })
-    .optional(),
   /**
    * Only from `getProposal`, while it is pending or approved: the triggers and rules that the commit
    * would run. `hidden`: the table may have some that Ambit cannot list.
@@ -100,6 +120,19 @@ export const ProposalView = ProposalAnswer.omit({ repeat: true, notes: true }).e
   present: z.array(Values.nullable()).optional(),
   /** When Ambit will next try to commit it. */
   next_attempt_at: z.string().optional(),
+  /** Only from `getProposal` and a replay: the proposals that were made to undo this one. */
+  reverted_by: Reversals.optional(),
+  /** Only from those two: the earlier proposals of the same call that were rejected, latest first. */
+  rejected_before: z
+    .array(
+      z.object({
+        proposal_id: z.string(),
+        at: z.string(),
+        by: z.string().optional(),
+        reason: z.string().optional(),
+      }),
+    )
+    .optional(),
   steps: z.array(Step),
 });
 export type ProposalView = z.infer<typeof ProposalView>;
@@ -110,8 +143,7 @@ export const ProposalReplay = ProposalView.extend({
   /** The audit event of the call that proposed it. A revert has none. */
   evidence_id: z.string().optional(),
   attempts: z.number(),
-  /** The proposals that were made to undo this one. */
-  reverted_by: z.array(z.object({ proposal_id: z.string(), state: ProposalState })),
+  reverted_by: Reversals,
 });
 export type ProposalReplay = z.infer<typeof ProposalReplay>;
 
@@ -119,13 +151,20 @@ export const proposalOperations = {
   listProposals: {
     method: "GET",
     path: "/proposals",
-    summary: "The proposals that this person may see, newest first.",
+    summary: "The proposals that this person may see, by default newest first.",
     access: "person",
     right: "proposals",
     input: z.object({
       state: ProposalState.optional(),
-      /** `me`: only those that wait for this person. */
-      waiting_for: z.literal("me").optional(),
+      /** `me`: only those that wait for this person. `not_me`: all but those. */
+      waiting_for: z.enum(["me", "not_me"]).optional(),
+      /** Words, each of which a proposal must hold in its titles, values, names or question. */
+      search: z.string().max(200).optional(),
+      /** Only the waiting ones that are stale. */
+      stale: z.boolean().optional(),
+      sort: ProposalSort.default("newest"),
+      /** In place of a cursor: begin after this proposal, which need not match the filters. */
+      after: Id.optional(),
       tenant: z.string().max(512).optional(),
       capability: z.string().max(512).optional(),
       limit: z.coerce.number().int().min(1).max(200).default(50),
@@ -134,7 +173,12 @@ export const proposalOperations = {
         .regex(/^\d{1,15}$/, "Expected the cursor of the last page")
         .optional(),
     }),
-    output: z.object({ proposals: z.array(ProposalSummary), cursor: z.string().optional() }),
+    output: z.object({
+      proposals: z.array(ProposalSummary),
+      cursor: z.string().optional(),
+      /** Sorted by size, it covers only the newest 1000 of the state, tenant and capability. */
+      partial: z.boolean().optional(),
+    }),
   },
   getProposal: {
     method: "GET",
@@ -160,6 +204,14 @@ export const proposalOperations = {
     access: "person",
     input: z.object({ id: Id, digest: Digest.optional(), reason: Reason.optional() }),
     output: ProposalView,
+  },
+  rejectProposals: {
+    method: "POST",
+    path: "/proposals/reject",
+    summary: "Reject several, with one reason. One that is refused stops no other.",
+    access: "person",
+    input: z.object({ ids: z.array(Id).min(1).max(50), reason: Reason.optional() }),
+    output: Rejections,
   },
   applyProposal: {
     method: "POST",

@@ -18,7 +18,7 @@ import { anyOf, holdsSql, ROW, type ScopedChange, scopedTable } from "./rows.ts"
 /** Something that must be true of the source for the change to go ahead. */
 export type Check = { holds: SQL } & (
   | { about: "row" | "grant"; index: number }
-  | { about: "link"; link: WrittenLink }
+  | { about: "link"; link: WrittenLink; rows: number[] }
   | { about: "dependency"; capability: string }
 );
 
@@ -99,16 +99,16 @@ export function dependedRow({ write, scope }: ScopedChange, dependency: Dependen
 export function linkChecks(scoped: ScopedChange): Check[] {
   const { write, change } = scoped;
   return writtenLinks(write, writtenColumns(change)).flatMap((link) => {
-    const writers = change.rows.filter(({ after }) =>
-      link.columns.some((column) => valueIn(after, column) !== undefined),
-    );
-    const pointed = writers.map(({ key, guard, after }) =>
-      link.columns.map((column) => valueIn({ ...key, ...guard, ...after }, column)),
-    );
-    const distinct = new Map(pointed.map((values) => [canonicalJson(values), values]));
-    return [...distinct.values()].flatMap((values): Check[] => {
+    const pointed = new Map<string, { values: (Value | undefined)[]; rows: number[] }>();
+    for (const [index, { key, guard, after }] of change.rows.entries()) {
+      if (link.columns.every((column) => valueIn(after, column) === undefined)) continue;
+      const values = link.columns.map((column) => valueIn({ ...key, ...guard, ...after }, column));
+      const id = canonicalJson(values);
+      pointed.set(id, { values, rows: [...(pointed.get(id)?.rows ?? []), index] });
+    }
+    return [...pointed.values()].flatMap(({ values, rows }): Check[] => {
       const holds = pointsIntoScope(scoped, link, values);
-      return holds ? [{ about: "link", link, holds }] : [];
+      return holds ? [{ about: "link", link, rows, holds }] : [];
     });
   });
 }

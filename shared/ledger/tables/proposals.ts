@@ -15,6 +15,7 @@ import {
 import type { RoleOrigins } from "../../auth/caller.ts";
 import type { Scope } from "../../auth/scope.ts";
 import type { ChangeSet } from "../../change/change-set.ts";
+import type { RowTitles, StoredOutline } from "../../change/outline.ts";
 import type { Step } from "../../change/step.ts";
 import type { Terms } from "../../change/terms.ts";
 import type { ProposalState, Receipt } from "../../tools/proposal.ts";
@@ -61,6 +62,9 @@ export const proposals = ledgerSchema.table(
     operation: text("operation").$type<ChangeSet["operation"]>().notNull(),
     rowCount: integer("row_count").notNull(),
     digest: text("digest").notNull(),
+    /** What reviewers call its rows, and its line in a list. A proposal from 0.1.0 has neither. */
+    titles: json("titles").$type<RowTitles[]>(),
+    outline: json("outline").$type<StoredOutline>(),
     createdAt: timestamp("created_at", { withTimezone: true }).notNull(),
     expiresAt: timestamp("expires_at", { withTimezone: true }).notNull(),
 
@@ -83,6 +87,7 @@ export const proposals = ledgerSchema.table(
     index("proposals_by_tenant").on(table.tenant, table.position),
     index("proposals_by_state").on(table.state, table.position),
     index("proposals_due").on(table.dueAt).where(sql`due_at is not null`),
+    index("proposals_rejected").on(table.callDigest).where(sql`state = 'rejected'`),
     index("proposals_reverting").on(table.reverts).where(sql`reverts is not null`),
   ],
 );

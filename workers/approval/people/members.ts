@@ -22,6 +22,7 @@ import {
   type MembersTable,
   membersTable,
   readMember,
+  readTenantName,
   type Seat,
   searchTenants,
 } from "../../../shared/members/table.ts";
@@ -57,6 +58,21 @@ export function rolesNow(
   origins: RoleOrigins,
 ): Promise<string[]> {
   return rolesOf(origins, authority.model, readersOf(services, authority));
+}
+
+/** What people call the seat's tenant, if the contract says so and the table can be read. */
+export async function findTenantName(
+  services: Services,
+  authority: Authority,
+  { tenant, principal }: Seat,
+): Promise<string | undefined> {
+  const table = membersTable(authority.model);
+  if (!table?.spec.tenantName) return undefined;
+  const seat = { tenant, principal };
+  const name = await attempt(async () =>
+    readTenantName(table, seat, await connectionIn(services, authority, table, seat)),
+  );
+  return name.ok ? name.value : undefined;
 }
 
 function readersOf(services: Services, authority: Authority): RoleReaders {

@@ -105,7 +105,7 @@ export function refusalFor(
   }
 }
 
-function hasPartIn(person: Person, { tenant, roles, applyRole }: ProposalHeader): boolean {
+export function hasPartIn(person: Person, { tenant, roles, applyRole }: ProposalHeader): boolean {
   return [...roles, applyRole].some((role) => role !== null && holdsRole(person, tenant, role));
 }
 

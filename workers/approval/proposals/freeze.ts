@@ -7,12 +7,14 @@ import { buildChange, checkChange } from "../../../shared/change/build.ts";
 import {
   type ChangeSet,
   pick,
+  type RowChange,
   valueIn,
   writtenColumns,
 } from "../../../shared/change/change-set.ts";
 import { checkReach } from "../../../shared/change/reach.ts";
 import type { ScopedChange } from "../../../shared/change/statements/rows.ts";
 import { parsedSql } from "../../../shared/change/statements/rows.ts";
+import { termsOf } from "../../../shared/change/terms.ts";
 import type { Arguments } from "../../../shared/contract/arguments.ts";
 import { columnOf } from "../../../shared/contract/model.ts";
 import { asRefusal } from "../../../shared/database/failure.ts";
@@ -40,6 +42,7 @@ export async function freezeChange(
     const change = await asStored(services, { write, scope, change: asked }, table.declaredTypes);
     checkChange(write, change);
     checkReach(write, change, table);
+    refuseNoChange({ write, scope, change });
     return change;
   });
   if (!frozen.ok) {
@@ -48,6 +51,27 @@ export async function freezeChange(
   }
   await refuseBrokenLinks(services, { write, scope, change: frozen.value });
   return frozen.value;
+}
+
+/**
+ * Refuses an update that leaves every value as it is. Where the agent may not read a column, the
+ * refusal would confirm a guess at its value, so that change goes to a reviewer like any other.
+ */
+function refuseNoChange({ write, scope, change }: ScopedChange): void {
+  const isSame = ({ before, after }: RowChange): boolean =>
+    canonicalJson(before) === canonicalJson(after);
+  if (change.operation !== "update" || !change.rows.every(isSame)) return;
+  const { columns } = termsOf(write, change, scope.roles);
+  const isKnown = (written: string): boolean =>
+    columns.some(
+      ({ name, visibility, derived }) => name === written && (derived || visibility === "readable"),
+    );
+  if (!writtenColumns(change).every(isKnown)) return;
+  refuse(
+    "INVALID_ARGUMENTS",
+    `The call changes nothing: ${change.rows.length === 1 ? "the row has" : "the rows have"} these values already.`,
+    "Tell the user so, or give other values.",
+  );
 }
 
 /** The change with each value that only the database can read, such as an `inet`, in its spelling. */
@@ -101,9 +125,9 @@ async function spell(
       { source_queried: true },
     );
   const statement = sql`select ${commas(asked.map(({ parsed }) => parsed))}`;
-  const texts = await askSource(services, scoped, statement, (error) =>
-    isMalformed(error) ? refuseValue() : asRefusal(error),
-  );
+  const texts = await askSource(services, scoped, statement, {
+    onError: (error) => (isMalformed(error) ? refuseValue() : asRefusal(error)),
+  });
   const isRespelled = ["json", "array"].includes(column.type) || column.textKind === "other";
   return asked.map(({ given }, index) => {
     const text = texts[index] ?? refuseValue();

@@ -1,5 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
-import type { ProposalView } from "../../../shared/api/operations/proposal.ts";
+import type { Freshness, ProposalView } from "../../../shared/api/operations/proposal.ts";
 import { present } from "../../../shared/base/assert.ts";
 import { attempt, refuse } from "../../../shared/base/errors.ts";
 import { plural } from "../../../shared/base/words.ts";
@@ -15,7 +15,7 @@ import type { Services } from "../base/services.ts";
 import { readingIn, tenantAuthority } from "../tenants/places.ts";
 import { refuseDriftOf, requireAuthority, unchangedWrite, whatChanged } from "./active-write.ts";
 import { inspectWrite } from "./inspect.ts";
-import { isWaiting } from "./lifecycle.ts";
+import { isWaiting, stepsOf } from "./lifecycle.ts";
 import type { Reader } from "./read-rows.ts";
 import { decodeRows } from "./receipts.ts";
 
@@ -23,6 +23,8 @@ import { decodeRows } from "./receipts.ts";
 export interface Staleness {
   reason: string;
   rows: number[];
+  /** The kind of check that `reason` speaks of, if the source was asked. */
+  about?: Check["about"];
 }
 
 /** Checks a proposal against the active contract and the source. It refuses if it cannot tell. */
@@ -42,10 +44,26 @@ export async function probeChange(
   services: Reader,
   scoped: ScopedChange,
 ): Promise<Staleness | undefined> {
-  const broken = await failing(services, scoped, checksOf(scoped));
+  return stalenessOf(scoped, await failing(services, scoped, checksOf(scoped)));
+}
+
+export function stalenessOf(scoped: ScopedChange, broken: Check[]): Staleness | undefined {
   const [first] = broken;
-  const rows = broken.flatMap((check) => (check.about === "row" ? [check.index] : []));
-  return first && { reason: reasonFor(scoped, first, rows.length), rows };
+  if (!first) return undefined;
+  const rows = broken.flatMap((check) =>
+    check.about === "dependency" ? [] : check.about === "link" ? check.rows : [check.index],
+  );
+  const changed = broken.filter(({ about }) => about === "row").length;
+  const reason = reasonFor(scoped, first, changed);
+  return { reason, rows: [...new Set(rows)].sort((a, b) => a - b), about: first.about };
+}
+
+export function freshnessOf(stale: Staleness | undefined): Freshness {
+  return {
+    status: stale ? "stale" : "fresh",
+    reason: stale?.reason,
+    stale_rows: stale?.rows ?? [],
+  };
 }
 
 /** What a new proposal has not yet read: the rows that it links to, the keys that it inserts, and where it leaves its rows. */
@@ -85,10 +103,23 @@ export async function sourceView(
     const rows = await attempt(() => presentRows(services, proposal));
     return { present: rows.ok ? rows.value : undefined };
   }
+  if (proposal.state === "conflict") return { freshness: await afterConflict(services, proposal) };
   if (!isWaiting(proposal)) return {};
   const found = await attempt(() => reviewWaiting(services, proposal));
   if (found.ok) return found.value;
   return { freshness: { status: "unchecked", reason: found.message, stale_rows: [] } };
+}
+
+/** An approval notes the rows that it found stale. A commit learns only that some were, so those are looked for. */
+async function afterConflict(
+  services: Services,
+  proposal: Proposal,
+): Promise<Freshness | undefined> {
+  const [step] = stepsOf(proposal, "found_stale");
+  if (step?.stale_rows)
+    return { status: "stale", reason: step.reason, stale_rows: step.stale_rows };
+  const found = await attempt(() => findStaleness(services, proposal));
+  return found.ok && found.value?.about ? freshnessOf(found.value) : undefined;
 }
 
 async function reviewWaiting(
@@ -97,20 +128,19 @@ async function reviewWaiting(
 ): Promise<Pick<ProposalView, "freshness" | "triggers">> {
   const authority = await requireAuthority(services, proposal.tenant);
   const active = unchangedWrite(authority, proposal);
-  if (!active)
-    return {
-      freshness: { status: "stale", reason: whatChanged(authority, proposal), stale_rows: [] },
-    };
+  if (!active) {
+    return { freshness: freshnessOf({ reason: whatChanged(authority, proposal), rows: [] }) };
+  }
   const { scope, change, terms } = proposal;
   const placed = readingIn(services, authority, active.resource.boundary);
   const { write, table } = await inspectWrite(placed, active);
   checkReach(write, change, table);
-  const { reason, rows = [] } = (await probeChange(placed, { write, scope, change })) ?? {};
+  const stale = await probeChange(placed, { write, scope, change });
   const names = table.effects.triggers
     .filter(({ operation }) => operation === change.operation)
     .map(({ name }) => name);
   return {
-    freshness: { status: reason ? "stale" : "fresh", reason, stale_rows: rows },
+    freshness: freshnessOf(stale),
     triggers:
       terms.writeback === "sql" ? { names, hidden: table.effects.hidesTriggers } : undefined,
   };
@@ -154,15 +184,24 @@ function reasonFor({ change }: ScopedChange, check: Check, staleRows: number): s
   return `${which} changed after this was proposed.`;
 }
 
+interface AskOptions {
+  onError?: (error: unknown) => never;
+  /** A shorter time than the boundary allows. */
+  timeoutMs?: number;
+}
+
 /** Runs a statement of the write path that only asks, under the read credential. */
 export async function askSource(
   services: Reader,
   { write, scope }: ScopedChange,
   statement: SQL,
-  onError: (error: unknown) => never = asRefusal,
+  { onError = asRefusal, timeoutMs = Infinity }: AskOptions = {},
 ): Promise<(string | null)[]> {
   const { source, limits } = write.resource.boundary.spec;
-  const options = { timeoutMs: limits.timeoutMs, settings: new Map(scope.settings) };
+  const options = {
+    timeoutMs: Math.min(timeoutMs, limits.timeoutMs),
+    settings: new Map(scope.settings),
+  };
   const { rows } = await services.readSource(source).read(statement, options).catch(onError);
   return present(rows[0], "one row");
 }

@@ -4,7 +4,7 @@ import type { ProposalState } from "../../../shared/tools/proposal.ts";
 import type { Env } from "../base/services.ts";
 
 /** A proposal without its rows, which is all that a list loads. */
-export type ProposalHeader = Omit<Proposal, "change" | "scope">;
+export type ProposalHeader = Omit<Proposal, "change" | "scope" | "titles">;
 
 const NEXT_STATES: Record<ProposalState, ProposalState[]> = {
   pending: ["pending", "approved", "rejected", "expired", "canceled", "conflict"],

@@ -45,14 +45,14 @@ export async function revertProposal(
   checkReach(write, change, table);
   const stale = await probeChange(placed, { write, scope, change });
   if (stale) {
-    const message = stale.rows.length > 0 ? ROWS_CHANGED : stale.reason;
+    const message = stale.about === "row" ? ROWS_CHANGED : stale.reason;
     refuse("CONFLICT", message, INSTEAD, { source_queried: true });
   }
 
   return createProposal(services, {
     id: newId("pr"),
     write,
-    places: authority.places,
+    authority,
     scope,
     change,
     repeatKey,
@@ -63,6 +63,5 @@ export async function revertProposal(
     requester: { name: person.name, owner: person.id, question: reason || undefined },
     actor: personActor(person),
     by: { id: person.id, name: person.name },
-    contractDigest: authority.digest,
   });
 }

@@ -112,7 +112,7 @@ function eventOf(
   proposal: Omit<Proposal, "position">,
   actor: Actor,
 ): AuditEvent {
-  const { action, state, reason, link } = present(proposal.steps.at(-1), "a step");
+  const { action, state, reason, note, link } = present(proposal.steps.at(-1), "a step");
   return newEvent(services, {
     kind: `proposal.${action === "settled" ? state : action}`,
     tenant: proposal.tenant,
@@ -121,6 +121,7 @@ function eventOf(
     details: {
       state,
       reason,
+      note,
       link,
       capability: proposal.capability,
       digest: proposal.digest,

@@ -88,7 +88,7 @@ export async function submitProposal(
   const proposal = await createProposal(services, {
     id,
     write: inspected.write,
-    places: authority.places,
+    authority,
     scope,
     repeatKey,
     callDigest,
@@ -97,7 +97,6 @@ export async function submitProposal(
     requester: { name, owner, aliases: aliasesOf(caller), origins: caller.origins, question },
     actor: agentActor(caller.principal),
     evidenceId: request.evidenceId,
-    contractDigest: authority.digest,
     follows: earlier,
   });
   return answer(proposal, proposal.id !== id);

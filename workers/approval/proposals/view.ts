@@ -1,11 +1,14 @@
-import type { ProposalSummary, ProposalView } from "../../../shared/api/operations/proposal.ts";
-import type { Person } from "../../../shared/auth/person.ts";
+import type {
+  Freshness,
+  ProposalSummary,
+  ProposalView,
+} from "../../../shared/api/operations/proposal.ts";
+import { outlineOf } from "../../../shared/change/outline.ts";
 import { reviewerSight, shownValues } from "../../../shared/change/shown.ts";
 import { totalsOf } from "../../../shared/change/totals.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
-import type { Env } from "../base/services.ts";
 import type { Call } from "../people/sessions.ts";
-import { actionsOf, refusalFor, waitsFor } from "./access.ts";
+import { actionsOf, hasPartIn, refusalFor, waitsFor } from "./access.ts";
 import { answerOf, reviewUrl } from "./answer.ts";
 import {
   appliesItself,
@@ -16,8 +19,27 @@ import {
   reasonOf,
 } from "./lifecycle.ts";
 
-export function summaryOf(env: Env, person: Person, proposal: ProposalHeader): ProposalSummary {
+/** Only a person who may open a proposal is told anything of its rows. */
+export function seesRows({ person, service }: Call, proposal: ProposalHeader): boolean {
+  return !service && (person.admin || hasPartIn(person, proposal));
+}
+
+/** Approving or applying a stale proposal can only end in a conflict, so neither is offered. */
+export function withFreshness<T extends ProposalSummary>(shown: T, freshness?: Freshness): T {
+  const isStale = freshness?.status === "stale";
+  const may = shown.may.filter(
+    (action) => !isStale || (action !== "approve" && action !== "apply"),
+  );
+  return { ...shown, may, freshness };
+}
+
+export function summaryOf(call: Call, proposal: ProposalHeader): ProposalSummary {
+  const {
+    services: { env },
+    person,
+  } = call;
   const { id, terms } = proposal;
+  const outline = (seesRows(call, proposal) && proposal.outline) || undefined;
   return {
     proposal_id: id,
     state: proposal.state,
@@ -26,6 +48,8 @@ export function summaryOf(env: Env, person: Person, proposal: ProposalHeader): P
     expires_at: proposal.expiresAt.toISOString(),
     reason: reasonOf(proposal),
     tenant: proposal.tenant,
+    tenant_name: outline?.tenantName,
+    outline,
     capability: proposal.capability,
     action: terms.action,
     operation: proposal.operation,
@@ -40,7 +64,8 @@ export function summaryOf(env: Env, person: Person, proposal: ProposalHeader): P
 }
 
 /** A proposal as a reviewer sees it, from the ledger alone. */
-export function viewOf({ services, person }: Call, stored: Proposal): ProposalView {
+export function viewOf(call: Call, stored: Proposal): ProposalView {
+  const { services, person } = call;
   const { env } = services;
   const proposal = asOf(stored, services.now());
   const { state, terms, change } = proposal;
@@ -51,7 +76,7 @@ export function viewOf({ services, person }: Call, stored: Proposal): ProposalVi
   const isRetried = isInDoubt(proposal) || (state === "approved" && appliesItself(proposal, env));
   return {
     ...answer,
-    ...summaryOf(env, person, proposal),
+    ...summaryOf(call, { ...proposal, outline: proposal.outline ?? outlineOf(terms, change) }),
     digest: proposal.digest,
     description: terms.description,
     question: proposal.requester.question,
@@ -65,9 +90,11 @@ export function viewOf({ services, person }: Call, stored: Proposal): ProposalVi
         unit,
       })),
     fields,
+    titles: proposal.titles ?? undefined,
     totals: totalsOf(terms, change.rows),
     roles: terms.roles,
     apply_role: terms.applyRole,
+    self_approval: terms.allowSelf,
     writeback: terms.writeback,
     adjustable: terms.adjustable?.filter((name) => shown.has(name)),
     cannot_approve:

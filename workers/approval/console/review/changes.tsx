@@ -1,13 +1,15 @@
+import type { PropsWithChildren } from "hono/jsx";
 import type { ProposalView } from "../../../../shared/api/operations/proposal.ts";
 import type { Value } from "../../../../shared/base/value.ts";
 import { valueIn } from "../../../../shared/change/change-set.ts";
+import type { RowTitles } from "../../../../shared/change/outline.ts";
 import type { Values } from "../../../../shared/tools/proposal.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Badge } from "../components/notice.tsx";
 import { Table } from "../components/table.tsx";
-import { Exact } from "../components/value.tsx";
-import { effectOf } from "./state.tsx";
+import { Exact, Prose } from "../components/value.tsx";
+import { effectOf, signed } from "./state.tsx";
 
 type Change = ProposalView["changes"][number];
 type Props = { proposal: ProposalView };
@@ -40,7 +42,7 @@ export function PresentRows({ proposal }: Props): Markup | null {
           changedNames(change).map((name) => (
             <tr>
               <th scope="row">
-                <Key values={change.key} />
+                <RowName proposal={proposal} index={index} />
               </th>
               <td>{labelOf(proposal, name)}</td>
               {[change.before, change.after, present[index]].map((row) => (
@@ -56,16 +58,54 @@ export function PresentRows({ proposal }: Props): Markup | null {
   );
 }
 
-export function Key({ values }: { values: Values }): Markup {
+export function Key({
+  values,
+  proposal,
+  titles = {},
+}: Props & { values: Values; titles?: Values }): Markup {
   const entries = Object.entries(values);
   if (entries.length === 0) return <span class="muted">New row</span>;
   return (
     <>
       {entries.map(([name, value]) => (
         <span class="key">
-          <span class="muted">{name}</span> <Exact value={value} />{" "}
+          <span class="muted">{labelOf(proposal, name)}</span>{" "}
+          <Titled title={valueIn(titles, name)}>
+            <Exact value={value} />
+          </Titled>{" "}
         </span>
       ))}
+    </>
+  );
+}
+
+/** A row's title and its key, and whether it is one that made the proposal stale. */
+function RowName({ proposal, index }: Props & { index: number }): Markup {
+  const { changes, titles, freshness } = proposal;
+  const key = changes[index]?.key ?? {};
+  const own = titles?.[index];
+  const isKeyItself = Object.values(key)
+    .map(String)
+    .includes(own?.title ?? "");
+  return (
+    <>
+      {own?.title && !isKeyItself && (
+        <span class="key">
+          <Prose text={own.title} />{" "}
+        </span>
+      )}
+      <Key values={key} proposal={proposal} titles={{ ...own?.before, ...own?.after }} />
+      {freshness?.stale_rows.includes(index) && <Badge tone="bad">Stale</Badge>}
+    </>
+  );
+}
+
+/** A value that points to a row stands behind that row's title, which is not what is approved. */
+function Titled({ title, children }: PropsWithChildren<{ title?: Value }>): Markup {
+  if (typeof title !== "string") return <>{children}</>;
+  return (
+    <>
+      <Prose text={title} /> <span class="small">({children})</span>
     </>
   );
 }
@@ -79,11 +119,12 @@ function Freshness({ proposal: { freshness } }: Props): Markup | null {
 
 function OneRow({ proposal, change }: Props & { change: Change }): Markup {
   const { changed, others } = partsOf(change, proposal.fields[0]);
+  const titles = proposal.titles?.[0];
   return (
     <>
       <table class="diff">
         <caption>
-          <Key values={change.key} />
+          <RowName proposal={proposal} index={0} />
         </caption>
         <thead>
           <tr>
@@ -96,8 +137,8 @@ function OneRow({ proposal, change }: Props & { change: Change }): Markup {
           {changed.map((name) => (
             <tr>
               <th scope="row">{labelOf(proposal, name)}</th>
-              {change.before && <td>{sideOf(change, name, "before")}</td>}
-              {change.after && <td>{sideOf(change, name, "after")}</td>}
+              {change.before && <td>{sideOf(change, name, "before", titles)}</td>}
+              {change.after && <td>{sideOf(change, name, "after", titles)}</td>}
             </tr>
           ))}
         </tbody>
@@ -105,7 +146,7 @@ function OneRow({ proposal, change }: Props & { change: Change }): Markup {
       {others.length > 0 && (
         <div class="body stack rest">
           <h3 class="muted small">The rest of the row, when this was proposed</h3>
-          <Others proposal={proposal} others={others} />
+          <Others proposal={proposal} others={others} titles={titles} />
         </div>
       )}
     </>
@@ -119,7 +160,7 @@ function Totals({ proposal }: Props): Markup {
         <dl class="totals">
           <Fact name={`${labelOf(proposal, column)}, total before`}>{before}</Fact>
           <Fact name="After">{after}</Fact>
-          <Fact name="Change">{/^-|^[0.]+$/.test(change) ? change : `+${change}`}</Fact>
+          <Fact name="Change">{signed(change)}</Fact>
         </dl>
       ))}
     </>
@@ -132,23 +173,23 @@ function ManyRows({ proposal }: Props): Markup {
     <ol class="list">
       {proposal.changes.map((change, index) => {
         const { changed, others } = partsOf(change, proposal.fields[index]);
+        const titles = proposal.titles?.[index];
         return (
           <li class="change">
             <p>
-              <Key values={change.key} />
-              {proposal.freshness?.stale_rows.includes(index) && <Badge tone="bad">Stale</Badge>}
+              <RowName proposal={proposal} index={index} />
             </p>
             <div class="inline">
               <Facts>
                 {changed.map((name) => (
                   <Fact name={labelOf(proposal, name)}>
-                    {sideOf(change, name, "before")}
+                    {sideOf(change, name, "before", titles)}
                     {change.before && change.after && <span class="muted"> → </span>}
-                    {sideOf(change, name, "after")}
+                    {sideOf(change, name, "after", titles)}
                   </Fact>
                 ))}
               </Facts>
-              <Others proposal={proposal} others={others} />
+              <Others proposal={proposal} others={others} titles={titles} />
             </div>
           </li>
         );
@@ -157,13 +198,19 @@ function ManyRows({ proposal }: Props): Markup {
   );
 }
 
-function Others({ proposal, others }: Props & { others: [string, Value][] }): Markup | null {
+function Others({
+  proposal,
+  others,
+  titles,
+}: Props & { others: [string, Value][]; titles?: RowTitles }): Markup | null {
   if (others.length === 0) return null;
   return (
     <Facts>
       {others.map(([name, value]) => (
         <Fact name={labelOf(proposal, name)}>
-          <Exact value={value} />
+          <Titled title={valueIn(titles?.before ?? null, name)}>
+            <Exact value={value} />
+          </Titled>
         </Fact>
       ))}
     </Facts>
@@ -182,12 +229,22 @@ function partsOf(
 }
 
 /** One side of a field's change. A value that stays the same gets no colour. */
-function sideOf(change: Change, name: string, side: "before" | "after"): Markup | null {
+function sideOf(
+  change: Change,
+  name: string,
+  side: "before" | "after",
+  titles?: RowTitles,
+): Markup | null {
   const value = valueIn(change[side], name);
   if (value === undefined) return null;
   const other = valueIn(side === "before" ? change.after : change.before, name);
-  if (JSON.stringify(value) === JSON.stringify(other)) return <Exact value={value} />;
-  const shown = <Exact value={value} against={other} />;
+  const isSame = JSON.stringify(value) === JSON.stringify(other);
+  const shown = (
+    <Titled title={valueIn(titles?.[side] ?? null, name)}>
+      <Exact value={value} against={isSame ? undefined : other} />
+    </Titled>
+  );
+  if (isSame) return shown;
   return side === "before" ? <del>{shown}</del> : <ins>{shown}</ins>;
 }
 

@@ -2,13 +2,16 @@ import type { PropsWithChildren } from "hono/jsx";
 import {
   MAX_REASON_LENGTH,
   type ProposalAction,
+  type ProposalReplay,
   type ProposalView,
 } from "../../../../shared/api/operations/proposal.ts";
 import { plural } from "../../../../shared/base/words.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Field, Form, Select, TextArea } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
+import { Notice } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
+import { Prose } from "../components/value.tsx";
 import type { Fields } from "../request.ts";
 
 export interface DecisionProps {
@@ -21,7 +24,9 @@ export interface DecisionProps {
 
 /** The forms for what this person may do now. The operations decide that, not the page. */
 export function Decision(props: DecisionProps): Markup | null {
-  const { state, may } = props.proposal;
+  const { state, roles, self_approval } = props.proposal;
+  const isReverted = standingRevert(props.proposal) !== undefined;
+  const may = props.proposal.may.filter((action) => action !== "revert" || !isReverted);
   if (state !== "pending" && may.length === 0) return null;
   return (
     <Card title={state === "pending" ? "Decision" : "What next"}>
@@ -35,7 +40,11 @@ export function Decision(props: DecisionProps): Markup | null {
       {may.includes("reconcile") && <Reconcile {...props} />}
       {may.includes("revert") && (
         <ActionForm {...props} action="revert" fold="Revert this change">
-          <p class="muted small">This makes the reverse proposal, which needs its own approval.</p>
+          <p class="muted small">
+            This makes the reverse proposal, which {self_approval ? "someone" : "another person"}{" "}
+            with the role {roles.join(" and ")} must approve.
+            {!self_approval && " You cannot approve it yourself."}
+          </p>
           <Reason {...props} action="revert" />
           <Button>Propose the revert</Button>
         </ActionForm>
@@ -63,6 +72,24 @@ export function Decision(props: DecisionProps): Markup | null {
   );
 }
 
+/** What was typed into a refused form that the page has no more, so that it can be copied. */
+export function UnsavedReason({ sent }: { sent?: Fields }): Markup | null {
+  if (!sent?.reason) return null;
+  return (
+    <Notice tone="plain" title="Your reason, which was not saved">
+      <Prose text={sent.reason} />
+    </Notice>
+  );
+}
+
+/** The revert that has undone this change, or still may. */
+export function standingRevert({
+  reverted_by = [],
+}: ProposalView): ProposalReplay["reverted_by"][number] | undefined {
+  const ended = ["rejected", "canceled", "expired", "conflict", "failed"];
+  return reverted_by.findLast(({ state }) => !ended.includes(state));
+}
+
 function Quorum({ proposal }: { proposal: ProposalView }): Markup {
   const { approvals, roles, expires_at, cannot_approve } = proposal;
   return (
@@ -79,6 +106,9 @@ function Quorum({ proposal }: { proposal: ProposalView }): Markup {
         From the role {roles.join(" and ")}. Expires <RelativeTime at={expires_at} />.
       </p>
       {cannot_approve && <p class="small">{cannot_approve}</p>}
+      {cannot_approve && proposal.reverts && !proposal.self_approval && (
+        <p class="small">A revert needs another person than the one who asked for it.</p>
+      )}
     </div>
   );
 }
@@ -93,7 +123,7 @@ function Decide({ proposal, path, sent }: DecisionProps): Markup {
         name="reason"
         rows={2}
         maxlength={MAX_REASON_LENGTH}
-        hint="If you reject, the agent is told this."
+        hint={`If you reject, the agent is told this.${may.includes("approve") ? " If you approve, it stays in History, for reviewers." : ""}`}
       >
         {wasSent && sent.reason}
       </TextArea>
@@ -172,6 +202,7 @@ function Reason({ action, sent }: ActionProps): Markup {
       rows={2}
       maxlength={MAX_REASON_LENGTH}
       required={required}
+      hint={action === "revert" ? "Its reviewers see this." : "The agent sees this reason."}
     >
       {sent?.action === action && sent.reason}
     </TextArea>

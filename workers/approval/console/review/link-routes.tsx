@@ -1,7 +1,8 @@
 import { Hono } from "hono";
 import { proposalOperations } from "../../../../shared/api/operations/proposal.ts";
-import { refuse } from "../../../../shared/base/errors.ts";
-import { admit, perform } from "../../api/perform.ts";
+import { attempt, refuse } from "../../../../shared/base/errors.ts";
+import type { Step } from "../../../../shared/change/step.ts";
+import { admit } from "../../api/perform.ts";
 import type { AppContext, AppEnv } from "../../http/request.ts";
 import { type CheckedLink, checkPersonalLink } from "../../people/links.ts";
 import { decideProposal } from "../../proposals/decide.ts";
@@ -10,6 +11,8 @@ import { Notice, RefusalNotice } from "../components/notice.tsx";
 import { Prose } from "../components/value.tsx";
 import { CardPage } from "../layout.tsx";
 import { dispatch, type Fields, formOf, type Retry, render } from "../request.ts";
+import { UnsavedReason } from "./decision.tsx";
+import { settledProposal, wasTaken } from "./repeats.ts";
 import { ReviewPage } from "./review-page.tsx";
 
 /** A personal link. Only its POST decides, and only a click sends that. */
@@ -29,8 +32,18 @@ export const linkRoutes = new Hono<AppEnv>()
     );
   })
   .post("/l/:token", async (c) => {
-    const link = await openLink(c, c.req.param("token"));
     const sent = await formOf(c);
+    const opened = await attempt(() => openLink(c, c.req.param("token")));
+    if (!opened.ok) {
+      const page = (
+        <CardPage title="Your decision was not recorded">
+          <RefusalNotice refusal={opened} />
+          <UnsavedReason sent={sent} />
+        </CardPage>
+      );
+      return render(c, page, opened);
+    }
+    const link = opened.value;
     const done = await dispatch(sent, {
       approve: () => decide(c, link, "approve", sent),
       reject: () => decide(c, link, "reject", sent),
@@ -66,8 +79,12 @@ async function decide(
 async function showProposal(c: AppContext, checked: CheckedLink, retry: Retry): Promise<Response> {
   const { person, proposalId, link } = checked;
   const { services } = c.var;
-  const proposal = await perform("getProposal", { id: proposalId }, { services, person });
-  const isUsed = proposal.steps.some((step) => step.link?.id === link.id);
+  const proposal = await settledProposal({ services, person }, proposalId);
+  const isByLink = (step: Step): boolean => step.link?.id === link.id;
+  if (retry.sent && wasTaken(proposal, retry.sent, isByLink)) {
+    return c.redirect(`${c.req.path}?show=1`, 303);
+  }
+  const isUsed = proposal.steps.some(isByLink);
   const may = proposal.may.filter((act) => !isUsed && (act === "approve" || act === "reject"));
   const page = (
     <ReviewPage proposal={{ ...proposal, may }} path={c.req.path} sent={retry.sent}>

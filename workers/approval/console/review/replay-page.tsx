@@ -7,7 +7,7 @@ import type { Markup } from "../components/markup.ts";
 import { Heading, Page } from "../layout.tsx";
 import { Changes } from "./changes.tsx";
 import { RequestCard } from "./review-page.tsx";
-import { StateBadge, titleOf } from "./state.tsx";
+import { Headline, StateBadge } from "./state.tsx";
 import { ReceiptCard, Steps } from "./story.tsx";
 
 export function ReplayPage({ person, replay }: { person: Person; replay: ProposalReplay }): Markup {
@@ -20,7 +20,10 @@ export function ReplayPage({ person, replay }: { person: Person; replay: Proposa
       <Heading
         title={
           <span class="row">
-            Replay: {titleOf(replay)} <StateBadge state={replay.state} />
+            <span>
+              Replay: <Headline proposal={replay} />
+            </span>{" "}
+            <StateBadge state={replay.state} />
           </span>
         }
         lead="The whole story, from the ledger alone. The source database is not read."
@@ -57,7 +60,7 @@ export function ReplayPage({ person, replay }: { person: Person; replay: Proposa
               ))}
             </Facts>
           </Card>
-          <ReceiptCard receipt={replay.receipt} />
+          <ReceiptCard proposal={replay} />
         </div>
         <Card title="History">
           <Steps proposal={replay} />

@@ -1,22 +1,26 @@
-import type { PropsWithChildren } from "hono/jsx";
-import type { ProposalView } from "../../../../shared/api/operations/proposal.ts";
+import type { Child, PropsWithChildren } from "hono/jsx";
+import type { ProposalSummary, ProposalView } from "../../../../shared/api/operations/proposal.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
-import { proposalPath } from "../../base/paths.ts";
+import { pathWith, proposalPath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
+import { LinkButton } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Notice } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose, ShortDigest } from "../components/value.tsx";
-import { Heading, Page } from "../layout.tsx";
+import { currentBrand, Heading, Page } from "../layout.tsx";
+import type { Fields } from "../request.ts";
 import { Changes, PresentRows } from "./changes.tsx";
-import { Decision, type DecisionProps } from "./decision.tsx";
-import { StateBadge, StateNotice, titleOf } from "./state.tsx";
+import { Decision, type DecisionProps, standingRevert, UnsavedReason } from "./decision.tsx";
+import { Headline, StateBadge, StateNotice } from "./state.tsx";
 import { ReceiptCard, Steps } from "./story.tsx";
 
 const ROWS_ON_A_PHONE = 5;
 
 /** Without a person it is a personal link's page. Its children are notices for the top. */
-export function ReviewPage(props: PropsWithChildren<DecisionProps & { person?: Person }>): Markup {
+export function ReviewPage(
+  props: PropsWithChildren<DecisionProps & { person?: Person; onward?: Child }>,
+): Markup {
   const { proposal, person, path, sent } = props;
   const replay = `${proposalPath(proposal.proposal_id)}/replay`;
   const isLong = proposal.changes.length > ROWS_ON_A_PHONE && proposal.waits_for_me;
@@ -25,7 +29,10 @@ export function ReviewPage(props: PropsWithChildren<DecisionProps & { person?: P
       <Heading
         title={
           <span class="row">
-            {titleOf(proposal)} <StateBadge state={proposal.state} />
+            <span>
+              <Headline proposal={proposal} />
+            </span>{" "}
+            <StateBadge state={proposal.state} />
           </span>
         }
         lead={proposal.description}
@@ -38,15 +45,19 @@ export function ReviewPage(props: PropsWithChildren<DecisionProps & { person?: P
         )}
       </Heading>
       {props.children}
+      {!proposal.may.some((action) => action === sent?.action) && <UnsavedReason sent={sent} />}
       <StateNotice proposal={proposal} />
       <FreshnessNotice proposal={proposal} />
+      <RevertNotice proposal={proposal} />
+      <RejectedBefore proposal={proposal} />
+      {props.onward}
       <div class="columns">
         <div class="stack">
           <RequestCard proposal={proposal} />
           <TriggersNotice proposal={proposal} />
           <Changes proposal={proposal} />
           <PresentRows proposal={proposal} />
-          <ReceiptCard receipt={proposal.receipt} />
+          <ReceiptCard proposal={proposal} />
         </div>
         <div class="stack" id="decision">
           <Decision proposal={proposal} path={path} sent={sent} />
@@ -85,7 +96,7 @@ export function RequestCard({ proposal }: { proposal: ProposalView }): Markup {
             <Prose text={question} />
           </blockquote>
           <figcaption class="muted small">
-            As the agent reports it. Ambit cannot check it.
+            As the agent reports it. {currentBrand().name} cannot check it.
           </figcaption>
         </figure>
       )}
@@ -101,7 +112,13 @@ export function RequestCard({ proposal }: { proposal: ProposalView }): Markup {
       <div class="inline">
         <Facts>
           <Fact name="Tenant">
-            <Exact value={tenant} />
+            {proposal.tenant_name ? (
+              <>
+                <Prose text={proposal.tenant_name} /> (<Exact value={tenant} />)
+              </>
+            ) : (
+              <Exact value={tenant} />
+            )}
           </Fact>
           <Fact name="Capability">
             <code>{capability}</code>
@@ -125,7 +142,9 @@ function TriggersNotice({ proposal }: { proposal: ProposalView }): Markup | null
     <Notice
       tone={isKnown ? "warn" : "plain"}
       title={
-        isKnown ? "This table has triggers" : "Ambit cannot see whether this table has triggers"
+        isKnown
+          ? "This table has triggers"
+          : `${currentBrand().name} cannot see whether this table has triggers`
       }
     >
       <p>
@@ -150,14 +169,74 @@ function TriggersNotice({ proposal }: { proposal: ProposalView }): Markup | null
   );
 }
 
-function FreshnessNotice({ proposal: { freshness } }: { proposal: ProposalView }): Markup | null {
-  if (!freshness || freshness.status === "fresh") return null;
-  return freshness.status === "stale" ? (
-    <Notice tone="bad" title="The data has changed since this was proposed">
-      {freshness.reason} Going on with it ends in a conflict, and changes nothing.
+/** Where a reviewer goes after a decision: to the next proposal of the list that they came from. */
+export function NextProposal({ next, view }: { next?: ProposalSummary; view: Fields }): Markup {
+  return (
+    <Card>
+      <div class="row spread">
+        <p>
+          {next
+            ? ["Next: ", <Headline proposal={next} />]
+            : "Nothing else in your list waits for you."}
+        </p>
+        <div class="row">
+          <LinkButton href={pathWith("/", view)}>Back to the list</LinkButton>
+          {next && (
+            <LinkButton kind="primary" href={pathWith(proposalPath(next.proposal_id), view)}>
+              Next proposal
+            </LinkButton>
+          )}
+        </div>
+      </div>
+    </Card>
+  );
+}
+
+function RevertNotice({ proposal }: { proposal: ProposalView }): Markup | null {
+  const revert = standingRevert(proposal);
+  if (!revert) return null;
+  const link = <a href={proposalPath(revert.proposal_id)}>Open the revert</a>;
+  return revert.state === "applied" ? (
+    <Notice tone="warn" title="This change was reverted">
+      The rows were put back as they had been. {link}
     </Notice>
   ) : (
-    <Notice tone="warn" title="Ambit could not check that the rows are still as shown">
+    <Notice tone="info" title={`A revert of this change is ${revert.state}`}>
+      The change stands until the revert is applied. {link}
+    </Notice>
+  );
+}
+
+function RejectedBefore({ proposal }: { proposal: ProposalView }): Markup | null {
+  const { state, rejected_before: earlier = [] } = proposal;
+  if (earlier.length === 0 || (state !== "pending" && state !== "approved")) return null;
+  return (
+    <Notice tone="warn" title="The same call was rejected before">
+      <ul>
+        {earlier.map(({ proposal_id, at, by, reason }) => (
+          <li>
+            <a href={proposalPath(proposal_id)}>
+              Rejected <RelativeTime at={at} />
+            </a>
+            {by && [" by ", <Prose text={by} />]}
+            {reason && [": ", <Prose text={reason} />]}
+          </li>
+        ))}
+      </ul>
+    </Notice>
+  );
+}
+
+function FreshnessNotice({ proposal }: { proposal: ProposalView }): Markup | null {
+  const { freshness, state } = proposal;
+  if (!freshness || freshness.status === "fresh" || state === "conflict") return null;
+  return freshness.status === "stale" ? (
+    <Notice tone="bad" title="The data has changed since this was proposed">
+      {freshness.reason} It can no longer be applied. If the change is still wanted, it has to be
+      proposed again.
+    </Notice>
+  ) : (
+    <Notice tone="warn" title="It could not be checked that the rows are still as shown">
       {freshness.reason} They are checked again before anything changes.
     </Notice>
   );

@@ -49,7 +49,7 @@ export function StateNotice({ proposal }: { proposal: ProposalView }): Markup | 
       <p>{endsHere ? "The decision is recorded. The database is unchanged." : means}</p>
       {next_attempt_at && (
         <p>
-          Ambit's next try is due <RelativeTime at={next_attempt_at} />.
+          The next try is due <RelativeTime at={next_attempt_at} />.
         </p>
       )}
     </Notice>
@@ -57,9 +57,29 @@ export function StateNotice({ proposal }: { proposal: ProposalView }): Markup | 
 }
 
 /** `waive_late_fee` as "Waive late fee". */
-export function titleOf({ action, reverts }: ProposalSummary): string {
-  const words = action.slice(action.lastIndexOf(".") + 1).replace(/[_:-]+/g, " ") || action;
-  return reverts ? `Revert: ${words}` : capitalized(words);
+export function actionOf({ action }: ProposalSummary): string {
+  return capitalized(action.slice(action.lastIndexOf(".") + 1).replace(/[_:-]+/g, " ") || action);
+}
+
+/** What is done, and to which record: "Waive late fee: INV-1001 · Alder Labs". */
+export function Headline({ proposal }: { proposal: ProposalSummary }): Markup {
+  const { outline, row_count, reverts } = proposal;
+  const { records = [], linked = [] } = outline ?? {};
+  const names = row_count === 1 ? [...records, ...linked] : records.length > 0 ? records : linked;
+  const more = records.length > 0 ? row_count - records.length : 0;
+  return (
+    <>
+      {reverts && "Revert: "}
+      {actionOf(proposal)}
+      {names.map((name, index) => [index === 0 ? ": " : " · ", <Prose text={name} />])}
+      {more > 0 && ` and ${more} more`}
+    </>
+  );
+}
+
+/** A change in an amount, with its plus. */
+export function signed(change: string): string {
+  return /^-|^[0.]+$/.test(change) ? change : `+${change}`;
 }
 
 /** For example, "Update 3 rows in invoices". */

@@ -25,7 +25,7 @@ const STEPS: Record<Step["action"], string> = {
 
 const AUTHORITIES: Record<Receipt["authority"], string> = {
   source: "The database, in the same transaction as the change",
-  ledger: "Ambit's ledger",
+  ledger: "The ledger of approvals",
   handler: "The application's handler",
   reconciled: "A person who looked at the rows",
 };
@@ -45,6 +45,11 @@ export function Steps({ proposal }: { proposal: ProposalView }): Markup {
               <Prose text={step.reason} />
             </p>
           )}
+          {step.note && (
+            <p>
+              Their note on approving: <Prose text={step.note} />
+            </p>
+          )}
           <p class="muted small">
             <Time at={step.at} />
           </p>
@@ -59,11 +64,12 @@ function headlineOf({ action, state }: Step): string {
   return tellsOutcome ? `${STEPS[action]}: ${state}` : STEPS[action];
 }
 
-export function ReceiptCard({ receipt }: { receipt?: Receipt }): Markup | null {
+export function ReceiptCard({ proposal }: { proposal: ProposalView }): Markup | null {
+  const { receipt } = proposal;
   if (!receipt) return null;
   const rows = receipt.rows.map((row) => (
     <p>
-      <Key values={row} />
+      <Key values={row} proposal={proposal} />
     </p>
   ));
   return (
