@@ -22,6 +22,12 @@ describe.each(["postgres", "mysql"] as const)("on %s", (engine) => {
   const contract = `${CONTEXT}
 ${boundaryText(engine, "s", "main", "SCHEMA")}
 ${boundaryText(engine, "d", "vault", "DATABASE")}
+CREATE RESOURCE s_versions IN s
+  ON invoices
+  PRIMARY KEY id
+  MIN GROUP SIZE 2
+  ALLOW MEASURE version
+END
 CREATE BOUNDARY c
   USING CONTEXT app
   SOURCE guarded
@@ -308,7 +314,7 @@ END`;
     expect(await stack.agent("t5").explore(plan)).toMatchObject({ code: "INVALID_ARGUMENTS" });
   });
 
-  test("proposals, reverts, cursors and views do not cross a move", async () => {
+  test("proposals, reverts, cursors, views and protected answers do not cross a move", async () => {
     const tenant = "mover";
     const person = "mover@example.com";
     await admin.setTenant({ tenant, schema: await makeSchema("before") });
@@ -318,7 +324,11 @@ END`;
     const { cursor, view_url } = await agent.explore(plan);
     const view = { id: view_url.split("/").at(-1) };
     expect((await reviewer.openView(view)).rows).toEqual([["before", "before@example.com"]]);
+    const versions = () =>
+      agent.explore({ from: "s_versions", measures: [{ fn: "sum", field: "version" }] });
+    expect((await versions()).rows).toEqual([[3]]);
     const applied = await stack.approve((await settle(tenant)).proposal_id);
+    expect((await versions()).rows).toEqual([[3]]);
     const open = await settle(tenant, "s", 2);
     const [stored] = await stack.ledger
       .select()
@@ -344,6 +354,8 @@ END`;
     await expect(reviewer.openView(view)).rejects.toMatchObject(refusedWith("CONFLICT", "moved"));
     await soon(() => owners(tenant)).toMatchObject({ rows: [["after", "after", 3]] });
     expect((await agent.explore({ ...plan, cursor })).code).toBe("INVALID_ARGUMENTS");
+    // The stored 3 is not this place's, and 4 would tell of the one row in which the copy differs.
+    expect(await versions()).toMatchObject({ rows: [], withheld: { groups: 1 } });
 
     await admin.removeTenant({ tenant });
     expect((await stack.approve(again.proposal_id)).state).toBe("conflict");
@@ -409,6 +421,19 @@ END`;
     for (const tenant of ["t7", "t8"])
       expect(await tax(tenant)).toMatchObject({ code: "DRIFT", source_queried: false });
     expect((await owners("t8")).rows).toEqual([["t8", "t8", 3]]);
+  });
+
+  test("a database that tenants share is not given to one of them whole", async () => {
+    await stack.activate(`${contract}
+      CREATE BOUNDARY small\nUSING CONTEXT app\nSOURCE vault\nEND
+      CREATE RESOURCE small_invoices IN small
+        ON invoices\nPRIMARY KEY id\nTENANT KEY owner\nALLOW READ id
+      END`);
+    const sources = { vault: String(stack.database.targets.read) };
+    await expect(admin.setTenant({ tenant: "tiny", sources })).rejects.toMatchObject(
+      refusedWith("CONFLICT", "other tenants' rows"),
+    );
+    expect((await owners("big0", "d")).ok).toBe(true);
   });
 
   test("a table of members in each tenant's place gives roles there, for reads and commits", async () => {

@@ -104,6 +104,7 @@ async function reachUrls(services: Services, examination: Examination): Promise<
     digest(kind === "database" ? [kind, server, database] : [kind, server, database, user]);
 
   const reader = await reach("read", urls.read);
+  await refuseSharedDatabase(services, layout, reader);
   const writer = urls.write && !earlier ? await reach("write", urls.write) : undefined;
   if (writer && (writer.server !== reader.server || writer.database !== reader.database)) {
     refuse(
@@ -115,6 +116,23 @@ async function reachUrls(services: Services, examination: Examination): Promise<
   const ofWriter = writer && kind === "credential" ? [claimOf(writer)] : earlier?.claims.slice(1);
   const claims = [claimOf(reader), ...(ofWriter ?? [])];
   return { source: reader.source, schema: reader.database, claims, urls };
+}
+
+/** Where another boundary reads the same table for all tenants, the shared database has all their rows. */
+async function refuseSharedDatabase(
+  services: Services,
+  { kind, locked, shared }: Layout,
+  { server, database }: Identity,
+): Promise<void> {
+  const table = kind === "database" && locked.tables.find((one) => shared.includes(one));
+  if (!table) return;
+  const template = await identify(services.readSource(locked.name));
+  if (template.server !== server || template.database !== database) return;
+  refuse(
+    "CONFLICT",
+    `That is the shared database of ${locked.name}, whose ${table.name} holds other tenants' rows.`,
+    "Give the tenant a database of its own, or leave it to the boundary without PER TENANT.",
+  );
 }
 
 function refuseMissing(kind: string, option: string): never {
