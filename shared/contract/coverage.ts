@@ -1,6 +1,6 @@
 import { constantNamed, namesIn, scopeKeys, sidesOf } from "./implied.ts";
-import type { Boundary, Capability, Link, Resource } from "./model.ts";
-import type { Grant, Metric, ResourceSpec } from "./schema.ts";
+import type { Boundary, Link, Resource } from "./model.ts";
+import type { CapabilitySpec, Grant, Metric, ResourceSpec } from "./schema.ts";
 
 /* Which of a resource's names a `GRANT` covers, and what is left of a boundary for some roles. */
 
@@ -8,6 +8,12 @@ import type { Grant, Metric, ResourceSpec } from "./schema.ts";
 export interface FieldUsed {
   name: string;
   inputs?: string[];
+}
+
+/** As much of a capability as is known without a lock. */
+interface Tool {
+  spec: CapabilitySpec;
+  resource: Pick<Resource, "spec">;
 }
 
 /** The grants that these roles hold. Undefined for a resource that needs none. */
@@ -20,7 +26,7 @@ export function heldGrants(
 
 /** The held grants whose rows may be seen with all of these fields. */
 export function coveringGrants(
-  { spec, whole }: Resource,
+  { spec, whole }: Pick<Resource, "spec" | "whole">,
   roles: readonly string[],
   fields: FieldUsed[],
 ): Grant[] | undefined {
@@ -123,7 +129,7 @@ function reaches(resource: Resource, roles: readonly string[], name: string): bo
  * What a proposal sets, removes, picks its rows by, or is refused by, since a refusal tells of the
  * stored value. The scope's own keys come from the caller.
  */
-export function fieldsChanged({ spec, resource }: Capability): FieldUsed[] {
+export function fieldsChanged({ spec, resource }: Tool): FieldUsed[] {
   const { body, lookup, read } = spec;
   if (body.kind !== "proposal") return [];
   const keys = body.dedupKey.filter(({ value }) => value.from !== "proposal_id");
@@ -136,8 +142,24 @@ export function fieldsChanged({ spec, resource }: Capability): FieldUsed[] {
     ...[...body.patches, ...keys].map(({ column }) => column),
     ...(body.operation === "delete" ? read : []),
     ...(lookup && body.operation !== "insert" && !body.set ? [lookup.column] : []),
-    ...tested.filter((name) => resource.fields.has(name)),
+    ...tested.filter((name) => resource.spec.read.includes(name)),
   ];
   const scope = scopeKeys(resource.spec);
   return names.flatMap((name) => (scope.includes(name) ? [] : { name }));
+}
+
+/** A lookup with the fields that are left to these roles, or a change if they have all of its own. */
+export function grantedTool(
+  tool: Tool,
+  roles: readonly string[],
+  readable: string[],
+): CapabilitySpec | undefined {
+  const { spec, resource } = tool;
+  const isCovered = (fields: FieldUsed[]): boolean =>
+    coveringGrants(resource, roles, fields)?.length !== 0;
+  if (spec.body.kind === "proposal") return isCovered(fieldsChanged(tool)) ? spec : undefined;
+  const read = spec.read.filter((field) => readable.includes(field));
+  const used = [...read, ...(spec.lookup ? [spec.lookup.column] : [])];
+  if (read.length === 0 || !isCovered(used.map((name) => ({ name })))) return undefined;
+  return { ...spec, read, withheld: spec.withheld.filter((field) => read.includes(field)) };
 }

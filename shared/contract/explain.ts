@@ -1,6 +1,6 @@
 import { canonicalJson } from "../base/digest.ts";
 import { plural } from "../base/words.ts";
-import { covers, heldGrants, metricUsed } from "./coverage.ts";
+import { covers, grantedTool, heldGrants, metricUsed } from "./coverage.ts";
 import { approvalRoles } from "./implied.ts";
 import * as say from "./prose.ts";
 import {
@@ -40,7 +40,7 @@ export function explainContract(contract: Contract, { roles }: ExplainOptions = 
     ...capabilities.map((each) =>
       section(
         `Capability ${each.name}`,
-        (roles && closedTo(roles, each, contract)) ?? explainCapability(each, contract),
+        roles ? explainFor(roles, each, contract) : explainCapability(each, contract),
       ),
     ),
     ...workflows.map((each) => section(`Workflow ${each.name}`, explainWorkflow(each))),
@@ -89,20 +89,32 @@ function grantedPart(whole: ResourceSpec, roles: string[]): ResourceSpec {
     derived: whole.derived.filter(({ name }) => sees(name)),
     metrics: whole.metrics.filter((metric) => sees(metric.name, metricUsed(metric).inputs)),
     bands: whole.bands.filter(({ name, column }) => sees(name, [column])),
+    protection: whole.protection && {
+      ...whole.protection,
+      groups: whole.protection.groups.filter((path) => sees(path)),
+      measures: whole.protection.measures.filter((name) => sees(name)),
+    },
   };
 }
 
-/** Why these roles cannot call a capability, as far as that shows without a lock. */
-function closedTo(
-  roles: string[],
-  { on, requireRoles }: CapabilitySpec,
-  contract: Contract,
-): string[] | undefined {
-  const borrowed = on.kind === "resource" ? on : undefined;
+/** What these roles have of a capability, as far as that shows without a lock. */
+function explainFor(roles: string[], spec: CapabilitySpec, contract: Contract): string[] {
+  const borrowed = spec.on.kind === "resource" ? spec.on : undefined;
   const boundary = contract.boundaries.find(({ name }) => name === borrowed?.boundary);
   const resource = boundary?.resources.find(({ name }) => name === borrowed?.resource);
   if (resource && heldGrants(resource, roles)?.length === 0) return [NO_GRANT];
-  return lackedRole(roles, boundary?.requireRoles) ?? lackedRole(roles, requireRoles);
+  const refusal = lackedRole(roles, boundary?.requireRoles) ?? lackedRole(roles, spec.requireRoles);
+  if (refusal || !resource?.grants) return refusal ?? explainCapability(spec, contract);
+  if (spec.body.kind === "plan") {
+    return [...explainCapability(spec, contract), "Is hidden unless the grants cover all of that."];
+  }
+  const { read, derived } = grantedPart(resource, roles);
+  const readable = [...read, ...derived.map(({ name }) => name)];
+  const granted = grantedTool({ spec, resource: { spec: resource } }, roles, readable);
+  if (!granted) return ["Is hidden: no one grant covers its fields."];
+  const shown = granted.read.filter((name) => readable.includes(name));
+  const withheld = granted.withheld.filter((name) => shown.includes(name));
+  return explainCapability({ ...granted, read: shown, withheld }, contract);
 }
 
 function lackedRole(held: string[], required: string[] | undefined): string[] | undefined {

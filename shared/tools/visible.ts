@@ -1,6 +1,6 @@
 import { attemptSync } from "../base/errors.ts";
 import { Recent } from "../base/recent.ts";
-import { coveringGrants, fieldsChanged, narrowBoundary } from "../contract/coverage.ts";
+import { grantedTool, narrowBoundary } from "../contract/coverage.ts";
 import type { Capability, Model } from "../contract/model.ts";
 import type { PlanBody } from "../contract/schema.ts";
 import { ANY_TIME, readableNames } from "../query/fields/field.ts";
@@ -45,22 +45,15 @@ function narrowCapability(
   const { name, boundary } = whole.resource;
   const resource = model.boundaries.get(boundary.spec.name)?.resources.get(name);
   if (!resource) return undefined;
-  const { body, lookup } = whole.spec;
+  const { body } = whole.spec;
   if (body.kind === "plan") {
     const capability = { ...whole, resource };
     // With a field missing, `*` would mean less, and a subquery's name might mean an outer table's.
     const fields = fieldsOfPlan(capability, body);
     return fields !== undefined && fields === fieldsOfPlan(whole, body) ? capability : undefined;
   }
-  if (body.kind === "proposal") {
-    const isCovered = coveringGrants(resource, roles, fieldsChanged(whole))?.length !== 0;
-    return isCovered ? whole : undefined;
-  }
-  const read = whole.spec.read.filter((field) => readableNames(resource).includes(field));
-  const fields = [...read, ...(lookup ? [lookup.column] : [])].map((field) => ({ name: field }));
-  if (read.length === 0 || coveringGrants(resource, roles, fields)?.length === 0) return undefined;
-  const withheld = whole.spec.withheld.filter((field) => read.includes(field));
-  return { ...whole, resource, spec: { ...whole.spec, read, withheld } };
+  const spec = grantedTool(whole, roles, readableNames(resource));
+  return spec && (body.kind === "proposal" ? whole : { ...whole, resource, spec });
 }
 
 /** The fields that a saved plan uses of each of its tables, as text. Undefined if it is refused. */

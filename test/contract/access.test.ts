@@ -147,4 +147,18 @@ describe("explain", () => {
     expect(linesOf("Boundary work", ["guest"])?.[0]).toContain("Is refused");
     expect(linesOf("Resource work.tasks", ["guest"])).toBeUndefined();
   });
+
+  test("for some roles, leaves out the tools and the fields that their grants do not cover", () => {
+    const text = edited(
+      ...["GRANT ALL TO ANYONE WHERE CAN SEE project", "GRANT ALL TO admin"],
+      ...["  REQUIRE ROLE admin\n", ""],
+    );
+    const contract = contractOf(`${text}
+      CREATE CAPABILITY work.show\nON RESOURCE tasks\nLOOKUP id BY id\nEND`);
+    const toolFor = (name: string, role: string) =>
+      explainContract(contract, { roles: [role] }).find(({ title }) => title.endsWith(name))?.lines;
+    expect(toolFor("work.reset", "member")).toEqual(["Is hidden: no one grant covers its fields."]);
+    expect(toolFor("work.reset", "admin")).toContain("Shows id, hours.");
+    expect(toolFor("work.show", "member")).toContain("Shows id.");
+  });
 });

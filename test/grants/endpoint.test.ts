@@ -15,7 +15,8 @@ CREATE RESOURCE ratings IN firm
   MIN GROUP SIZE 3
   ALLOW GROUP mood, project.owner
   ALLOW MEASURE score
-  GRANT ALL TO ANYONE WHERE CAN SEE project
+  GRANT score, mood TO ANYONE WHERE CAN SEE project
+  GRANT score, project.owner TO member WHERE CAN SEE project
 END
 CREATE CAPABILITY firm.show
   ON RESOURCE firm.projects
@@ -101,6 +102,9 @@ test("a protected answer is stored for one caller's grants, those of its parent 
   expect(await total(mo)).toEqual([[110]]);
   expect(await total(as("sue", ["member"]))).toEqual([[100]]);
   expect(await total(support)).toEqual([[210]]);
+  const byOwner = { from: "ratings", group_by: ["project.owner"], measures: [{ fn: "count" }] };
+  expect(await mo.explore(byOwner)).toMatchObject({ rows: [["olga", 10]] });
+  expect(await as("ada", ["admin"]).explore(byOwner)).toMatchObject({ code: "NOT_ALLOWED" });
 
   await stack.activate(CONTRACT.replace("active = TRUE", "active = FALSE"));
   await expect.poll(() => total(mo), { timeout: 30_000 }).toEqual([[100]]);

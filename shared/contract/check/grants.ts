@@ -65,7 +65,10 @@ function checkGrantedFields(checker: Checker, resource: ResourceSpec, { fields }
   for (const [index, field] of fields.entries()) {
     if (offered.has(field)) continue;
     const message = `${quote(field)} is not a field of ${resource.name}, and a grant only narrows.`;
-    const remedy = `${checker.suggest(offered, field, "")} Or list it in ALLOW READ.`.trim();
+    const isLinked = resource.relationships.some(({ name }) => field.startsWith(`${name}.`));
+    const remedy = isLinked
+      ? "Grant it on the resource that it belongs to. Following a relationship needs no field."
+      : `${checker.suggest(offered, field, "")} Or list it in ALLOW READ.`.trim();
     checker.report("NOT_READABLE", [fields, index], message, remedy);
   }
 }

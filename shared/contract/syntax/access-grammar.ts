@@ -22,7 +22,7 @@ export const MEMBERS = {
 export const GRANT = many(
   "ALL|field, ... TO ANYONE|role, ... [WHERE condition [AND condition]]",
   (reader): Grant => {
-    const fields = reader.accept("ALL") ? undefined : reader.list(() => reader.column());
+    const fields = reader.accept("ALL") ? undefined : reader.list(() => reader.path());
     reader.expect("TO");
     const roles = reader.accept("ANYONE") ? undefined : ROLES.read(reader);
     const where = reader.accept("WHERE")
