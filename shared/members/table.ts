@@ -65,6 +65,12 @@ export function membersTable(model: Model): MembersTable | undefined {
   return { spec, resource: exposing(resource, named.spec.primaryKey) };
 }
 
+/** Whether each tenant has the table to itself, so that one user id may name several people. */
+export function hasUsersPerTenant({ resource }: MembersTable): boolean {
+  const { perTenant } = resource.boundary.spec;
+  return perTenant === "schema" || perTenant === "database";
+}
+
 /** An agent's call needs no names, and so does not depend on their tables. */
 export async function readMember(
   { spec, resource }: MembersTable,

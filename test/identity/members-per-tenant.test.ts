@@ -12,7 +12,8 @@ const schema = (name: string, rows: string) => `create schema ${name};
 const stack = await startStack({
   setup: `create table users (id int primary key, role text);
     insert into users values (1, 'admin'), (2, 'admin'), (3, 'admin');
-    ${schema("acme", "(1, 'admin'), (2, 'member')")} ${schema("bolt", "(1, 'member')")}`,
+    ${schema("acme", "(1, 'admin'), (2, 'member')")} ${schema("bolt", "(1, 'member')")}
+    ${schema("corp", "(1, 'admin'), (7, 'admin')")} ${schema("dune", "(1, 'admin')")}`,
   contract: `${CONTEXT}
     CREATE BOUNDARY app
       USING CONTEXT app
@@ -35,7 +36,8 @@ const stack = await startStack({
 });
 afterAll(stack.stop);
 const admin = await stack.admin();
-for (const tenant of ["acme", "bolt"]) await admin.setTenant({ tenant, schema: tenant });
+for (const tenant of ["acme", "bolt", "corp", "dune"])
+  await admin.setTenant({ tenant, schema: tenant });
 const USERS = { from: "users", select: ["id"] };
 
 test("roles are read in the tenant's own schema, and never in the template", async () => {
@@ -61,4 +63,20 @@ test("user 1 of one tenant is not user 1 of the next, unless the application say
   expect(await signIn("acme")).toEqual(first);
   expect(await attempt(() => signIn())).toMatchObject({ code: "NOT_ALLOWED" });
   expect(await signIn("acme", "bolt")).toMatchObject({ member_roles: [inAcme, inBolt] });
+
+  const another = await signIn("corp");
+  const grown = await signIn("dune", "corp");
+  expect(grown.id).toBe(another.id);
+  expect(grown.member_roles.map(({ tenant }) => tenant)).toEqual(["corp", "dune"]);
+  await admin.disablePerson({ person: first.id });
+  expect(await attempt(() => signIn("bolt", "acme"))).toMatchObject({ code: "NOT_ALLOWED" });
+});
+
+test("a key for one tenant's user gives nothing to a person who has that id in another", async () => {
+  const roles = [{ tenant: "acme", role: "member" }];
+  const { id } = await admin.addPerson({ email: "seven@acme.example", principal: "7", roles });
+  const { secret } = await admin.createKey({ tenant: "corp", principal: "7" });
+  expect(await stack.agentWith(secret).explore(USERS)).toMatchObject({ rows: [[1], [7]] });
+  const { people } = await admin.listPeople({});
+  expect(people.find((one) => one.id === id)).toMatchObject({ roles, member_roles: [] });
 });

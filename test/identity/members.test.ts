@@ -250,6 +250,17 @@ describe("a person in the table", () => {
     expect(await stack.agentWith(access_token).explore(BILLS)).toMatchObject({ rows: [[1]] });
   });
 
+  test("is told when they have more tenants than are read", async () => {
+    const { id } = await user("a:member");
+    const { cookie } = await signedIn(id);
+    const page = async () => (await send(AUTHORIZE, { headers: { cookie } })).text();
+    expect(await page()).not.toContain("may be missing");
+    await stack.sql(
+      `insert into members select 'many' || n, '${id}', 'member' from generate_series(1, 100) n`,
+    );
+    expect(await later(0.5, page)).toContain("more than 100 tenants");
+  });
+
   test("is never taken for an account that has their address, and a stranger gets none", async () => {
     const { email } = stack.adminLogin;
     await stack.sql(

@@ -100,6 +100,11 @@ function ConsentPage({ action, request, person, tenants }: ConsentProps): Markup
         <Fact name="Access goes to">{destinationOf(redirectUri)}</Fact>
       </Facts>
       <Form action={action} hidden={{ tenant: only }}>
+        {person.unread && (
+          <Notice tone="warn" title="Some of your tenants may be missing.">
+            <Prose text={`${person.unread.message} ${person.unread.next}`} />
+          </Notice>
+        )}
         {!hasTenant && (
           <Notice tone="bad" title="You do not belong to a tenant yet.">
             {person.admin ? (

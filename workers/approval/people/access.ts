@@ -79,9 +79,10 @@ export async function standingIn(
   { mayReuse }: Pick<Search, "mayReuse"> = {},
 ): Promise<Standing> {
   if (tenant === undefined) return { account, members: [], roles: [] };
-  const { principal } = account.memberships.find((one) => one.tenant === tenant) ?? account;
+  const noted = account.memberships.find((one) => one.tenant === tenant);
   const standing = await standingOf(services, account, {
-    seats: [{ tenant, principal }],
+    seats: [{ tenant, principal: (noted ?? account).principal }],
+    isByIdAlone: !noted && rolesInTenant(account, tenant).length === 0,
     mayReuse,
   });
   if (standing.unread) throw new Refused(standing.unread);

@@ -1,11 +1,16 @@
-import { eq } from "drizzle-orm";
+import { eq, inArray } from "drizzle-orm";
 import { Email, Name } from "../../../shared/api/operations/people.ts";
 import { principalId, rolesIn } from "../../../shared/auth/caller.ts";
 import { Refused, refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";
-import { type Account, findAccountBehind } from "../../../shared/ledger/people.ts";
+import { type Account, findAccountBehind, findAccounts } from "../../../shared/ledger/people.ts";
 import { type Claimed, people } from "../../../shared/ledger/tables/people.ts";
-import { type Member, membersTable, type Seat } from "../../../shared/members/table.ts";
+import {
+  hasUsersPerTenant,
+  type Member,
+  membersTable,
+  type Seat,
+} from "../../../shared/members/table.ts";
 import type { Services } from "../base/services.ts";
 import { activeAuthority } from "../contracts/authority.ts";
 import { noteMemberships, withdraw } from "./access.ts";
@@ -66,15 +71,14 @@ async function accountOf(
   seats: Seat[],
   mayEnrol: boolean,
 ): Promise<Account | undefined> {
-  const identity = await identityInTenant(services, seats);
-  const find = (): Promise<Account | undefined> =>
-    findAccountBehind(services.ledger, identity ?? principal);
-  const account = await find();
+  const authority = await activeAuthority(services);
+  const table = authority && membersTable(authority.model);
+  if (table && hasUsersPerTenant(table) && seats.length > 0) {
+    return accountInSeats(services, principal, seats, mayEnrol);
+  }
+  const account = await findAccountBehind(services.ledger, principal);
   // Otherwise a user whose id is an administrator's email address would become that administrator.
-  const isAnothers = identity
-    ? account && account.providerIdentity !== identity
-    : isEmailOf(pinnedEmail(services.env), principal) || (account && !isUser(account, principal));
-  if (isAnothers) {
+  if (isEmailOf(pinnedEmail(services.env), principal) || (account && !isUser(account, principal))) {
     refuse(
       "NOT_ALLOWED",
       "That user id is the name of another account here.",
@@ -82,8 +86,8 @@ async function accountOf(
     );
   }
   if (account || !mayEnrol) return account;
-  await enrol(services, identity ? { providerIdentity: identity, name: principal } : { principal });
-  return find();
+  await enrol(services, { principal });
+  return findAccountBehind(services.ledger, principal);
 }
 
 function isUser({ id, email, principal: own }: Account, principal: string): boolean {
@@ -92,14 +96,23 @@ function isUser({ id, email, principal: own }: Account, principal: string): bool
 
 /**
  * Where each tenant has a members table of its own, user 1 of one tenant is seldom user 1 of the
- * next. So the tenant is part of who they are, unless the application names several for one id.
+ * next. So an account is found by the seat that it began with, and never by the user id alone.
  */
-async function identityInTenant(services: Services, seats: Seat[]): Promise<string | undefined> {
-  const [seat] = seats;
-  const authority = seats.length === 1 ? await activeAuthority(services) : undefined;
-  const kind = authority && membersTable(authority.model)?.resource.boundary.spec.perTenant;
-  if (!seat || (kind !== "schema" && kind !== "database")) return undefined;
-  return principalId(APPLICATION, JSON.stringify([seat.tenant, seat.principal]));
+async function accountInSeats(
+  services: Services,
+  name: string,
+  seats: Seat[],
+  mayEnrol: boolean,
+): Promise<Account | undefined> {
+  const identities = seats.map(({ tenant, principal }) =>
+    principalId(APPLICATION, JSON.stringify([tenant, principal])),
+  );
+  const found = await findAccounts(services.ledger, inArray(people.providerIdentity, identities));
+  // Someone who has been disabled must not get in by the account that they have in another tenant.
+  const account = found.find(({ disabled }) => disabled) ?? found[0];
+  if (account || !mayEnrol) return account;
+  await enrol(services, { providerIdentity: identities[0], name });
+  return accountInSeats(services, name, seats, false);
 }
 
 /** The seats in which the table gives a role, or undefined if there is no table. */

@@ -4,6 +4,7 @@ import {
   type Outcome,
   type Refusal,
   Refused,
+  refusal,
   refuse,
 } from "../../../shared/base/errors.ts";
 import { Recent } from "../../../shared/base/recent.ts";
@@ -18,6 +19,7 @@ import {
 } from "../../../shared/members/roles.ts";
 import {
   type Connection,
+  hasUsersPerTenant,
   type Member,
   type MembersTable,
   membersTable,
@@ -90,6 +92,8 @@ export interface Search {
   seats: Seat[];
   /** Also in every tenant that has a row of this principal. */
   everywhereAs?: string;
+  /** Nothing but their user id ties the person to these seats. */
+  isByIdAlone?: boolean;
   /** An answer from the last few seconds will do. A decision never says so. */
   mayReuse?: boolean;
 }
@@ -102,16 +106,26 @@ export interface Findings {
   isReused?: true;
 }
 
+const TOO_MANY_TENANTS = refusal(
+  "TOO_LARGE",
+  `You are in more than ${MAX_TENANTS} tenants, and your roles in the rest were not read.`,
+  "Ask an administrator to grant you a role in the one that you need.",
+);
+
 const recent = new Recent<string, { findings: Findings; tenants: string[]; untilMs: number }>(2000);
 
 /** Under a contract with no table, every seat is empty. */
 export async function findMembers(
   services: Services,
   authority: Authority,
-  { seats, everywhereAs, mayReuse }: Search,
+  { seats, mayReuse, ...search }: Search,
 ): Promise<Findings> {
   const table = membersTable(authority.model);
-  if (!table) return { members: seats.map((seat) => ({ ...seat, roles: [] })) };
+  // A key for user 1 of one tenant must not make a member there of another tenant's user 1.
+  if (!table || (search.isByIdAlone && hasUsersPerTenant(table))) {
+    return { members: seats.map((seat) => ({ ...seat, roles: [] })) };
+  }
+  const everywhereAs = hasUsersPerTenant(table) ? undefined : search.everywhereAs;
 
   const others = seats.filter(({ principal }) => principal !== everywhereAs);
   const key = JSON.stringify([authority.modelId, everywhereAs, others]);
@@ -150,6 +164,7 @@ export async function findMembers(
     unread: outcomes.find((outcome) => !outcome.ok),
   };
   const keptMs = findings.unread ? MEMBER_FAILURE_MS : MEMBER_FRESH_MS;
+  if (all.size > MAX_TENANTS) findings.unread ??= TOO_MANY_TENANTS;
   recent.set(key, { findings, tenants: [...all.keys()], untilMs: nowMs + keptMs });
   return findings;
 }
