@@ -11,6 +11,12 @@ export function plural(count: number, noun: string, nouns = `${noun}s`): string 
   return `${count.toLocaleString("en-US")} ${count === 1 ? noun : nouns}`;
 }
 
+/** `1000`, `1,000` or `1 000`. Not `1.000` or `1,5`, which mean different things in different places. */
+export function parseCount(text: string): number | undefined {
+  const isCount = /^(\d{1,15}|[1-9]\d{0,2}([,\s]\d{3}){1,4})$/.test(text.trim());
+  return isCount ? Number(text.replace(/\D/g, "")) : undefined;
+}
+
 /** The valid alternatives as a list. Those most like `wanted` come first, so a cut keeps them. */
 export function choices(names: Iterable<string>, wanted?: string): string {
   const all = wanted === undefined ? [...names] : byLikeness([...names], wanted);

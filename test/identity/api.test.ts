@@ -15,6 +15,7 @@ import {
   startApproval,
   type Visitor,
 } from "./approval.ts";
+import { formsSuite } from "./forms.suite.ts";
 
 let approval: Approval;
 beforeAll(async () => {
@@ -211,3 +212,5 @@ describe("the API", () => {
     ]);
   });
 });
+
+formsSuite(() => approval);

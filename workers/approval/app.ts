@@ -26,6 +26,7 @@ import {
   secureResponses,
 } from "./http/guards.ts";
 import type { AppContext, AppEnv } from "./http/request.ts";
+import { submitOnce } from "./http/submit-once.ts";
 import { consentRoutes } from "./oauth/consent.tsx";
 import { oauthRoutes } from "./oauth/routes.ts";
 import { confirmRoutes } from "./sign-in/pages/confirm.tsx";
@@ -86,7 +87,7 @@ app.route(API_PATH, apiRoutes);
 app.route("/", oauthRoutes);
 
 // Everything below may read a cookie, and so takes a post only from its own pages.
-app.use(requireOwnOrigin);
+app.use(requireOwnOrigin, submitOnce);
 app.route("/", authRoutes);
 app.route("/", consentRoutes);
 app.route("/", consoleRoutes);

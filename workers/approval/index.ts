@@ -5,6 +5,11 @@ import { runCron } from "./cron.ts";
 export { ApprovalService } from "./entrypoint.ts";
 
 export default {
-  fetch: app.fetch,
+  fetch(request, env, context) {
+    const response = Promise.resolve(app.fetch(request, env, context));
+    // At a second tap the browser drops the first post, which would then be canceled halfway.
+    if (request.method === "POST") context.waitUntil(response);
+    return response;
+  },
   scheduled: (_controller, env) => runCron(env),
 } satisfies ExportedHandler<Env>;

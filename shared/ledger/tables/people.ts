@@ -143,6 +143,15 @@ export const confirmations = ledgerSchema.table("confirmations", {
   expiresAt: timestamp("expires_at", zoned).notNull(),
 });
 
+/** The forms that browsers have posted, so that a second tap or a reload does nothing twice. */
+export const submissions = ledgerSchema.table("submissions", {
+  /** A digest of the form's address and body, which holds a random token. */
+  key: text("key").primaryKey(),
+  /** The response, sealed under that body, which only the browser has. Null while the post runs. */
+  answer: text("answer"),
+  expiresAt: timestamp("expires_at", zoned).notNull(),
+});
+
 export const apiKeys = ledgerSchema.table("api_keys", {
   id: text("id").primaryKey(),
   hash: text("hash").notNull().unique(),

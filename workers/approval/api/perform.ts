@@ -14,6 +14,7 @@ import { peopleHandlers } from "./handlers/people.ts";
 import { playgroundHandlers } from "./handlers/playground.ts";
 import { proposalHandlers } from "./handlers/proposal.ts";
 import { tenantHandlers } from "./handlers/tenants.ts";
+import { type Input, parseInput, withTypedTenants } from "./input.ts";
 
 const handlers: Handlers<typeof operations> = {
   ...contractHandlers,
@@ -27,7 +28,6 @@ const handlers: Handlers<typeof operations> = {
   ...playgroundHandlers,
 };
 
-type Input = Record<string, unknown>;
 type Handler = (input: Input, call: Call) => Promise<unknown>;
 
 /**
@@ -41,7 +41,8 @@ export async function perform<Name extends OperationName>(
 ): Promise<OutputOf<Name>> {
   const operation: Operation = operations[name];
   const handler = handlers[name] as Handler;
-  const output = await handler(admit(operation, input, call), call);
+  const admitted = admit(operation, await withTypedTenants(input, call), call);
+  const output = await handler(admitted, call);
   return operation.output.parse(output) as OutputOf<Name>;
 }
 
@@ -50,17 +51,7 @@ export function admit(operation: Operation, input: unknown, call: Call): Input {
   if (call.service) requireRight(operation, call.service.rights);
   else if (operation.access !== "person") requireAdmin(call.person);
 
-  const parsed = operation.input.safeParse(input);
-  if (!parsed.success) {
-    const faults = parsed.error.issues
-      .slice(0, 5)
-      .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message));
-    refuse("INVALID_ARGUMENTS", `${faults.join("; ")}.`, "Correct it and try again.");
-  }
-  if (!isStorable(parsed.data)) {
-    refuse("INVALID_ARGUMENTS", "The input holds a NUL or half a character.", "Remove it.");
-  }
-  return parsed.data;
+  return parseInput(operation.input, input, call);
 }
 
 export function requireAdmin(person: Person): void {
@@ -72,10 +63,4 @@ function requireRight({ right }: Operation, held: Right[]): void {
   if (held.includes(right)) return;
   const next = "Ask an administrator for a service key that has it, or use `ambit login`.";
   refuse("NOT_ALLOWED", `This key lacks the right ${right}.`, next);
-}
-
-/** Postgres keeps neither NUL nor a lone surrogate in text. JSON writes both as escapes. */
-function isStorable(input: Input): boolean {
-  const json = JSON.stringify(input).replaceAll("\\\\", "");
-  return !/\\u(0000|d[89a-f])/.test(json);
 }

@@ -11,6 +11,7 @@ import type { AppContext, AppEnv } from "../http/request.ts";
 import { askConfirmation, type Intent, spendConfirmation } from "../people/confirmations.ts";
 import { checkServiceKey } from "../people/keys.ts";
 import { type Call, findSession, requireRolesRead } from "../people/sessions.ts";
+import { withTypedTenants } from "./input.ts";
 import { admit, perform } from "./perform.ts";
 
 /** `/api/v1`. It reads no cookie, so no other site can call it in a person's name. */
@@ -41,7 +42,8 @@ async function serve(c: AppContext, name: OperationName): Promise<Response> {
   const sent = operation.method === "GET" ? queryOf(c, operation) : await bodyOf(c);
   const input = { ...sent, ...c.req.param() };
   if (operation.confirm && call.session?.kind === "terminal") {
-    const intent = { session: call.session, operation: name, input: admit(operation, input, call) };
+    const admitted = admit(operation, await withTypedTenants(input, call), call);
+    const intent = { session: call.session, operation: name, input: admitted };
     const waiting = await awaitConfirmation(c, operation, intent);
     if (waiting) return waiting;
   }

@@ -7,6 +7,8 @@ import type { AppEnv } from "../http/request.ts";
 import { assetUrls } from "./assets.ts";
 import { Button, Form } from "./components/form.tsx";
 import type { Markup } from "./components/markup.ts";
+import { Notice } from "./components/notice.tsx";
+import { Prose } from "./components/value.tsx";
 
 const SECTIONS = {
   Approvals: "/",
@@ -42,6 +44,7 @@ export function Page({ title, person, section, children }: PropsWithChildren<Pag
         </div>
       </header>
       <main id="content" class="page stack">
+        <LastForm />
         {children}
       </main>
     </Document>
@@ -59,6 +62,7 @@ export function CardPage(props: PropsWithChildren<{ title: string; lead?: Child 
             <h1>{props.title}</h1>
             {props.lead && <p class="muted">{props.lead}</p>}
           </div>
+          <LastForm />
           {props.children}
         </div>
       </main>
@@ -128,6 +132,23 @@ function Document({ title, children }: PropsWithChildren<{ title: string }>): Ma
   );
 }
 
+/** What became of the form that led here. */
+function LastForm(): Markup {
+  const { saved, draft } = tryGetContext<AppEnv>()?.var ?? {};
+  return (
+    <>
+      {saved && <Notice tone="good" title={<Prose text={saved} />} />}
+      {draft && (
+        <Notice tone="warn" title="Nothing was done, because your session had ended.">
+          {draft.isCut
+            ? "What you typed was too long to keep whole. Fill in the rest, and send it again."
+            : "What you typed is filled in. Check the page, and send it again."}
+        </Notice>
+      )}
+    </>
+  );
+}
+
 function Masthead(): Markup {
   const brand = currentBrand();
   return (
@@ -154,7 +175,7 @@ function Account({ person }: { person: Person }): Markup {
   return (
     <div class="account small">
       <span>{person.name}</span>
-      <Form action="/sign-out">
+      <Form action="/sign-out" repeatable>
         <Button kind="quiet">Sign out</Button>
       </Form>
     </div>

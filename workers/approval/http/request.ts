@@ -13,8 +13,28 @@ export interface AppEnv {
     session: Session;
     /** The page's form ends in a redirect to another site. */
     formLeavesSite?: true;
+    /** What the form that led to this page did. */
+    saved?: string;
+    draft?: Draft;
+    /** The form that is being rendered is the draft's. */
+    isDraftsForm?: boolean;
   };
 }
+
+/** A form that was posted after its session had ended, kept until the person is back on its page. */
+export interface Draft {
+  page: string;
+  /** The path that the form posts to. */
+  action: string;
+  fields: Partial<Record<string, string>>;
+  /** Some of it was too long to keep. */
+  isCut: boolean;
+}
+
+/** The hidden field that makes each rendering of a form count once. */
+export const ONCE = "once";
+/** Before a field's name, the hidden field with the stored value that the form began from. */
+export const WAS = "was.";
 
 export type AppContext = Context<AppEnv>;
 
@@ -46,4 +66,15 @@ export function addressOf(c: AppContext): string {
   const last = tail?.split(":").filter(Boolean) ?? [];
   const zeros = tail === undefined ? 0 : Math.max(0, 8 - groups.length - last.length);
   return [...groups, ...Array(zeros).fill("0"), ...last].slice(0, 4).join(":");
+}
+
+/** The page that a request belongs to. A form's action may not answer a GET, so a POST's is its referrer. */
+export function pageOf(c: AppContext): string {
+  const referrer = c.req.method === "POST" ? c.req.header("referer") : undefined;
+  return ownPath(pathOf(referrer && URL.canParse(referrer) ? referrer : c.req.url));
+}
+
+function pathOf(url: string): string {
+  const { pathname, search } = new URL(url);
+  return pathname + search;
 }

@@ -1,10 +1,15 @@
 import type { MiddlewareHandler } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { pathWith } from "../base/paths.ts";
+import { MINUTE_MS } from "../base/services.ts";
 import { findSession, requireRolesRead, type Session } from "../people/sessions.ts";
-import type { AppContext, AppEnv } from "./request.ts";
+import { packDraft, unpackDraft } from "./draft.ts";
+import { type AppContext, type AppEnv, type Draft, pageOf } from "./request.ts";
 
-type Purpose = "session" | "oidc" | "app";
+type Purpose = "session" | "oidc" | "app" | "saved" | "draft";
+
+const DRAFT_MS = 30 * MINUTE_MS;
+const MAX_SAVED_LENGTH = 300;
 
 export function readCookie(c: AppContext, purpose: Purpose): string | undefined {
   return getCookie(c, cookieOf(c, purpose).name);
@@ -37,16 +42,35 @@ export async function browserSession(c: AppContext): Promise<Session | undefined
 /** Sets `c.var.person`, or sends the visitor to sign in and then back to this page. */
 export const requirePerson: MiddlewareHandler<AppEnv> = async (c, next) => {
   const session = await browserSession(c);
-  if (!session) return c.redirect(pathWith("/sign-in", { next: pageOf(c) }), 303);
+  if (!session) {
+    if (c.req.method === "POST") writeCookie(c, "draft", await packDraft(c), DRAFT_MS);
+    return c.redirect(pathWith("/sign-in", { next: pageOf(c) }), 303);
+  }
   requireRolesRead(session.person);
   c.set("session", session);
   c.set("person", session.person);
+  if (c.req.method === "GET") recall(c);
   return next();
 };
 
-/** Where to return after sign-in. A form's action may not answer a GET, so a POST returns to its referrer. */
-function pageOf(c: AppContext): string {
-  const referrer = c.req.method === "POST" ? c.req.header("referer") : undefined;
-  const { pathname, search } = new URL(referrer && URL.canParse(referrer) ? referrer : c.req.url);
-  return pathname + search;
+/** Ends a form that worked: goes to `path`, which says `message` once. */
+export function saved(c: AppContext, path: string, message: string): Response {
+  writeCookie(c, "saved", message.slice(0, MAX_SAVED_LENGTH), MINUTE_MS);
+  return c.redirect(path, 303);
+}
+
+/** The form that waits for this browser to sign in again. */
+export function waitingDraft(c: AppContext): Draft | undefined {
+  const packed = readCookie(c, "draft");
+  return packed ? unpackDraft(packed) : undefined;
+}
+
+/** Hands the page what the last post left for it, and forgets that. */
+function recall(c: AppContext): void {
+  c.set("saved", readCookie(c, "saved"));
+  if (c.var.saved) clearCookie(c, "saved");
+  const draft = waitingDraft(c);
+  if (draft?.page !== c.req.path) return;
+  c.set("draft", draft);
+  clearCookie(c, "draft");
 }

@@ -15,6 +15,7 @@ import {
   oauthTokens,
   people,
   sessions,
+  submissions,
   throttles,
   withdrawals,
 } from "../../../shared/ledger/tables/people.ts";
@@ -227,5 +228,6 @@ export async function sweepExpired(services: Services): Promise<void> {
     ...[sessions, confirmations, throttles, oauthClients, oauthTokens].map((table) =>
       ledger.delete(table).where(lt(table.expiresAt, longAgo)),
     ),
+    ledger.delete(submissions).where(lt(submissions.expiresAt, services.now())),
   ]);
 }

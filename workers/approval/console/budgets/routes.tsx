@@ -3,10 +3,21 @@ import { attempt } from "../../../../shared/base/errors.ts";
 import { perform } from "../../api/perform.ts";
 import { tenantPath } from "../../base/paths.ts";
 import type { AppContext, AppEnv } from "../../http/request.ts";
-import { requirePerson } from "../../http/session.ts";
-import { countOf, type Fields, formOf, queryOf, type Retry, render } from "../request.ts";
+import { requirePerson, saved } from "../../http/session.ts";
+import {
+  countOf,
+  type Fields,
+  formOf,
+  isEdited,
+  queryOf,
+  type Retry,
+  render,
+  requireUnchanged,
+} from "../request.ts";
 import { BudgetsPage } from "./budgets-page.tsx";
-import { FIGURES, RANGES, TenantPage } from "./tenant-page.tsx";
+import { FIGURES, LEGENDS, RANGES, TenantPage } from "./tenant-page.tsx";
+
+const LEVELS = ["tenant", "principal"] as const;
 
 export const budgetRoutes = new Hono<AppEnv>()
   .get("/budgets", requirePerson, async (c) => {
@@ -17,22 +28,34 @@ export const budgetRoutes = new Hono<AppEnv>()
   .post("/budgets/tenant", requirePerson, async (c) => {
     const { tenant } = queryOf(c);
     const sent = await formOf(c);
-    const done = await attempt(() => {
-      const override = {
-        tenant: figuresOf(sent, "tenant"),
-        principal: figuresOf(sent, "principal"),
-      };
-      return perform("setBudget", { tenant, override }, c.var);
-    });
-    if (done.ok) return c.redirect(tenantPath(done.value.tenant), 303);
-    return showTenant(c, { sent, refusal: done });
+    const done = await attempt(() => saveOverrides(c, tenant, sent));
+    return done.ok ? done.value : showTenant(c, { sent, refusal: done });
   });
 
-/** Null, for a blank, restores the contract's figure. */
-function figuresOf(sent: Fields, level: keyof typeof FIGURES): Record<string, number | null> {
-  return Object.fromEntries(
-    FIGURES[level].map(({ unit }) => [unit, countOf(sent[`${level}.${unit}`]) ?? null]),
-  );
+/** Only the figures that were edited are sent. Null, for a blank, restores the contract's. */
+async function saveOverrides(
+  c: AppContext,
+  tenant: string | undefined,
+  sent: Fields,
+): Promise<Response> {
+  const budget = await perform("getBudget", { tenant }, c.var);
+  const edits = LEVELS.flatMap((level) =>
+    FIGURES[level].map(({ unit, name }) => {
+      const stored: Partial<Record<string, number>> = budget.override[level] ?? {};
+      const field = { name: `${level}.${unit}`, label: `${name} ${LEGENDS[level].toLowerCase()}` };
+      requireUnchanged(sent, field, stored[unit]);
+      return { level, unit, ...field };
+    }),
+  ).filter(({ name }) => isEdited(sent, name));
+
+  const override: Record<string, Record<string, number | null>> = {};
+  for (const { level, unit, name, label } of edits) {
+    override[level] = { ...override[level], [unit]: countOf(sent[name], label) ?? null };
+  }
+  const path = tenantPath(budget.tenant);
+  if (edits.length === 0) return saved(c, path, "You changed no figure, so nothing was saved.");
+  await perform("setBudget", { tenant, override }, c.var);
+  return saved(c, path, "Saved. The overrides take hold within 5 seconds.");
 }
 
 async function showTenant(c: AppContext, retry: Retry): Promise<Response> {

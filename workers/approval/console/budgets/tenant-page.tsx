@@ -12,7 +12,7 @@ import { Tabs } from "../components/tabs.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
-import type { Fields, Retry } from "../request.ts";
+import { editing, type Fields, type Retry } from "../request.ts";
 import { Alerts, countText, Meter, UNITS } from "./meters.tsx";
 
 type TenantBudget = OutputOf<"getBudget">;
@@ -36,6 +36,8 @@ export const FIGURES = {
   tenant: [...UNITS, RATE],
   principal: [...UNITS.filter(({ unit }) => unit !== "differencing"), RATE],
 };
+
+export const LEGENDS = { tenant: "For the whole tenant", principal: "For each principal" };
 
 interface TenantProps extends Retry {
   person: Person;
@@ -142,18 +144,17 @@ function Principals({ budget: { principals, limits } }: { budget: TenantBudget }
 }
 
 function Overrides({ budget, sent }: { budget: TenantBudget; sent?: Fields }): Markup {
-  const figuresFor = (level: "tenant" | "principal", legend: string): Markup => {
+  const figuresFor = (level: "tenant" | "principal"): Markup => {
     const override: Partial<Record<string, number>> = budget.override[level] ?? {};
     const limits: Partial<Record<string, number>> = budget.limits[level];
     return (
       <fieldset class="fields">
-        <legend>{legend}</legend>
+        <legend>{LEGENDS[level]}</legend>
         {FIGURES[level].map(({ unit, name }) => (
           <Field
             label={name}
-            name={`${level}.${unit}`}
+            {...editing(`${level}.${unit}`, override[unit], sent)}
             inputmode="numeric"
-            value={sent ? sent[`${level}.${unit}`] : override[unit]}
             placeholder={override[unit] === undefined ? String(limits[unit]) : undefined}
           />
         ))}
@@ -166,8 +167,8 @@ function Overrides({ budget, sent }: { budget: TenantBudget; sent?: Fields }): M
       footer="A blank figure is the contract's. A change takes hold within 5 seconds."
     >
       <Form action={tenantPath(budget.tenant)}>
-        {figuresFor("tenant", "For the whole tenant")}
-        {figuresFor("principal", "For each principal")}
+        {figuresFor("tenant")}
+        {figuresFor("principal")}
         <div class="row">
           <Button kind="primary">Save overrides</Button>
         </div>

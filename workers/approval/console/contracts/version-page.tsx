@@ -20,6 +20,8 @@ const EFFECTS: Record<Change["effect"], { name: string; tone: Tone }> = {
   neutral: { name: "Changes", tone: "plain" },
 };
 
+export const NO_VERSION = "none";
+
 interface VersionProps {
   person: Person;
   version: Version;
@@ -53,7 +55,7 @@ export function VersionPage({ person, version, baseline, refusal }: VersionProps
               : "Checks it against the catalogs. Agents then get its tools within 5 seconds."}
           </p>
           <code class="muted">{digest}</code>
-          <Form action={contractPath(digest)}>
+          <Form action={contractPath(digest)} hidden={{ replaces: baseline?.digest ?? NO_VERSION }}>
             <Button kind={active ? undefined : "primary"}>
               {active ? "Activate again" : "Activate this version"}
             </Button>

@@ -27,13 +27,13 @@ export const keyRoutes = new Hono<AppEnv>()
           owner,
           scopes,
           roles,
-          expires_in_days: countOf(days),
+          expires_in_days: countOf(days, "Days to last"),
         };
         return perform("createKey", input, c.var).then(reveal);
       },
       service: ({ name, days }) => {
         const rights = KeyRight.options.filter((right) => right in sent);
-        const input = { name, rights, expires_in_days: countOf(days) };
+        const input = { name, rights, expires_in_days: countOf(days, "Days to last") };
         return perform("createServiceKey", input, c.var).then(reveal);
       },
       pause: ({ id }) => perform("pauseKey", { id }, c.var).then(back),

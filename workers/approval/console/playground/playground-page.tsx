@@ -15,7 +15,7 @@ export function PlaygroundPage(props: PropsWithChildren<{ person: Person; sent: 
       <Heading title="Playground" lead="Write a plan as an agent would, and see what it gets." />
       <div class="columns workbench">
         <Card>
-          <Form action="/playground#result">
+          <Form action="/playground#result" repeatable>
             <TextArea
               label="Plan"
               name="plan"

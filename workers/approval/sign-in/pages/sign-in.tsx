@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import { APP_CALLBACK_PATH } from "../../../../shared/auth/app-login.ts";
-import { attempt, ERRORS, type Refusal, refuse } from "../../../../shared/base/errors.ts";
+import { attempt, ERRORS, type Refusal, refusal, refuse } from "../../../../shared/base/errors.ts";
 import { pathWith } from "../../base/paths.ts";
 import type { Env } from "../../base/services.ts";
 import { Button, Field, Form, LinkButton } from "../../console/components/form.tsx";
@@ -8,7 +8,7 @@ import type { Markup } from "../../console/components/markup.ts";
 import { RefusalNotice } from "../../console/components/notice.tsx";
 import { CardPage } from "../../console/layout.tsx";
 import { type AppContext, type AppEnv, ownPath, readForm } from "../../http/request.ts";
-import { browserSession, clearCookie } from "../../http/session.ts";
+import { browserSession, clearCookie, waitingDraft } from "../../http/session.ts";
 import { type Provider, providerOf } from "../../people/provider.ts";
 import { endSession } from "../../people/sessions.ts";
 import {
@@ -22,13 +22,24 @@ import { beginOidc, CALLBACK_PATH } from "../oidc.ts";
 import { signInWithProvider } from "../provider-people.ts";
 import { type Departure, finishSignIn, signInWithPassword, type Visitor } from "../sign-in.ts";
 
+const SESSION_ENDED = refusal(
+  "NOT_ALLOWED",
+  "Your session had ended, so nothing was done.",
+  "Sign in to get back to the form, and send it again.",
+);
+
 export const signInRoutes = new Hono<AppEnv>();
 
 signInRoutes.get("/sign-in", (c) => {
   const next = nextPage(c, c.req.query("next"));
   const hasChoice = applicationOf(c.env) ?? providerOf(c.env);
+  const refusal = waitingDraft(c) && SESSION_ENDED;
   return c.html(
-    hasChoice ? <ChoicePage env={c.env} {...departureOf(c)} /> : <PasswordPage next={next} />,
+    hasChoice ? (
+      <ChoicePage env={c.env} {...departureOf(c)} refusal={refusal} />
+    ) : (
+      <PasswordPage next={next} refusal={refusal} />
+    ),
   );
 });
 
@@ -144,7 +155,7 @@ function PasswordPage(props: { next: string; email?: string; refusal?: Refusal }
   return (
     <CardPage title="Sign in">
       <RefusalNotice refusal={props.refusal} />
-      <Form action="/sign-in" hidden={{ next: props.next }}>
+      <Form action="/sign-in" hidden={{ next: props.next }} repeatable>
         <Field
           label="Email"
           name="email"
