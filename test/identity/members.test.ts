@@ -296,6 +296,14 @@ describe("a person in the table", () => {
     expect(await working(1)).toEqual([false, false, false, false]);
   });
 
+  test("can be granted a role by their user id before they have ever signed in", async () => {
+    const mo = await user("a:member");
+    const role = { person: mo.id, role: "billing_lead" };
+    expect(await codeOf(admin.grantRole({ ...role, tenant: "b" }))).toBe("NOT_FOUND");
+    await admin.grantRole({ ...role, tenant: "a" });
+    expect(await mo.agent.explore(BILLS)).toMatchObject({ rows: [[1]] });
+  });
+
   test("keeps their connection when only a granted role is taken", async () => {
     const mo = await user("a:member");
     const { refresh_token } = await connect((await signedIn(mo.id)).cookie, "a");

@@ -1,9 +1,14 @@
 import { eq, inArray } from "drizzle-orm";
-import { Email, Name } from "../../../shared/api/operations/people.ts";
+import { Email, EVERY_TENANT, Name } from "../../../shared/api/operations/people.ts";
 import { principalId, rolesIn } from "../../../shared/auth/caller.ts";
 import { Refused, refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";
-import { type Account, findAccountBehind, findAccounts } from "../../../shared/ledger/people.ts";
+import {
+  type Account,
+  findAccount,
+  findAccountBehind,
+  findAccounts,
+} from "../../../shared/ledger/people.ts";
 import { type Claimed, people } from "../../../shared/ledger/tables/people.ts";
 import {
   hasUsersPerTenant,
@@ -56,8 +61,10 @@ export async function admitFromApplication(
   return { account: await welcome(services, account, members ?? [], said), claimed };
 }
 
-/** The account of a member whom an administrator names before they have ever signed in. */
-export async function enrolMember(services: Services, seat: Seat): Promise<Account | undefined> {
+/** The account that an administrator names. A member of the table need never have signed in. */
+export async function findOrEnrol(services: Services, seat: Seat): Promise<Account | undefined> {
+  const known = await findAccount(services.ledger, seat.principal);
+  if (known || seat.tenant === EVERY_TENANT) return known;
   const members = await membersAt(services, { seats: [seat] });
   if (!members?.length) return undefined;
   const account = await accountOf(services, seat.principal, [seat], true);

@@ -1,11 +1,10 @@
 import type { Person } from "../../../shared/auth/person.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import { quote } from "../../../shared/base/words.ts";
-import { findAccount } from "../../../shared/ledger/people.ts";
 import { recordAct } from "../base/record.ts";
 import { DAY_MS, type Services } from "../base/services.ts";
 import { standingIn } from "../people/access.ts";
-import { enrolMember } from "../people/enrol.ts";
+import { findOrEnrol } from "../people/enrol.ts";
 import { makePersonalLink } from "../people/links.ts";
 import { personOf } from "../people/people.ts";
 import type { Call } from "../people/sessions.ts";
@@ -54,15 +53,12 @@ export async function linkProposal(
   return { url: link.url, reviewer: reviewer.name, expires_at: expiresAt.toISOString() };
 }
 
-/** A member of the application's table can be named by their principal, and need never have signed in. */
 async function findReviewer(
   services: Services,
   name: string,
   tenant: string,
 ): Promise<Person | undefined> {
-  const stored =
-    (await findAccount(services.ledger, name)) ??
-    (await enrolMember(services, { tenant, principal: name }));
+  const stored = await findOrEnrol(services, { tenant, principal: name });
   if (!stored) return undefined;
   const { account, roles } = await standingIn(services, stored, tenant);
   return personOf(services.env, account, roles);

@@ -16,7 +16,7 @@ import { oauthGrants, people, roles } from "../../../../shared/ledger/tables/peo
 import { recordAct } from "../../base/record.ts";
 import type { Env } from "../../base/services.ts";
 import { revokeGrants, standingIn, withdraw } from "../../people/access.ts";
-import { APPLICATION } from "../../people/enrol.ts";
+import { APPLICATION, findOrEnrol } from "../../people/enrol.ts";
 import { requireGrantable } from "../../people/keys.ts";
 import { isAdmin, isPinned, requireAccount } from "../../people/people.ts";
 import { providerOf } from "../../people/provider.ts";
@@ -64,8 +64,9 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
   },
 
   async grantRole({ person, tenant, role }, call) {
-    const account = await requireManaged(call, person);
     await requireGrantable(call, [role]);
+    const member = await findOrEnrol(call.services, { tenant, principal: person });
+    const account = await requireManaged(call, member?.id ?? person);
     return change(call, account, { kind: "role.granted", ...aboutRole(tenant, role) }, [
       grant(call, { personId: account.id, tenant, role }),
     ]);
