@@ -236,16 +236,17 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
   /** Options for the listed columns that allow this use, each with a literal of its type. */
   const listed = (
     use: Parameters<typeof allows>[1],
-    make: (column: string, literal: Option) => string,
+    make: (column: string, literal: (asStored?: boolean) => string) => string,
   ): Option[] => {
     const fitting = fields.filter(({ kind, native }) => kind === "listed" && allows(native, use));
     const option = () => {
       const { sql, column, native } = pick(fitting);
       const { values = [], also = [] } = native;
-      const literal = () =>
+      // Of two spellings of one value, a group may show either.
+      const literal = (asStored = false) =>
         column === "digest"
           ? `'\\x${Buffer.from(pick(values), "base64").toString("hex")}'`
-          : `'${pick([...values, ...also])}'`;
+          : `'${pick(asStored ? values : [...values, ...also])}'`;
       return make(sql, literal);
     };
     // As likely as all the other options of a short list together.
@@ -257,7 +258,7 @@ export function formulas(random: Random, engine: Engine, fields: Field[]) {
       ...(chance(0.2) ? [() => `${text(d)}::char(4)`] : []),
       ...listed("equality", (column) => column),
       ...listed("equality", (column, literal) =>
-        chance(0.5) ? column : `${pick(["coalesce", "nullif"])}(${column}, ${literal()})`,
+        chance(0.5) ? column : `${pick(["coalesce", "nullif"])}(${column}, ${literal(true)})`,
       ),
       ...onPostgres(() => pick([`(${time(d)})::time`, `(${condition(0)})`, gap(0)])),
     );

@@ -14,8 +14,7 @@ const EXPECTED: [reason: string, message: RegExp, only?: Server][] = [
     "an outer join against the contract",
     /RIGHT or FULL join beside|tenant's own rows|drops the rows of/,
   ],
-  ["a choice that loses the padding", /between char\(n\) and other text/],
-  ["an enum in a set operation", /type enum, which does not fit (union|intersect|except)/],
+  ["past the limit on steps", /^There are more than \d+ steps/],
   [
     "not on MySQL",
     /^This database has no exact|^FULL JOIN on this|^An interval of months/,
