@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { AgentStop } from "../../shared/api/operations/agents.ts";
 import type { TenantView } from "../../shared/api/operations/tenants.ts";
 import { type ConnectOptions, connect } from "../api/connect.ts";
 import { collect, commandGroup, operatorCommand } from "../command.ts";
@@ -73,19 +74,56 @@ const remove = operatorCommand(
     printData(options, removed, () => print("Removed. Its reads are refused within 5 seconds."));
   });
 
+const stop = operatorCommand(
+  "stop",
+  "Refuse every read and proposal of a tenant's agents, within 5 seconds.",
+  "ambit tenants stop acme",
+)
+  .argument("<id>", ID)
+  .action(async (tenant: string, options: ConnectOptions) => {
+    printData(options, await (await connect(options)).stopAgents({ tenant }), printStops);
+  });
+
+const resume = operatorCommand(
+  "resume",
+  "Lift a stop of your own side.",
+  "ambit tenants resume acme",
+)
+  .argument("<id>", ID)
+  .option("--theirs", "lift the stop that the tenant's own administrator made")
+  .action(async (tenant: string, options: ConnectOptions & { theirs?: boolean }) => {
+    const side = options.theirs ? "tenant" : undefined;
+    printData(options, await (await connect(options)).resumeAgents({ tenant, side }), printStops);
+  });
+
+const stopped = operatorCommand(
+  "stopped",
+  "List the tenants whose agents are stopped, and by whom.",
+  "ambit tenants stopped",
+).action(async (options: ConnectOptions) => {
+  printData(options, await (await connect(options)).listStops({}), printStops);
+});
+
 export const tenantsCommand: Command = commandGroup(
   {
     name: "tenants",
-    description: "Give each tenant a schema, a database or a credential of its own.",
+    description:
+      "Give each tenant a schema, a database or a credential of its own, or stop its agents.",
     examples: ["ambit tenants set acme --schema tenant_acme"],
   },
-  [set, list, show, remove],
+  [set, list, show, remove, stop, resume, stopped],
 );
 
 function urlsOf(flag: string, pairs: string[] | undefined): Record<string, string> {
   return Object.fromEntries(
     [...parseSourceUrls(flag, pairs)].map(([name, url]) => [name, tidyUrl(url)]),
   );
+}
+
+function printStops({ stops }: { stops: AgentStop[] }): void {
+  const rows = stops.map((one) => [one.tenant, one.stopped_by, one.side, one.stopped_at]);
+  if (rows.length === 0) print("No stop holds.");
+  else printTable(["Tenant", "Stopped by", "For the", "Since"], rows);
 }
 
 function printTenant(view: TenantView): void {

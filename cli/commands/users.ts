@@ -50,6 +50,35 @@ const add = operatorCommand(
     printData(options, await client.addPerson({ email, name, principal, admin, roles }), show);
   });
 
+const update = operatorCommand(
+  "update",
+  "Correct a person's name, email or principal.",
+  "ambit users update dana@exmaple.com --email dana@example.com",
+)
+  .argument("<person>", "an email, a principal or an id")
+  .option("--name <name>", "as pages show it")
+  .option("--email <email>", "the address that they sign in with")
+  .option("--principal <id>", "the `sub` of their agents' tokens")
+  .action(async (person: string, options: AddOptions & { email?: string }) => {
+    const { name, email, principal } = options;
+    if ((name ?? email ?? principal) === undefined) {
+      throw new WrongUsage("Give --name, --email or --principal.");
+    }
+    const client = await connect(options);
+    printData(options, await client.updatePerson({ person, name, email, principal }), show);
+  });
+
+const remove = operatorCommand(
+  "remove",
+  "Remove a person for good, with their roles, keys and connections.",
+  "ambit users remove dana@example.com",
+)
+  .argument("<person>", "an email, a principal or an id")
+  .action(async (person: string, options: ConnectOptions) => {
+    const removed = await (await connect(options)).removePerson({ person });
+    printData(options, removed, () => print("Removed."));
+  });
+
 const link = operatorCommand(
   "link",
   "Print a link where a person sets their password, once.",
@@ -66,7 +95,13 @@ const link = operatorCommand(
 const whoami = operatorCommand("whoami", "Show who commands act as.", "ambit users whoami").action(
   async (options: ConnectOptions) => {
     printData(options, await (await connect(options)).whoAmI({}), (me) =>
-      printFields({ Id: me.id, Name: me.name, Administrator: me.admin, Roles: rolesOf(me) }),
+      printFields({
+        Id: me.id,
+        Name: me.name,
+        Administrator: me.admin,
+        Administers: me.administers.join(", ") || undefined,
+        Roles: rolesOf(me),
+      }),
     );
   },
 );
@@ -104,6 +139,8 @@ export const usersCommand: Command = commandGroup(
   [
     list,
     add,
+    update,
+    remove,
     link,
     roleCommand("grant", "Give a person a role in a tenant.", "grantRole"),
     roleCommand("revoke", "Take a role away.", "revokeRole"),

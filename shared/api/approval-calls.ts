@@ -3,11 +3,13 @@ import type { Trace } from "../audit/event.ts";
 import type { BudgetOverrides } from "../audit/override.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Revocations } from "../auth/token.ts";
-import type { Outcome } from "../base/errors.ts";
+import { type Outcome, refuse } from "../base/errors.ts";
+import { quote } from "../base/words.ts";
 import type { Drift, Lock } from "../contract/lock.ts";
 import type { Contract } from "../contract/schema.ts";
 import type { Places } from "../source/place.ts";
 import type { ProposalAnswer } from "../tools/proposal.ts";
+import type { AgentStop } from "./operations/agents.ts";
 
 /** All that the MCP Worker needs from the ledger in order to serve reads. */
 export interface AuthorityUpdate {
@@ -24,6 +26,8 @@ export interface AuthorityUpdate {
   };
   overrides: BudgetOverrides;
   revocations: Revocations;
+  /** Absent while an upgrade has reached only the MCP Worker. */
+  stops?: AgentStop[];
 }
 
 /** On whose behalf a call is made. The approval Worker verifies the credential for itself. */
@@ -52,4 +56,16 @@ export interface ApprovalCalls {
   appendEvents(batch: EventBatch): Promise<Outcome<unknown>>;
   submitProposal(from: OnBehalf, request: ProposalRequest): Promise<Outcome<ProposalAnswer>>;
   proposalState(from: OnBehalf, proposalId: string): Promise<Outcome<ProposalAnswer>>;
+}
+
+/** Both Workers run this: the one before each tool, and the other before each proposal. */
+export function refuseIfStopped(stops: AgentStop[], tenant: string): void {
+  const stop = stops.find((one) => one.tenant === tenant);
+  if (!stop) return;
+  const whom = stop.side === "operator" ? "the operator" : "an administrator of your tenant";
+  refuse(
+    "NOT_ALLOWED",
+    `All agents of this tenant were stopped by ${quote(stop.stopped_by)} at ${stop.stopped_at}.`,
+    `Do not retry. Tell the user to ask ${whom} to resume them.`,
+  );
 }

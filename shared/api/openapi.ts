@@ -8,6 +8,7 @@ type Json = Record<string, unknown>;
 
 const WHO_MAY: Record<Operation["access"], string> = {
   person: "For anyone signed in, as far as their roles reach.",
+  tenant_admin: "For administrators, and for a tenant's administrators within that tenant.",
   admin: "For administrators.",
 };
 

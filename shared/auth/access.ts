@@ -8,8 +8,11 @@ import { ALL_TENANTS } from "./person.ts";
 
 /** The last time that one kind of access was taken from a person. */
 export interface Withdrawal {
-  /** `account` is a Disable, `sign_in` a reset, and `tenant` the loss of the last role there. */
-  kind: "account" | "sign_in" | "admin" | "tenant" | "role";
+  /**
+   * `account` is a Disable, `sign_in` a reset, `tenant` the loss of the last role there, and
+   * `claim` a role that a later sign-in left out.
+   */
+  kind: "account" | "sign_in" | "admin" | "tenant" | "role" | "claim";
   /** Empty where the kind has none. */
   tenant: string;
   role: string;
@@ -28,13 +31,15 @@ export interface Access {
   tenant?: string;
   /** Roles in that tenant. */
   roles?: string[];
+  /** Those roles also end when a sign-in stops claiming them. */
+  followsClaims?: boolean;
 }
 
 export function findWithdrawal(withdrawals: Withdrawal[], access: Access): Withdrawal | undefined {
   return withdrawals.find((one) => one.atMs >= access.sinceMs && isPartOf(one, access));
 }
 
-function isPartOf({ kind, tenant, role }: Withdrawal, access: Access): boolean {
+function isPartOf({ kind, tenant, role }: Omit<Withdrawal, "atMs">, access: Access): boolean {
   const isThere = access.tenant !== undefined && [access.tenant, ALL_TENANTS].includes(tenant);
   switch (kind) {
     case "account":
@@ -47,5 +52,7 @@ function isPartOf({ kind, tenant, role }: Withdrawal, access: Access): boolean {
       return isThere;
     case "role":
       return isThere && access.roles?.includes(role) === true;
+    case "claim":
+      return access.followsClaims === true && isPartOf({ kind: "role", tenant, role }, access);
   }
 }

@@ -1,12 +1,19 @@
 import { randomBytes, scrypt, timingSafeEqual } from "node:crypto";
+import { refuse } from "../base/errors.ts";
 import { hashKey } from "./keys.ts";
 
 export const MIN_PASSWORD_LENGTH = 12;
-export const MAX_PASSWORD_LENGTH = 256;
+const MAX_PASSWORD_LENGTH = 256;
 
 /** One of OWASP's settings. It takes 16 MB, so several at once fit a Worker's memory. */
 const COST = { N: 2 ** 14, r: 8, p: 5 };
 const FORMAT = "scrypt1";
+
+export function requireGoodLength(password: string): void {
+  if (password.length >= MIN_PASSWORD_LENGTH && password.length <= MAX_PASSWORD_LENGTH) return;
+  const message = `A password has ${MIN_PASSWORD_LENGTH} to ${MAX_PASSWORD_LENGTH} characters.`;
+  refuse("INVALID_ARGUMENTS", message, "Choose another.");
+}
 
 export async function hashPassword(password: string): Promise<string> {
   const salt = randomBytes(16).toString("hex");

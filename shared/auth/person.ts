@@ -14,9 +14,13 @@ export interface Person {
   identities: string[];
   /** What else the application calls them. None of it is proof, so it may only bar them from approving. */
   aliases?: string[];
+  /** The names of tenants' administrators who set up this account, and so may be the one using it. */
+  sponsors?: string[];
   /** Being one gives no approval role. */
   admin: boolean;
   roles: { tenant: string; role: string }[];
+  /** Those of a signed-in person's roles that the contract lists under `ADMINISTRATORS`. */
+  adminRoles?: Person["roles"];
   /** Why the members table could not be read, so that some roles may be missing. */
   unread?: Refusal;
 }
@@ -25,6 +29,19 @@ export function rolesInTenant({ roles }: Pick<Person, "roles">, tenant: string):
   return roles.flatMap((held) => ([tenant, ALL_TENANTS].includes(held.tenant) ? held.role : []));
 }
 
-export function holdsRole(person: Person, tenant: string, role: string): boolean {
+export function holdsRole(person: Pick<Person, "roles">, tenant: string, role: string): boolean {
   return rolesInTenant(person, tenant).includes(role);
+}
+
+/** The tenants that a person administers by a role. `ALL_TENANTS` may be one of them. */
+export function administeredBy({ adminRoles = [] }: Person): string[] {
+  return [...new Set(adminRoles.map(({ tenant }) => tenant))];
+}
+
+/** Every name under which a person could have asked for a change, or approved it. */
+export function namesOf(
+  person: Pick<Person, "identities" | "email" | "aliases" | "sponsors">,
+): string[] {
+  const { identities, email, aliases = [], sponsors = [] } = person;
+  return [...new Set([identities, email ?? [], aliases, sponsors].flat())];
 }

@@ -20,12 +20,14 @@ export interface Paging {
   order: "newest" | "oldest";
   limit: number;
   cursor?: string;
+  /** Only the events that meet this. */
+  within?: SQL;
 }
 
 export async function listEvents(
   ledger: Ledger,
   filter: ActivityFilter,
-  { order, limit, cursor }: Paging,
+  { order, limit, cursor, within }: Paging,
 ): Promise<{ events: ChainedEvent[]; cursor?: string }> {
   const key = [events.at, events.chain, events.sequence];
   const place = cursor === undefined ? undefined : readCursor(cursor);
@@ -34,7 +36,7 @@ export async function listEvents(
   const rows = await ledger
     .select(CHAINED)
     .from(events)
-    .where(and(...conditionsOf(filter), after))
+    .where(and(...conditionsOf(filter), within, after))
     .orderBy(...key.map(order === "newest" ? desc : asc))
     .limit(limit + 1);
 
@@ -45,8 +47,13 @@ export async function listEvents(
   };
 }
 
-export async function findEvent(ledger: Ledger, id: string): Promise<ChainedEvent | undefined> {
-  const [found] = await ledger.select(CHAINED).from(events).where(eq(events.id, id)).limit(1);
+export async function findEvent(
+  ledger: Ledger,
+  id: string,
+  within?: SQL,
+): Promise<ChainedEvent | undefined> {
+  const which = and(eq(events.id, id), within);
+  const [found] = await ledger.select(CHAINED).from(events).where(which).limit(1);
   return found;
 }
 

@@ -2,12 +2,13 @@ import { eq, or, type SQL, sql } from "drizzle-orm";
 import type { Withdrawal } from "../auth/access.ts";
 import { hashKey, newSecret } from "../auth/keys.ts";
 import { hashPassword } from "../auth/password.ts";
-import { type Person, rolesInTenant } from "../auth/person.ts";
+import type { Person } from "../auth/person.ts";
 import { present } from "../base/assert.ts";
 import { newId } from "../base/ids.ts";
 import type { Ledger } from "./ledger.ts";
 import {
   type Claimed,
+  listings,
   memberships,
   people,
   roles,
@@ -22,6 +23,7 @@ export type Account = typeof people.$inferSelect & {
   roles: Person["roles"];
   withdrawals: Withdrawal[];
   memberships: Omit<typeof memberships.$inferSelect, "personId">[];
+  listings: Omit<typeof listings.$inferSelect, "personId">[];
 };
 
 export async function findAccounts(ledger: Ledger, where?: SQL): Promise<Account[]> {
@@ -36,8 +38,12 @@ export async function findAccounts(ledger: Ledger, where?: SQL): Promise<Account
     select coalesce(json_agg(json_build_object('tenant', m.tenant, 'principal', m.principal,
       'roles', m.roles) order by m.tenant), '[]')
     from ${memberships} m where m.person_id = ${people.id})`;
+  const listed = sql<Account["listings"]>`(
+    select coalesce(json_agg(json_build_object('tenant', l.tenant, 'addedAs', l.added_as)
+      order by l.tenant), '[]')
+    from ${listings} l where l.person_id = ${people.id})`;
   const rows = await ledger
-    .select({ person: people, held, withdrawn, seen })
+    .select({ person: people, held, withdrawn, seen, listed })
     .from(people)
     .leftJoin(roles, eq(roles.personId, people.id))
     .where(where)
@@ -48,6 +54,7 @@ export async function findAccounts(ledger: Ledger, where?: SQL): Promise<Account
     roles: row.held,
     withdrawals: row.withdrawn,
     memberships: row.seen,
+    listings: row.listed,
   }));
 }
 
@@ -71,16 +78,6 @@ export async function findAccountBehind(
     findAccounts(ledger, eq(people.providerIdentity, name)),
   ]);
   return bound ?? named;
-}
-
-/** What administrators have granted the person of this name, in the tenant or in all of them. */
-export async function grantedRoles(
-  ledger: Ledger,
-  tenant: string,
-  name: string,
-): Promise<string[]> {
-  const account = await findAccountBehind(ledger, name);
-  return account && !account.disabled ? rolesInTenant(account, tenant) : [];
 }
 
 /** The account of this name, made if there is none. A name with `@` in it is also its email. */

@@ -26,6 +26,8 @@ export interface Period {
   since: Date;
   /** Every tenant, if there is none. */
   tenant?: string;
+  /** Only the events that meet this. */
+  within?: SQL;
 }
 
 export interface PrincipalUsage {
@@ -111,8 +113,9 @@ export function troubleByPrincipal(
     .limit(limit);
 }
 
-function callsIn({ since, tenant }: Period): SQL | undefined {
+function callsIn({ since, tenant, within }: Period): SQL | undefined {
   return and(
+    within,
     gte(events.at, since.toISOString()),
     inArray(events.kind, CALL_KINDS),
     tenant === undefined ? undefined : ofTenant(tenant),

@@ -190,6 +190,9 @@ test.each([
 
 test.each([
   ["Connections", "/connections"],
+  ["Stop agents", "/stops"],
+  ["Your agents", "/agents"],
+  ["Your account", "/account"],
   ["sign-in", `/sign-in?${query({ next: `/${MARKUP}` })}`],
   ["setup", setupLink.url],
   ["an error", `/r/${encodeURIComponent(MARKUP)}`],

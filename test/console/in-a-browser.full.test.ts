@@ -439,3 +439,58 @@ describe("an administrator", () => {
     expect(await textOf(admin)).toContain("No contract is active");
   });
 });
+
+describe("a customer's administrator", () => {
+  beforeAll(() =>
+    stack.activate(
+      `${DEMO_CONTRACT}\nCREATE MEMBERS\nROLES admin, member\nADMINISTRATORS admin\nEND`,
+    ),
+  );
+
+  test.each([
+    ["phone", "acme", PHONE],
+    ["desktop", "globex", { width: 1280, height: 800 }],
+  ])(
+    "on a %s adds a colleague, makes a key and stops their agents",
+    async (_, tenant, viewport) => {
+      const own = { email: `owner@${tenant}.example`, password: "a long enough phrase" };
+      await seedPerson(stack.ledger, { ...own, name: "Robin", roles: [{ tenant, role: "admin" }] });
+      const page = await signIn(browser, at("/people"), own, { viewport });
+      const expectFit = async () =>
+        expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(viewport.width);
+      const sections = page.getByRole("navigation", { name: "Console" }).getByRole("link");
+      expect((await sections.allInnerTexts()).join()).toBe(
+        "Approvals,Activity,Budgets,People and keys,Your agents",
+      );
+
+      await fill(page, { Email: `new@${tenant}.example` });
+      await page.getByLabel("Role (optional)").selectOption("member");
+      await press(page, "Add");
+      await press(page, "Make a setup link");
+      expect(await textOf(page)).toMatch(new RegExp(`/setup/.* member in tenant ${tenant}`));
+      await expectFit();
+
+      await page.goto(at("/keys"));
+      await fill(page, { Name: "reports" });
+      await page.getByLabel("Role", { exact: true }).selectOption("member");
+      await press(page, "Make the key");
+      const script = stack.agentWith(await page.locator(".secret").innerText());
+      await page.reload();
+      expect((await textOf(page)).match(/owned by Robin/g)).toHaveLength(1);
+      await expectFit();
+      const count = () => script.explore({ from: "invoices", measures: [{ fn: "count" }] });
+      expect((await count()).ok).toBe(true);
+
+      await page.getByRole("link", { name: "Stop agents" }).click();
+      await page.getByText("Stop all agents…").click();
+      await press(page, "Stop them now");
+      expect(await textOf(page)).toContain(`Robin stopped all agents of tenant ${tenant}`);
+      await expectFit();
+      await expect
+        .poll(count, { timeout: 30_000, interval: 500 })
+        .toMatchObject({ code: "NOT_ALLOWED", message: expect.stringContaining('by "Robin"') });
+      expect((await stack.agent("initech").call("describe_data", {})).ok).toBe(true);
+      await page.context().close();
+    },
+  );
+});

@@ -3,7 +3,14 @@ import { bodyLimit } from "hono/body-limit";
 import { contextStorage } from "hono/context-storage";
 import { routePath } from "hono/route";
 import { API_PATH } from "../../shared/api/client.ts";
-import { ERRORS, type Refusal, Refused, refusal, refuse } from "../../shared/base/errors.ts";
+import {
+  attempt,
+  ERRORS,
+  type Refusal,
+  Refused,
+  refusal,
+  refuse,
+} from "../../shared/base/errors.ts";
 import { newId } from "../../shared/base/ids.ts";
 import { log, logFault } from "../../shared/base/log.ts";
 import { apiRoutes } from "./api/router.ts";
@@ -14,8 +21,11 @@ import { budgetRoutes } from "./console/budgets/routes.tsx";
 import { contractRoutes } from "./console/contracts/routes.tsx";
 import { ErrorPage } from "./console/error-page.tsx";
 import { modelRoutes } from "./console/model/routes.tsx";
+import { accountRoutes } from "./console/people/account.tsx";
+import { agentRoutes } from "./console/people/agents.tsx";
 import { keyRoutes } from "./console/people/key-routes.tsx";
 import { peopleRoutes } from "./console/people/routes.tsx";
+import { stopRoutes } from "./console/people/stops.tsx";
 import { playgroundRoutes } from "./console/playground/routes.tsx";
 import { linkRoutes } from "./console/review/link-routes.tsx";
 import { reviewRoutes } from "./console/review/routes.tsx";
@@ -26,6 +36,7 @@ import {
   secureResponses,
 } from "./http/guards.ts";
 import type { AppContext, AppEnv } from "./http/request.ts";
+import { browserSession } from "./http/session.ts";
 import { submitOnce } from "./http/submit-once.ts";
 import { consentRoutes } from "./oauth/consent.tsx";
 import { oauthRoutes } from "./oauth/routes.ts";
@@ -37,6 +48,7 @@ import { signInRoutes } from "./sign-in/pages/sign-in.tsx";
 /** Every page of the console. A route asks for sign-in; the operations behind it check the rest. */
 const consoleRoutes = new Hono<AppEnv>()
   .route("/", assetRoutes)
+  .route("/", agentRoutes)
   .route("/", reviewRoutes)
   .route("/", linkRoutes)
   .route("/", activityRoutes)
@@ -45,6 +57,8 @@ const consoleRoutes = new Hono<AppEnv>()
   .route("/", playgroundRoutes)
   .route("/", budgetRoutes)
   .route("/", peopleRoutes)
+  .route("/", stopRoutes)
+  .route("/", accountRoutes)
   .route("/", keyRoutes);
 
 /** The pages where a person proves who they are, or vouches for their terminal. */
@@ -104,7 +118,7 @@ app.onError((error, c) => {
 });
 
 /** A refusal as JSON under `/api/v1`, and as a page anywhere else. */
-function refusalResponse(c: AppContext, refusal: Refusal): Response | Promise<Response> {
+async function refusalResponse(c: AppContext, refusal: Refusal): Promise<Response> {
   const { status } = ERRORS[refusal.code];
   if (refusal.retry_after_ms) {
     c.header("Retry-After", `${Math.ceil(refusal.retry_after_ms / 1000)}`);
@@ -113,5 +127,9 @@ function refusalResponse(c: AppContext, refusal: Refusal): Response | Promise<Re
 
   // Without an id, the page for a hidden thing is byte for byte the page for a missing one.
   const requestId = status >= 500 ? c.var.services?.requestId : undefined;
-  return c.html(ErrorPage({ refusal, requestId }), status);
+  // After a fault the ledger may be the cause, so it is not asked again.
+  const session =
+    c.var.person || status >= 500 ? undefined : await attempt(() => browserSession(c));
+  const person = session?.ok ? session.value?.person : c.var.person;
+  return c.html(ErrorPage({ refusal, requestId, person }), status);
 }

@@ -15,12 +15,13 @@ import { newId } from "../../shared/base/ids.ts";
 import { logFault } from "../../shared/base/log.ts";
 import { appendBatch } from "../../shared/ledger/events.ts";
 import { listOverrides } from "../../shared/ledger/overrides.ts";
-import { grantedRoles } from "../../shared/ledger/people.ts";
 import type { ProposalAnswer } from "../../shared/tools/proposal.ts";
 import { type Env, type Services, servicesOf } from "./base/services.ts";
 import { activeAuthority } from "./contracts/authority.ts";
 import { listRevocations } from "./people/access.ts";
 import { checkKey } from "./people/keys.ts";
+import { grantedRoles } from "./people/members.ts";
+import { findStops } from "./people/stops.ts";
 import { proposalState } from "./proposals/state.ts";
 import { submitProposal } from "./proposals/submit.ts";
 import { tenantAuthority } from "./tenants/places.ts";
@@ -38,7 +39,7 @@ export class ApprovalService extends WorkerEntrypoint<Env> implements ApprovalCa
   }
 
   grantedRoles(tenant: string, person: string): Promise<Outcome<string[]>> {
-    return serve(this.env, newId("rq", 8), ({ ledger }) => grantedRoles(ledger, tenant, person));
+    return serve(this.env, newId("rq", 8), (services) => grantedRoles(services, tenant, person));
   }
 
   appendEvents(batch: EventBatch): Promise<Outcome<unknown>> {
@@ -77,18 +78,24 @@ async function authorityUpdate(
   from?: OnBehalf,
 ): Promise<AuthorityUpdate> {
   const caller = from && (await callerOf(services, from));
-  const [authority, overrides, revocations] = await Promise.all([
+  const [authority, overrides, revocations, stops] = await Promise.all([
     caller
       ? tenantAuthority(services, caller.tenant)
       : activeAuthority(services).then((active) => active && { ...active, places: new Map() }),
     listOverrides(services.ledger),
     listRevocations(services),
+    findStops(services),
   ]);
-  if (!authority) return { overrides, revocations };
+  if (!authority) return { overrides, revocations, stops };
   const { id, digest, drift, model, modelId, places } = authority;
   const definition =
     modelId === heldId ? undefined : { contract: model.contract, lock: model.lock };
-  return { active: { id, modelId, digest, drift, places, definition }, overrides, revocations };
+  return {
+    active: { id, modelId, digest, drift, places, definition },
+    overrides,
+    revocations,
+    stops,
+  };
 }
 
 async function callerOf(services: Services, { credential }: OnBehalf): Promise<Caller> {

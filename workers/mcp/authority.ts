@@ -1,4 +1,5 @@
 import type { AuthorityUpdate, OnBehalf } from "../../shared/api/approval-calls.ts";
+import type { AgentStop } from "../../shared/api/operations/agents.ts";
 import type { BudgetOverrides } from "../../shared/audit/override.ts";
 import type { Revocations } from "../../shared/auth/token.ts";
 import { present } from "../../shared/base/assert.ts";
@@ -13,6 +14,7 @@ export interface Rules {
   authority: ActiveContract | undefined;
   overrides: BudgetOverrides;
   revocations: Revocations;
+  stops: AgentStop[];
 }
 
 const MAX_TENANTS = 2000;
@@ -54,8 +56,8 @@ function load(
 ): Promise<Outcome<Rules>> {
   return attempt(async () => {
     const update = await env.APPROVAL.authority(held?.modelId, from);
-    const { active, overrides, revocations } = unwrap(update);
-    return { authority: active && authorityOf(active, held), overrides, revocations };
+    const { active, overrides, revocations, stops = [] } = unwrap(update);
+    return { authority: active && authorityOf(active, held), overrides, revocations, stops };
   });
 }
 

@@ -1,3 +1,4 @@
+import { refuseIfStopped } from "../../shared/api/approval-calls.ts";
 import type { CallFacts } from "../../shared/audit/event.ts";
 import { budgetFor } from "../../shared/audit/override.ts";
 import type { Caller } from "../../shared/auth/caller.ts";
@@ -74,7 +75,8 @@ async function run(
 ): Promise<Success | Refusal> {
   const trace = traceOf(sentTrace);
   meter.note({ trace });
-  const { authority } = request.rules;
+  const { authority, stops } = request.rules;
+  refuseIfStopped(stops, request.caller.tenant);
   if (!authority) {
     refuse("UNAVAILABLE", "No contract is active.", "Ask the operator to activate one.");
   }

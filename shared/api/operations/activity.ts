@@ -61,7 +61,7 @@ export const activityOperations = {
     method: "GET",
     path: "/activity",
     summary: "Audit events, newest first.",
-    access: "admin",
+    access: "tenant_admin",
     right: "activity",
     input: ActivityFilter.extend({
       limit: z.coerce.number().int().min(1).max(1000).default(50),
@@ -73,7 +73,7 @@ export const activityOperations = {
     method: "GET",
     path: "/activity/export",
     summary: "Audit events as JSON Lines or CSV, oldest first, in parts to be joined end to end.",
-    access: "admin",
+    access: "tenant_admin",
     right: "activity",
     input: ActivityFilter.extend({
       format: z.enum(["jsonl", "csv"]).default("jsonl"),
@@ -85,7 +85,7 @@ export const activityOperations = {
     method: "GET",
     path: "/activity/events/:id",
     summary: "One audit event, by its id or an answer's evidence_id.",
-    access: "admin",
+    access: "tenant_admin",
     right: "activity",
     input: z.object({ id: Text }),
     output: ChainedEvent,

@@ -57,7 +57,7 @@ export const budgetOperations = {
     method: "GET",
     path: "/budgets",
     summary: "The 500 busiest tenants' use in the last 24 hours, every override, and alerts.",
-    access: "admin",
+    access: "tenant_admin",
     right: "budgets",
     input: z.object({}),
     output: z.object({
@@ -71,7 +71,7 @@ export const budgetOperations = {
     method: "GET",
     path: "/budgets/tenant",
     summary: "One tenant's limits, its use over time, and its 100 busiest principals.",
-    access: "admin",
+    access: "tenant_admin",
     right: "budgets",
     input: z.object({ tenant: Tenant, days: z.coerce.number().int().min(1).max(90).default(1) }),
     output: TenantUsage.extend({

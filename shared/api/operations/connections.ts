@@ -16,7 +16,8 @@ export const connectionOperations = {
   listConnections: {
     method: "GET",
     path: "/connections",
-    summary: "The OAuth clients that the caller has allowed. An administrator sees everyone's.",
+    summary:
+      "The OAuth clients that the caller has allowed. An administrator sees everyone's, and a tenant's those of that tenant.",
     access: "person",
     input: z.object({}),
     output: z.object({ connections: z.array(Connection) }),

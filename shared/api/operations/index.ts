@@ -1,4 +1,5 @@
 import { activityOperations } from "./activity.ts";
+import { agentOperations } from "./agents.ts";
 import { budgetOperations } from "./budget.ts";
 import { connectionOperations } from "./connections.ts";
 import { contractOperations } from "./contract.ts";
@@ -17,5 +18,6 @@ export const operations = {
   ...peopleOperations,
   ...keyOperations,
   ...connectionOperations,
+  ...agentOperations,
   ...playgroundOperations,
 };

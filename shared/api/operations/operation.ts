@@ -19,8 +19,11 @@ export interface Operation {
   /** Below `/api/v1`. A `:name` segment is the input's key of that name. */
   path: string;
   summary: string;
-  /** `person`: anyone signed in, and the handler narrows by role. `admin`: administrators. */
-  access: "person" | "admin";
+  /**
+   * `person`: anyone signed in, and the handler narrows by role. `admin`: the deployment's
+   * administrators. `tenant_admin`: a tenant's too, and the handler narrows to their tenants.
+   */
+  access: "person" | "tenant_admin" | "admin";
   /** A service key with this right may call it too. Left out, no key may. */
   right?: Right;
   /** From the command line of a deployment, it needs a fresh confirmation in the browser. */

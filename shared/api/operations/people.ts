@@ -35,6 +35,16 @@ export const PersonView = z.object({
     .array(Role)
     .describe("Those that the members table gave them when it was last read"),
   created_at: z.string(),
+  set_up_by_tenant: z
+    .boolean()
+    .optional()
+    .describe(
+      "A tenant's administrator made the account or its password, so the two approve as one",
+    ),
+  confined_to: z
+    .array(z.string())
+    .optional()
+    .describe("The only tenants that their password opens"),
 });
 export type PersonView = z.infer<typeof PersonView>;
 
@@ -45,7 +55,17 @@ export const peopleOperations = {
     summary: "The signed-in person and their roles.",
     access: "person",
     input: z.object({}),
-    output: PersonView.pick({ id: true, name: true, admin: true, roles: true }),
+    output: PersonView.pick({ id: true, name: true, admin: true, roles: true }).extend({
+      administers: z.array(z.string()).describe("The tenants whose administrator they are"),
+    }),
+  },
+  changePassword: {
+    method: "POST",
+    path: "/me/password",
+    summary: "Change the caller's own password, and end their other sessions.",
+    access: "person",
+    input: z.strictObject({ current: z.string().max(1000), password: z.string().max(1000) }),
+    output: z.object({}),
   },
   signOut: {
     method: "POST",
@@ -59,16 +79,22 @@ export const peopleOperations = {
     method: "GET",
     path: "/people",
     summary: "Everyone who is registered or has signed in, with their roles.",
-    access: "admin",
+    access: "tenant_admin",
     right: "people",
     input: z.object({}),
-    output: z.object({ people: z.array(PersonView), sign_in: z.enum(["password", "provider"]) }),
+    output: z.object({
+      people: z.array(PersonView),
+      sign_in: z.enum(["password", "provider"]),
+      customer_roles: z
+        .array(z.string())
+        .describe("Those that a tenant's administrator may give: none under a members table"),
+    }),
   },
   addPerson: {
     method: "POST",
     path: "/people",
     summary: "Register a person by email.",
-    access: "admin",
+    access: "tenant_admin",
     right: "people",
     confirm: true,
     input: z.strictObject({
@@ -80,11 +106,33 @@ export const peopleOperations = {
     }),
     output: PersonView,
   },
+  updatePerson: {
+    method: "POST",
+    path: "/people/:person/update",
+    summary: "Correct a person's name, email or principal.",
+    access: "tenant_admin",
+    confirm: true,
+    input: OfPerson.extend({
+      name: Name.optional(),
+      email: Email.optional(),
+      principal: Id.optional(),
+    }),
+    output: PersonView,
+  },
+  removePerson: {
+    method: "POST",
+    path: "/people/:person/remove",
+    summary: "Remove a person for good. A tenant's administrator removes them from that tenant.",
+    access: "tenant_admin",
+    confirm: true,
+    input: OfPerson,
+    output: z.object({}),
+  },
   grantRole: {
     method: "POST",
     path: "/people/:person/grant",
     summary: "Give a person a role in a tenant, or in all tenants.",
-    access: "admin",
+    access: "tenant_admin",
     right: "people",
     confirm: true,
     input: OfPerson.extend(Role.shape),
@@ -94,7 +142,7 @@ export const peopleOperations = {
     method: "POST",
     path: "/people/:person/revoke",
     summary: "Take a role away. With the last role in a tenant go the person's connections to it.",
-    access: "admin",
+    access: "tenant_admin",
     right: "people",
     input: OfPerson.extend(Role.shape),
     output: PersonView,
@@ -112,7 +160,7 @@ export const peopleOperations = {
     method: "POST",
     path: "/people/:person/disable",
     summary: "Stop a person's sessions, tokens, keys and links.",
-    access: "admin",
+    access: "tenant_admin",
     right: "people",
     input: OfPerson,
     output: PersonView,
@@ -121,7 +169,7 @@ export const peopleOperations = {
     method: "POST",
     path: "/people/:person/enable",
     summary: "Let a disabled person sign in again. Their keys work again too.",
-    access: "admin",
+    access: "tenant_admin",
     right: "people",
     confirm: true,
     input: OfPerson,
@@ -131,7 +179,7 @@ export const peopleOperations = {
     method: "POST",
     path: "/people/:person/reset",
     summary: "Forget a person's password and provider account, and sign them out everywhere.",
-    access: "admin",
+    access: "tenant_admin",
     confirm: true,
     input: OfPerson,
     output: PersonView,
@@ -140,7 +188,7 @@ export const peopleOperations = {
     method: "POST",
     path: "/people/:person/setup-link",
     summary: "Make a link where a person sets their password, once. It voids any earlier link.",
-    access: "admin",
+    access: "tenant_admin",
     confirm: true,
     input: OfPerson,
     output: z.object({ url: z.string(), expires_at: z.string() }),

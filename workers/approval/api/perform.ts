@@ -1,10 +1,12 @@
 import type { InputOf, OperationName, OutputOf } from "../../../shared/api/client.ts";
 import { operations } from "../../../shared/api/operations/index.ts";
 import type { Operation, Right } from "../../../shared/api/operations/operation.ts";
-import type { Person } from "../../../shared/auth/person.ts";
+import { administeredBy, type Person } from "../../../shared/auth/person.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import type { Call } from "../people/sessions.ts";
+import { requireReach } from "../people/tenant-admins.ts";
 import { activityHandlers } from "./handlers/activity.ts";
+import { agentHandlers } from "./handlers/agents.ts";
 import { budgetHandlers } from "./handlers/budget.ts";
 import { connectionHandlers } from "./handlers/connections.ts";
 import { contractHandlers } from "./handlers/contract.ts";
@@ -25,6 +27,7 @@ const handlers: Handlers<typeof operations> = {
   ...peopleHandlers,
   ...keyHandlers,
   ...connectionHandlers,
+  ...agentHandlers,
   ...playgroundHandlers,
 };
 
@@ -48,14 +51,30 @@ export async function perform<Name extends OperationName>(
 
 /** The parsed input, if this caller may ask for the operation at all. */
 export function admit(operation: Operation, input: unknown, call: Call): Input {
-  if (call.service) requireRight(operation, call.service.rights);
-  else if (operation.access !== "person") requireAdmin(call.person);
+  requireAccess(operation, call);
+  const parsed = parseInput(operation.input, input, call);
+  const { tenant } = parsed;
+  if (operation.access === "tenant_admin" && typeof tenant === "string") requireReach(call, tenant);
+  return parsed;
+}
 
-  return parseInput(operation.input, input, call);
+export function requireAccess(operation: Operation, { person, service }: Call): void {
+  const { access } = operation;
+  if (service) requireRight(operation, service.rights);
+  else if (access === "admin") requireAdmin(person);
+  else if (access === "tenant_admin" && administeredBy(person).length === 0) requireAdmin(person);
 }
 
 export function requireAdmin(person: Person): void {
-  if (!person.admin) refuse("NOT_ALLOWED", "Only an administrator may do this.", "Ask one.");
+  if (person.admin) return;
+  if (administeredBy(person).length > 0) {
+    refuse(
+      "NOT_ALLOWED",
+      "Only an administrator of the whole service may do this.",
+      "Ask support.",
+    );
+  }
+  refuse("NOT_ALLOWED", "Only an administrator may do this.", "Ask one.");
 }
 
 function requireRight({ right }: Operation, held: Right[]): void {

@@ -2,7 +2,7 @@ import { tryGetContext } from "hono/context-storage";
 import { raw } from "hono/html";
 import type { Child, PropsWithChildren } from "hono/jsx";
 import { type Brand, brandOf } from "../../../shared/auth/brand.ts";
-import type { Person } from "../../../shared/auth/person.ts";
+import { administeredBy, type Person } from "../../../shared/auth/person.ts";
 import type { AppEnv } from "../http/request.ts";
 import { assetUrls } from "./assets.ts";
 import { Button, Form } from "./components/form.tsx";
@@ -18,8 +18,11 @@ const SECTIONS = {
   Playground: "/playground",
   Budgets: "/budgets",
   "People and keys": "/people",
+  "Your agents": "/agents",
 };
 type Section = keyof typeof SECTIONS;
+
+const OPERATORS_ONLY = ["Model", "Contracts", "Playground"];
 
 interface PageProps {
   /** The browser's tab and a chat's preview show it, so it never holds row data. */
@@ -39,7 +42,7 @@ export function Page({ title, person, section, children }: PropsWithChildren<Pag
         </a>
         <div>
           <Masthead />
-          {person?.admin && <Navigation current={section} />}
+          {person && isAnyAdmin(person) && <Navigation person={person} current={section} />}
           {person && <Account person={person} />}
         </div>
       </header>
@@ -159,10 +162,17 @@ function Masthead(): Markup {
   );
 }
 
-function Navigation({ current }: { current?: Section }): Markup {
+export function isAnyAdmin(person: Person): boolean {
+  return person.admin || administeredBy(person).length > 0;
+}
+
+function Navigation({ person, current }: { person: Person; current?: Section }): Markup {
+  const sections = Object.entries(SECTIONS).filter(([name]) =>
+    person.admin ? name !== "Your agents" : !OPERATORS_ONLY.includes(name),
+  );
   return (
     <nav aria-label="Console">
-      {Object.entries(SECTIONS).map(([name, path]) => (
+      {sections.map(([name, path]) => (
         <a href={path} aria-current={name === current ? "page" : undefined}>
           {name}
         </a>
@@ -174,7 +184,9 @@ function Navigation({ current }: { current?: Section }): Markup {
 function Account({ person }: { person: Person }): Markup {
   return (
     <div class="account small">
-      <span>{person.name}</span>
+      <span>
+        <a href="/account">{person.name}</a>
+      </span>
       <Form action="/sign-out" repeatable>
         <Button kind="quiet">Sign out</Button>
       </Form>

@@ -41,6 +41,7 @@ export async function browserSession(c: AppContext): Promise<Session | undefined
 
 /** Sets `c.var.person`, or sends the visitor to sign in and then back to this page. */
 export const requirePerson: MiddlewareHandler<AppEnv> = async (c, next) => {
+  if (c.var.session) return next();
   const session = await browserSession(c);
   if (!session) {
     if (c.req.method === "POST") writeCookie(c, "draft", await packDraft(c), DRAFT_MS);

@@ -36,6 +36,7 @@ const LOSSES: Record<Withdrawal["kind"], string> = {
   admin: "stopped being an administrator",
   tenant: "lost their last role in the tenant",
   role: "lost the role",
+  claim: "lost the role",
 };
 
 /**

@@ -21,7 +21,7 @@ import { activeAuthority } from "../contracts/authority.ts";
 import { noteMemberships, withdraw } from "./access.ts";
 import { findMembers, type Search } from "./members.ts";
 import { pinnedEmail } from "./people.ts";
-import { signOutEverywhere } from "./sessions.ts";
+import { noteClaims, signOutEverywhere } from "./sessions.ts";
 
 /* Accounts for people whom nobody registered: the application or a provider vouches for them. */
 
@@ -167,6 +167,7 @@ export async function requireWelcome(
   await services.ledger.batch([
     withdraw(services, account.id, { kind: "sign_in" }),
     ...signOutEverywhere(services, account.id),
+    ...noteClaims(services, account, [], true),
   ]);
   return refuseStranger(why);
 }

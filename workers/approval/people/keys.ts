@@ -6,12 +6,13 @@ import { type Caller, principalId, rolesIn } from "../../../shared/auth/caller.t
 import { OWN_ISSUER } from "../../../shared/auth/token.ts";
 import { attempt, refuse } from "../../../shared/base/errors.ts";
 import { quote } from "../../../shared/base/words.ts";
+import type { Members } from "../../../shared/contract/schema.ts";
 import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
 import { apiKeys, people } from "../../../shared/ledger/tables/people.ts";
 import type { Env, Services } from "../base/services.ts";
-import { activeAuthority } from "../contracts/authority.ts";
 import { lostAccess, standingIn } from "./access.ts";
 import type { Call } from "./sessions.ts";
+import { customerRoles, membersBlock } from "./tenant-admins.ts";
 
 export type Key = typeof apiKeys.$inferSelect;
 
@@ -19,7 +20,8 @@ export type Key = typeof apiKeys.$inferSelect;
 export async function checkKey(services: Services, hash: string): Promise<Caller | null> {
   const key = await findLiveKey(services, eq(apiKeys.hash, hash), { mayReuse: true });
   if (key?.kind !== "agent" || !key.tenant || !key.principal) return null;
-  const { tenant, principal: subject, ownerId: owner } = key;
+  const { tenant, ownerId: owner } = key;
+  const subject = subjectOf(key);
   return {
     tenant,
     principal: { id: principalId(OWN_ISSUER, subject), issuer: OWN_ISSUER, subject, owner },
@@ -58,8 +60,8 @@ export async function findLiveKey(
   const stored = await findAccounts(
     services.ledger,
     or(
-      inArray(people.id, [key.ownerId, key.madeBy ?? "", key.principal ?? ""]),
-      eq(people.principal, key.principal ?? ""),
+      inArray(people.id, [key.ownerId, key.madeBy ?? "", subjectOf(key)]),
+      eq(people.principal, subjectOf(key)),
       eq(people.email, emailIn(key)),
     ),
   );
@@ -71,7 +73,18 @@ export async function findLiveKey(
       return standing.ok ? standing.value.account : account;
     }),
   );
+  if (key.makerRoles && whyOutgrown(key, await membersBlock(services))) return undefined;
   return whyStopped(services.env, key, accounts) ? undefined : key;
+}
+
+/** Why a tenant's administrator could not have made this key under the active contract. */
+export function whyOutgrown({ makerRoles, roles }: Key, members?: Members): string | undefined {
+  if (!makerRoles) return undefined;
+  if (!makerRoles.some((role) => members?.administrators.includes(role))) {
+    return "Its maker's role does not administer the tenant at present.";
+  }
+  const isGivable = roles.every((role) => customerRoles(members).includes(role));
+  return isGivable ? undefined : "It has a role that a tenant cannot give at present.";
 }
 
 /**
@@ -87,24 +100,27 @@ export function whyStopped(env: Env, key: Key, accounts: Account[]): string | un
   return undefined;
 }
 
-function accessOf(key: Key, account: Account): Access | undefined {
+export function accessOf(key: Key, account: Account): Access | undefined {
   const { id, principal, email } = account;
-  const isNamed = key.principal === id || key.principal === principal || emailIn(key) === email;
+  const isNamed = [id, principal].includes(subjectOf(key)) || emailIn(key) === email;
   const isOwner = id === key.ownerId;
   const isMaker = id === key.madeBy || (isOwner && key.kind !== "agent");
   if (!isNamed && !isOwner && !isMaker) return undefined;
   // An administrator who owns a script's key only by having made it needs no role in its tenant.
   const needsTenant = isNamed || (isOwner && !isMaker);
-  return {
-    sinceMs: key.createdAt.getTime(),
-    resumesOnEnable: true,
-    admin: isMaker,
-    tenant: (needsTenant && key.tenant) || undefined,
-  };
+  const access = { sinceMs: key.createdAt.getTime(), resumesOnEnable: true };
+  if (isMaker && key.makerRoles && key.tenant) {
+    return { ...access, tenant: key.tenant, roles: key.makerRoles, followsClaims: true };
+  }
+  return { ...access, admin: isMaker, tenant: (needsTenant && key.tenant) || undefined };
 }
 
-function emailIn({ principal }: Key): string {
-  return principal?.trim().toLowerCase() ?? "";
+function subjectOf({ subject, principal }: Key): string {
+  return subject ?? principal ?? "";
+}
+
+function emailIn(key: Key): string {
+  return subjectOf(key).trim().toLowerCase();
 }
 
 /** A role that `ROLES` does not list is the vendor's own, such as one that approves for every customer. */
@@ -113,7 +129,7 @@ export async function requireGrantable(
   roles: string[],
 ): Promise<void> {
   if (!service || roles.length === 0) return;
-  const listed = (await activeAuthority(services))?.model.contract.members?.roles;
+  const listed = (await membersBlock(services))?.roles;
   const other = listed && roles.find((role) => !listed.includes(role));
   if (other === undefined) return;
   const message = `A service key gives only the roles that MEMBERS lists, and ${quote(other)} is not one.`;

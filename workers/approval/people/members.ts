@@ -1,4 +1,5 @@
 import type { Caller, RoleOrigins } from "../../../shared/auth/caller.ts";
+import { rolesInTenant } from "../../../shared/auth/person.ts";
 import {
   attempt,
   type Outcome,
@@ -8,8 +9,9 @@ import {
   refuse,
 } from "../../../shared/base/errors.ts";
 import { Recent } from "../../../shared/base/recent.ts";
-import { grantedRoles } from "../../../shared/ledger/people.ts";
+import { findAccountBehind } from "../../../shared/ledger/people.ts";
 import {
+  claimable,
   MEMBER_FAILURE_MS,
   MEMBER_FRESH_MS,
   type RoleReaders,
@@ -30,7 +32,7 @@ import {
 } from "../../../shared/members/table.ts";
 import { asTemplate, openBoundary } from "../../../shared/source/place.ts";
 import type { Services } from "../base/services.ts";
-import type { Authority } from "../contracts/authority.ts";
+import { type Authority, activeAuthority } from "../contracts/authority.ts";
 import { tenantAuthority } from "../tenants/places.ts";
 
 /* How this Worker reads the application's table of members. */
@@ -77,9 +79,23 @@ export async function findTenantName(
   return name.ok ? name.value : undefined;
 }
 
+/** What administrators have granted the person of this name, in the tenant or in all of them. */
+export async function grantedRoles(
+  services: Services,
+  tenant: string,
+  name: string,
+): Promise<string[]> {
+  const account = await findAccountBehind(services.ledger, name);
+  if (!account || account.disabled) return [];
+  const roles = rolesInTenant(account, tenant);
+  if (!account.confinedTo?.includes(tenant)) return roles;
+  // The tenant's administrator may know this password, and could connect an agent with it.
+  return claimable(roles, (await activeAuthority(services))?.model.contract);
+}
+
 function readersOf(services: Services, authority: Authority): RoleReaders {
   return {
-    granted: (tenant, person) => grantedRoles(services.ledger, tenant, person),
+    granted: (tenant, person) => grantedRoles(services, tenant, person),
     async listed(table, seat) {
       const connection = await connectionIn(services, authority, table, seat);
       return (await readMember(table, seat, connection, { withNames: false })).roles;

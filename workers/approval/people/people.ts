@@ -1,7 +1,7 @@
 import type { Person } from "../../../shared/auth/person.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import { quote } from "../../../shared/base/words.ts";
-import { type Account, findAccount } from "../../../shared/ledger/people.ts";
+import { type Account, findAccount, findAccountBehind } from "../../../shared/ledger/people.ts";
 import type { Env, Services } from "../base/services.ts";
 
 type Names = Pick<Account, "id" | "principal" | "providerIdentity">;
@@ -37,6 +37,7 @@ export function personOf(
     email: email ?? undefined,
     identities: identitiesOf(account),
     aliases: [...new Set([contactEmail ?? [], ...memberships.map((one) => one.principal)].flat())],
+    sponsors: account.sponsors,
     admin: isAdmin(env, account),
     roles: [...account.roles, ...more],
   };
@@ -48,9 +49,22 @@ export async function findPerson(services: Services, name: string): Promise<Pers
   return account && personOf(services.env, account);
 }
 
+/** Who else may be behind a principal's owner, and so must not approve what it proposes. */
+export async function namesBehind({ ledger }: Services, owner: string): Promise<string[]> {
+  const account = await findAccountBehind(ledger, owner);
+  // The email finds the same person after their account was removed and made again.
+  return account ? [account.email ?? [], account.sponsors].flat() : [];
+}
+
 export async function requireAccount({ ledger }: Services, name: string): Promise<Account> {
-  return (
-    (await findAccount(ledger, name)) ??
-    refuse("NOT_FOUND", `No person is registered as ${quote(name)}.`, "See `ambit users list`.")
+  const account = await findAccount(ledger, name);
+  return account && !account.removed ? account : refuseUnknownPerson(name);
+}
+
+export function refuseUnknownPerson(name: string): never {
+  return refuse(
+    "NOT_FOUND",
+    `No person is registered as ${quote(name)}.`,
+    "See `ambit users list`.",
   );
 }

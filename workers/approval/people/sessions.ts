@@ -1,11 +1,13 @@
 import { and, eq, gt, isNotNull, notInArray, type SQL } from "drizzle-orm";
 import type { BatchItem } from "drizzle-orm/batch";
 import type { Right } from "../../../shared/api/operations/operation.ts";
+import { EVERY_TENANT } from "../../../shared/api/operations/people.ts";
 import { hashKey } from "../../../shared/auth/keys.ts";
-import { ALL_TENANTS, type Person } from "../../../shared/auth/person.ts";
+import { ALL_TENANTS, holdsRole, type Person, rolesInTenant } from "../../../shared/auth/person.ts";
 import { parseSigningKeys } from "../../../shared/auth/sign.ts";
 import { keyedDigest } from "../../../shared/base/digest.ts";
 import { Refused } from "../../../shared/base/errors.ts";
+import type { Contract } from "../../../shared/contract/schema.ts";
 import { type Account, findAccounts } from "../../../shared/ledger/people.ts";
 import {
   type Claimed,
@@ -15,7 +17,7 @@ import {
 } from "../../../shared/ledger/tables/people.ts";
 import { claimable } from "../../../shared/members/roles.ts";
 import type { Env, Services } from "../base/services.ts";
-import { personWithAccess, revokeGrants, type Standing, standingOf } from "./access.ts";
+import { personWithAccess, revokeGrants, type Standing, standingOf, withdraw } from "./access.ts";
 import { personOf } from "./people.ts";
 
 export interface Session extends Omit<typeof sessions.$inferSelect, "claimed"> {
@@ -64,10 +66,33 @@ export async function findSession(
   const claimedRoles = claimed.flatMap(({ tenant, roles }) =>
     claimable(roles, bound).map((role) => ({ tenant, role })),
   );
-  const person = personOf(env, standing.account, [...standing.roles, ...claimedRoles]);
-  if (!person) return undefined;
+  const whole = personOf(env, standing.account, [...standing.roles, ...claimedRoles]);
+  if (!whole) return undefined;
+  const contract = standing.authority?.model.contract;
+  const usedOwnPassword = session.kind !== "direct" && !session.passwordTag;
+  const person =
+    account.confinedTo && usedOwnPassword ? confine(whole, account.confinedTo, contract) : whole;
+  // The API reads the tenant `*` as all of them, so a claim of it must not make an administrator.
+  const adminRoles = person.roles.filter(
+    ({ tenant, role }) =>
+      tenant !== EVERY_TENANT && contract?.members?.administrators.includes(role),
+  );
   const tenants = tenantsOf(person, claimed, standing);
-  return { ...session, claimed, tenants, person: { ...person, unread: standing.unread } };
+  const { unread } = standing;
+  return { ...session, claimed, tenants, person: { ...person, adminRoles, unread } };
+}
+
+/**
+ * A tenant's administrator can add any address and choose its password. If that address is later
+ * given another tenant or one of the operator's roles, the password must not open those.
+ */
+function confine(person: Person, tenants: string[], contract: Contract | undefined): Person {
+  const roles = tenants.flatMap((tenant) =>
+    rolesInTenant(person, tenant)
+      .filter((role) => contract?.members?.roles.includes(role))
+      .map((role) => ({ tenant, role })),
+  );
+  return { ...person, admin: false, roles };
 }
 
 /** Without a members table, a claim of a tenant is enough. With one it takes a role. */
@@ -142,6 +167,30 @@ export async function outdateClaims(
           .where(and(byClaims, eq(oauthGrants.tenant, tenant))),
       ),
     ...(isComplete ? [revokeGrants(services, and(byClaims, elsewhere))] : []),
+  ];
+}
+
+/** Statements that keep a sign-in's claims, and end the keys that rest on a role which it left out. */
+export function noteClaims(
+  services: Services,
+  account: Account,
+  latest: Claimed[],
+  isComplete: boolean,
+): BatchItem<"pg">[] {
+  const rolesNow = (tenant: string): string[] | undefined =>
+    latest.find((one) => one.tenant === tenant)?.roles;
+  const kept = isComplete ? [] : account.claimed.filter(({ tenant }) => !rolesNow(tenant));
+  const claimed = [...kept, ...latest];
+  if (JSON.stringify(claimed) === JSON.stringify(account.claimed)) return [];
+  const lost = account.claimed
+    .filter((before) => !kept.includes(before))
+    .flatMap(({ tenant, roles }) => roles.map((role) => ({ tenant, role })))
+    .filter(
+      ({ tenant, role }) => !rolesNow(tenant)?.includes(role) && !holdsRole(account, tenant, role),
+    );
+  return [
+    services.ledger.update(people).set({ claimed }).where(eq(people.id, account.id)),
+    ...lost.map((role) => withdraw(services, account.id, { kind: "claim", ...role })),
   ];
 }
 

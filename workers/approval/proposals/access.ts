@@ -1,5 +1,5 @@
 import { ProposalAction } from "../../../shared/api/operations/proposal.ts";
-import { holdsRole, type Person } from "../../../shared/auth/person.ts";
+import { holdsRole, namesOf, type Person } from "../../../shared/auth/person.ts";
 import { digest } from "../../../shared/base/digest.ts";
 import { type Refusal, Refused, refusal, refuse } from "../../../shared/base/errors.ts";
 import type { Step } from "../../../shared/change/step.ts";
@@ -18,7 +18,7 @@ import { findProposal } from "./store.ts";
 /** A personal link that carries a decision, with the administrator who made it. */
 export interface UsedLink {
   id: string;
-  maker: Pick<Person, "id" | "identities" | "email" | "aliases">;
+  maker: Pick<Person, "id" | "identities" | "email" | "aliases" | "sponsors">;
 }
 
 /** The proposal, for someone with a role in it. To anyone else it looks like one that never was. */
@@ -124,6 +124,9 @@ function spent({ steps }: ProposalHeader, link: UsedLink | undefined): Refusal |
   return refusal("CONFLICT", "This link has been used.", "Sign in to see the proposal.");
 }
 
+const AS_ONE =
+  "since the two accounts share a name, or one administrator of the tenant set up or holds both.";
+
 /** A link speaks for its maker too, who could have opened it. No one may speak twice. */
 function biased(person: Person, proposal: ProposalHeader, link?: UsedLink): Refusal | undefined {
   const { owner, aliases = [] } = proposal.requester;
@@ -131,7 +134,11 @@ function biased(person: Person, proposal: ProposalHeader, link?: UsedLink): Refu
     namesOf(one).some((name) => name === owner || aliases.includes(name));
   const another = "Ask another person who holds the role.";
   if (asked(person) && !proposal.terms.allowSelf) {
-    return refusal("NOT_ALLOWED", "You asked for this change, so you cannot approve it.", another);
+    const message =
+      person.identities.includes(owner) || !(person.sponsors?.length || aliases.includes(person.id))
+        ? "You asked for this change, so you cannot approve it."
+        : `You count as the person who asked for this change, ${AS_ONE}`;
+    return refusal("NOT_ALLOWED", message, another);
   }
   if (link && asked(link.maker)) {
     const message = "This link was made by the person who asked for the change.";
@@ -143,7 +150,10 @@ function biased(person: Person, proposal: ProposalHeader, link?: UsedLink): Refu
   const isTheirs = (step: Step): boolean =>
     step.by?.id === person.id || marks.some((mark) => step.marks?.includes(mark));
   if (approvals.some(isTheirs)) {
-    return refusal("CONFLICT", "You have approved this already.", another);
+    const message = approvals.some((step) => step.by?.id === person.id)
+      ? "You have approved this already."
+      : `You count as someone who has approved this already, ${AS_ONE}`;
+    return refusal("CONFLICT", message, another);
   }
   const heard = approvals.flatMap((step) => [step.by?.id, step.link?.made_by]);
   if (heard.includes(person.id) || (link && heard.includes(link.maker.id))) {
@@ -153,13 +163,9 @@ function biased(person: Person, proposal: ProposalHeader, link?: UsedLink): Refu
   return undefined;
 }
 
-function namesOf({ identities, email, aliases = [] }: UsedLink["maker"]): string[] {
-  return [identities, email ?? [], aliases].flat();
-}
-
 /** One human can have two accounts, as a registered reviewer who is also a user of the application does. */
 export function marksOf(person: Person): string[] {
-  return [...new Set(namesOf(person))].map((name) => digest(name).slice(-16));
+  return namesOf(person).map((name) => digest(name).slice(-16));
 }
 
 function writesNothing({ terms }: ProposalHeader): Refusal | undefined {

@@ -60,7 +60,12 @@ export async function revertProposal(
     follows: earlier,
     reverts: id,
     principal: person.id,
-    requester: { name: person.name, owner: person.id, question: reason || undefined },
+    requester: {
+      name: person.name,
+      owner: person.id,
+      aliases: person.sponsors,
+      question: reason || undefined,
+    },
     actor: personActor(person),
     by: { id: person.id, name: person.name },
   });

@@ -1,4 +1,4 @@
-import type { ProposalRequest } from "../../../shared/api/approval-calls.ts";
+import { type ProposalRequest, refuseIfStopped } from "../../../shared/api/approval-calls.ts";
 import { agentActor } from "../../../shared/audit/event.ts";
 import { aliasesOf, type Caller } from "../../../shared/auth/caller.ts";
 import { scopeOf } from "../../../shared/auth/scope.ts";
@@ -16,6 +16,8 @@ import type { ProposalAnswer } from "../../../shared/tools/proposal.ts";
 import { visibleModel } from "../../../shared/tools/visible.ts";
 import type { Services } from "../base/services.ts";
 import { withFreshRoles } from "../people/members.ts";
+import { namesBehind } from "../people/people.ts";
+import { stopsOf } from "../people/stops.ts";
 import { readingIn, writingIn } from "../tenants/places.ts";
 import { requireAuthority } from "./active-write.ts";
 import { agentAnswer } from "./answer.ts";
@@ -35,6 +37,7 @@ export async function submitProposal(
   verified: Caller,
   request: ProposalRequest,
 ): Promise<ProposalAnswer> {
+  refuseIfStopped(await stopsOf(services, verified.tenant), verified.tenant);
   const authority = await requireAuthority(services, verified.tenant);
   const caller = await withFreshRoles(services, authority, verified);
   const write = findWrite(authority.model, request.capability);
@@ -84,6 +87,7 @@ export async function submitProposal(
     return answer(parallel, true);
   }
   const { subject: name, owner } = caller.principal;
+  const aliases = [...aliasesOf(caller), ...(await namesBehind(services, owner))];
   const question = request.trace?.question?.slice(0, MAX_QUESTION_LENGTH);
   const proposal = await createProposal(services, {
     id,
@@ -94,7 +98,7 @@ export async function submitProposal(
     callDigest,
     change: change.value,
     principal: caller.principal.id,
-    requester: { name, owner, aliases: aliasesOf(caller), origins: caller.origins, question },
+    requester: { name, owner, aliases, origins: caller.origins, question },
     actor: agentActor(caller.principal),
     evidenceId: request.evidenceId,
     follows: earlier,

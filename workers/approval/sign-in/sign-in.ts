@@ -14,7 +14,7 @@ import { type AppContext, addressOf } from "../http/request.ts";
 import { writeCookie } from "../http/session.ts";
 import { isPinned, pinnedEmail } from "../people/people.ts";
 import { providerOf } from "../people/provider.ts";
-import { outdateClaims, passwordTags } from "../people/sessions.ts";
+import { noteClaims, outdateClaims, passwordTags } from "../people/sessions.ts";
 import { refund, throttle } from "../people/throttle.ts";
 
 const SESSION_MS = 12 * HOUR_MS;
@@ -91,6 +91,9 @@ export async function signIn(
       expiresAt: fromNow(services, SESSION_MS),
     }),
     ...outdating,
+    ...(method === "password"
+      ? []
+      : noteClaims(services, account, claimed, method === "application" || claimed.length === 0)),
     recordAct(
       { services, person: account },
       {
@@ -108,15 +111,18 @@ export async function signInWithPassword(c: AppContext, form: URLSearchParams): 
   const { services } = c.var;
   const email = Email.safeParse(form.get("email")).data ?? "";
   const address = addressOf(c);
+  const account = await accountByEmail(services, email);
+  // Guesses are counted against one password, so a new one starts afresh.
+  const isFirst = email === pinnedEmail(services.env);
+  const guessed = (isFirst ? passwordTags(services.env)[0] : account?.passwordHash) ?? "";
   // The limit for one address is far below the account's, so one guesser cannot lock its owner out.
   const limits = [
-    { counts: ["password", email, address], most: 10 },
+    { counts: ["password", email, guessed, address], most: 10 },
     { counts: ["password from", address], most: 50 },
-    { counts: ["password for", email], most: 100 },
+    { counts: ["password for", email, guessed], most: 100 },
   ];
   await throttle(services, limits);
 
-  const account = await accountByEmail(services, email);
   const matches = await isPasswordOf(services, account, form.get("password") ?? "");
   if (!account || !matches || account.disabled) {
     await recordFailure(services, account);

@@ -2,7 +2,7 @@ import type { activityOperations } from "../../../../shared/api/operations/activ
 import { newEvent, personActor } from "../../../../shared/audit/event.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { quote } from "../../../../shared/base/words.ts";
-import { findEvent, listEvents } from "../../../../shared/ledger/activity.ts";
+import { findEvent } from "../../../../shared/ledger/activity.ts";
 import {
   checkAnchors,
   findFalsePrunes,
@@ -14,25 +14,26 @@ import {
 } from "../../../../shared/ledger/chains.ts";
 import { DEPLOYMENT_CHAIN, recordEvent } from "../../../../shared/ledger/events.ts";
 import { CSV_HEADER, csvLine, jsonLine } from "../../activity/export.ts";
+import { findEventFor, listEventsFor } from "../../activity/reach.ts";
 import { type Handlers, onceArrived } from "./handler.ts";
 
 /** About 2 MB of ordinary events. */
 const EXPORT_PART = 2000;
 
 export const activityHandlers: Handlers<typeof activityOperations> = {
-  listActivity: ({ limit, cursor, ...filter }, { services }) =>
-    listEvents(services.ledger, filter, { order: "newest", limit, cursor }),
+  listActivity: ({ limit, cursor, ...filter }, call) =>
+    listEventsFor(call, filter, { order: "newest", limit, cursor }),
 
-  async exportActivity({ format, cursor, ...filter }, { services }) {
+  async exportActivity({ format, cursor, ...filter }, call) {
     const paging = { order: "oldest", limit: EXPORT_PART, cursor } as const;
-    const page = await listEvents(services.ledger, filter, paging);
+    const page = await listEventsFor(call, filter, paging);
     const header = format === "csv" && cursor === undefined ? CSV_HEADER : "";
     const lines = page.events.map(format === "csv" ? csvLine : jsonLine);
     return { text: header + lines.join(""), events: lines.length, cursor: page.cursor };
   },
 
-  getActivity: async ({ id }, { services }) =>
-    (await onceArrived(id, () => findEvent(services.ledger, id))) ??
+  getActivity: async ({ id }, call) =>
+    (await onceArrived(id, () => findEventFor(call, id))) ??
     refuse(
       "NOT_FOUND",
       `The ledger has no event ${quote(id)}.`,

@@ -5,6 +5,7 @@ import type {
 } from "../../../../shared/api/operations/budget.ts";
 import { newEvent, personActor } from "../../../../shared/audit/event.ts";
 import { type BudgetOverrides, budgetFor } from "../../../../shared/audit/override.ts";
+import { administeredBy } from "../../../../shared/auth/person.ts";
 import { BUDGET_DEFAULTS, type Budget } from "../../../../shared/contract/schema.ts";
 import { changeOverride, listOverrides } from "../../../../shared/ledger/overrides.ts";
 import {
@@ -14,8 +15,10 @@ import {
   usageByTime,
 } from "../../../../shared/ledger/usage.ts";
 import { principalAlerts, tenantAlerts } from "../../activity/alerts.ts";
+import { eventsInReach } from "../../activity/reach.ts";
 import { DAY_MS, fromNow, HOUR_MS, type Services } from "../../base/services.ts";
 import { activeAuthority } from "../../contracts/authority.ts";
+import { reaches } from "../../people/tenant-admins.ts";
 import type { Handlers } from "./handler.ts";
 
 const MAX_TENANTS = 500;
@@ -36,9 +39,10 @@ const UNUSED: Usage = {
 };
 
 export const budgetHandlers: Handlers<typeof budgetOperations> = {
-  async listBudgets(_, { services }) {
+  async listBudgets(_, call) {
+    const { services } = call;
     const { ledger } = services;
-    const today = { since: daysAgo(services, 1) };
+    const today = { since: daysAgo(services, 1), within: eventsInReach(call) };
     const [contract, overrides, usage, trouble] = await Promise.all([
       contractBudget(services),
       listOverrides(ledger),
@@ -46,10 +50,11 @@ export const budgetHandlers: Handlers<typeof budgetOperations> = {
       troubleByPrincipal(ledger, today, MAX_PRINCIPALS),
     ]);
     const byTenant = new Map(usage.slice(0, MAX_TENANTS).map((row) => [row.tenant, row]));
-    const names = new Set([...byTenant.keys(), ...overrides.map(([tenant]) => tenant)]);
-    const tenants = [...names].map((name) =>
-      standing(name, contract, overrides, byTenant.get(name)),
-    );
+    const own = administeredBy(call.person).filter(Boolean);
+    const names = new Set([...byTenant.keys(), ...overrides.map(([tenant]) => tenant), ...own]);
+    const tenants = [...names]
+      .filter((name) => reaches(call, name))
+      .map((name) => standing(name, contract, overrides, byTenant.get(name)));
     const alerts = [...trouble.flatMap(principalAlerts), ...tenants.flatMap(tenantAlerts)];
     return { contract, tenants, more: usage.length > MAX_TENANTS, alerts };
   },

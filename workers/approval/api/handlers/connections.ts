@@ -1,10 +1,11 @@
-import { and, desc, eq, gt, isNull, type SQL } from "drizzle-orm";
+import { and, desc, eq, gt, isNull, or, type SQL } from "drizzle-orm";
 import type { connectionOperations } from "../../../../shared/api/operations/connections.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { oauthGrants, people } from "../../../../shared/ledger/tables/people.ts";
 import { recordAct } from "../../base/record.ts";
 import { revokeGrants } from "../../people/access.ts";
 import type { Call } from "../../people/sessions.ts";
+import { withinReach } from "../../people/tenant-admins.ts";
 import type { Handlers } from "./handler.ts";
 
 export const connectionHandlers: Handlers<typeof connectionOperations> = {
@@ -42,10 +43,12 @@ export const connectionHandlers: Handlers<typeof connectionOperations> = {
   },
 };
 
-function isVisibleTo({ services, person }: Call): SQL | undefined {
+function isVisibleTo(call: Call): SQL | undefined {
+  const { services, person } = call;
+  const reach = withinReach(call, oauthGrants.tenant);
   return and(
     isNull(oauthGrants.revokedAt),
     gt(oauthGrants.expiresAt, services.now()),
-    person.admin ? undefined : eq(oauthGrants.personId, person.id),
+    reach && or(reach, eq(oauthGrants.personId, person.id)),
   );
 }

@@ -1,25 +1,54 @@
-import { and, desc, eq, ne, type SQL } from "drizzle-orm";
+import { and, desc, eq, ne, or, type SQL } from "drizzle-orm";
+import type * as z from "zod";
 import type { KeyView, keyOperations } from "../../../../shared/api/operations/keys.ts";
 import { personActor } from "../../../../shared/audit/event.ts";
+import { SCOPES } from "../../../../shared/auth/caller.ts";
 import { hashKey, newSecret } from "../../../../shared/auth/keys.ts";
+import { rolesInTenant } from "../../../../shared/auth/person.ts";
 import { present } from "../../../../shared/base/assert.ts";
 import { attempt, refuse } from "../../../../shared/base/errors.ts";
 import { newId } from "../../../../shared/base/ids.ts";
 import { quote } from "../../../../shared/base/words.ts";
-import { findAccount, findAccounts } from "../../../../shared/ledger/people.ts";
+import {
+  type Account,
+  findAccount,
+  findAccountBehind,
+  findAccounts,
+} from "../../../../shared/ledger/people.ts";
 import { apiKeys } from "../../../../shared/ledger/tables/people.ts";
 import { changeAndRecord, recordAct } from "../../base/record.ts";
 import { DAY_MS, fromNow } from "../../base/services.ts";
 import { standingIn } from "../../people/access.ts";
-import { type Key, requireGrantable, rightsOf, whyStopped } from "../../people/keys.ts";
+import {
+  accessOf,
+  type Key,
+  requireGrantable,
+  rightsOf,
+  whyOutgrown,
+  whyStopped,
+} from "../../people/keys.ts";
 import { requireAccount } from "../../people/people.ts";
 import type { Call } from "../../people/sessions.ts";
+import { findStops } from "../../people/stops.ts";
+import {
+  customerRoles,
+  findColleague,
+  isOperator,
+  membersBlock,
+  requireGivable,
+  withinReach,
+} from "../../people/tenant-admins.ts";
 import type { Handlers } from "./handler.ts";
 
 type KeyTerms = Omit<
   typeof apiKeys.$inferInsert,
   "id" | "hash" | "madeBy" | "state" | "createdAt" | "expiresAt"
 >;
+
+type KeyRequest = z.output<typeof keyOperations.createKey.input>;
+
+/** A list of keys asks the members table about this many people at most. */
+const MAX_LOOKUPS = 20;
 
 const EVENT_KINDS = { active: "key.resumed", paused: "key.paused", revoked: "key.revoked" };
 
@@ -28,21 +57,11 @@ export const keyHandlers: Handlers<typeof keyOperations> = {
     return { keys: await viewsOf(call) };
   },
 
-  async createKey({ tenant, principal, name = principal, owner, expires_in_days, ...rest }, call) {
-    const { services } = call;
-    await requireGrantable(call, rest.roles);
-    const named = await findAccount(services.ledger, principal);
-    const chosen = owner === undefined ? undefined : await requireAccount(services, owner);
-    // A key of someone else's under a person's name would let that person approve their own agent.
-    if (named && chosen && named.id !== chosen.id) {
-      refuse("CONFLICT", `The principal ${quote(principal)} has an owner.`, "Name no other owner.");
-    }
-    // Noting that they are a member now lets the key end when they leave, even if it lies unused.
-    const holder = chosen ?? named;
-    if (holder) await attempt(() => standingIn(services, holder, tenant));
-    const ownerId = (chosen ?? named)?.id ?? makerOf(call);
-    const terms: KeyTerms = { kind: "agent", name, tenant, principal, ownerId, ...rest };
-    return issue(call, terms, expires_in_days);
+  async createKey(request, call) {
+    const { owner, expires_in_days, name = request.principal, ...rest } = request;
+    await requireGrantable(call, request.roles);
+    const backing = await (isOperator(call) ? operatorTerms : tenantTerms)(call, request);
+    return issue(call, { kind: "agent", name, ...rest, ...backing }, expires_in_days);
   },
 
   createServiceKey({ name, rights, expires_in_days }, call) {
@@ -67,6 +86,61 @@ export const keyHandlers: Handlers<typeof keyOperations> = {
   resumeKey: ({ id }, call) => move(call, id, "active"),
   revokeKey: ({ id }, call) => move(call, id, "revoked"),
 };
+
+async function operatorTerms(
+  call: Call,
+  { tenant, principal, owner }: KeyRequest,
+): Promise<Pick<KeyTerms, "ownerId">> {
+  const { services } = call;
+  const named = await findAccount(services.ledger, principal);
+  const chosen = owner === undefined ? undefined : await requireAccount(services, owner);
+  // A key of someone else's under a person's name would let that person approve their own agent.
+  if (named && chosen && named.id !== chosen.id) {
+    refuse("CONFLICT", `The principal ${quote(principal)} has an owner.`, "Name no other owner.");
+  }
+  const holder = chosen ?? named;
+  if (holder?.disabled) {
+    const message = `Its owner, ${quote(holder.name)}, is disabled, so the key would not work.`;
+    refuse("CONFLICT", message, "Enable them first, or name someone else.");
+  }
+  // Noting that they are a member now lets the key end when they leave, even if it lies unused.
+  if (holder) await attempt(() => standingIn(services, holder, tenant));
+  return { ownerId: holder?.id ?? makerOf(call) };
+}
+
+/** A tenant's administrator sees the secret, so the key is theirs and can do no more than they could. */
+async function tenantTerms(
+  call: Call,
+  { tenant, principal, owner, roles, scopes, claims }: KeyRequest,
+): Promise<Pick<KeyTerms, "ownerId" | "makerRoles" | "subject" | "roles">> {
+  const { services, person, session } = call;
+  if (roles.length > 0) await requireGivable(services, roles);
+  if (Object.keys(claims).length > 0 || scopes.some((one) => !SCOPES.some((own) => own === one))) {
+    refuse(
+      "NOT_ALLOWED",
+      "Only the operator gives a key claims or further scopes.",
+      "Leave them out.",
+    );
+  }
+  const named = await findColleague(call, principal);
+  const chosen = owner === undefined ? person : await findColleague(call, owner);
+  if (chosen?.id !== person.id || (named && named.id !== person.id)) {
+    const next = "Name yourself or a script. Colleagues connect their agents by signing in.";
+    refuse("NOT_ALLOWED", "A key that you make is your own, and cannot act as a colleague.", next);
+  }
+  const seat = session?.tenants.find(({ id }) => id === tenant)?.principal ?? person.id;
+  const own = (named || principal === seat) && seat;
+  const behind = own ? await findAccountBehind(services.ledger, own) : undefined;
+  // Any other name could be some user's id, and would bring that user's rows and roles with it.
+  const subject = own && (behind ?? person).id === person.id ? own : `${principal} (key)`;
+  const makerRoles = rolesInTenant({ roles: person.adminRoles ?? [] }, tenant);
+  // Granted roles and the table's follow the principal, but claimed ones belong to the session.
+  const claimed =
+    (subject === own && session?.claimed.find((one) => one.tenant === tenant)?.roles) || [];
+  const givable = customerRoles(await membersBlock(services));
+  const held = new Set([...roles, ...claimed.filter((role) => givable.includes(role))]);
+  return { ownerId: person.id, makerRoles, subject, roles: [...held] };
+}
 
 function issueService(
   call: Call,
@@ -122,8 +196,29 @@ async function move(call: Call, id: string, state: Key["state"]): Promise<KeyVie
   const before = await requireKey(call, id);
   if (state !== "revoked") requireUnended(before);
   const { name, tenant } = before;
-  const movable = and(eq(apiKeys.id, id), ne(apiKeys.state, state), ne(apiKeys.state, "revoked"));
-  const update = ledger.update(apiKeys).set({ state }).where(movable).returning({ id: apiKeys.id });
+  const pausedByTenant = !isOperator(call);
+  const isOperators = and(eq(apiKeys.state, "paused"), eq(apiKeys.pausedByTenant, false));
+  const isResumedByTenant = pausedByTenant && state === "active";
+  if (isResumedByTenant && (await ledger.$count(apiKeys, and(eq(apiKeys.id, id), isOperators)))) {
+    refuse(
+      "NOT_ALLOWED",
+      "The operator paused this key, and alone can resume it.",
+      "Ask its support.",
+    );
+  }
+  // The operator's pause takes the place of a tenant's, which the tenant could lift.
+  const isTakeover = state === "paused" && !pausedByTenant;
+  const movable = and(
+    eq(apiKeys.id, id),
+    ne(apiKeys.state, "revoked"),
+    or(ne(apiKeys.state, state), isTakeover ? eq(apiKeys.pausedByTenant, true) : undefined),
+    isResumedByTenant ? eq(apiKeys.pausedByTenant, true) : undefined,
+  );
+  const update = ledger
+    .update(apiKeys)
+    .set({ state, pausedByTenant })
+    .where(movable)
+    .returning({ id: apiKeys.id });
   await changeAndRecord(services, update, {
     kind: EVENT_KINDS[state],
     tenant: tenant ?? undefined,
@@ -149,19 +244,29 @@ async function requireKey(call: Call, id: string): Promise<KeyView> {
 }
 
 /** A service key knows of no other, so it cannot resume a wider one or stop a pipeline's. */
-async function viewsOf({ services, service }: Call, which?: SQL): Promise<KeyView[]> {
-  const where = and(which, service && eq(apiKeys.kind, "agent"));
+async function viewsOf(call: Call, which?: SQL): Promise<KeyView[]> {
+  const { services, service } = call;
   const { ledger, env } = services;
-  const keys = await ledger.select().from(apiKeys).where(where).orderBy(desc(apiKeys.createdAt));
-  const accounts = await findAccounts(ledger);
+  const where = and(which, service && eq(apiKeys.kind, "agent"), withinReach(call, apiKeys.tenant));
+  const [keys, stored, stops, members] = await Promise.all([
+    ledger.select().from(apiKeys).where(where).orderBy(desc(apiKeys.createdAt)),
+    findAccounts(ledger),
+    findStops(services),
+    membersBlock(services),
+  ]);
+  const accounts = members?.resource ? await withStandings(call, keys, stored) : stored;
   const ifEnabled = accounts.map((account) => ({ ...account, disabled: false }));
   return keys.map((key) => {
     const { hash, ownerId, madeBy, createdAt, expiresAt, ...shown } = key;
-    const isOpen = key.state !== "revoked";
-    const isExpired = isOpen && expiresAt !== null && expiresAt <= services.now();
-    const [ending, pause] = [ifEnabled, accounts].map((people) =>
-      isOpen && !isExpired ? whyStopped(env, key, people) : undefined,
-    );
+    const isExpired = key.state !== "revoked" && expiresAt !== null && expiresAt <= services.now();
+    const isOpen = key.state !== "revoked" && !isExpired;
+    const ending = isOpen ? whyStopped(env, key, ifEnabled) : undefined;
+    const stop = stops.find(({ tenant }) => tenant === key.tenant);
+    const pause = isOpen
+      ? (whyStopped(env, key, accounts) ??
+        whyOutgrown(key, members) ??
+        (stop && `${stop.stopped_by} stopped all of the tenant's agents.`))
+      : undefined;
     const state = ending ? "revoked" : pause ? "paused" : key.state;
     const owner = accounts.find(({ id }) => id === ownerId);
     return {
@@ -175,4 +280,25 @@ async function viewsOf({ services, service }: Call, which?: SQL): Promise<KeyVie
       expires_at: expiresAt?.toISOString() ?? null,
     };
   });
+}
+
+/** Someone who has left the members table is otherwise noticed only when their key is next used. */
+async function withStandings(
+  { services }: Call,
+  keys: Key[],
+  stored: Account[],
+): Promise<Account[]> {
+  const live = keys.filter((key) => key.state !== "revoked");
+  const accounts = new Map(stored.map((account) => [account.id, account]));
+  const seats = stored.flatMap((account) =>
+    account.memberships
+      .filter(({ tenant }) => live.some((key) => accessOf(key, account)?.tenant === tenant))
+      .map(({ tenant }) => ({ account, tenant })),
+  );
+  for (const { account, tenant } of seats.slice(0, MAX_LOOKUPS)) {
+    const latest = accounts.get(account.id) ?? account;
+    const standing = await attempt(() => standingIn(services, latest, tenant));
+    if (standing.ok) accounts.set(account.id, standing.value.account);
+  }
+  return [...accounts.values()];
 }

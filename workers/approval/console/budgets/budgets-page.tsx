@@ -23,10 +23,12 @@ export function BudgetsPage(props: OutputOf<"listBudgets"> & { person: Person })
   return (
     <Page title="Budgets" person={person} section="Budgets">
       <Heading title="Budgets" lead="What each tenant's agents have used in the last 24 hours.">
-        <Form action="/budgets/tenant" method="get" layout="fields">
-          <Field label="Any tenant" name="tenant" required />
-          <Button>Open</Button>
-        </Form>
+        {person.admin && (
+          <Form action="/budgets/tenant" method="get" layout="fields">
+            <Field label="Any tenant" name="tenant" required />
+            <Button>Open</Button>
+          </Form>
+        )}
       </Heading>
       <Alerts alerts={alerts} />
       <Card

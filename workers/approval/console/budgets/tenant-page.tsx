@@ -74,7 +74,7 @@ export function TenantPage({ person, budget, days, sent, refusal }: TenantProps)
         ))}
       </div>
       <Principals budget={budget} />
-      <Overrides budget={budget} sent={sent} />
+      {person.admin && <Overrides budget={budget} sent={sent} />}
     </Page>
   );
 }

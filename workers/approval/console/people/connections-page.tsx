@@ -6,15 +6,15 @@ import type { Markup } from "../components/markup.ts";
 import { Empty } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
-import { Heading, Page } from "../layout.tsx";
+import { Heading, isAnyAdmin, Page } from "../layout.tsx";
 import { PeopleFrame } from "./frame.tsx";
 
 type Connections = OutputOf<"listConnections">;
 
-/** An administrator sees everyone's, beside people and keys. Anyone else sees their own. */
+/** An administrator sees everyone's in their reach, beside people and keys. Anyone else sees their own. */
 export function ConnectionsPage({ person, connections }: Connections & { person: Person }): Markup {
   const list = <ConnectionList connections={connections} />;
-  return person.admin ? (
+  return isAnyAdmin(person) ? (
     <PeopleFrame person={person} tab="Connections">
       {list}
     </PeopleFrame>
@@ -23,7 +23,7 @@ export function ConnectionsPage({ person, connections }: Connections & { person:
       <Heading
         title="Your connections"
         lead="The MCP clients that act in your name."
-        back="Approvals"
+        back="Your agents"
       />
       {list}
     </Page>

@@ -1,7 +1,7 @@
 import type { PropsWithChildren } from "hono/jsx";
 import type { KeyView } from "../../../../shared/api/operations/keys.ts";
 import { RIGHTS } from "../../../../shared/api/operations/operation.ts";
-import { SCOPES } from "../../../../shared/auth/caller.ts";
+import { PROPOSE_SCOPE, SCOPES } from "../../../../shared/auth/caller.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
 import { Card } from "../components/card.tsx";
 import { Button, Checkbox, Field, Form } from "../components/form.tsx";
@@ -10,7 +10,7 @@ import { Badge, Empty } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import type { Fields, Retry } from "../request.ts";
-import { PeopleFrame } from "./frame.tsx";
+import { PeopleFrame, RoleField, TenantField } from "./frame.tsx";
 
 const STATES: Record<KeyView["state"], [name: string, tone: Tone]> = {
   active: ["Active", "good"],
@@ -19,9 +19,14 @@ const STATES: Record<KeyView["state"], [name: string, tone: Tone]> = {
   expired: ["Expired", "plain"],
 };
 
-export function KeysPage(
-  props: PropsWithChildren<Retry & { person: Person; keys: KeyView[] }>,
-): Markup {
+interface KeysProps extends Retry {
+  person: Person;
+  keys: KeyView[];
+  /** The roles that a tenant's administrator may give. */
+  givable: string[];
+}
+
+export function KeysPage(props: PropsWithChildren<KeysProps>): Markup {
   const { person, keys, sent, refusal } = props;
   return (
     <PeopleFrame person={person} tab="Keys" refusal={refusal}>
@@ -39,10 +44,14 @@ export function KeysPage(
             ))}
           </ul>
         </Card>
-        <div class="stack">
-          <NewAgentKey typed={sent?.action === "agent" ? sent : undefined} />
-          <NewServiceKey typed={sent?.action === "service" ? sent : undefined} />
-        </div>
+        {person.admin ? (
+          <div class="stack">
+            <NewAgentKey typed={sent?.action === "agent" ? sent : undefined} />
+            <NewServiceKey typed={sent?.action === "service" ? sent : undefined} />
+          </div>
+        ) : (
+          <NewTenantKey {...props} />
+        )}
       </div>
     </PeopleFrame>
   );
@@ -70,7 +79,8 @@ function KeyLine({ apiKey }: { apiKey: KeyView }): Markup {
           )}
         </p>
         <p class="muted small">
-          <code>{id}</code> · made <RelativeTime at={created_at} />
+          <code>{id}</code> · owned by <Prose text={apiKey.owner} /> · made{" "}
+          <RelativeTime at={created_at} />
           {expires_at && [" · ends ", <RelativeTime at={expires_at} />]}
         </p>
         {apiKey.stopped_because && (
@@ -145,6 +155,45 @@ function NewAgentKey({ typed }: { typed?: Fields }): Markup {
             hint="Those that the contract requires, with spaces between them."
           />
         </fieldset>
+        <Button kind="primary">Make the key</Button>
+      </Form>
+    </Card>
+  );
+}
+
+function NewTenantKey({ person, givable, sent }: KeysProps): Markup {
+  const typed = sent?.action === "own" ? sent : undefined;
+  return (
+    <Card
+      title="New key for an agent"
+      footer="The key is yours. It ends if you stop being an administrator, and you cannot approve what it proposes."
+    >
+      <Form action="/keys" hidden={{ action: "own" }}>
+        <TenantField person={person} label="Tenant" value={typed?.tenant} required />
+        <div class="fields halves">
+          <Field label="Name" name="name" value={typed?.name} required />
+          <Field
+            label="Days to last"
+            name="days"
+            inputmode="numeric"
+            value={typed?.days}
+            placeholder="No end"
+          />
+        </div>
+        {givable.length > 0 && (
+          <RoleField
+            person={person}
+            givable={givable}
+            label="Role"
+            none="Act as me"
+            value={typed?.role}
+          />
+        )}
+        <Checkbox
+          label="May propose changes"
+          name={PROPOSE_SCOPE}
+          checked={!typed || PROPOSE_SCOPE in typed}
+        />
         <Button kind="primary">Make the key</Button>
       </Form>
     </Card>

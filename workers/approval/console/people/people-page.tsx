@@ -8,12 +8,12 @@ import type { Markup } from "../components/markup.ts";
 import { Badge } from "../components/notice.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import type { Retry } from "../request.ts";
-import { PeopleFrame, PersonBadges } from "./frame.tsx";
+import { PeopleFrame, PersonBadges, RoleField, TenantField } from "./frame.tsx";
 
 const MAX_LISTED_ROLES = 3;
 
 export function PeoplePage(props: OutputOf<"listPeople"> & Retry & { person: Person }): Markup {
-  const { person, people, sign_in, sent = {}, refusal } = props;
+  const { person, people, sign_in, customer_roles, sent = {}, refusal } = props;
   const next =
     sign_in === "password"
       ? "Then make them a setup link, where they choose a password."
@@ -50,24 +50,42 @@ export function PeoplePage(props: OutputOf<"listPeople"> & Retry & { person: Per
             ))}
           </ul>
         </Card>
-        <Card title="Add a person" footer={next}>
-          <Form action="/people">
-            <Field label="Email" name="email" type="email" value={sent.email} required />
-            <Field label="Name (optional)" name="name" value={sent.name} />
-            <div class="fields halves">
-              <Field label="Role (optional)" name="role" value={sent.role} />
-              <Field label="In tenant" name="tenant" value={sent.tenant} />
-            </div>
-            <Field
-              label="Principal (optional)"
-              name="principal"
-              value={sent.principal}
-              hint="The subject of their agents' tokens, if it is not their email."
-            />
-            <Checkbox label="Administrator" name="admin" checked={sent.admin !== undefined} />
-            <Button kind="primary">Add</Button>
-          </Form>
-        </Card>
+        {!person.admin && customer_roles.length === 0 ? (
+          <Card title="Add a person">
+            <p class="muted">
+              Members and their roles come from the application, so add them there. They are listed
+              here from their first sign-in.
+            </p>
+          </Card>
+        ) : (
+          <Card title="Add a person" footer={next}>
+            <Form action="/people">
+              <Field label="Email" name="email" type="email" value={sent.email} required />
+              <Field label="Name (optional)" name="name" value={sent.name} />
+              <div class="fields halves">
+                <RoleField
+                  person={person}
+                  givable={customer_roles}
+                  label="Role (optional)"
+                  value={sent.role}
+                />
+                <TenantField person={person} label="In tenant" value={sent.tenant} />
+              </div>
+              {person.admin && (
+                <>
+                  <Field
+                    label="Principal (optional)"
+                    name="principal"
+                    value={sent.principal}
+                    hint="The subject of their agents' tokens, if it is not their email."
+                  />
+                  <Checkbox label="Administrator" name="admin" checked={sent.admin !== undefined} />
+                </>
+              )}
+              <Button kind="primary">Add</Button>
+            </Form>
+          </Card>
+        )}
       </div>
     </PeopleFrame>
   );

@@ -3,14 +3,14 @@ import { EVERY_TENANT, type PersonView } from "../../../../shared/api/operations
 import type { Person } from "../../../../shared/auth/person.ts";
 import { personPath } from "../../base/paths.ts";
 import { Card, Fact, Facts } from "../components/card.tsx";
-import { Button, Field, Form } from "../components/form.tsx";
+import { AskFirst, Button, Field, Form } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
-import { Empty, RefusalNotice } from "../components/notice.tsx";
+import { Empty, Notice, RefusalNotice } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
-import type { Fields, Retry } from "../request.ts";
-import { PersonBadges } from "./frame.tsx";
+import { editing, type Retry } from "../request.ts";
+import { PersonBadges, RoleField, TenantField } from "./frame.tsx";
 
 const SIGN_IN = {
   password: "With a password",
@@ -24,10 +24,12 @@ interface PersonProps extends Retry {
   member: PersonView;
   /** The deployment has no provider, so people need a setup link. */
   usesPasswords: boolean;
+  /** The roles that a tenant's administrator may give. */
+  givable: string[];
 }
 
 export function PersonPage(props: PropsWithChildren<PersonProps>): Markup {
-  const { person, member, usesPasswords, sent, refusal } = props;
+  const { person, member, refusal } = props;
   const email = member.email ?? member.contact_email;
   return (
     <Page title="Person" person={person} section="People and keys">
@@ -42,8 +44,24 @@ export function PersonPage(props: PropsWithChildren<PersonProps>): Markup {
       />
       <RefusalNotice refusal={refusal} />
       {props.children}
+      {member.set_up_by_tenant && (
+        <Notice tone="info" title="A tenant's administrator set up this account">
+          <p>
+            It counts as that administrator in approvals.
+            {member.confined_to && [
+              " Its password opens only tenant ",
+              <Exact value={member.confined_to.join(", ")} />,
+              ", with the roles that customers can hold.",
+            ]}{" "}
+            To lift that, reset their sign-in or send them a setup link yourself.
+          </p>
+        </Notice>
+      )}
       <div class="columns">
-        <Roles member={member} sent={sent} />
+        <div class="stack">
+          <Roles {...props} />
+          <Details {...props} />
+        </div>
         <Card title="Account">
           <Facts>
             <Fact name="Signs in">{SIGN_IN[member.sign_in]}</Fact>
@@ -57,7 +75,7 @@ export function PersonPage(props: PropsWithChildren<PersonProps>): Markup {
           {member.pinned ? (
             <p class="muted small">The deployment's secrets name this administrator.</p>
           ) : (
-            <Account member={member} usesPasswords={usesPasswords} />
+            <Account {...props} />
           )}
         </Card>
       </div>
@@ -65,7 +83,7 @@ export function PersonPage(props: PropsWithChildren<PersonProps>): Markup {
   );
 }
 
-function Roles({ member, sent }: { member: PersonView; sent?: Fields }): Markup {
+function Roles({ person, member, givable, sent }: PersonProps): Markup {
   const path = personPath(member.id);
   const typed = sent?.action === "grant" ? sent : {};
   return (
@@ -84,11 +102,13 @@ function Roles({ member, sent }: { member: PersonView; sent?: Fields }): Markup 
                 ? "in all tenants"
                 : ["in tenant ", <Exact value={tenant} />]}
             </div>
-            <Form action={path} hidden={{ action: "revoke", role, tenant }}>
-              <Button kind="quiet" aria-label={`Take away ${role} in tenant ${tenant}`}>
-                Take away
-              </Button>
-            </Form>
+            {(person.admin || givable.includes(role)) && (
+              <Form action={path} hidden={{ action: "revoke", role, tenant }}>
+                <Button kind="quiet" aria-label={`Take away ${role} in tenant ${tenant}`}>
+                  Take away
+                </Button>
+              </Form>
+            )}
           </li>
         ))}
         {member.member_roles.map(({ role, tenant }) => (
@@ -103,26 +123,60 @@ function Roles({ member, sent }: { member: PersonView; sent?: Fields }): Markup 
           </li>
         ))}
       </ul>
-      <div class="body rest">
-        <Form action={path} hidden={{ action: "grant" }} layout="fields">
-          <Field label="Role" name="role" value={typed.role} required />
-          <Field
-            label="In tenant"
-            name="tenant"
-            value={typed.tenant}
-            placeholder={`An id, or ${EVERY_TENANT} for all`}
-            required
-          />
-          <Button>Grant</Button>
-        </Form>
-      </div>
+      {(person.admin || givable.length > 0) && (
+        <div class="body rest">
+          <Form action={path} hidden={{ action: "grant" }} layout="fields">
+            <RoleField
+              person={person}
+              givable={givable}
+              label="Role"
+              none="Choose…"
+              value={typed.role}
+              required
+            />
+            <TenantField
+              person={person}
+              label="In tenant"
+              value={typed.tenant}
+              placeholder={`An id, or ${EVERY_TENANT} for all`}
+              required
+            />
+            <Button>Grant</Button>
+          </Form>
+        </div>
+      )}
     </Card>
   );
 }
 
-function Account({ member, usesPasswords }: Pick<PersonProps, "member" | "usesPasswords">): Markup {
+function Details({ person, member, sent }: PersonProps): Markup {
+  const typed = sent?.action === "update" ? sent : undefined;
+  return (
+    <Card title="Details">
+      <Form action={personPath(member.id)} hidden={{ action: "update" }} layout="fields">
+        <Field label="Name" {...editing("name", member.name, typed)} required />
+        {person.admin && !member.pinned && (
+          <>
+            <Field
+              label="Email"
+              type="email"
+              {...editing("email", member.email ?? undefined, typed)}
+            />
+            <Field label="Principal" {...editing("principal", member.principal, typed)} required />
+          </>
+        )}
+        <Button>Save</Button>
+      </Form>
+    </Card>
+  );
+}
+
+function Account({ person, member, usesPasswords, givable }: PersonProps): Markup | null {
   const { disabled, admin, sign_in } = member;
-  const action = (name: string, label: string, kind?: "primary" | "danger"): Markup => (
+  const isSelf = member.id === person.id;
+  if (isSelf && !person.admin) return null;
+  const mayRegister = person.admin || givable.length > 0;
+  const action = (name: string, label: string, kind?: "primary"): Markup => (
     <Button name="action" value={name} kind={kind}>
       {label}
     </Button>
@@ -130,14 +184,35 @@ function Account({ member, usesPasswords }: Pick<PersonProps, "member" | "usesPa
   return (
     <Form action={personPath(member.id)}>
       {usesPasswords &&
+        mayRegister &&
         !disabled &&
         member.email !== null &&
         action("link", "Make a setup link", sign_in === "not_set_up" ? "primary" : undefined)}
-      {admin
-        ? action("demote", "Remove as administrator")
-        : action("promote", "Make administrator")}
-      {sign_in !== "not_set_up" && action("reset", "Reset sign-in", "danger")}
-      {disabled ? action("enable", "Enable") : action("disable", "Disable", "danger")}
+      {person.admin && !admin && action("promote", "Make administrator")}
+      {admin && (
+        <AskFirst opener="Remove as administrator…" label="Remove as administrator" value="demote">
+          Every key, setup link and personal link that they made stops for good, service keys too.
+        </AskFirst>
+      )}
+      {(sign_in !== "not_set_up" || member.set_up_by_tenant) && (
+        <AskFirst opener="Reset sign-in…" label="Reset sign-in" value="reset">
+          Their password is forgotten. They are signed out everywhere, and their connections and
+          links end. Their keys go on working.
+        </AskFirst>
+      )}
+      {disabled ? (
+        action("enable", "Enable")
+      ) : (
+        <AskFirst opener="Disable…" label="Disable" value="disable">
+          Their sessions, connections and links end, and their approvals that are not yet applied
+          lapse. Their keys pause until you enable them.
+        </AskFirst>
+      )}
+      {mayRegister && !isSelf && (
+        <AskFirst opener="Remove…" label="Remove for good" value="remove">
+          They lose their roles, keys and connections for good. Their name stays on what they did.
+        </AskFirst>
+      )}
     </Form>
   );
 }

@@ -57,7 +57,7 @@ export function StateNotice({ proposal }: { proposal: ProposalView }): Markup | 
 }
 
 /** `waive_late_fee` as "Waive late fee". */
-export function actionOf({ action }: ProposalSummary): string {
+export function actionOf({ action }: { action: string }): string {
   return capitalized(action.slice(action.lastIndexOf(".") + 1).replace(/[_:-]+/g, " ") || action);
 }
 

@@ -19,6 +19,7 @@ h2.section { margin-bottom: -0.75rem; padding-top: 1rem; font-size: 1.125rem; }
 .whole-text { user-select: all; }
 .confirm > summary { list-style: none; }
 .confirm[open] > summary { display: none; }
+.confirm > p { margin-bottom: 0.5rem; }
 .choices > * { flex: 1; }
 
 .entry.proposal { flex-wrap: nowrap; gap: 0.35rem 0.75rem; }

@@ -1,37 +1,38 @@
 import { Hono } from "hono";
-import { MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH } from "../../../../shared/auth/password.ts";
+import { MIN_PASSWORD_LENGTH, requireGoodLength } from "../../../../shared/auth/password.ts";
+import { attempt } from "../../../../shared/base/errors.ts";
 import type { Account } from "../../../../shared/ledger/people.ts";
 import { Button, Field, Form } from "../../console/components/form.tsx";
 import type { Markup } from "../../console/components/markup.ts";
 import { Notice } from "../../console/components/notice.tsx";
 import { CardPage } from "../../console/layout.tsx";
 import { type AppEnv, readForm } from "../../http/request.ts";
-import { completeSetup, openSetupLink } from "../../people/setup-links.ts";
+import { completeSetup, openSetupLink } from "../../people/passwords.ts";
 import { signIn } from "../sign-in.ts";
 
 export const setupRoutes = new Hono<AppEnv>();
 
 setupRoutes.get("/setup/:token", async (c) => {
-  const account = await openSetupLink(c.var.services, c.req.param("token"));
+  const { account } = await openSetupLink(c.var.services, c.req.param("token"));
   return c.html(<SetupPage action={c.req.path} account={account} />);
 });
 
 setupRoutes.post("/setup/:token", async (c) => {
-  const account = await openSetupLink(c.var.services, c.req.param("token"));
+  const setup = await openSetupLink(c.var.services, c.req.param("token"));
+  const { account } = setup;
   const form = await readForm(c);
   const password = form.get("password") ?? "";
-  const fault = faultOf(password, form.get("repeated"));
+  const fault = await faultOf(password, form.get("repeated"));
   if (fault) return c.html(<SetupPage action={c.req.path} account={account} fault={fault} />, 400);
 
-  await completeSetup(c.var.services, account, password);
+  await completeSetup(c.var.services, setup, password);
   await signIn(c, account, "password");
   return c.redirect("/", 303);
 });
 
-function faultOf(password: string, repeated: string | null): string | undefined {
-  if (password.length < MIN_PASSWORD_LENGTH || password.length > MAX_PASSWORD_LENGTH) {
-    return `A password has ${MIN_PASSWORD_LENGTH} to ${MAX_PASSWORD_LENGTH} characters.`;
-  }
+async function faultOf(password: string, repeated: string | null): Promise<string | undefined> {
+  const length = await attempt(async () => requireGoodLength(password));
+  if (!length.ok) return length.message;
   return password === repeated ? undefined : "The two passwords differ.";
 }
 
