@@ -7,6 +7,9 @@ import { runThenExit, type Teardown } from "../stack/teardown.ts";
 
 type Options = DevOptions & { json?: boolean };
 
+/** Mail is on without a setting, since here it is only printed. */
+const SENDER = "notices@ambit.example";
+
 export const devCommand: Command = new Command("dev")
   .description("Run both Workers on this machine, with the demo or with your own database")
   .option("--contract <file>", "the contract (default: ./contract.ambit.sql, or else the demo's)")
@@ -25,7 +28,7 @@ export const devCommand: Command = new Command("dev")
 
 async function serve(options: Options, teardown: Teardown): Promise<never> {
   const { recipeFor } = await import("../stack/recipe.ts");
-  const recipe = recipeFor(options, process.env);
+  const recipe = recipeFor(options, { AMBIT_MAIL_FROM: SENDER, ...process.env });
   recipe.remarks.forEach(note);
 
   const { startLocalStack } = await import("../stack/start.ts");

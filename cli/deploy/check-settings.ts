@@ -7,6 +7,8 @@ import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import { parseHttpAddress } from "../../shared/database/address.ts";
 import { sourceVariable } from "../../shared/source/open.ts";
 import type { Env } from "../../workers/approval/base/services.ts";
+import { senderOf } from "../../workers/approval/notices/mail.tsx";
+import { noticeUrl } from "../../workers/approval/notices/post.ts";
 import { takesDocuments } from "../../workers/approval/oauth/client-document.ts";
 import { providerOf } from "../../workers/approval/people/provider.ts";
 import { handlerVariable } from "../../workers/approval/proposals/app-handler.ts";
@@ -20,7 +22,8 @@ import type { Report } from "./findings.ts";
 
 const MAX_VARIABLE_BYTES = 5 * 1024;
 const MIN_KEY_LENGTH = 32;
-const NEVER_ON_MCP = /^AMBIT_(LEDGER_URL|WRITE_SOURCE_.*|SIGNING_KEYS|ADMIN_PASSWORD|.*_SECRET)$/;
+const NEVER_ON_MCP =
+  /^AMBIT_((LEDGER|NOTICE)_URL|WRITE_SOURCE_.*|SIGNING_KEYS|ADMIN_PASSWORD|.*_SECRET)$/;
 
 /** The secrets that each Worker has at Cloudflare. */
 export type SecretNames = Record<WorkerName, string[]>;
@@ -44,6 +47,7 @@ export async function checkValues(deployment: Deployment, report: Report): Promi
     AMBIT_DATA_KEY: MIN_KEY_LENGTH,
     AMBIT_TENANT_KEY: MIN_KEY_LENGTH,
     AMBIT_HANDLER_SECRET: MIN_KEY_LENGTH,
+    AMBIT_NOTICE_SECRET: MIN_KEY_LENGTH,
   })) {
     if ((settings[name]?.length ?? least) < least) wrong(name, `${least} characters or more`);
   }
@@ -61,6 +65,14 @@ export async function checkValues(deployment: Deployment, report: Report): Promi
     report.warn(
       "AMBIT_APP_LOGIN_SECRET does nothing without AMBIT_APP_LOGIN_URL.",
       `Set that in ${placeOf(deployment)}.`,
+    );
+  }
+
+  noticeUrl(settings as Env);
+  if (senderOf(settings as Env) && !workers.approval.bindings.includes("EMAIL")) {
+    report.fail(
+      `AMBIT_MAIL_FROM is set, and ${workers.approval.config} binds nothing to send mail with.`,
+      'Add `[[send_email]]` at its end, and `name = "EMAIL"` under that.',
     );
   }
 
@@ -122,6 +134,7 @@ export function missing(
   const both = ["AMBIT_MCP_URL", "AMBIT_CONSOLE_URL"];
   const approval = ["AMBIT_LEDGER_URL", "AMBIT_ADMIN_EMAIL", "AMBIT_ADMIN_PASSWORD"];
   if (settings.AMBIT_APP_LOGIN_URL) approval.push("AMBIT_APP_LOGIN_SECRET");
+  if (settings.AMBIT_NOTICE_URL) approval.push("AMBIT_NOTICE_SECRET");
   if (contract) {
     both.push(...sourcesOf(contract).map((name) => sourceVariable("read", name)));
     both.push(...Object.keys(boundVariables(contract, settings, ["environment"])));

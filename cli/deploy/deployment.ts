@@ -127,7 +127,7 @@ async function readConfig(path: string): Promise<Config> {
     vars: Object.fromEntries(vars),
     bindings: [
       ...[...services, ...config.hyperdrive].map(({ binding }) => binding),
-      ...config.durable_objects.bindings.map(({ name }: { name: string }) => name),
+      ...[...config.durable_objects.bindings, ...config.send_email].map(({ name }) => name),
     ],
     hasPreviewUrls: config.preview_urls !== false || routes.some((r) => Object(r).previews_enabled),
     recordsUrls: Boolean(hasInvocationLogs || traces?.enabled),

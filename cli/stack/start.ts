@@ -7,12 +7,15 @@ import { refuse } from "../../shared/base/errors.ts";
 import { openLedger } from "../../shared/ledger/ledger.ts";
 import { sourceVariable } from "../../shared/source/open.ts";
 import type { Env } from "../../workers/approval/base/services.ts";
+import { senderOf } from "../../workers/approval/notices/mail.tsx";
+import { noticeSecret, noticeUrl } from "../../workers/approval/notices/post.ts";
 import { applicationOf, applicationSecret } from "../../workers/approval/sign-in/application.ts";
 import { type Database, startGateway } from "../gateway/gateway.ts";
 import { makeStateFolder, type State, statePath, writeState } from "../state.ts";
 import { openEmbedded, ROLES, seedDemo } from "./embedded.ts";
 import { prepareLocalLedger } from "./ledger.ts";
 import { lockFolder } from "./lock.ts";
+import { type Mailbox, openMailbox, showMail } from "./mailbox.ts";
 import { rolesOf, sourcesOf } from "./needs.ts";
 import { ADMIN_EMAIL, LocalPeople } from "./people.ts";
 import { LOOPBACK } from "./ports.ts";
@@ -49,6 +52,8 @@ export async function startLocalStack(
   // These refuse a wrong setting, which the Worker would notice only at someone's sign-in.
   if (applicationOf(recipe.environment as Env)) applicationSecret(recipe.environment as Env);
   parseBrand(recipe.environment);
+  senderOf(recipe.environment as Env);
+  if (noticeUrl(recipe.environment as Env)) noticeSecret(recipe.environment as Env);
   // PGlite and wrangler make files here too, and they hold rows and keys.
   process.umask(0o077);
   makeStateFolder(state);
@@ -77,7 +82,9 @@ export async function startLocalStack(
     has_demo_staff: recipe.sources === "demo" && recipe.contract.members?.resource !== undefined,
   };
   const running = { secrets, stack };
-  const { ports, failure } = startWorkers(recipe, running, teardown);
+  const mailbox = await openMailbox(showMail);
+  teardown.add(mailbox.close);
+  const { ports, failure } = startWorkers(recipe, running, mailbox, teardown);
 
   progress("Preparing the databases");
   if (recipe.sources === "demo" || recipe.ledger === undefined) {
@@ -153,11 +160,12 @@ function databasesOf(
 function startWorkers(
   { state, contract, environment }: Recipe<Database>,
   running: RunningStack,
+  mailbox: Mailbox,
   teardown: Teardown,
 ): { ports: Promise<[number, number]>; failure: Promise<never> } {
   const variables = workerVariables(running, contract, environment);
   rmSync(wranglerFolder(state), { recursive: true, force: true, maxRetries: 5 });
-  const approval = startWrangler("approval", state, variables.approval);
+  const approval = startWrangler("approval", state, variables.approval, mailbox);
   teardown.add(approval.stop);
   const mcp = startWrangler("mcp", state, variables.mcp);
   teardown.add(mcp.stop);

@@ -7,6 +7,7 @@ import { stripVTControlCharacters } from "node:util";
 import { present } from "../../shared/base/assert.ts";
 import { Refused, refusal, refuse } from "../../shared/base/errors.ts";
 import { packagePath } from "../paths.ts";
+import { entryWithMailbox, type Mailbox } from "./mailbox.ts";
 import { LOOPBACK } from "./ports.ts";
 import type { Variables } from "./variables.ts";
 import { QUIET_WRANGLER, WORKERS, type WorkerName } from "./workers.ts";
@@ -35,10 +36,15 @@ export function startWrangler(
   worker: WorkerName,
   state: string,
   variables: Variables,
+  mailbox?: Mailbox,
 ): WranglerDev {
   const folder = join(wranglerFolder(state), worker);
   mkdirSync(folder, { recursive: true });
   const config = { ...WORKERS[worker], tsconfig: relative(folder, packagePath("tsconfig.json")) };
+  if (mailbox) {
+    writeFileSync(join(folder, "entry.js"), entryWithMailbox(config.main, mailbox));
+    config.main = "entry.js";
+  }
   writeFileSync(join(folder, "wrangler.json"), JSON.stringify(config, null, 2));
   writeFileSync(join(folder, ".dev.vars"), dotenvText(variables));
 

@@ -42,20 +42,25 @@ export const HandlerReply = z.object({
 });
 export type HandlerReply = z.infer<typeof HandlerReply>;
 
+interface Signed {
+  body: string;
+  headers: Record<string, string>;
+}
+
 /** The body and headers of a request to a handler. */
-export function signHandlerRequest(
-  change: HandlerRequest,
-  secret: string,
-  now: Date,
-): { body: string; headers: Record<string, string> } {
-  const body = JSON.stringify(change);
+export function signHandlerRequest(change: HandlerRequest, secret: string, now: Date): Signed {
+  const { body, headers } = signWebhook(change.proposal_id, change, secret, now);
+  return { body, headers: { ...headers, "idempotency-key": change.proposal_id } };
+}
+
+export function signWebhook(id: string, payload: unknown, secret: string, now: Date): Signed {
+  const body = JSON.stringify(payload);
   const timestamp = String(Math.floor(now.getTime() / 1000));
   const headers = {
     "content-type": "application/json",
-    "idempotency-key": change.proposal_id,
-    "webhook-id": change.proposal_id,
+    "webhook-id": id,
     "webhook-timestamp": timestamp,
-    "webhook-signature": signature(secret, change.proposal_id, timestamp, body),
+    "webhook-signature": signature(secret, id, timestamp, body),
   };
   return { body, headers };
 }

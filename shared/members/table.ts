@@ -29,6 +29,8 @@ const LIMITS: AnswerLimits = {
   timeoutMs: 5000,
 };
 
+const MAX_SEARCHED_ROWS = 20_000;
+
 export interface MembersTable {
   spec: Members;
   /** Scoped by `PRINCIPAL KEY`. */
@@ -124,6 +126,27 @@ export async function searchTenants(
   return [...new Set(search.isBytes ? ids.map(uuidOfBytes) : ids)];
 }
 
+/** The principals that seem to hold one of these roles in a tenant. Like `searchTenants`, it only says where to look. */
+export async function searchHolders(
+  { spec, resource }: MembersTable,
+  tenant: string,
+  roles: string[],
+  connection: Connection,
+): Promise<string[]> {
+  const { organization = tenant } = resource.boundary.spec;
+  if (organization !== tenant) return [];
+  const key = present(spec.principalKey, "PRINCIPAL KEY");
+  const paths = [key, present(spec.roleKey, "ROLE KEY")];
+  const everyone = { ...resource, spec: { ...resource.spec, principal: undefined } };
+  const rows = await readPaths(everyone, paths, { tenant, principal: "" }, connection, {
+    pageUpTo: MAX_SEARCHED_ROWS,
+  });
+  const ids = rows
+    .filter(([, held]) => textsIn(held).some((role) => roles.includes(role)))
+    .flatMap(([id]) => textsIn(id));
+  return [...new Set(columnOf(resource, key).type === "binary" ? ids.map(uuidOfBytes) : ids)];
+}
+
 /** The resource without its tenant scope, and the path to its tenant's key, if it has one. */
 function acrossTenants(
   scoped: Resource,
@@ -156,13 +179,16 @@ function canHold(resource: Resource, principal: string): boolean {
   );
 }
 
-/** The paths are read as derived fields, which may use columns that no agent can. */
+/**
+ * The paths are read as derived fields, which may use columns that no agent can. More than a page
+ * is refused, unless `pageUpTo` says after how many rows to stop.
+ */
 async function readPaths(
   table: Resource,
   paths: string[],
   seat: Partial<Seat> & Pick<Seat, "principal">,
   { open, drift, variables }: Connection,
-  { firstOnly = false } = {},
+  { firstOnly = false, pageUpTo = 0 } = {},
 ): Promise<Value[][]> {
   const outputs = paths.map((column, index) => ({ name: `#${index}`, expression: { column } }));
   const derived = [...table.spec.derived, ...outputs];
@@ -171,10 +197,17 @@ async function readPaths(
   const where = select.map((field) => ({ field, op: "not_null" as const }));
   const plan = { from: resource.name, select, ...(firstOnly && { where, limit: 1 }) };
   const source = open();
-  const read = await attempt(() => {
-    const query = resolvePlan(plan, resource, { now: new Date(), limits: LIMITS });
-    refuseDriftedRead(drift, query.uses, resource.boundary);
-    return runQuery(query, memberScope(seat, resource.boundary, variables), source);
+  const read = await attempt(async () => {
+    const rows: Value[][] = [];
+    for (;;) {
+      const options = { now: new Date(), limits: LIMITS, offset: rows.length };
+      const query = resolvePlan(plan, resource, options);
+      refuseDriftedRead(drift, query.uses, resource.boundary);
+      const page = await runQuery(query, memberScope(seat, resource.boundary, variables), source);
+      rows.push(...page.rows);
+      if (pageUpTo === 0) return { rows, more: page.more };
+      if (!page.more || rows.length >= pageUpTo) return { rows, more: false };
+    }
   });
   if (read.ok && (firstOnly || !read.value.more)) return read.value.rows;
 

@@ -193,6 +193,7 @@ test.each([
   ["Stop agents", "/stops"],
   ["Your agents", "/agents"],
   ["Your account", "/account"],
+  ["Notices", "/notices"],
   ["sign-in", `/sign-in?${query({ next: `/${MARKUP}` })}`],
   ["setup", setupLink.url],
   ["an error", `/r/${encodeURIComponent(MARKUP)}`],

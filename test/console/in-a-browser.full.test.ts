@@ -1,15 +1,23 @@
 import { readFileSync } from "node:fs";
 import type { Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { type Mail, openMailbox } from "../../cli/stack/mailbox.ts";
 import { newEvent, systemActor } from "../../shared/audit/event.ts";
 import { recordEvent } from "../../shared/ledger/events.ts";
 import { seedPerson } from "../../shared/ledger/people.ts";
+import { notices } from "../../shared/ledger/tables/notices.ts";
 import { launchBrowser, PHONE, watchComplaints } from "../support/browser.ts";
 import { DEMO_CONTRACT, startStack } from "../support/stack.ts";
 import { fill, press, signIn, textOf } from "./visitor.ts";
 
-const [stack, browser] = await Promise.all([startStack({ engine: "postgres" }), launchBrowser()]);
-afterAll(() => Promise.all([stack.stop(), browser.close()]));
+const mails: Mail[] = [];
+const mailbox = await openMailbox((mail) => void mails.push(mail));
+const variables = { AMBIT_MAIL_FROM: "notices@example.com" };
+const [stack, browser] = await Promise.all([
+  startStack({ engine: "postgres", mailbox, variables }),
+  launchBrowser(),
+]);
+afterAll(() => Promise.all([stack.stop(), browser.close(), mailbox.close()]));
 
 const at = (path) => new URL(path, stack.consoleUrl).href;
 const agent = stack.agent("acme");
@@ -57,6 +65,41 @@ describe("a reviewer", () => {
     await page.getByRole("link", { name: "Replay" }).click();
     await page.waitForURL(/replay$/);
     expect(await textOf(page)).toContain(stack.digest);
+  });
+
+  test.each([
+    ["phone", PHONE],
+    ["desktop", { width: 1280, height: 800 }],
+  ])("follows a notice to an approval on a %s, and can turn notices off", async (_, viewport) => {
+    /** The first run finds the notice and holds it, in case a burst has begun. */
+    async function mailAbout({ review_url }) {
+      await stack.cron();
+      await stack.ledger.update(notices).set({ at: new Date(0) });
+      await stack.cron();
+      return mails.find(({ text }) => text.includes(`${review_url}\n`));
+    }
+    const proposal = await proposeSeats();
+    const mail = await mailAbout(proposal);
+    expect(mail.to).toBe(login.email);
+
+    const page = await (await browser.newContext({ viewport })).newPage();
+    await page.setContent(mail.html);
+    expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(viewport.width);
+    const settingsUrl = await page.getByText("Turn these notices off").getAttribute("href");
+    await page.locator(`a[href="${proposal.review_url}"]`).click();
+    await fill(page, { Email: login.email, Password: login.password });
+    expect(await stateOf(proposal)).toBe("pending");
+    await press(page, "Sign in");
+    await press(page, "Approve");
+    expect(await seatsOf(proposal.customer)).toBe("487");
+
+    await page.goto(settingsUrl);
+    await press(page, "Turn notices off");
+    const unheard = await proposeSeats();
+    expect(await mailAbout(unheard)).toBeUndefined();
+    await client.cancelProposal({ id: unheard.proposal_id });
+    await press(page, "Turn notices on");
+    expect(await textOf(page)).toContain(`They go to ${login.email}.`);
   });
 
   test("rejects by keyboard alone, and the agent gets the reason", async () => {

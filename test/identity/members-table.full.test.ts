@@ -2,7 +2,12 @@ import { afterAll, describe, expect, test } from "vitest";
 import { attempt } from "../../shared/base/errors.ts";
 import { contractOf } from "../../shared/contract/compiler/compile.ts";
 import { buildModel } from "../../shared/contract/model.ts";
-import { membersTable, readMember, searchTenants } from "../../shared/members/table.ts";
+import {
+  membersTable,
+  readMember,
+  searchHolders,
+  searchTenants,
+} from "../../shared/members/table.ts";
 import { makeLock } from "../../shared/source/make-lock.ts";
 import { createDatabase } from "../support/databases.ts";
 
@@ -75,11 +80,27 @@ describe.each(["postgres", "mysql"] as const)("the members table on %s", async (
       readMember(table, { tenant, principal }, connection, { withNames });
     return {
       read,
+      holders: (tenant: string, role: string) => searchHolders(table, tenant, [role], connection),
       roles: async (tenant: string, principal: string) => (await read(tenant, principal)).roles,
       tenants: async (principal: string) =>
         (await searchTenants(table, principal, connection)).sort(),
     };
   }
+
+  test("finds a role's holders in one tenant, on any page of the table", async () => {
+    const byId = await tableOf("ON RESOURCE members / PRINCIPAL KEY user_id / ROLE KEY role");
+    expect(await byId.holders("a", "admin")).toEqual(["1"]);
+    expect(await byId.holders("b", "admin")).toEqual([]);
+
+    const rows = Array.from({ length: 2100 }, (_, n) => {
+      const role = n % 1000 === 50 ? "admin" : "member";
+      return `(${100 + n}, 3, 'u${n}', '${role}')`;
+    });
+    await database.sql("insert into teams values (3, 'large')");
+    await database.sql(`insert into seats values ${rows.join()}`);
+    const { holders } = await tableOf("ON RESOURCE seats / PRINCIPAL KEY login / ROLE KEY role");
+    expect(await holders("large", "admin")).toEqual(["u50", "u1050", "u2050"]);
+  });
 
   test("gives each listed role once, and matches tenant, principal and role exactly", async () => {
     const { roles } = await tableOf("ON RESOURCE members / PRINCIPAL KEY login / ROLE KEY role");

@@ -11,6 +11,7 @@ import { admitFromApplication } from "../../workers/approval/people/enrol.ts";
 import { checkKey } from "../../workers/approval/people/keys.ts";
 import { startStack } from "../support/stack.ts";
 import { later } from "./approval.ts";
+import { noticesSuite } from "./notices.suite.ts";
 import { CLIENT_SECRET, startProvider } from "./provider.ts";
 
 const change = (name: string, ...clauses: string[]) => `
@@ -51,6 +52,7 @@ const stack = await startStack({
       PRINCIPAL KEY user_id
       ROLE KEY role
       ROLES admin, member
+      ADMINISTRATORS admin
       EMAIL email
       TENANT NAME organization.name
     END
@@ -413,3 +415,6 @@ describe("a change", () => {
     expect(await checkKey(services, hashKey(secret))).toBeNull();
   });
 });
+
+// Last, since it ends every open proposal and leaves the source drifted.
+noticesSuite(stack);

@@ -11,7 +11,7 @@ import { packagePath } from "../../cli/paths.ts";
 import { WRANGLER_FILES, writeProject } from "../../cli/project.ts";
 import { ensureSecrets } from "../../cli/stack/secrets.ts";
 import { addressesOf } from "../../cli/stack/start.ts";
-import { workerVariables } from "../../cli/stack/variables.ts";
+import { SECRET, workerVariables } from "../../cli/stack/variables.ts";
 import { WORKERS } from "../../cli/stack/workers.ts";
 import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import { contractOf } from "../../shared/contract/compiler/compile.ts";
@@ -189,6 +189,28 @@ test("sign-in through the application needs a safe URL and a long secret", async
   const lacks = (approval) => missing(deployment, { mcp: [], approval });
   expect(lacks([])).toContain("AMBIT_APP_LOGIN_SECRET");
   expect(lacks(["AMBIT_APP_LOGIN_SECRET"])).not.toContain("AMBIT_APP_LOGIN_SECRET");
+});
+
+test("notices need a binding, a safe URL and a long secret, and a brand must be valid", async () => {
+  const from = "AMBIT_MAIL_FROM=notices@example.com\n";
+  const url = "AMBIT_NOTICE_URL=https://hooks.example/a\n";
+  for (const [settings, fault] of [
+    [from, /^failed: AMBIT_MAIL_FROM is set, and .* binds nothing/],
+    ["AMBIT_MAIL_FROM=Us <us@example.com>", /^failed: AMBIT_MAIL_FROM is not one email/],
+    [url.replace("https", "http"), /^failed: AMBIT_NOTICE_URL is not an https/],
+    [`${url}AMBIT_NOTICE_SECRET=short`, /^failed: AMBIT_NOTICE_SECRET .* 32/],
+    [`AMBIT_BRAND='{"color": "teal"}'`, /^failed: AMBIT_BRAND is not valid: .*hexadecimal/],
+  ]) {
+    expect(await faultsOf(project(settings))).toEqual([expect.stringMatching(fault)]);
+  }
+
+  const files = project(`${from}${url}AMBIT_BRAND='{"color": "#0a7"}'`);
+  appendFileSync(files.approvalConfig, '[[send_email]]\nname = "EMAIL"\n');
+  expect(await faultsOf(files)).toEqual([]);
+  const deployment = await readDeployment(files);
+  expect(Object.keys(deployment.workers.mcp.given)).toEqual(["AMBIT_BRAND"]);
+  expect(missing(deployment, { mcp: [], approval: [] })).toContain("AMBIT_NOTICE_SECRET");
+  expect("AMBIT_NOTICE_URL").toMatch(SECRET);
 });
 
 test("the wrangler.toml of a team's own Worker is neither overwritten nor deployed", async () => {

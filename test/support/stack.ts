@@ -40,6 +40,7 @@ export interface StackOptions {
   /** Lists the contract in `AMBIT_AUTO_APPLY`. */
   autoApply?: boolean;
   bindings?: WorkerdOptions["bindings"];
+  mailbox?: WorkerdOptions["mailbox"];
   inspectorPort?: number;
   /** Changes the URL by which the Workers read one of the contract's sources. */
   reroute?(source: string, url: string): string | Promise<string>;

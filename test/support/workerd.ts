@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { Miniflare, type WorkerOptions } from "miniflare";
+import { entryWithMailbox, type Mailbox } from "../../cli/stack/mailbox.ts";
 import { LOOPBACK } from "../../cli/stack/ports.ts";
 import type { Variables } from "../../cli/stack/variables.ts";
 import { WORKERS, type WorkerName } from "../../cli/stack/workers.ts";
@@ -65,6 +66,8 @@ export interface WorkerdOptions {
   inspectorPort?: number;
   /** How far the Workers' clocks are ahead of the real one. */
   clockOffsetMs?: number;
+  /** Becomes the approval Worker's email binding. */
+  mailbox?: Mailbox;
 }
 
 /** A Worker's deployable bundle as Miniflare takes it, behind any other modules. */
@@ -92,9 +95,10 @@ export async function startWorkerd(options: WorkerdOptions) {
   const clock = clockOffsetMs ? movedClock(clockOffsetMs) : "";
   const alarms = clockOffsetMs ? movedAlarms(clockOffsetMs) : "";
   const entry = inspectorPort ? {} : { "/entry.js": COUNTING_ENTRY + alarms };
+  const mail = options.mailbox && { "/entry.js": entryWithMailbox("./bundle.js", options.mailbox) };
   const [mcp, approval] = await Promise.all([
     workerOptions("mcp", entry, clock),
-    workerOptions("approval", {}, clock),
+    workerOptions("approval", mail, clock),
   ]);
 
   const miniflare = new Miniflare({

@@ -21,6 +21,7 @@ import { budgetRoutes } from "./console/budgets/routes.tsx";
 import { contractRoutes } from "./console/contracts/routes.tsx";
 import { ErrorPage } from "./console/error-page.tsx";
 import { modelRoutes } from "./console/model/routes.tsx";
+import { noticeRoutes } from "./console/notices/routes.tsx";
 import { accountRoutes } from "./console/people/account.tsx";
 import { agentRoutes } from "./console/people/agents.tsx";
 import { keyRoutes } from "./console/people/key-routes.tsx";
@@ -56,6 +57,7 @@ const consoleRoutes = new Hono<AppEnv>()
   .route("/", contractRoutes)
   .route("/", playgroundRoutes)
   .route("/", budgetRoutes)
+  .route("/", noticeRoutes)
   .route("/", peopleRoutes)
   .route("/", stopRoutes)
   .route("/", accountRoutes)

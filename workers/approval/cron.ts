@@ -3,11 +3,14 @@ import { logFault } from "../../shared/base/log.ts";
 import { sweepAttachments } from "../../shared/ledger/events.ts";
 import { type Env, type Services, servicesOf } from "./base/services.ts";
 import { checkDrift } from "./contracts/check-drift.ts";
+import { sendNotices } from "./notices/send.ts";
 import { sweepExpired } from "./people/access.ts";
 import { recoverProposals } from "./proposals/recover.ts";
 import { checkIdleTenants } from "./tenants/records.ts";
 
-const JOBS: Record<string, (services: Services) => Promise<unknown>> = {
+type Job = (services: Services) => Promise<unknown>;
+
+const JOBS: Record<string, Job> = {
   proposals: recoverProposals,
   drift: checkDrift,
   tenants: checkIdleTenants,
@@ -18,10 +21,11 @@ const JOBS: Record<string, (services: Services) => Promise<unknown>> = {
 /** Runs every minute. A job that fails does not stop the others, and is tried again next time. */
 export async function runCron(env: Env): Promise<void> {
   const services = servicesOf(env, newId("rq", 8));
-  const runs = Object.entries(JOBS).map(([job, run]) =>
+  const runJob = ([job, run]: [string, Job]): Promise<unknown> =>
     run(services).catch((error) =>
       logFault("cron_failed", error, { job, request_id: services.requestId }),
-    ),
-  );
-  await Promise.all(runs);
+    );
+  await Promise.all(Object.entries(JOBS).map(runJob));
+  // Last, so that nobody is told of an unknown commit which this very run has settled.
+  await runJob(["notices", sendNotices]);
 }

@@ -4,6 +4,7 @@ import { budgetOperations } from "./budget.ts";
 import { connectionOperations } from "./connections.ts";
 import { contractOperations } from "./contract.ts";
 import { keyOperations } from "./keys.ts";
+import { noticeOperations } from "./notices.ts";
 import { peopleOperations } from "./people.ts";
 import { playgroundOperations } from "./playground.ts";
 import { proposalOperations } from "./proposal.ts";
@@ -19,5 +20,6 @@ export const operations = {
   ...keyOperations,
   ...connectionOperations,
   ...agentOperations,
+  ...noticeOperations,
   ...playgroundOperations,
 };

@@ -12,6 +12,7 @@ import { connectionHandlers } from "./handlers/connections.ts";
 import { contractHandlers } from "./handlers/contract.ts";
 import type { Handlers } from "./handlers/handler.ts";
 import { keyHandlers } from "./handlers/keys.ts";
+import { noticeHandlers } from "./handlers/notices.ts";
 import { peopleHandlers } from "./handlers/people.ts";
 import { playgroundHandlers } from "./handlers/playground.ts";
 import { proposalHandlers } from "./handlers/proposal.ts";
@@ -28,6 +29,7 @@ const handlers: Handlers<typeof operations> = {
   ...keyHandlers,
   ...connectionHandlers,
   ...agentHandlers,
+  ...noticeHandlers,
   ...playgroundHandlers,
 };
 

@@ -1,6 +1,8 @@
 import type { Resource } from "../../../shared/contract/model.ts";
 import type { Env } from "./services.ts";
 
+export const NOTICES_PATH = "/notices";
+
 export function consoleUrl(env: Env, path: string): string {
   return new URL(path, env.AMBIT_CONSOLE_URL).href;
 }

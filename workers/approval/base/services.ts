@@ -22,6 +22,10 @@ export interface Env {
   AMBIT_RECEIPTS?: string;
   AMBIT_AUTO_APPLY?: string;
   AMBIT_HANDLER_SECRET?: string;
+  AMBIT_MAIL_FROM?: string;
+  EMAIL?: SendEmail;
+  AMBIT_NOTICE_URL?: string;
+  AMBIT_NOTICE_SECRET?: string;
   /** Seals tenants' URLs in the ledger. */
   AMBIT_TENANT_KEY?: string;
   /** Only `ambit dev` sets it. */

@@ -1,3 +1,4 @@
+import { eq } from "drizzle-orm";
 import type { Caller, RoleOrigins } from "../../../shared/auth/caller.ts";
 import { rolesInTenant } from "../../../shared/auth/person.ts";
 import {
@@ -10,6 +11,7 @@ import {
 } from "../../../shared/base/errors.ts";
 import { Recent } from "../../../shared/base/recent.ts";
 import { findAccountBehind } from "../../../shared/ledger/people.ts";
+import { memberships } from "../../../shared/ledger/tables/people.ts";
 import {
   claimable,
   MEMBER_FAILURE_MS,
@@ -28,6 +30,7 @@ import {
   readMember,
   readTenantName,
   type Seat,
+  searchHolders,
   searchTenants,
 } from "../../../shared/members/table.ts";
 import { asTemplate, openBoundary } from "../../../shared/source/place.ts";
@@ -37,8 +40,8 @@ import { tenantAuthority } from "../tenants/places.ts";
 
 /* How this Worker reads the application's table of members. */
 
-/** Each tenant of a person's costs one query. */
-const MAX_TENANTS = 100;
+/** Each seat costs one query. */
+const MAX_SEATS = 100;
 /** A Worker may have six connections waiting at once. */
 const AT_ONCE = 5;
 
@@ -124,7 +127,7 @@ export interface Findings {
 
 const TOO_MANY_TENANTS = refusal(
   "TOO_LARGE",
-  `You are in more than ${MAX_TENANTS} tenants, and your roles in the rest were not read.`,
+  `You are in more than ${MAX_SEATS} tenants, and your roles in the rest were not read.`,
   "Ask an administrator to grant you a role in the one that you need.",
 );
 
@@ -157,32 +160,75 @@ export async function findMembers(
   }
 
   const all = new Map(seats.map((seat) => [seat.tenant, seat]));
-  const outcomes: Outcome<Member>[] = [];
+  let unread: Refusal | undefined;
   if (everywhereAs !== undefined) {
     const connection = connectionOf(services, authority, table);
     const found = await attempt(() => searchTenants(table, everywhereAs, connection));
-    if (!found.ok) outcomes.push(found);
+    if (!found.ok) unread = found;
     for (const tenant of found.ok ? found.value : []) {
       if (!all.has(tenant)) all.set(tenant, { tenant, principal: everywhereAs });
     }
   }
-  const read = async (seat: Seat): Promise<Member> => {
-    const connection = await connectionIn(services, authority, table, seat);
-    return readMember(table, seat, connection, { withNames: true });
-  };
-  const waiting = [...all.values()].slice(0, MAX_TENANTS);
-  while (waiting.length > 0) {
-    const batch = waiting.splice(0, AT_ONCE);
-    outcomes.push(...(await Promise.all(batch.map((seat) => attempt(() => read(seat))))));
-  }
-  const findings = {
-    members: outcomes.flatMap((outcome) => (outcome.ok ? outcome.value : [])),
-    unread: outcomes.find((outcome) => !outcome.ok),
-  };
+  const findings = await readSeats(services, authority, table, [...all.values()], unread);
   const keptMs = findings.unread ? MEMBER_FAILURE_MS : MEMBER_FRESH_MS;
-  if (all.size > MAX_TENANTS) findings.unread ??= TOO_MANY_TENANTS;
+  if (all.size > MAX_SEATS) findings.unread ??= TOO_MANY_TENANTS;
   recent.set(key, { findings, tenants: [...all.keys()], untilMs: nowMs + keptMs });
   return findings;
+}
+
+/** The members of a tenant who may hold one of these roles by the table, whether or not they have an account. */
+export async function findHolders(
+  services: Services,
+  authority: Authority,
+  tenant: string,
+  roles: string[],
+): Promise<Findings> {
+  const table = membersTable(authority.model);
+  const wanted = table?.spec.roles.filter((role) => roles.includes(role)) ?? [];
+  if (!table || wanted.length === 0) return { members: [] };
+  const found = await attempt(async () =>
+    searchHolders(
+      table,
+      tenant,
+      wanted,
+      await connectionIn(services, authority, table, { tenant }),
+    ),
+  );
+  // Row security by principal hides everyone from the search, but those who signed in were noted.
+  const noted = await services.ledger
+    .select()
+    .from(memberships)
+    .where(eq(memberships.tenant, tenant));
+  const principals = new Set([
+    ...noted.filter((one) => wanted.some((r) => one.roles.includes(r))).map((one) => one.principal),
+    ...(found.ok ? found.value : []),
+  ]);
+  const seats = [...principals].map((principal) => ({ tenant, principal }));
+  return readSeats(services, authority, table, seats, found.ok ? undefined : found);
+}
+
+async function readSeats(
+  services: Services,
+  authority: Authority,
+  table: MembersTable,
+  seats: Seat[],
+  unread: Refusal | undefined,
+): Promise<Findings> {
+  const outcomes: Outcome<Member>[] = [];
+  const waiting = seats.slice(0, MAX_SEATS);
+  while (waiting.length > 0) {
+    const reads = waiting.splice(0, AT_ONCE).map((seat) =>
+      attempt(async () => {
+        const connection = await connectionIn(services, authority, table, seat);
+        return readMember(table, seat, connection, { withNames: true });
+      }),
+    );
+    outcomes.push(...(await Promise.all(reads)));
+  }
+  return {
+    members: outcomes.flatMap((outcome) => (outcome.ok ? outcome.value : [])),
+    unread: unread ?? outcomes.find((outcome) => !outcome.ok),
+  };
 }
 
 /** Under PER TENANT, a seat is read in its tenant's own place. */
@@ -190,7 +236,7 @@ async function connectionIn(
   services: Services,
   authority: Authority,
   table: MembersTable,
-  { tenant }: Seat,
+  { tenant }: Pick<Seat, "tenant">,
 ): Promise<Connection> {
   const { boundary } = table.resource;
   if (!boundary.spec.perTenant) return connectionOf(services, authority, table);

@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import { MIN_PASSWORD_LENGTH } from "../../../../shared/auth/password.ts";
 import { attempt, type Refusal, refuse } from "../../../../shared/base/errors.ts";
 import { perform } from "../../api/perform.ts";
+import { NOTICES_PATH } from "../../base/paths.ts";
 import { type AppContext, type AppEnv, readForm } from "../../http/request.ts";
 import { requirePerson, saved } from "../../http/session.ts";
 import { whyNoPassword } from "../../people/passwords.ts";
@@ -38,6 +39,7 @@ async function showAccount(c: AppContext, refusal?: Refusal): Promise<Response> 
       <Heading title="Your account" lead={<Prose text={person.email ?? person.name} />}>
         <LinkButton href="/agents">Your agents</LinkButton>
         <LinkButton href="/connections">Connections</LinkButton>
+        <LinkButton href={NOTICES_PATH}>Notices</LinkButton>
       </Heading>
       <RefusalNotice refusal={refusal} />
       <div class="columns even">
