@@ -197,6 +197,7 @@ describe("an inbox of 40 proposals", () => {
   const bySize = [...AMOUNTS].sort((a, b) => b - a).map((amount) => `${amount}.00`);
   const credited = async () =>
     (await stack.sql("select amount from credits where reason = 'Inbox' order by 1 desc")).flat();
+  const own = { email: "ida@example.com", password: "a long enough phrase" };
   let page: Page;
 
   beforeAll(async () => {
@@ -209,7 +210,6 @@ describe("an inbox of 40 proposals", () => {
       const customer_id = Number(payers[n % payers.length][0]);
       await bot.call("billing_propose_credit", { customer_id, amount, reason: "Inbox" });
     }
-    const own = { email: "ida@example.com", password: "a long enough phrase" };
     const roles = [{ tenant: "initech", role: "billing_lead" }];
     await seedPerson(stack.ledger, { ...own, name: "Ida", roles });
     page = await signIn(browser, at("/"), own);
@@ -246,12 +246,17 @@ describe("an inbox of 40 proposals", () => {
     expect(await credited()).toEqual(bySize.slice(0, done + 5));
   });
 
-  test("rejects several at once", async () => {
+  test("rejects several at once, though the session ended in between", async () => {
     await page.goto(at("/"));
     for (const index of [0, 2]) await page.getByRole("checkbox").nth(index).check();
     await page.getByLabel("Reason").fill("Not this month");
+    await page.context().clearCookies();
     await press(page, "Reject the selected");
-    expect(await textOf(page)).toMatch(/Rejected 2 proposals.*Waiting for you 28 /);
+    await fill(page, { Email: own.email, Password: own.password });
+    await press(page, "Sign in");
+    expect(await page.getByRole("checkbox", { checked: true }).count()).toBe(2);
+    await press(page, "Reject the selected");
+    expect(await textOf(page)).toContain("Rejected 2 proposals");
     const { proposals } = await client.listProposals({ tenant: "initech", state: "rejected" });
     expect(proposals.map(({ reason }) => reason)).toEqual(["Not this month", "Not this month"]);
   });

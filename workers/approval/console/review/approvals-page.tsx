@@ -7,7 +7,7 @@ import {
 import type { Person } from "../../../../shared/auth/person.ts";
 import { pathWith, proposalPath } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";
-import { Button, Field, Form, Select, TextArea } from "../components/form.tsx";
+import { Button, Checkbox, Field, Form, Select, TextArea } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
 import { Badge, Empty } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
@@ -156,14 +156,14 @@ function Waiting({ lines, view, sent }: WaitingProps): Markup {
           {lines.map((proposal) => (
             <Line proposal={proposal} view={view}>
               {proposal.may.includes("reject") && (
-                <label class="check pick">
-                  <input
-                    type="checkbox"
+                <div class="pick">
+                  <Checkbox
+                    label=""
                     name={PICK + proposal.proposal_id}
                     checked={sent?.[PICK + proposal.proposal_id] !== undefined}
                     aria-labelledby={proposal.proposal_id}
                   />
-                </label>
+                </div>
               )}
             </Line>
           ))}

@@ -7,7 +7,7 @@ import type { Step } from "../../../../shared/change/step.ts";
 import { perform } from "../../api/perform.ts";
 import { pathWith, proposalPath } from "../../base/paths.ts";
 import type { AppContext, AppEnv } from "../../http/request.ts";
-import { requirePerson } from "../../http/session.ts";
+import { requirePerson, saved } from "../../http/session.ts";
 import type { Markup } from "../components/markup.ts";
 import { Notice, RefusalNotice, Secret } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
@@ -21,10 +21,7 @@ type Move = "approve" | "reject" | "apply" | "cancel" | "revert" | "reconcile";
 type Shown = Retry & { notice?: Markup };
 
 export const reviewRoutes = new Hono<AppEnv>()
-  .get("/", requirePerson, (c) => {
-    const count = Number(queryOf(c).rejected);
-    return showInbox(c, { notice: count > 0 ? <Rejected count={count} /> : undefined });
-  })
+  .get("/", requirePerson, (c) => showInbox(c, {}))
   .post("/", requirePerson, async (c) => {
     const sent = await formOf(c);
     const done = await dispatch(sent, { reject: () => rejectPicked(c, sent) });
@@ -104,12 +101,13 @@ async function rejectPicked(c: AppContext, sent: Fields): Promise<Response> {
     { ids, reason: sent.reason },
     c.var,
   );
+  const summary = `Rejected ${plural(rejected.length, "proposal")}.`;
   if (refused.length === 0) {
-    return c.redirect(pathWith("/", { ...viewOf(c), rejected: String(rejected.length) }), 303);
+    return saved(c, pathWith("/", viewOf(c)), summary);
   }
   const notice = (
     <>
-      {rejected.length > 0 && <Rejected count={rejected.length} />}
+      {rejected.length > 0 && <Notice tone="good" title={summary} />}
       <Notice tone="bad" title={`${plural(refused.length, "proposal")} could not be rejected`}>
         <ul>
           {refused.map(({ proposal_id, message }) => (
@@ -122,10 +120,6 @@ async function rejectPicked(c: AppContext, sent: Fields): Promise<Response> {
     </>
   );
   return showInbox(c, { sent, notice });
-}
-
-function Rejected({ count }: { count: number }): Markup {
-  return <Notice tone="good" title={`Rejected ${plural(count, "proposal")}`} />;
 }
 
 async function showProposal(c: AppContext, id: string, shown: Shown): Promise<Response> {

@@ -24,13 +24,14 @@ h2.section { margin-bottom: -0.75rem; padding-top: 1rem; font-size: 1.125rem; }
 
 .entry.proposal { flex-wrap: nowrap; gap: 0.35rem 0.75rem; }
 .entry.proposal > * { flex: 0 1 auto; }
-.entry.proposal > div:not(.row) { flex: 1 1 0; }
+.entry.proposal > div:not(.row, .pick) { flex: 1 1 0; }
 .proposal > .row { justify-content: end; max-width: 35%; }
 .proposal .number { white-space: normal; }
 .gist { display: flex; flex-wrap: wrap; gap: 0 1rem; }
 .gist > span { min-width: 0; }
 /* Above the link that covers the line, and as tall as the line, so that a thumb cannot miss it. */
-.proposal > .pick { position: relative; z-index: 1; flex: none; align-self: stretch; margin: -0.75rem; margin-left: -1rem; margin-right: -0.5rem; padding: 0.75rem 0.5rem 0.75rem 1rem; }
+.proposal > .pick { position: relative; z-index: 1; flex: none; align-self: stretch; margin: -0.75rem; margin-left: -1rem; margin-right: -0.5rem; }
+.pick > .check { height: 100%; gap: 0; padding: 0.75rem 0.5rem 0.75rem 1rem; }
 .picked { padding: 0.75rem 1.25rem; border-top: 1px solid var(--line); border-radius: 0 0 var(--radius) var(--radius); background: var(--surface); }
 .picked > .field { flex-basis: 14rem; }
 .picking:has(:checked) > .picked { position: sticky; bottom: 0; z-index: 2; }
@@ -61,6 +62,8 @@ mark { border-radius: 3px; background: color-mix(in srgb, currentColor 14%, tran
 .rest .facts { grid-template-columns: calc(26% + 0.1rem) minmax(0, 1fr); column-gap: 0; }
 .key { white-space: nowrap; }
 :is(dd, caption, .change) .key { display: inline-block; max-width: 100%; margin-right: 0.6rem; white-space: normal; }
+/* A caption or a heading grows to its longest word, and a title can be one long word. */
+:is(caption, h1, .proposal, .spread) .prose { overflow-wrap: anywhere; }
 .key > .muted { font-weight: 400; }
 .change { display: grid; grid-template-columns: minmax(0, 1fr) minmax(0, 4fr); gap: 0.35rem 1rem; align-items: baseline; padding: 0.7rem 1.25rem; }
 .change > p { font-size: 0.875rem; font-weight: 580; }
@@ -120,8 +123,8 @@ mark { border-radius: 3px; background: color-mix(in srgb, currentColor 14%, tran
   .change, .difference, .entry, .totals, .diff caption { padding-inline: 1rem; }
   .entry > .row > time { min-width: 0; }
   .entry.proposal { display: grid; grid-template-columns: auto minmax(0, 1fr); column-gap: 0; }
-  .proposal > div { grid-column: 2; }
-  .proposal > .pick { grid-row: span 2; margin-right: 0; padding-right: 0.75rem; }
+  .proposal > div:not(.pick) { grid-column: 2; }
+  .proposal > .pick { grid-row: span 2; margin-right: 0.25rem; }
   .proposal > .row { justify-content: start; max-width: none; }
   .picked { padding-inline: 1rem; }
   .diff tr { display: grid; grid-auto-flow: column; grid-auto-columns: minmax(0, 1fr); gap: 0 0.5rem; padding-inline: 1rem; }
