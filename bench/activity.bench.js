@@ -44,7 +44,7 @@ test("a million events", async ({ onTestFinished }) => {
   const { ledger, sql, close } = await createLedger("postgres");
   onTestFinished(close);
   const services = { ledger, env: {}, now: () => new Date(DAY_ONE + HOURS * 3_600_000) };
-  const call = { services, person: { id: "us_1", name: "Ada" } };
+  const call = { services, person: { id: "us_1", name: "Ada", admin: true } };
   const handlers = { ...activityHandlers, ...budgetHandlers };
   const perform = (name, input = {}) => handlers[name](operations[name].input.parse(input), call);
   const report = async (what, work) => console.log(`${what}: ${Math.round(await timed(work))} ms`);

@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { quote } from "../shared/base/words.ts";
+import { parseCount, quote } from "../shared/base/words.ts";
 import { WrongUsage } from "./output.ts";
 import { STATE_FOLDER } from "./paths.ts";
 
@@ -45,8 +45,9 @@ export function collect(value: string, earlier: string[] = []): string[] {
 
 /** Reads an option's value. `Number` alone would take "", "1e3" and "0x10". */
 export function wholeNumber(text: string): number {
-  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError("Give a whole number, in digits.");
-  return Number(text);
+  const count = parseCount(text);
+  if (count === undefined) throw new InvalidArgumentError("Give a whole number, as 1000 or 1,000.");
+  return count;
 }
 
 export function parseClaim(pair: string): [key: string, value: string] {

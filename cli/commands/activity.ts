@@ -19,6 +19,7 @@ import { EXIT, note, print, printData, printFields, printTable } from "../output
 import { readText, replaceFile } from "../text-file.ts";
 
 type FilterOptions = ConnectOptions & ActivityFilter;
+type ExportOptions = FilterOptions & { format: "jsonl" | "csv"; excel?: boolean };
 
 const AnchorFile = z.object({ format: z.literal(1), anchors: z.array(Anchor) });
 
@@ -50,7 +51,9 @@ const exportEvents = withFilters(
   ),
 )
   .addOption(new Option("--format <format>").choices(["jsonl", "csv"]).default("jsonl"))
-  .action(async ({ state, json: _, ...input }: FilterOptions & { format: "jsonl" | "csv" }) => {
+  .option("--excel", "write CSV that Excel opens with its accents, and with ids as text")
+  .action(async ({ state, json: _, ...options }: ExportOptions) => {
+    const input = options.excel ? { ...options, format: "csv" as const } : options;
     const client = await connect({ state });
     let cursor: string | undefined;
     let count = 0;

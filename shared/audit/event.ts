@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Person } from "../auth/person.ts";
+import { Unmet } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 
 /* docs/audit.md describes this format. Until its number moves, it may only gain optional keys. */
@@ -50,6 +51,7 @@ export const CallFacts = z.object({
   plan: z.unknown().optional(),
   /** That same plan in words. */
   words: z.string().optional(),
+  unmet: Unmet.optional(),
 });
 export type CallFacts = z.infer<typeof CallFacts>;
 

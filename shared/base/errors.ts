@@ -38,9 +38,24 @@ type RefusalDetails = Partial<Pick<Refusal, "source_queried" | "retry_after_ms">
 /** What crosses an RPC boundary, where a thrown error would lose its fields. */
 export type Outcome<T> = { ok: true; value: T } | Refusal;
 
+/** What a refused call asked for and could not have. It goes to the audit trail, not to the caller. */
+export const Unmet = z.object({
+  kind: z.enum(["resource", "field", "metric", "relationship", "tool", "construct"]),
+  /** Absent where it could be a row's value. */
+  name: z.string().optional(),
+  /** The resource that it was sought in. */
+  resource: z.string().optional(),
+  /** For a field that is there, the use that it does not allow, such as `filtered`. */
+  use: z.string().optional(),
+});
+export type Unmet = z.infer<typeof Unmet>;
+
 /** Carries a refusal up the stack, to the edge that turns it back into a value. */
 export class Refused extends Error {
-  constructor(readonly refusal: Refusal) {
+  constructor(
+    readonly refusal: Refusal,
+    readonly unmet?: Unmet,
+  ) {
     super(refusalText(refusal));
   }
 }
@@ -61,6 +76,11 @@ export function refuse(
   details?: RefusalDetails,
 ): never {
   throw new Refused(refusal(code, message, next, details));
+}
+
+/** Refuses something that an administrator might want to add. */
+export function refuseUnmet(unmet: Unmet, code: ErrorCode, message: string, next: string): never {
+  throw new Refused(refusal(code, message, next), unmet);
 }
 
 export function refusalText({ code, message, next }: Refusal): string {

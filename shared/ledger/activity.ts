@@ -1,7 +1,8 @@
-import { and, asc, desc, eq, gte, lte, or, type SQL, sql } from "drizzle-orm";
+import { and, asc, desc, eq, gte, inArray, lte, or, type SQL, sql } from "drizzle-orm";
 import * as z from "zod";
-import type { ActivityFilter, ChainedEvent } from "../api/operations/activity.ts";
-import { refuse } from "../base/errors.ts";
+import type { ActivityFilter, ChainedEvent, UnmetRank } from "../api/operations/activity.ts";
+import type { AuditEvent } from "../audit/event.ts";
+import { refuse, Unmet } from "../base/errors.ts";
 import type { Ledger } from "./ledger.ts";
 import { events } from "./tables/events.ts";
 
@@ -57,6 +58,61 @@ export async function findEvent(
   return found;
 }
 
+/** By event id. Turns are counted in the whole conversation, so that no filter or page moves them. */
+export async function numberTurns(
+  ledger: Ledger,
+  calls: AuditEvent[],
+): Promise<Record<string, number>> {
+  const threads = new Set(calls.flatMap(({ call }) => call?.trace?.thread_id || []));
+  if (threads.size === 0) return {};
+  const conversation = sql`${events.tenant}, ${events.actor}, ${events.thread}`;
+  const turn = sql`coalesce(nullif(${events.event} #>> '{call,trace,turn_id}', ''), ${events.id})`;
+  const isListed = inArray(
+    events.id,
+    calls.map(({ id }) => id),
+  );
+  const turns = ledger
+    .select({
+      ids: sql<string[] | null>`json_agg(${events.id}) filter (where ${isListed})`.as("ids"),
+      place: sql`row_number() over (
+        partition by ${conversation} order by min(${events.at}), min(${events.sequence}))`
+        .mapWith(Number)
+        .as("place"),
+    })
+    .from(events)
+    .where(inArray(events.thread, [...threads]))
+    .groupBy(conversation, turn)
+    .as("turns");
+  const rows = await ledger.select().from(turns).where(sql`${turns.ids} is not null`);
+  return Object.fromEntries(rows.flatMap(({ ids, place }) => (ids ?? []).map((id) => [id, place])));
+}
+
+/** Ranked by how many principals asked, so that one agent in a loop does not come first. */
+export async function rankUnmet(
+  ledger: Ledger,
+  filter: ActivityFilter,
+  { limit, within }: Pick<Paging, "limit" | "within">,
+): Promise<UnmetRank[]> {
+  const unmet = sql<string>`${events.event} #>> '{call,unmet}'`;
+  const calls = sql`count(*)`.mapWith(Number);
+  const principals = sql`count(distinct (${events.tenant}, ${events.actor}))`.mapWith(Number);
+  const rows = await ledger
+    .select({
+      unmet,
+      calls,
+      principals,
+      tenants: sql`count(distinct ${events.tenant})`.mapWith(Number),
+      last_at: sql<string>`max(${events.at})`,
+      last_event: sql<string>`(array_agg(${events.id} order by ${events.at} desc))[1]`,
+    })
+    .from(events)
+    .where(and(...conditionsOf(filter), hasOutcome("refused"), within, sql`${unmet} is not null`))
+    .groupBy(unmet)
+    .orderBy(desc(principals), desc(calls), unmet)
+    .limit(limit);
+  return rows.map(({ unmet, ...counts }) => ({ ...Unmet.parse(JSON.parse(unmet)), ...counts }));
+}
+
 /** The digest reaches the index, and the text decides. */
 export function ofTenant(tenant: string): SQL {
   return sql`md5(${events.tenant}) = md5(${tenant}::text) and ${events.tenant} = ${tenant}`;
@@ -91,7 +147,7 @@ function conditionsOf(filter: ActivityFilter): (SQL | undefined)[] {
     when(outcome, hasOutcome),
     when(subject, (id) => eq(events.subject, id)),
     when(thread, (id) => eq(events.thread, id)),
-    when(search, contains),
+    when(search, (words) => and(...[...new Set(words.match(/\S+/g))].map(contains))),
     when(since, (time) => gte(events.at, instantOf(time))),
     when(until, (time) => lte(events.at, instantOf(lastInstantOf(time)))),
   ];
@@ -110,13 +166,18 @@ function hasOutcome(outcome: string): SQL {
   return name === "refused" ? refused : sql`${refused} and lower(${events.outcome}) = ${name}`;
 }
 
-/** The event is searched as JSON text, so the words are escaped as they would be there. */
-function contains(words: string): SQL {
-  const escaped = JSON.stringify(words).slice(1, -1);
+/** The event's JSON text is quick to search, but has its keys too, so a hit is checked in its values. */
+function contains(word: string): SQL {
+  const escaped = JSON.stringify(word).slice(1, -1);
   // Folding case is most of the work, and plain ASCII needs no locale for it.
-  const collation = Plain.safeParse(words).success ? sql`collate "C"` : sql``;
+  const collation = Plain.safeParse(word).success ? sql`collate "C"` : sql``;
   const folded = (text: SQL): SQL => sql`lower(${text}::text ${collation})`;
-  return sql`strpos(${folded(sql`${events.event}`)}, ${folded(sql`${escaped}`)}) > 0`;
+  const holds = (text: SQL, part: string): SQL =>
+    sql`strpos(${folded(text)}, ${folded(sql`${part}`)}) > 0`;
+  return sql`case when ${holds(sql`${events.event}`, escaped)} then exists (
+    select from jsonb_path_query(${events.event}::jsonb, 'strict $.**') as found (value)
+    where jsonb_typeof(value) in ('string', 'number') and ${holds(sql`(value #>> '{}')`, word)}
+  ) else false end`;
 }
 
 function lastInstantOf(time: string): string {

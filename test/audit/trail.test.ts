@@ -2,6 +2,7 @@ import { eq } from "drizzle-orm";
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { operations } from "../../shared/api/operations/index.ts";
 import { chainHash } from "../../shared/audit/chain.ts";
+import { safeToKeep } from "../../shared/audit/unmet.ts";
 import { canonicalJson } from "../../shared/base/digest.ts";
 import { newId } from "../../shared/base/ids.ts";
 import { checkAnchors, planPrune, pruneChains, verifyChains } from "../../shared/ledger/chains.ts";
@@ -31,7 +32,7 @@ beforeEach(() =>
 async function perform(name, input = {}) {
   const services = { ledger, env: {}, requestId: "rq_1", now: () => hour(30.5) };
   const handler = { ...activityHandlers, ...budgetHandlers }[name];
-  const call = { services, person: { id: "us_1", name: "Ada" } };
+  const call = { services, person: { id: "us_1", name: "Ada", admin: true } };
   return operations[name].output.parse(await handler(operations[name].input.parse(input), call));
 }
 
@@ -245,12 +246,59 @@ describe("reading", () => {
     [{ thread: "t1" }, [0]],
     [{ search: 'OWES "50%' }, [0]],
     [{ search: "owes%" }, []],
+    [{ search: " explore  who " }, [0]],
+    [{ search: "Proposal approved" }, [2]],
+    [{ search: "question" }, []],
+    [{ search: "tenant" }, []],
     [{ search: "größe" }, []],
     [{ until: "2026-03-01" }, [1, 0]],
     [{ since: "2026-03-01T03:00:00+01:00" }, [2, 1]],
   ])("the filter %j", async (filter, expected) => {
     const found = (await perform("listActivity", filter)).events.map(({ event }) => event);
     expect(found).toEqual(expected.map((index) => events[index]));
+  });
+
+  test("a turn keeps its number under a filter, and another tenant's do not count", async () => {
+    const turn = (at, turn_id, more = {}) =>
+      eventAt(at, { call: { tool: "a", trace: { thread_id: "t2", turn_id } }, ...more });
+    const last = turn(6, "y", { outcome: "TIMEOUT" });
+    const calls = [turn(3, "w", { tenant: "globex" }), turn(4, "x"), turn(5, "x"), last];
+    await appendBatch(ledger, batchOf("calls:b2", calls));
+    const { turns } = await perform("listActivity", { outcome: "TIMEOUT", number_turns: true });
+    expect(turns).toEqual({ [last.id]: 2 });
+  });
+
+  test("what agents lacked is ranked by how many of them asked", async () => {
+    const ask = (at, name, id, tenant = "acme") => {
+      const call = { tool: "a", unmet: { kind: "field", name, resource: "invoices" } };
+      return eventAt(at, { call, tenant, actor: { kind: "agent", id }, outcome: "UNKNOWN_FIELD" });
+    };
+    const last = ask(7, "margin", "ann", "globex");
+    const calls = [...[3, 4, 5].map((at) => ask(at, "tax", "ann")), ask(6, "margin", "ann"), last];
+    await appendBatch(ledger, batchOf("calls:b2", calls));
+    expect((await perform("listUnmet")).unmet).toMatchObject([
+      { name: "margin", principals: 2, tenants: 2, calls: 2, last_event: last.id },
+      { name: "tax", principals: 1, calls: 3 },
+    ]);
+
+    const person = { roles: [], adminRoles: [{ tenant: "globex", role: "admin" }] };
+    const services = { ledger, now: () => hour(30) };
+    const own = await activityHandlers.listUnmet({}, { services, person });
+    expect(own.unmet).toMatchObject([{ name: "margin", principals: 1, tenants: 1 }]);
+  });
+
+  test.each([
+    ["field", "createdAt", true],
+    ["field", "customer.vat_id", true],
+    ["resource", "Refunds", true],
+    ["construct", 'The function "soundex"', true],
+    ["field", "Roe", false],
+    ["field", "jane roe", false],
+    ["field", "jane@example.com", false],
+    ["resource", "inv_1001", false],
+    ["construct", 'The format "jane"', false],
+  ])("of the %s %j, the name is kept: %s", (kind, name, isKept) => {
+    expect(safeToKeep({ kind, name })).toEqual(isKept ? { kind, name } : { kind });
   });
 
   test("pages neither skip nor repeat events of one instant", async () => {

@@ -11,10 +11,10 @@ import { sampleBoundary, visibleText } from "./samples.ts";
 const count = (markup, text) => String(markup).split(text).length - 1;
 
 describe("a chart", () => {
-  const chart = (types, rows) => {
+  const chart = (types, rows, buckets?) => {
     const columns = types.map((type, index) => ({ name: `c${index}`, type }));
     return String(
-      AnswerCharts({ answer: { columns, rows, more: false }, groups: types.length - 1 }),
+      AnswerCharts({ answer: { columns, rows, more: false }, groups: types.length - 1, buckets }),
     );
   };
 
@@ -48,6 +48,21 @@ describe("a chart", () => {
       "100.00%",
     ]);
     expect(count(html, "<line x1")).toBe(1);
+  });
+
+  test.each([
+    [undefined, ["2026-01-01", "2026-02-01", "2026-03-01", "2026-06-01"], 2],
+    [undefined, ["2026-01-01", "2026-01-03", "2026-01-05"], 0],
+    ["day", ["2026-01-01", "2026-02-01"], 0],
+    ["week", ["2026-01-05", "2026-01-12", "2026-01-26"], 1],
+    ["quarter", ["2026-01-01", "2026-04-01", "2026-07-01", "2027-01-01"], 2],
+  ])("by %s, joins none of %j across a period with no row", (bucket, days, lines) => {
+    const html = chart(
+      ["date", "integer"],
+      days.map((day) => [day, 1]),
+      [bucket],
+    );
+    expect(count(html, "<line x1")).toBe(lines);
   });
 
   test("draws a line for each value of a second group", () => {

@@ -190,6 +190,7 @@ test.each([
 
 test.each([
   ["Connections", "/connections"],
+  ["what agents asked for in vain", "/activity/unmet"],
   ["Stop agents", "/stops"],
   ["Your agents", "/agents"],
   ["Your account", "/account"],

@@ -395,6 +395,32 @@ describe("an administrator", () => {
     expect(lines.map((line) => JSON.parse(line).event.outcome)).toEqual(["ok", "UNKNOWN_RESOURCE"]);
   });
 
+  test("sees what agents asked for in vain, and what a search of the model matched", async () => {
+    const agent = stack.agent("acme", "wisher");
+    await agent.explore({ from: "invoices", select: ["margin"] });
+    await agent.explore({ from: "invoices", select: ["Jane Roe"] });
+    const read = async (path) => {
+      await admin.goto(at(path));
+      return textOf(admin);
+    };
+    await expect
+      .poll(() => read("/activity/unmet"), { timeout: 30_000, interval: 500 })
+      .toContain("A field of invoices (its name was not kept)");
+    expect(await textOf(admin)).toContain("The field margin of invoices 1 principal · 1 call");
+    expect(await read("/activity?actor=wisher")).toContain(
+      "Asked for the field margin of invoices",
+    );
+    expect(await read("/model?search=late+fee")).toMatch(/invoices .*Fields: .*late_fee/);
+
+    const { contract } = (await client.getModel({})).active;
+    const [column] = contract.boundaries[0].resources.flatMap(({ keptOut }) => keptOut);
+    expect(await read(`/model?search=${column}`)).toMatch(new RegExp(`Kept out: .*${column}`));
+    const plan = { from: "invoices", measures: [{ fn: "count" }] };
+    for (const name of ["my tool", "app.explore_data", contract.capabilities[0].name]) {
+      await expect(client.protectPlan({ plan, name })).rejects.toThrow("Name: ");
+    }
+  });
+
   test("exports more events than one part holds, under one header", async () => {
     const request = { now: () => new Date(), requestId: "req_1" };
     const facts = { kind: "filler", actor: systemActor("test") };

@@ -90,6 +90,8 @@ export function formsSuite(approvalOf: () => Approval) {
       expect(await clash.text()).toContain("Calls a minute for the whole tenant was set to 0");
       const { override } = await admin.getBudget({ tenant: "old" });
       expect(override.tenant).toEqual({ ratePerMinute: 0, queries: 1000 });
+      expect(await read(browser, "/budgets")).toMatch(/Stopped.*Queries 1,000.*Calls a minute 0/s);
+      expect(await read(browser, "/activity?kind=budget")).toContain("Queries 1,000");
     });
 
     test("says that nothing was done once the session has ended, and keeps what was typed", async () => {

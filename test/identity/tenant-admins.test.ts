@@ -32,7 +32,7 @@ const rival = await person("globex:admin");
 describe("every operation", () => {
   /** Written out, so that opening one more to customers is a decision. */
   const FOR_TENANTS =
-    `listActivity exportActivity getActivity listBudgets getBudget listPeople addPerson
+    `listActivity listUnmet exportActivity getActivity listBudgets getBudget listPeople addPerson
     updatePerson removePerson grantRole revokeRole disablePerson enablePerson resetSignIn createSetupLink
     listKeys createKey pauseKey resumeKey revokeKey stopAgents resumeAgents`.split(/\s+/);
   const names = Object.keys(operations).filter((name) => name !== "signOut");

@@ -1,8 +1,9 @@
 import { refuseIfStopped } from "../../shared/api/approval-calls.ts";
 import type { CallFacts } from "../../shared/audit/event.ts";
 import { budgetFor } from "../../shared/audit/override.ts";
+import { safeToKeep } from "../../shared/audit/unmet.ts";
 import type { Caller } from "../../shared/auth/caller.ts";
-import { type Refusal, Refused, refusal, refuse } from "../../shared/base/errors.ts";
+import { type Refusal, Refused, refusal, refuse, refuseUnmet } from "../../shared/base/errors.ts";
 import { refuseRoundedNumbers } from "../../shared/base/json.ts";
 import { log, logFault } from "../../shared/base/log.ts";
 import { choices, quote } from "../../shared/base/words.ts";
@@ -54,9 +55,10 @@ export async function callTool(
 ): Promise<Success | Refusal> {
   const tool = findTool(request.tools, name);
   const meter = meterFor(request, { tool: tool?.definition.name ?? name });
-  const result = await run(request, meter, tool ?? name, args).catch((error) =>
-    refusalOf(error, request.requestId),
-  );
+  const result = await run(request, meter, tool ?? name, args).catch((error) => {
+    if (error instanceof Refused && error.unmet) meter.note({ unmet: safeToKeep(error.unmet) });
+    return refusalOf(error, request.requestId);
+  });
   const sent = (await meter.finish(result.ok ? undefined : result)) ?? result;
   log("info", "call", {
     request_id: request.requestId,
@@ -83,10 +85,18 @@ async function run(
   if (request.unread) throw new Refused(request.unread);
   if (typeof tool === "string") {
     const names = usableTools(request).map(({ definition }) => definition.name);
-    refuse("NOT_FOUND", `No tool is named ${quote(tool)}.`, `Use ${choices(names, tool)}.`);
+    refuseUnmet(
+      { kind: "tool", name: tool },
+      "NOT_FOUND",
+      `No tool is named ${quote(tool)}.`,
+      `Use ${choices(names, tool)}.`,
+    );
   }
   const denial = tool.denial(request.caller, request.env);
-  if (denial) refuse("NOT_ALLOWED", denial.reason, "Ask an administrator of your tenant for it.");
+  if (denial) {
+    const unmet = { kind: "tool", name: tool.definition.name } as const;
+    refuseUnmet(unmet, "NOT_ALLOWED", denial.reason, "Ask an administrator of your tenant for it.");
+  }
   refuseRoundedNumbers(request.body);
   return tool.run(args, { ...request, authority, meter, trace });
 }

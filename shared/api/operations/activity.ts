@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { AuditEvent } from "../../audit/event.ts";
+import { Unmet } from "../../base/errors.ts";
 import type { Operations } from "./operation.ts";
 
 const Text = z
@@ -23,7 +24,7 @@ export const ActivityFilter = z.object({
   outcome: Text.optional(),
   subject: Text.optional(),
   thread: Text.optional(),
-  /** Text anywhere in the event, in any case. */
+  /** Words that must each be in one of the event's values, in any case. */
   search: Text.optional(),
   /** Both ends are included, and a date stands for that whole day in UTC. */
   since: Time.optional(),
@@ -44,6 +45,16 @@ export type ChainedEvent = z.infer<typeof ChainedEvent>;
 /** A chain's last event at some time. Kept outside the ledger, it shows a later rewrite. */
 export const Anchor = z.object({ chain: Text, sequence: z.int().positive(), hash: Text });
 export type Anchor = z.infer<typeof Anchor>;
+
+export const UnmetRank = Unmet.extend({
+  calls: z.int(),
+  principals: z.int(),
+  tenants: z.int(),
+  last_at: z.string(),
+  /** The id of the newest call that asked for it. */
+  last_event: z.string(),
+});
+export type UnmetRank = z.infer<typeof UnmetRank>;
 
 export const MAX_ANCHORS = 200;
 
@@ -66,8 +77,24 @@ export const activityOperations = {
     input: ActivityFilter.extend({
       limit: z.coerce.number().int().min(1).max(1000).default(50),
       cursor: Cursor,
+      number_turns: z.boolean().optional(),
     }),
-    output: z.object({ events: z.array(ChainedEvent), cursor: Cursor }),
+    output: z.object({
+      events: z.array(ChainedEvent),
+      cursor: Cursor,
+      /** With `number_turns`, by event id: the place of its turn in the whole conversation. */
+      turns: z.record(z.string(), z.int()).optional(),
+    }),
+  },
+  listUnmet: {
+    method: "GET",
+    path: "/activity/unmet",
+    summary:
+      "What agents asked for and could not have, the most wanted first. By default in 30 days.",
+    access: "tenant_admin",
+    right: "activity",
+    input: ActivityFilter.pick({ tenant: true, since: true, until: true }),
+    output: z.object({ unmet: z.array(UnmetRank), more: z.boolean() }),
   },
   exportActivity: {
     method: "GET",
@@ -77,6 +104,8 @@ export const activityOperations = {
     right: "activity",
     input: ActivityFilter.extend({
       format: z.enum(["jsonl", "csv"]).default("jsonl"),
+      /** CSV begins with a byte order mark, and marks as text what Excel would make a number or date. */
+      excel: z.boolean().optional(),
       cursor: Cursor,
     }),
     output: z.object({ text: z.string(), events: z.int(), cursor: Cursor }),

@@ -37,6 +37,8 @@ export const TenantUsage = z.object({
   /** The contract's budget with the override applied. */
   limits: Budget,
   override: Override,
+  /** Its agents are stopped by `stopAgents`. */
+  stopped: z.boolean(),
   /** In the last 24 hours. */
   used: Usage,
   /** Usage is read from the ledger's events, and this is the time of the newest. */

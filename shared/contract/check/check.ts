@@ -130,30 +130,52 @@ const BUILT_IN_TOOLS = ["describe_data", "explore_data", "query_sql", "proposal_
 function checkToolNames(checker: Checker): void {
   const { capabilities, workflows } = checker.contract;
   for (const named of [...capabilities, ...workflows]) {
-    if (DOTTED_NAME.test(named.name)) continue;
-    const remedy = "Use two parts of ASCII letters, digits and underscores, with a dot between.";
-    const message = `${quote(named.name)} is not of the form area.name.`;
-    checker.report("INVALID_NAME", [named], message, remedy);
+    const fault = formFault(named.name);
+    if (fault) checker.report("INVALID_NAME", [named], ...fault);
   }
   checker.unique(capabilities, "capability", ({ name }) => name);
   checker.unique(workflows, "workflow", ({ name }) => name.toLowerCase());
 
-  // A built-in tool also answers to "app." and its name.
-  const owners = new Map(
-    BUILT_IN_TOOLS.flatMap((name) =>
-      [name, `app_${name}`].map((taken) => [taken, "a built-in tool"]),
-    ),
-  );
+  const owners = builtInOwners();
   for (const capability of capabilities.filter(({ name }) => DOTTED_NAME.test(name))) {
-    const published = toolName(capability.name);
-    const owner = owners.get(published) ?? capability.name;
-    owners.set(published, owner);
-    const fault = `${capability.name} would be published as ${published}`;
-    if (!PUBLISHED_NAME.test(published)) {
-      const remedy = "Choose a name of at most 48 characters that begins with a letter.";
-      checker.report("TOOL_NAME", [capability], `${fault}, which hosts reject.`, remedy);
-    } else if (owner !== capability.name) {
-      checker.report("TOOL_NAME", [capability], `${fault}, as ${owner} is.`, "Rename it.");
-    }
+    const fault = publish(capability.name, owners);
+    if (fault) checker.report("TOOL_NAME", [capability], ...fault);
   }
+}
+
+type Fault = [message: string, remedy: string];
+
+/** Why a new capability of this contract could not have this name. */
+export function capabilityNameFault(name: string, { capabilities }: Contract): Fault | undefined {
+  if (capabilities.some((capability) => capability.name === name)) {
+    return [`The contract already has a capability ${name}.`, "Choose another name."];
+  }
+  const owners = builtInOwners();
+  for (const capability of capabilities) publish(capability.name, owners);
+  return formFault(name) ?? publish(name, owners);
+}
+
+function formFault(name: string): Fault | undefined {
+  if (DOTTED_NAME.test(name)) return undefined;
+  const remedy = "Use two parts of ASCII letters, digits and underscores, with a dot between.";
+  return [`${quote(name)} is not of the form area.name.`, remedy];
+}
+
+/** A built-in tool also answers to "app." and its name. */
+function builtInOwners(): Map<string, string> {
+  const taken = BUILT_IN_TOOLS.flatMap((name) => [name, `app_${name}`]);
+  return new Map(taken.map((name) => [name, "a built-in tool"]));
+}
+
+/** Takes the name under which hosts will see this capability, unless another owns it. */
+function publish(name: string, owners: Map<string, string>): Fault | undefined {
+  const published = toolName(name);
+  const owner = owners.get(published) ?? name;
+  owners.set(published, owner);
+  const fault = `${name} would be published as ${published}`;
+  if (!PUBLISHED_NAME.test(published)) {
+    const remedy = "Choose a name of at most 48 characters that begins with a letter.";
+    return [`${fault}, which hosts reject.`, remedy];
+  }
+  return owner === name ? undefined : [`${fault}, as ${owner} is.`, "Rename it."];
 }

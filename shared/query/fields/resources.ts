@@ -1,4 +1,4 @@
-import { refuse } from "../../base/errors.ts";
+import { refuse, refuseUnmet } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
 import type { Boundary, Resource } from "../../contract/model.ts";
 
@@ -19,7 +19,8 @@ export function findResource(boundaries: Boundary[], from: string): Resource {
     );
   }
   const starts = all.filter(({ spec }) => spec.tenant.mode !== "by_reference");
-  refuse(
+  refuseUnmet(
+    { kind: "resource", name: from },
     "UNKNOWN_RESOURCE",
     `There is no resource ${quote(from)}.`,
     `Use one of ${choices(new Set(starts.map(({ name }) => name)), from)}.`,

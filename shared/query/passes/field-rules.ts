@@ -186,7 +186,8 @@ class RuleCheck {
     const allowed = [...new Set(uses)].map((other) => USE_IN_WORDS[other]).join(", ");
     const next = allowed ? `It can only be ${allowed}.` : "Use another field.";
     const message = `${name} cannot be ${USE_IN_WORDS[use]}.`;
-    this.report({ rule: use, error: new Refused(refusal("NOT_ALLOWED", message, next)) });
+    const unmet = { kind: "field", name, use: USE_IN_WORDS[use] } as const;
+    this.report({ rule: use, error: new Refused(refusal("NOT_ALLOWED", message, next), unmet) });
     return false;
   }
 
@@ -195,7 +196,8 @@ class RuleCheck {
     if (!withheld) return;
     const message = `${name} is withheld from the model, so it cannot be ${use}.`;
     const next = "It can be selected, grouped by, counted and tested for NULL.";
-    this.report({ rule: "withheld", error: new Refused(refusal("NOT_ALLOWED", message, next)) });
+    const error = new Refused(refusal("NOT_ALLOWED", message, next), { kind: "field", name, use });
+    this.report({ rule: "withheld", error });
   }
 
   private report(fault: Fault): void {

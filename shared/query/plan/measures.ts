@@ -1,4 +1,4 @@
-import { refuse } from "../../base/errors.ts";
+import { refuse, refuseUnmet } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
 import { metricUsed } from "../../contract/coverage.ts";
 import type { Link } from "../../contract/model.ts";
@@ -131,7 +131,8 @@ export class Measures {
     const names = metrics.map(({ name }) => name);
     const metric = metrics.find(({ name }) => name === nameAmong(names, wanted));
     if (!metric) {
-      refuse(
+      refuseUnmet(
+        { kind: "metric", name: wanted, resource },
         "UNKNOWN_FIELD",
         `${resource} has no metric ${quote(wanted)}.`,
         names.length > 0

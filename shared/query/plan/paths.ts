@@ -1,5 +1,5 @@
 import { present } from "../../base/assert.ts";
-import { refuse } from "../../base/errors.ts";
+import { refuse, refuseUnmet } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
 import type { FieldUsed } from "../../contract/coverage.ts";
 import { type Link, type Resource, scopeLinks } from "../../contract/model.ts";
@@ -77,7 +77,8 @@ export class Paths {
     if (link && isProtected(link.from)) refuseReach(link.from);
     if (link) return link;
     const names = [...children].flatMap(([each, { from }]) => (isProtected(from) ? [] : [each]));
-    refuse(
+    refuseUnmet(
+      { kind: "relationship", name: wanted, resource: name },
       "UNKNOWN_FIELD",
       `${name} has no reverse relationship ${quote(wanted)}.`,
       names.length > 0
@@ -212,7 +213,8 @@ export class Paths {
       : resource.spec.metrics.some(({ name }) => name === rest)
         ? `It is a metric: use it in measures as {"metric": ${quote(rest)}}. `
         : "";
-    refuse(
+    refuseUnmet(
+      { kind: "field", name: rest, resource: resource.name },
       "UNKNOWN_FIELD",
       `${this.resource.name} has no field ${quote(path)}.`,
       `${hint}Its fields include ${choices(names, path) || "none"}.`,

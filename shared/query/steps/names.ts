@@ -1,4 +1,4 @@
-import { refuse } from "../../base/errors.ts";
+import { refuse, refuseUnmet, type Unmet } from "../../base/errors.ts";
 import { choices, quote } from "../../base/words.ts";
 import type { Boundary, Resource } from "../../contract/model.ts";
 import { PLAN_LIMITS } from "../../plan/limits.ts";
@@ -117,7 +117,12 @@ function scanOf(
   if (resource && isProtected(resource)) refuseReach(resource);
   if (resource) return { resource, rel: { kind: "scan", resource } };
   const next = `Use an earlier step, or one of ${choices(resources.keys(), wanted)}.`;
-  refuse("UNKNOWN_RESOURCE", `There is no resource ${quote(wanted)}.`, next);
+  refuseUnmet(
+    { kind: "resource", name: wanted },
+    "UNKNOWN_RESOURCE",
+    `There is no resource ${quote(wanted)}.`,
+    next,
+  );
 }
 
 export function outputAt({ alias, rel, names }: Source, index: number): Expr[] {
@@ -251,10 +256,19 @@ export function findField(wanted: string, names: Names): { values: Expr[]; merge
   );
   const isOfOther =
     wanted.includes(".") && !names.sources.some((s) => wanted.startsWith(`${s.name}.`));
-  refuse(
+  refuseUnmet(
+    unmetField(wanted, names.sources),
     "UNKNOWN_FIELD",
     `There is no field ${quote(wanted)}.`,
     `Use one of ${choices(all, wanted) || "the fields that describe_data lists"}.` +
       (isOfOther ? ` ${OUT_OF_SIGHT}` : ""),
   );
+}
+
+/** `i.margin` and `margin` count as one wish, whatever the query calls its table. */
+function unmetField(wanted: string, sources: Source[]): Unmet {
+  const named = sources.find(({ name }) => wanted.startsWith(`${name}.`));
+  const source = named ?? (sources.length === 1 ? sources[0] : undefined);
+  const name = named ? wanted.slice(named.name.length + 1) : wanted;
+  return { kind: "field", name, resource: source?.resource?.name };
 }

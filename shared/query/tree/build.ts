@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { present } from "../../base/assert.ts";
-import { refuse } from "../../base/errors.ts";
+import { refuse, refuseUnmet } from "../../base/errors.ts";
 import { typeName } from "../../contract/lock.ts";
 import { columnOf, type Link, type Resource } from "../../contract/model.ts";
 import { PLAN_LIMITS } from "../../plan/limits.ts";
@@ -239,7 +239,12 @@ export function placeIn(list: Expr[], expr: Expr): number {
 }
 
 export function unsupported(construct: string, next: string): never {
-  refuse("INVALID_ARGUMENTS", `${construct} is not supported.`, next);
+  refuseUnmet(
+    { kind: "construct", name: construct },
+    "INVALID_ARGUMENTS",
+    `${construct} is not supported.`,
+    next,
+  );
 }
 
 export function refuseType(

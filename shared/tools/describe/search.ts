@@ -27,10 +27,30 @@ export function searchCatalog(boundaries: Boundary[], text: string): Description
   return { head: { resources: [], similar }, entries };
 }
 
-/** The resources that the same search finds, for the console. */
-export function matchingResources(boundaries: Boundary[], text: string): Resource[] {
-  const resources = boundaries.flatMap((boundary) => [...boundary.resources.values()]);
-  return matchesAmong(resources, wordsOf(text)).map(({ resource }) => resource);
+/** The same search for administrators, which also finds the columns that are kept out. */
+export function searchModel(boundaries: Boundary[], text: string): ModelMatches {
+  const wanted = wordsOf(text);
+  const resources = boundaries
+    .flatMap((boundary) => [...boundary.resources.values()])
+    .map((resource) => {
+      const { name, description, area, keptOut } = resource.spec;
+      const own = Object.entries({ name, description, "subject area": area });
+      return {
+        ...matchOf(resource, wanted),
+        own: own.filter(([, words]) => hits(wanted, words) > 0).map(([part]) => part),
+        keptOut: keptOut.filter((column) => hits(wanted, column) > 0),
+      };
+    })
+    .filter(({ score, keptOut }) => score > 0 || keptOut.length > 0)
+    .sort((a, b) => b.score - a.score);
+  const terms = boundaries.flatMap(({ spec }) => spec.terms);
+  return { resources, terms: terms.filter(({ term, means }) => hits(wanted, term, means) > 0) };
+}
+
+export interface ModelMatches {
+  /** `own` lists the parts of the resource itself that match. */
+  resources: (Match & { own: string[]; keptOut: string[] })[];
+  terms: Boundary["spec"]["terms"];
 }
 
 function matchesAmong(resources: Resource[], wanted: string[]): Match[] {

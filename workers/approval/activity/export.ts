@@ -1,4 +1,5 @@
 import type { ChainedEvent } from "../../../shared/api/operations/activity.ts";
+import { unmetInWords } from "../../../shared/audit/unmet.ts";
 
 type Field = string | number | boolean | undefined;
 
@@ -29,6 +30,7 @@ const COLUMNS: Record<string, (entry: ChainedEvent) => Field> = {
   chain: ({ chain }) => chain,
   sequence: ({ sequence }) => sequence,
   hash: ({ hash }) => hash,
+  unmet: ({ event }) => event.call?.unmet && unmetInWords(event.call.unmet),
 };
 
 /**
@@ -37,10 +39,16 @@ const COLUMNS: Record<string, (entry: ChainedEvent) => Field> = {
  */
 const FORMULA_START = /(?<=^|[;\t\r\n])(?=[ "\u00A0\u3000]{0,64}[=+\-@＝＋－＠])|^(?=\s)/gu;
 
-export const CSV_HEADER = `${Object.keys(COLUMNS).join(",")}\r\n`;
+/** Text that Excel would change, whatever the quotes say: `007`, `1e5`, `3-4`, `1.10`, a long id. */
+const NUMBER_LIKE = /^(?![1-9]\d{0,10}$|0$)(?=\.?\d)[\d.,:/ eE+%-]+$/;
 
-export function csvLine(entry: ChainedEvent): string {
-  const fields = Object.values(COLUMNS).map((read) => csvField(read(entry)));
+/** Without a byte order mark, Excel reads the file in the system's code page: é becomes Ã©. */
+export function csvHeader(forExcel = false): string {
+  return `${forExcel ? "\uFEFF" : ""}${Object.keys(COLUMNS).join(",")}\r\n`;
+}
+
+export function csvLine(entry: ChainedEvent, forExcel = false): string {
+  const fields = Object.values(COLUMNS).map((read) => csvField(read(entry), forExcel));
   return `${fields.join(",")}\r\n`;
 }
 
@@ -48,7 +56,8 @@ export function jsonLine(entry: ChainedEvent): string {
   return `${JSON.stringify(entry)}\n`;
 }
 
-function csvField(field: Field): string {
+function csvField(field: Field, forExcel: boolean): string {
   if (typeof field !== "string") return String(field ?? "");
-  return `"${field.replace(FORMULA_START, "'").replaceAll('"', '""')}"`;
+  const text = forExcel && NUMBER_LIKE.test(field) ? `'${field}` : field;
+  return `"${text.replace(FORMULA_START, "'").replaceAll('"', '""')}"`;
 }

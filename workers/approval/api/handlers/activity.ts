@@ -2,7 +2,7 @@ import type { activityOperations } from "../../../../shared/api/operations/activ
 import { newEvent, personActor } from "../../../../shared/audit/event.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { quote } from "../../../../shared/base/words.ts";
-import { findEvent } from "../../../../shared/ledger/activity.ts";
+import { findEvent, numberTurns, rankUnmet } from "../../../../shared/ledger/activity.ts";
 import {
   checkAnchors,
   findFalsePrunes,
@@ -13,22 +13,40 @@ import {
   verifyChains,
 } from "../../../../shared/ledger/chains.ts";
 import { DEPLOYMENT_CHAIN, recordEvent } from "../../../../shared/ledger/events.ts";
-import { CSV_HEADER, csvLine, jsonLine } from "../../activity/export.ts";
-import { findEventFor, listEventsFor } from "../../activity/reach.ts";
+import { csvHeader, csvLine, jsonLine } from "../../activity/export.ts";
+import { eventsInReach, findEventFor, listEventsFor } from "../../activity/reach.ts";
+import { DAY_MS, fromNow } from "../../base/services.ts";
 import { type Handlers, onceArrived } from "./handler.ts";
 
 /** About 2 MB of ordinary events. */
 const EXPORT_PART = 2000;
 
-export const activityHandlers: Handlers<typeof activityOperations> = {
-  listActivity: ({ limit, cursor, ...filter }, call) =>
-    listEventsFor(call, filter, { order: "newest", limit, cursor }),
+const UNMET_DAYS = 30;
+const MAX_UNMET = 100;
 
-  async exportActivity({ format, cursor, ...filter }, call) {
+export const activityHandlers: Handlers<typeof activityOperations> = {
+  async listActivity({ limit, cursor, number_turns, ...filter }, call) {
+    const page = await listEventsFor(call, filter, { order: "newest", limit, cursor });
+    if (!number_turns) return page;
+    const listed = page.events.map(({ event }) => event);
+    return { ...page, turns: await numberTurns(call.services.ledger, listed) };
+  },
+
+  async listUnmet(filter, call) {
+    const { services } = call;
+    const since = filter.since ?? fromNow(services, -UNMET_DAYS * DAY_MS).toISOString();
+    const bounds = { limit: MAX_UNMET + 1, within: eventsInReach(call) };
+    const ranks = await rankUnmet(services.ledger, { ...filter, since }, bounds);
+    return { unmet: ranks.slice(0, MAX_UNMET), more: ranks.length > MAX_UNMET };
+  },
+
+  async exportActivity({ format, excel, cursor, ...filter }, call) {
     const paging = { order: "oldest", limit: EXPORT_PART, cursor } as const;
     const page = await listEventsFor(call, filter, paging);
-    const header = format === "csv" && cursor === undefined ? CSV_HEADER : "";
-    const lines = page.events.map(format === "csv" ? csvLine : jsonLine);
+    const header = format === "csv" && cursor === undefined ? csvHeader(excel) : "";
+    const lines = page.events.map((one) =>
+      format === "csv" ? csvLine(one, excel) : jsonLine(one),
+    );
     return { text: header + lines.join(""), events: lines.length, cursor: page.cursor };
   },
 

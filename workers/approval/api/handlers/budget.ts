@@ -18,6 +18,7 @@ import { principalAlerts, tenantAlerts } from "../../activity/alerts.ts";
 import { eventsInReach } from "../../activity/reach.ts";
 import { DAY_MS, fromNow, HOUR_MS, type Services } from "../../base/services.ts";
 import { activeAuthority } from "../../contracts/authority.ts";
+import { findStops } from "../../people/stops.ts";
 import { reaches } from "../../people/tenant-admins.ts";
 import type { Handlers } from "./handler.ts";
 
@@ -43,18 +44,24 @@ export const budgetHandlers: Handlers<typeof budgetOperations> = {
     const { services } = call;
     const { ledger } = services;
     const today = { since: daysAgo(services, 1), within: eventsInReach(call) };
-    const [contract, overrides, usage, trouble] = await Promise.all([
+    const [contract, overrides, usage, trouble, stopped] = await Promise.all([
       contractBudget(services),
       listOverrides(ledger),
       usageByTenant(ledger, today, MAX_TENANTS + 1),
       troubleByPrincipal(ledger, today, MAX_PRINCIPALS),
+      stoppedTenants(services),
     ]);
     const byTenant = new Map(usage.slice(0, MAX_TENANTS).map((row) => [row.tenant, row]));
     const own = administeredBy(call.person).filter(Boolean);
-    const names = new Set([...byTenant.keys(), ...overrides.map(([tenant]) => tenant), ...own]);
+    const names = new Set([
+      ...byTenant.keys(),
+      ...overrides.map(([tenant]) => tenant),
+      ...stopped,
+      ...own,
+    ]);
     const tenants = [...names]
       .filter((name) => reaches(call, name))
-      .map((name) => standing(name, contract, overrides, byTenant.get(name)));
+      .map((name) => standing(name, { contract, overrides, stopped }, byTenant.get(name)));
     const alerts = [...trouble.flatMap(principalAlerts), ...tenants.flatMap(tenantAlerts)];
     return { contract, tenants, more: usage.length > MAX_TENANTS, alerts };
   },
@@ -63,15 +70,16 @@ export const budgetHandlers: Handlers<typeof budgetOperations> = {
     const { ledger } = services;
     const today = { tenant, since: daysAgo(services, 1) };
     const step = days <= 7 ? "hour" : "day";
-    const [contract, overrides, [usage], principals, trouble, series] = await Promise.all([
+    const [contract, overrides, [usage], principals, trouble, series, stopped] = await Promise.all([
       contractBudget(services),
       listOverrides(ledger),
       usageByTenant(ledger, today, 1),
       usageByPrincipal(ledger, today, MAX_PRINCIPALS),
       troubleByPrincipal(ledger, today, MAX_PRINCIPALS),
       seriesOf(services, tenant, days, STEPS[step]),
+      stoppedTenants(services),
     ]);
-    const now = standing(tenant, contract, overrides, usage);
+    const now = standing(tenant, { contract, overrides, stopped }, usage);
     return {
       ...now,
       step,
@@ -103,16 +111,26 @@ async function contractBudget(services: Services): Promise<Budget> {
   return (await activeAuthority(services))?.model.contract.budget ?? BUDGET_DEFAULTS;
 }
 
+async function stoppedTenants(services: Services): Promise<string[]> {
+  return (await findStops(services)).map(({ tenant }) => tenant);
+}
+
+interface Settings {
+  contract: Budget;
+  overrides: BudgetOverrides;
+  stopped: string[];
+}
+
 function standing(
   tenant: string,
-  contract: Budget,
-  overrides: BudgetOverrides,
+  { contract, overrides, stopped }: Settings,
   usage: { used: Usage; asOf: string } | undefined,
 ): TenantUsage {
   return {
     tenant,
     limits: budgetFor(tenant, contract, overrides),
     override: overrides.find(([id]) => id === tenant)?.[1] ?? {},
+    stopped: stopped.includes(tenant),
     used: usage?.used ?? UNUSED,
     as_of: usage?.asOf ?? null,
   };

@@ -4,6 +4,7 @@ import { PLAYGROUND_CLAIM, READ_SCOPE } from "../../../../shared/auth/caller.ts"
 import { signAgentToken } from "../../../../shared/auth/sign.ts";
 import { refuse } from "../../../../shared/base/errors.ts";
 import { choices, quote } from "../../../../shared/base/words.ts";
+import { capabilityNameFault } from "../../../../shared/contract/check/check.ts";
 import { rolesNamed } from "../../../../shared/contract/implied.ts";
 import type { Model } from "../../../../shared/contract/model.ts";
 import { printSavedPlan } from "../../../../shared/contract/print.ts";
@@ -60,7 +61,10 @@ export const playgroundHandlers: Handlers<typeof playgroundOperations> = {
   },
 
   async protectPlan({ name, description, ...input }, { services }) {
-    const { plan, resource } = resolved(services, await activeModel(services), input.plan);
+    const model = await activeModel(services);
+    const fault = capabilityNameFault(name, model.contract);
+    if (fault) refuse("INVALID_ARGUMENTS", `Name: ${fault[0]}`, fault[1]);
+    const { plan, resource } = resolved(services, model, input.plan);
     const { cursor, ...kept } = plan;
     const context = resource.boundary.context.name;
     return { text: printSavedPlan({ name, context, description, plan: kept }) };

@@ -48,6 +48,9 @@ export function ActivityPage({ person, filter, found }: ActivityProps): Markup {
         title="Activity"
         lead="Every call and decision, refusals too. A plan's values are kept only as hashes."
       >
+        <LinkButton href={pathWith("/activity/unmet", { tenant: filter.tenant })}>
+          Asked for and refused
+        </LinkButton>
         <LinkButton href={exportPath("csv")}>Export CSV</LinkButton>
         <LinkButton href={exportPath("jsonl")}>Export JSON Lines</LinkButton>
       </Heading>
@@ -91,7 +94,8 @@ function Filters({ filter }: { filter: Fields }): Markup {
   );
 }
 
-function Found({ filter, events, cursor }: OutputOf<"listActivity"> & { filter: Fields }): Markup {
+function Found(props: OutputOf<"listActivity"> & { filter: Fields }): Markup {
+  const { filter, events, cursor, turns = {} } = props;
   const older = cursor && (
     <p>
       <a href={pathWith("/activity", { ...filter, cursor })}>Older</a> · A conversation may have
@@ -101,7 +105,7 @@ function Found({ filter, events, cursor }: OutputOf<"listActivity"> & { filter: 
   return (
     <Card footer={older} flush>
       {events.length > 0 ? (
-        <Feed events={events.map(({ event }) => event)} />
+        <Feed events={events.map(({ event }) => event)} numbers={turns} />
       ) : (
         <Empty title={isFiltered(filter) ? "Nothing matches these filters" : "No activity yet"}>
           A call appears here a few seconds after an agent makes it.

@@ -7,11 +7,12 @@ import type { Markup } from "../components/markup.ts";
 import { Time } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
-import { nameOf, OutcomeBadge } from "./feed.tsx";
+import { detailOf, nameOf, OutcomeBadge } from "./feed.tsx";
 
 export function EventPage({ person, chained }: { person: Person; chained: ChainedEvent }): Markup {
   const { event, sequence, hash } = chained;
   const { call, actor, tenant, subject } = event;
+  const detail = detailOf(event);
   const spent = Object.entries(call?.spent ?? {}).map(([unit, count]) => `${unit} ${count}`);
   return (
     <Page title="Event" person={person} section="Activity">
@@ -41,6 +42,7 @@ export function EventPage({ person, chained }: { person: Person; chained: Chaine
             <Fact name="Question">
               {call?.trace?.question && <Prose text={call.trace.question} />}
             </Fact>
+            <Fact name="Detail">{detail && <Prose text={detail} />}</Fact>
             <Fact name="About">{subject && <Prose text={subject} />}</Fact>
             <Fact name="Source">{call?.source}</Fact>
             <Fact name="Rows">{call?.rows}</Fact>

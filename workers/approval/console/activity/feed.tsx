@@ -1,6 +1,8 @@
 import type { AuditEvent } from "../../../../shared/audit/event.ts";
+import { unmetInWords } from "../../../../shared/audit/unmet.ts";
 import { plural } from "../../../../shared/base/words.ts";
 import { eventPath, pathWith } from "../../base/paths.ts";
+import { overrideInWords } from "../budgets/meters.tsx";
 import { capitalized, type Markup } from "../components/markup.ts";
 import { Badge } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
@@ -10,7 +12,10 @@ import { type Conversation, foldActivity } from "./fold.ts";
 /** The newest conversations start unfolded. */
 const UNFOLDED = 3;
 
-export function Feed({ events }: { events: AuditEvent[] }): Markup {
+/** By event id, the place of its turn in the whole conversation. */
+type Numbers = Partial<Record<string, number>>;
+
+export function Feed({ events, numbers }: { events: AuditEvent[]; numbers: Numbers }): Markup {
   const conversations = foldActivity(events);
   const unfolded = conversations.filter(isTraced).slice(0, UNFOLDED);
   return (
@@ -18,7 +23,11 @@ export function Feed({ events }: { events: AuditEvent[] }): Markup {
       {conversations.map((conversation) => (
         <li>
           {isTraced(conversation) ? (
-            <Folded conversation={conversation} open={unfolded.includes(conversation)} />
+            <Folded
+              conversation={conversation}
+              numbers={numbers}
+              open={unfolded.includes(conversation)}
+            />
           ) : (
             <EventLine event={conversation.latest} alone />
           )}
@@ -37,12 +46,22 @@ export function nameOf({ call, kind }: AuditEvent): string {
   return kind === "call" && call ? call.tool : capitalized(kind.replace(/[._]/g, " "));
 }
 
+/** What a refused call could not have, or the figures that an override set. */
+export function detailOf({ kind, call, details }: AuditEvent): string | undefined {
+  if (call?.unmet) return `Asked for ${unmetInWords(call.unmet)}`;
+  return kind === "budget.overridden" ? overrideInWords(details ?? {}).join(" · ") : undefined;
+}
+
 function isTraced({ latest }: Conversation): boolean {
   return Object.values(latest.call?.trace ?? {}).some(Boolean);
 }
 
-function Folded({ conversation, open }: { conversation: Conversation; open: boolean }): Markup {
-  const { latest, turns } = conversation;
+function Folded(props: { conversation: Conversation; numbers: Numbers; open: boolean }): Markup {
+  const { conversation, numbers, open } = props;
+  const { latest } = conversation;
+  const turns = conversation.turns
+    .map((turn) => ({ ...turn, number: numbers[turn.events[0]?.id ?? ""] ?? 1 }))
+    .sort((a, b) => a.number - b.number);
   const events = turns.flatMap((turn) => turn.events);
   const refused = events.filter(({ outcome }) => outcome !== "ok").length;
   const question = turns.find((turn) => turn.question)?.question;
@@ -63,11 +82,11 @@ function Folded({ conversation, open }: { conversation: Conversation; open: bool
         </div>
       </summary>
       <ol class="turns">
-        {turns.map((turn, index) => (
+        {turns.map((turn) => (
           <li>
-            {turns.length > 1 && (
+            {(turns.length > 1 || turn.number > 1) && (
               <p class="small">
-                <span class="muted">Turn {index + 1}</span> <Prose text={turn.question ?? ""} />
+                <span class="muted">Turn {turn.number}</span> <Prose text={turn.question ?? ""} />
               </p>
             )}
             {turn.events.map((event) => (
@@ -90,6 +109,7 @@ function Folded({ conversation, open }: { conversation: Conversation; open: bool
 
 function EventLine({ event, alone }: { event: AuditEvent; alone?: boolean }): Markup {
   const { call, subject } = event;
+  const detail = detailOf(event);
   const figures = [
     call?.source,
     call?.rows !== undefined && plural(call.rows, "row"),
@@ -109,6 +129,11 @@ function EventLine({ event, alone }: { event: AuditEvent; alone?: boolean }): Ma
               <Prose text={subject} />
             </code>
           )
+        )}
+        {detail && (
+          <p class="small">
+            <Prose text={detail} />
+          </p>
         )}
         {alone && (
           <p class="muted small">

@@ -10,7 +10,7 @@ import { Table } from "../components/table.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
-import { Alerts, countText, Meter, UNITS } from "./meters.tsx";
+import { Alerts, countText, Meter, overrideInWords, stoppage, UNITS } from "./meters.tsx";
 
 export function BudgetsPage(props: OutputOf<"listBudgets"> & { person: Person }): Markup {
   const { person, tenants, more, alerts } = props;
@@ -53,14 +53,18 @@ export function BudgetsPage(props: OutputOf<"listBudgets"> & { person: Person })
 
 function TenantRow({ usage }: { usage: TenantUsage }): Markup {
   const { tenant, used, limits, override, as_of } = usage;
-  const isOverridden = Object.keys({ ...override.tenant, ...override.principal }).length > 0;
+  const figures = overrideInWords(override);
   return (
     <tr>
       <th scope="row" class="key">
         <a href={tenantPath(tenant)}>
           <Exact value={tenant} />
         </a>{" "}
-        {isOverridden && <Badge tone="info">Override</Badge>}
+        {stoppage(usage) && <Badge tone="bad">Stopped</Badge>}{" "}
+        {figures.length > 0 && <Badge tone="info">Override</Badge>}
+        {figures.map((figure) => (
+          <p class="muted small">{figure}</p>
+        ))}
       </th>
       {UNITS.map(({ unit }) => (
         <td>

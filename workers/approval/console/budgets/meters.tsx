@@ -1,4 +1,5 @@
-import type { BudgetAlert, Usage } from "../../../../shared/api/operations/budget.ts";
+import type { BudgetAlert, TenantUsage, Usage } from "../../../../shared/api/operations/budget.ts";
+import type { OverrideChange } from "../../../../shared/audit/override.ts";
 import { tenantPath } from "../../base/paths.ts";
 import { percent } from "../charts/scale.ts";
 import type { Markup, Tone } from "../components/markup.ts";
@@ -54,4 +55,26 @@ export function Alerts({ alerts }: { alerts: BudgetAlert[] }): Markup | null {
       </ul>
     </Notice>
   );
+}
+
+export const RATE = { unit: "ratePerMinute", name: "Calls a minute" };
+
+/** Each figure that an override sets, such as "Queries 1,000". Null stands for the contract's. */
+export function overrideInWords(override: OverrideChange): string[] {
+  return (["tenant", "principal"] as const).flatMap((level) => {
+    const figures: Partial<Record<string, number | null>> = override[level] ?? {};
+    return [...UNITS, RATE].flatMap(({ unit, name }) => {
+      const figure = figures[unit];
+      if (figure === undefined) return [];
+      const amount = figure === null ? "as in the contract" : countText(figure);
+      return `${name} ${amount}${level === "principal" ? " for each principal" : ""}`;
+    });
+  });
+}
+
+/** Why none of a tenant's calls can run, if that is so. */
+export function stoppage({ stopped, limits }: TenantUsage): string | undefined {
+  if (stopped) return "All its agents are stopped by the switch under People and keys.";
+  const isZero = limits.tenant.ratePerMinute === 0 || limits.principal.ratePerMinute === 0;
+  return isZero ? "It is allowed 0 calls a minute, so every call is refused." : undefined;
 }

@@ -6,14 +6,14 @@ import { LineChart, type Point } from "../charts/line-chart.tsx";
 import { Card } from "../components/card.tsx";
 import { Button, Field, Form, LinkButton } from "../components/form.tsx";
 import type { Markup } from "../components/markup.ts";
-import { Empty, RefusalNotice } from "../components/notice.tsx";
+import { Empty, Notice, RefusalNotice } from "../components/notice.tsx";
 import { Table } from "../components/table.tsx";
 import { Tabs } from "../components/tabs.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
 import { editing, type Fields, type Retry } from "../request.ts";
-import { Alerts, countText, Meter, UNITS } from "./meters.tsx";
+import { Alerts, countText, Meter, RATE, stoppage, UNITS } from "./meters.tsx";
 
 type TenantBudget = OutputOf<"getBudget">;
 
@@ -28,8 +28,6 @@ export const RANGES = [
   { days: "30", name: "30 days" },
   { days: "90", name: "90 days" },
 ] as const;
-
-const RATE = { unit: "ratePerMinute", name: "Calls a minute" };
 
 /** The figures that can be overridden, for the whole tenant and for each of its principals. */
 export const FIGURES = {
@@ -47,6 +45,7 @@ interface TenantProps extends Retry {
 
 export function TenantPage({ person, budget, days, sent, refusal }: TenantProps): Markup {
   const { tenant, as_of } = budget;
+  const stopped = stoppage(budget);
   const tabs = RANGES.map((range) => ({
     name: range.name,
     href: tenantPath(tenant, range.days),
@@ -66,6 +65,11 @@ export function TenantPage({ person, budget, days, sent, refusal }: TenantProps)
         <LinkButton href={pathWith("/activity", { tenant })}>Activity</LinkButton>
       </Heading>
       <RefusalNotice refusal={refusal} />
+      {stopped && (
+        <Notice tone="warn" title="This tenant is stopped">
+          {stopped}
+        </Notice>
+      )}
       <Alerts alerts={budget.alerts} />
       <Tabs label="Period" tabs={tabs} />
       <div class="columns even">

@@ -25,10 +25,12 @@ interface LineChartProps {
   title: string;
   series: Series[];
   limit?: number;
+  /** The length of a period. The line breaks where one has no point. */
+  stepMs?: number;
 }
 
 /** Values over time, spaced by time, so that a missing period shows as one. */
-export function LineChart({ title, series, limit }: LineChartProps): Markup {
+export function LineChart({ title, series, limit, stepMs = Infinity }: LineChartProps): Markup {
   const points = series.flatMap((one) => one.points).sort((a, b) => a.atMs - b.atMs);
   const scale = scaleOf([limit ?? 0, ...points.map((point) => point.value ?? 0)]);
   const startMs = points[0]?.atMs ?? 0;
@@ -44,7 +46,7 @@ export function LineChart({ title, series, limit }: LineChartProps): Markup {
         <TimeAxis points={points} across={across} />
         {series.map((one, index) => (
           <g class={`series-${index}`}>
-            <Line series={one} scale={scale} across={across} />
+            <Line series={one} scale={scale} across={across} stepMs={stepMs} />
           </g>
         ))}
       </svg>
@@ -117,7 +119,8 @@ function TimeAxis({ points, across }: { points: Point[]; across: Across }): Mark
   );
 }
 
-function Line({ series, scale, across }: { series: Series; scale: Scale; across: Across }): Markup {
+function Line(props: { series: Series; scale: Scale; across: Across; stepMs: number }): Markup {
+  const { series, scale, across, stepMs } = props;
   const places = series.points
     .toSorted((a, b) => a.atMs - b.atMs)
     .map((point) =>
@@ -125,16 +128,28 @@ function Line({ series, scale, across }: { series: Series; scale: Scale; across:
         ? undefined
         : { point, x: percent(across(point)), y: height(scale, point.value) },
     );
+  const isJoined = (index: number): boolean => {
+    const [from, to] = [places[index - 1], places[index]];
+    // Months and days differ in length, but none by half.
+    return Boolean(from && to && to.point.atMs - from.point.atMs < stepMs * 1.5);
+  };
   return (
     <g class={places.length > MAX_DOTS ? "line dense" : "line"}>
       {places.map((to, index) => {
         const from = places[index - 1];
-        return from && to && <line x1={from.x} y1={from.y} x2={to.x} y2={to.y} />;
+        return (
+          from && to && isJoined(index) && <line x1={from.x} y1={from.y} x2={to.x} y2={to.y} />
+        );
       })}
       {places.map(
-        (place) =>
+        (place, index) =>
           place && (
-            <circle cx={place.x} cy={place.y} r="3.5">
+            <circle
+              cx={place.x}
+              cy={place.y}
+              r="3.5"
+              class={isJoined(index) || isJoined(index + 1) ? undefined : "lone"}
+            >
               <title>{`${series.name}, ${place.point.label}: ${place.point.text}`}</title>
             </circle>
           ),

@@ -98,7 +98,7 @@ export function Relationships(props: { resources: Resource[]; current?: Resource
   );
 }
 
-export function ResourceList({ resources }: { resources: Resource[] }): Markup {
+function ResourceList({ resources }: { resources: Resource[] }): Markup {
   if (resources.length === 0) return <Empty title="No resources" />;
   return (
     <ul class="list">

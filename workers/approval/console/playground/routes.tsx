@@ -11,6 +11,7 @@ import { perform, requireAdmin } from "../../api/perform.ts";
 import { eventPath } from "../../base/paths.ts";
 import type { AppContext, AppEnv } from "../../http/request.ts";
 import { requirePerson } from "../../http/session.ts";
+import { typedTenant } from "../../people/known-tenants.ts";
 import { AnswerCharts } from "../charts/answer-charts.tsx";
 import { AnswerTable } from "../components/answer-table.tsx";
 import { Card } from "../components/card.tsx";
@@ -67,9 +68,9 @@ export const playgroundRoutes = new Hono<AppEnv>()
 type Shown = Promise<{ result: Markup }>;
 
 async function run(c: AppContext, sent: Fields): Shown {
-  const { plan: text, tenant } = sent;
-  const principal = sent.principal?.trim();
+  const { plan: text, principal } = sent;
   const roles = readRoles(sent.roles);
+  const { tenant } = sent;
   if (!tenant) refuse("INVALID_ARGUMENTS", "A run needs a tenant.", "Enter the id of one.");
   const plan = readPlan(text);
   const answer = await perform(
@@ -77,12 +78,13 @@ async function run(c: AppContext, sent: Fields): Shown {
     { plan, tenant, principal, roles, bindings: readBindings(sent.bindings) },
     c.var,
   );
+  const buckets = parsePlan(plan).group_by?.map(({ by }) => by) ?? [];
   const result = (
     <>
-      <AnswerCharts answer={answer} groups={parsePlan(plan).group_by?.length ?? 0} />
+      <AnswerCharts answer={answer} groups={buckets.length} buckets={buckets} />
       <AnswerTable answer={answer} />
       <p class="muted small">
-        As tenant <Exact value={tenant} />
+        As tenant <Exact value={await typedTenant(c.var, tenant)} />
         {principal && [", principal ", <Exact value={principal} />]}
         {roles && [
           principal ? ", and also the role " : ", with the role ",

@@ -24,7 +24,7 @@ export const data = /* css */ `
 .plot .limit line { stroke: var(--bad); stroke-dasharray: 5 4; }
 .plot .limit text { fill: var(--bad); }
 .plot .line { stroke: var(--series); stroke-width: 2; stroke-linecap: round; fill: var(--surface); }
-.plot .dense circle:not(:hover) { opacity: 0; }
+.plot .dense circle:not(:hover, .lone) { opacity: 0; }
 @media (max-width: 40rem) {
   .plot text[text-anchor="middle"] { display: none; }
 }
