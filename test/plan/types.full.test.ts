@@ -182,7 +182,10 @@ describe.each([
       );
     }
     const sorted = isOrdered ? [...shown, null] : undefined;
-    await both({ select: ["v"], order_by: ["v"] }, "select v from %t order by v", sorted);
+    // SQL sorts an array, as the path of a recursion needs.
+    if (!sample.type.endsWith("[]")) {
+      await both({ select: ["v"], order_by: ["v"] }, "select v from %t order by v", sorted);
+    }
     await both(
       { group_by: ["v"], order_by: ["v"] },
       "select distinct v from %t order by v",

@@ -148,7 +148,7 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (kind) => {
     ["select id from people where email = 'b@x'", "another value"],
     ["select id from people where mood = 'no such mood'", "withheld"],
     ["select coalesce(mood, 'no such mood') from people", "withheld"],
-    ["select mood from people union select 'no such mood'", "does not fit union"],
+    ["select mood from people union select 'no such mood'", "withheld"],
     ["select p.id from people p join bills b on b.person_id = p.id or b.id = p.id", "relationship"],
     ["select p.id from people p join bills b on p.id in (b.person_id, 1)", "relationship"],
     ["select id from people where is_ill", "withheld"],

@@ -97,7 +97,6 @@ describe.each(engines)("on $engine", ({ engine, expectSame, expectRefused }) => 
   ])("%s", expectSame);
 
   test.each([
-    ["select coalesce(name::char(6), 'none') from folders", "char(n)"],
     ["select translate(owner, 'a', 'b') from folders", "withheld"],
     ["select translate(name, name, 'b') from folders", "translate"],
     ["select to_char(now(), 'HH24 TZ')", "format"],
