@@ -93,6 +93,8 @@ export function inboxSuite(b: Billing) {
         const second = await list({ sort, limit: 2, cursor: first.cursor });
         const paged = [...first.proposals, ...second.proposals].map((one) => one.proposal_id);
         expect([paged, second.cursor]).toEqual([order.map(({ id }) => id), undefined]);
+        // It tells nothing that the page does not, such as how many proposals other tenants have.
+        expect(first.cursor).toBe(paged[1]);
         expect(await ids({ sort, after: paged[0] })).toEqual(paged.slice(1));
       }
       expect((await list({ sort: "largest" })).proposals[0]?.outline?.amount).toEqual({

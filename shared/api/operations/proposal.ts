@@ -170,7 +170,7 @@ export const proposalOperations = {
       limit: z.coerce.number().int().min(1).max(200).default(50),
       cursor: z
         .string()
-        .regex(/^\d{1,15}$/, "Expected the cursor of the last page")
+        .regex(/^pr_\w{1,61}$/, "Expected the cursor of the last page")
         .optional(),
     }),
     output: z.object({

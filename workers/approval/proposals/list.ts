@@ -81,7 +81,8 @@ export async function listProposals(
   const last = reached === found.at(-1) ? lastScanned : reached;
   return {
     proposals: page.map((row) => withFreshness(summaryOf(call, row), freshness.get(row.id))),
-    cursor: last && String(last.position),
+    // Positions are counted over all tenants, so the gaps between them would count the others' proposals.
+    cursor: last?.id,
     partial: (isCut && isBySize) || undefined,
   };
 }
@@ -105,9 +106,9 @@ export async function headers(
 
 /** The line before the page. It must be one that the caller sees, or the order would tell its size. */
 async function startOf({ cursor, after }: Filter, call: Call): Promise<ProposalHeader | undefined> {
-  const named = cursor ? eq(proposals.position, Number(cursor)) : after && eq(proposals.id, after);
-  if (!named) return undefined;
-  const [start] = await headers(call, named, [], 1);
+  const id = cursor ?? after;
+  if (!id) return undefined;
+  const [start] = await headers(call, eq(proposals.id, id), [], 1);
   return (
     start ?? refuse("NOT_FOUND", "The list cannot go on from there.", "Start from its first page.")
   );
