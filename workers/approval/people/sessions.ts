@@ -25,6 +25,8 @@ export interface Session extends Omit<typeof sessions.$inferSelect, "claimed"> {
   person: Person;
   /** Those that the person belongs to, with the principal that they are in each. */
   tenants: { id: string; name?: string; principal: string }[];
+  /** The only tenants that it opens, if a tenant's administrator may know the password that began it. */
+  confinedTo?: string[];
 }
 
 /** Who is asking, already checked against the operation's `access`. */
@@ -70,8 +72,8 @@ export async function findSession(
   if (!whole) return undefined;
   const contract = standing.authority?.model.contract;
   const usedOwnPassword = session.kind !== "direct" && !session.passwordTag;
-  const person =
-    account.confinedTo && usedOwnPassword ? confine(whole, account.confinedTo, contract) : whole;
+  const confinedTo = (usedOwnPassword && account.confinedTo) || undefined;
+  const person = confinedTo ? confine(whole, confinedTo, contract) : whole;
   // The API reads the tenant `*` as all of them, so a claim of it must not make an administrator.
   const adminRoles = person.roles.filter(
     ({ tenant, role }) =>
@@ -79,7 +81,7 @@ export async function findSession(
   );
   const tenants = tenantsOf(person, claimed, standing);
   const { unread } = standing;
-  return { ...session, claimed, tenants, person: { ...person, adminRoles, unread } };
+  return { ...session, claimed, tenants, confinedTo, person: { ...person, adminRoles, unread } };
 }
 
 /**
