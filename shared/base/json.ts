@@ -29,6 +29,12 @@ export function parseJsonKeepingDigits(text: string): unknown {
   return parseJson(text.replace(STRING_OR_NUMBER, kept));
 }
 
+/** `JSON.parse` takes any depth, where `JSON.stringify` and other recursive code run out of stack. */
+export function nestsDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((part) => nestsDeeperThan(levels - 1, part));
+}
+
 /** Refuses valid JSON that holds a number with more digits than its parser keeps. */
 export function refuseRoundedNumbers(json: string): void {
   if (!MAY_ROUND.test(json)) return;

@@ -79,6 +79,7 @@ export function actionsSuite(b: Billing) {
     let replies: (Response | (() => Promise<Response>))[];
     const created = () => Response.json({ credit: { number: "CN-1", note: "internal" } });
     const lost = () => Promise.reject(new Error("lost"));
+    const nested = (levels: number) => "[".repeat(levels) + "]".repeat(levels);
     const items = [{ customer: 1, amount: 5 }];
     const credit = async (name: string, ...given: typeof replies) => {
       replies = given;
@@ -363,6 +364,8 @@ export function actionsSuite(b: Billing) {
       ["took more than 20 s", () => new Response(new ReadableStream())],
       ["did not hold number", () => Response.json({ credit: null })],
       ["was too large", () => Response.json({ credit: { number: "x".repeat(20_000) } })],
+      ["more than 32 levels", () => new Response(`{"credit": {"number": ${nested(33)}}}`)],
+      ["levels deep", () => new Response(`{"credit": {"number": ${nested(100_000)}}}`)],
       ["held a secret", () => Response.json({ credit: { number: { echo: TOKEN } } })],
     ])("a 200 is applied without a result, since: %s", async (reason, reply) => {
       const view = await credit("b.once", async () => {
@@ -372,6 +375,22 @@ export function actionsSuite(b: Billing) {
       expect([view.state, view.result]).toEqual(["applied", undefined]);
       expect(view.reason).toContain(reason);
     });
+
+    test("however deep a reply is nested, its status settles it, and its shallow parts are kept", async () => {
+      const reply = (start: string, status = 200) =>
+        new Response(`${start}, "deep": ${nested(100_000)}}}`, { status });
+      const views = [
+        await credit("b.once", reply('{"credit": {"number": 7')),
+        await credit("b.once", reply('{"error": {"code": 7', 422)),
+        await credit("b.enveloped", reply('{"status": "applied", "result": {"n": 7')),
+      ];
+      expect(views).toMatchObject([
+        { state: "applied", result: { number: 7 } },
+        { state: "failed" },
+        { state: "applied", result: { n: 7 }, reason: expect.stringContaining("levels deep") },
+      ]);
+    });
+
     let timeLimit: AbortController;
     beforeEach(() => {
       const timeout = AbortSignal.timeout.bind(AbortSignal);

@@ -1,4 +1,4 @@
-import { parseJsonKeepingDigits } from "../../../shared/base/json.ts";
+import { nestsDeeperThan, parseJsonKeepingDigits } from "../../../shared/base/json.ts";
 import { HandlerReply } from "../../../shared/change/handler-request.ts";
 import type { Returned } from "../../../shared/contract/schema.ts";
 import { ActionResult, type Receipt } from "../../../shared/tools/proposal.ts";
@@ -10,6 +10,8 @@ import type { Executor, Reply } from "./executor.ts";
 const MAX_REASON_LENGTH = 500;
 const MAX_WORDS_LENGTH = 2000;
 const MAX_RESULT_BYTES = 16 * 1024;
+const MAX_LEVELS = 32;
+const TOO_DEEP = `was nested more than ${MAX_LEVELS} levels deep`;
 
 export interface Exchange {
   executor: Executor;
@@ -91,9 +93,13 @@ function applied({ executor, returns, receipt }: Exchange, roots: unknown[]): En
   const faults = new Set<string>();
   let bytes = 0;
   for (const [name, part] of parts) {
+    const called = returns ? name : "a part of its result";
+    if (nestsDeeperThan(MAX_LEVELS, part)) {
+      faults.add(`In the reply, ${called} ${TOO_DEEP}.`);
+      continue;
+    }
     const json = JSON.stringify({ [name]: part });
     const size = Buffer.byteLength(json);
-    const called = returns ? name : "a part of its result";
     // A part is kept as it came or not at all, so that no one takes an altered value for the real one.
     if (part === undefined) faults.add(`The reply did not hold ${called}.`);
     else if (bytes + size > MAX_RESULT_BYTES) faults.add(`In the reply, ${called} was too large.`);
@@ -120,7 +126,9 @@ function partAt(json: unknown, path: string[]): unknown {
 /** JSON is written anew, since an escape such as `\u0061` would hide a secret from the search for it. */
 function wordsOf(executor: Executor, { text, unread }: Reply): string | undefined {
   if (unread) return `(The reply ${unread}.)`;
-  const plain = JSON.stringify(parseJsonKeepingDigits(text)) ?? text;
+  const json = parseJsonKeepingDigits(text);
+  if (nestsDeeperThan(MAX_LEVELS, json)) return `(The reply ${TOO_DEEP}.)`;
+  const plain = JSON.stringify(json) ?? text;
   return storable(executor, plain, MAX_WORDS_LENGTH).trim() || undefined;
 }
 
