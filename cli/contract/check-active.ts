@@ -43,7 +43,8 @@ export async function checkActive(options: ActiveOptions): Promise<void> {
     );
   }
 
-  const compared = await compareAll(model, urls, tenantSchemas(model, urls, options.tenantSchema));
+  const schemas = tenantSchemas(model, urls, options.tenantSchema);
+  const compared = await compareAll(model, urls, schemas);
   const impact = impactOf(model, compared);
   const { resources, fields, capabilities, members } = impact.stops;
   const verdict: Verdict = {
@@ -54,7 +55,7 @@ export async function checkActive(options: ActiveOptions): Promise<void> {
     ...impact,
   };
   if (!verdict.survives) process.exitCode = EXIT.refused;
-  printData(options, verdict, () => printVerdict(verdict, hintsFor(model, compared)));
+  printData(options, verdict, () => printVerdict(verdict, hintsFor(model, compared, schemas)));
 }
 
 /** Reads `--tenant-schema NAME=SCHEMA`. */
@@ -64,7 +65,7 @@ function tenantSchemas(
   pairs: string[] = [],
 ): Map<string, string> {
   const entries = pairs.map((pair): [string, string] => {
-    const [, name = "", schema = ""] = pair.trim().match(/^([^=]+)=(.+)$/) ?? [];
+    const [, name = "", schema = ""] = pair.trim().match(/^([^=]+?)\s*=\s*(.+)$/) ?? [];
     if (urls.has(name) && templateOf(model, name) !== undefined) return [name, schema];
     throw new WrongUsage(
       "--tenant-schema takes NAME=SCHEMA, for a --source that has SCHEMA PER TENANT.",
@@ -101,11 +102,17 @@ async function compareAll(
 }
 
 /** For differences that more likely come from how the database was made than from the migration. */
-function hintsFor(model: Model, compared: ScratchComparison[]): string[] {
+function hintsFor(
+  model: Model,
+  compared: ScratchComparison[],
+  schemas: Map<string, string>,
+): string[] {
   return compared.flatMap(({ source, catalog, drift }) => {
     const template = templateOf(model, source);
     if (template !== undefined && !catalog.tables.some(({ schema }) => schema === template)) {
-      return `If a tenant's tables are not in ${template} here, add --tenant-schema ${source}=SCHEMA.`;
+      return schemas.has(source)
+        ? `The schema ${schemas.get(source)} of ${source} has none of a tenant's tables. Check --tenant-schema.`
+        : `If a tenant's tables are not in ${template} here, add --tenant-schema ${source}=SCHEMA.`;
     }
     if (catalog.tables.length === 0) {
       return `The database for ${source} shows none of the contract's tables. Have its migrations run?`;

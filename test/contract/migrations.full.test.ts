@@ -105,26 +105,27 @@ describe.each(["postgres", "mysql"] as const)("on %s", (engine) => {
   });
 });
 
+const jobsIn = (schema: string) => `create schema ${schema};
+  create type ${schema}.state as enum ('open', 'done');
+  create table ${schema}.jobs (id int primary key, state ${schema}.state)`;
+const JOBS = `${CONTEXT}
+  CREATE BOUNDARY work
+    USING CONTEXT app
+    SCHEMA PER TENANT
+  END
+  CREATE RESOURCE jobs IN work
+    ON template.jobs
+    PRIMARY KEY id
+    ALLOW READ id, state
+  END`;
+
 test("a tenant's schema stands in for the template, with its own types and grants", async () => {
-  const tables = (schema: string) => `create schema ${schema};
-    create type ${schema}.state as enum ('open', 'done');
-    create table ${schema}.jobs (id int primary key, state ${schema}.state)`;
-  const text = `${CONTEXT}
-    CREATE BOUNDARY work
-      USING CONTEXT app
-      SCHEMA PER TENANT
-    END
-    CREATE RESOURCE jobs IN work
-      ON template.jobs
-      PRIMARY KEY id
-      ALLOW READ id, state
-    END`;
-  const production = await database("postgres", tables("template"));
-  const scratch = await database("postgres", tables("ci"));
-  expect((await (await comparing(text, production, scratch))()).stops.resources).toEqual([
+  const production = await database("postgres", jobsIn("template"));
+  const scratch = await database("postgres", jobsIn("ci"));
+  expect((await (await comparing(JOBS, production, scratch))()).stops.resources).toEqual([
     "work.jobs",
   ]);
-  const after = await comparing(text, production, scratch, "ci");
+  const after = await comparing(JOBS, production, scratch, "ci");
   expect((await after("alter type ci.state add value 'late'")).changes).toEqual([]);
   expect((await after("alter type ci.state rename value 'done' to 'over'")).stops.fields).toEqual([
     "work.jobs.state",
@@ -224,5 +225,26 @@ describe("in CI, with a service key", async () => {
     const credit = { customer_id: 1, amount: 30, reason: "Late" };
     const { proposal_id } = await agent.call("billing_propose_credit", credit);
     expect((await stack.approve(proposal_id)).state).toBe("applied");
+  });
+
+  test("--tenant-schema names what stands for the template, and only for such a source", async () => {
+    const tenantSchema = (pair: string) => check("--tenant-schema", pair);
+    expect(await tenantSchema("main=ci")).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("a --source that has SCHEMA PER TENANT"),
+    });
+
+    await stack.sql(jobsIn("template"));
+    await scratch.sql(jobsIn("ci"));
+    await admin.activateContract(await admin.pushContract({ text: JOBS }));
+    expect(await check()).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining("add --tenant-schema main=SCHEMA"),
+    });
+    expect(await tenantSchema(" main = ci\r")).toMatchObject({ status: 0 });
+    expect(await tenantSchema("main=cj")).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining("The schema cj of main has none"),
+    });
   });
 });
