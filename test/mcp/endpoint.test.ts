@@ -264,6 +264,16 @@ describe("what a token may use", () => {
     expect((await clerk.explore(plan)).rows).toEqual([[0]]);
   });
 
+  test("without ALLOW SQL, show_answer neither offers SQL nor runs it", async () => {
+    const { tools } = await agent.rpc("tools/list");
+    expect(JSON.stringify(tools.find(({ name }) => name === "show_answer"))).not.toContain('"sql"');
+    expect(await agent.call("show_answer", { sql: "select id from orders" })).toMatchObject({
+      code: "NOT_ALLOWED",
+      next: "Ask with plan.",
+      source_queried: false,
+    });
+  });
+
   test("another tenant's row looks like no row", async () => {
     const [theirs, none] = [{ id: "4" }, { id: "5" }].map((args) =>
       agent.call("shop_inspect_customer", args),
