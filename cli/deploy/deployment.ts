@@ -75,7 +75,7 @@ export async function readDeployment(options: DeploymentOptions): Promise<Deploy
   const divided = divide(settings, bound ?? {});
   const cloudflare = only(stated, (name) => name.startsWith("CLOUDFLARE_"));
   const workerOf = (
-    { origin, routes, hasOwnTable, approvalName, ...worker }: Config,
+    { origin, routes, hasOwnTable, approvalName, ledgerId, ...worker }: Config,
     all: Variables,
   ): DeployedWorker => {
     const { vars, bindings } = worker;
@@ -115,8 +115,15 @@ async function refuseUnlessApart(mcp: Config, approval: Config): Promise<void> {
       "Add those lines, or check --env.",
     );
   }
-  for (const { config, name, routes } of [mcp, approval]) {
+  for (const { config, name, routes, ledgerId } of [mcp, approval]) {
     const top = await readConfig(config, "");
+    if (ledgerId && ledgerId === top.ledgerId) {
+      refuse(
+        "CONFLICT",
+        `In ${config}, the environment ${env} binds the top level's Hyperdrive as its ledger.`,
+        "Give it a database of its own, and a Hyperdrive for that.",
+      );
+    }
     const shared =
       name === top.name
         ? `name ${name}`
@@ -166,6 +173,8 @@ interface Config extends Omit<DeployedWorker, "given" | "cloudflare"> {
   /** Whether the file has an `[env.NAME]` for it. */
   hasOwnTable: boolean;
   approvalName: string | undefined;
+  /** The Hyperdrive configuration that it binds as the ledger. */
+  ledgerId: string | undefined;
 }
 
 async function readConfig(path: string, env: string): Promise<Config> {
@@ -181,6 +190,7 @@ async function readConfig(path: string, env: string): Promise<Config> {
     refuse("INVALID_ARGUMENTS", `${path} is not valid: ${(error as Error).message}`, "Fix it.");
   }
   const services: { binding: string; service: string }[] = config.services ?? [];
+  const hyperdrives: { binding: string; id: string }[] = config.hyperdrive;
   const routes: (string | { pattern: string; custom_domain?: boolean })[] = config.routes ?? [];
   const domain = routes.filter((route) => typeof route !== "string").find((r) => r.custom_domain);
   const vars = Object.entries(config.vars).map(([name, value]) => {
@@ -197,14 +207,15 @@ async function readConfig(path: string, env: string): Promise<Config> {
     routes: [...routes, config.route ?? []].flat().map((route) => route.pattern ?? route),
     vars: Object.fromEntries(vars),
     bindings: [
-      ...[...services, ...config.hyperdrive].map(({ binding }) => binding),
+      ...[...services, ...hyperdrives].map(({ binding }) => binding),
       ...[...config.durable_objects.bindings, ...config.send_email].map(({ name }) => name),
     ],
     hasPreviewUrls: config.preview_urls !== false || routes.some((r) => Object(r).previews_enabled),
     recordsUrls: Boolean(hasInvocationLogs || traces?.enabled),
     fetchesPublicly: config.compatibility_flags.includes("global_fetch_strictly_public"),
     crons: config.triggers.crons ?? [],
-    hyperdrives: config.hyperdrive.map(({ id }: { id: string }) => id),
+    hyperdrives: hyperdrives.map(({ id }) => id),
+    ledgerId: hyperdrives.find(({ binding }) => binding === "AMBIT_LEDGER_URL")?.id,
     origin: domain && `https://${domain.pattern}`,
     approvalName: services.find(({ binding }) => binding === "APPROVAL")?.service,
   };
