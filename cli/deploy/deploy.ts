@@ -2,9 +2,11 @@ import { randomBytes } from "node:crypto";
 import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import { refuse } from "../../shared/base/errors.ts";
 import { Findings } from "../../shared/base/findings.ts";
+import { objectLocation } from "../../shared/base/object-location.ts";
 import { plural } from "../../shared/base/words.ts";
 import { type Ledger, openLedger } from "../../shared/ledger/ledger.ts";
 import { migrateLedger } from "../../shared/ledger/migrate.ts";
+import { recordLocation } from "../../shared/ledger/object-location.ts";
 import { EXIT, note, print, printData, printFields } from "../output.ts";
 import { packagePath } from "../paths.ts";
 import { printFindings } from "../print-findings.ts";
@@ -16,7 +18,6 @@ import { checkDatabases } from "./check-databases.ts";
 import { missing, type SecretNames } from "./check-settings.ts";
 import { type Deployment, readDeployment } from "./deployment.ts";
 import { checkDeployedWorkers, checkSettings, deployedSecrets } from "./doctor.ts";
-import { recordLocation } from "./location.ts";
 import type { DeploymentOptions } from "./options.ts";
 import { httpUrlOf } from "./reach.ts";
 import { upload } from "./wrangler.ts";
@@ -40,7 +41,7 @@ export async function deploy(options: DeployOptions, teardown: Teardown): Promis
   if (before.count("failed") > 0) return stop(before, options);
 
   const ledger = await migrate(deployment, teardown);
-  await recordLocation(ledger, deployment.settings);
+  await recordLocation(ledger, objectLocation(deployment.settings));
   const kept = secretNames.approval.filter(
     (name) => !options.newKeys || name !== "AMBIT_SIGNING_KEYS",
   );

@@ -77,9 +77,12 @@ export async function verify(
           "The endpoint takes one that the approval Worker signed.",
           async () => {
             const agent = await connecting;
+            if (agent.ok) return;
             const fix =
-              "Run `ambit doctor`. If the Workers' keys differ, run `ambit deploy --new-keys`. For HTTP 403, see the zone's bot rules.";
-            if (!agent.ok) refuse(agent.code, agent.message, fix);
+              agent.code === "NOT_ALLOWED"
+                ? "If the Workers' keys differ, run `ambit deploy --new-keys`. For HTTP 403, see the zone's bot rules."
+                : agent.next;
+            refuse(agent.code, agent.message, `${fix} \`ambit doctor\` checks the settings.`);
           },
         ),
     ],

@@ -4,6 +4,7 @@ import type { BudgetOverrides } from "../audit/override.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Revocations } from "../auth/token.ts";
 import { type Outcome, refuse } from "../base/errors.ts";
+import type { ObjectLocation } from "../base/object-location.ts";
 import { quote } from "../base/words.ts";
 import type { Drift, Lock } from "../contract/lock.ts";
 import type { Contract } from "../contract/schema.ts";
@@ -11,8 +12,14 @@ import type { Places } from "../source/place.ts";
 import type { ProposalAnswer } from "../tools/proposal.ts";
 import type { AgentStop } from "./operations/agents.ts";
 
-/** While there are calls, the lock is compared with the catalogs this often. No read relies on an older check. */
-export const LOCK_CHECK = { intervalMs: 5 * 60_000, lastsMs: 6 * 60_000 };
+export const LOCK_CHECK = {
+  /** While there are calls, the lock is compared with the catalogs this often. */
+  intervalMs: 5 * 60_000,
+  /** No read relies on an older check. */
+  lastsMs: 6 * 60_000,
+  /** After this long without a call, the next needs a check of its own. */
+  quietMs: 30_000,
+};
 
 /** All that the MCP Worker needs from the ledger in order to serve reads. */
 export interface AuthorityUpdate {
@@ -33,6 +40,8 @@ export interface AuthorityUpdate {
   revocations: Revocations;
   /** Absent while an upgrade has reached only the MCP Worker. */
   stops?: AgentStop[];
+  /** Where `ambit deploy` had tenants' objects placed. Left out if a caller was named. */
+  location?: ObjectLocation;
 }
 
 /** On whose behalf a call is made. The approval Worker verifies the credential for itself. */

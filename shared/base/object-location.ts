@@ -20,6 +20,30 @@ export function objectLocation(settings: LocationSettings): ObjectLocation {
   };
 }
 
+export function isSameLocation(recorded: ObjectLocation, settings: LocationSettings): boolean {
+  const { jurisdiction, hint } = objectLocation(settings);
+  return jurisdiction === recorded.jurisdiction && hint === recorded.hint;
+}
+
+export function locationInWords({ jurisdiction, hint }: ObjectLocation): string {
+  const setting = (name: string, value?: string): string =>
+    value ? `${name}=${value}` : `no ${name}`;
+  return `${setting("AMBIT_JURISDICTION", jurisdiction)} and ${setting("AMBIT_LOCATION_HINT", hint)}`;
+}
+
+/** For a Worker whose variables were changed by other means than `ambit deploy`. */
+export function refuseIfMoved(
+  recorded: ObjectLocation | undefined,
+  settings: LocationSettings,
+): void {
+  if (!recorded || isSameLocation(recorded, settings)) return;
+  refuse(
+    "UNAVAILABLE",
+    `Tenants' objects were placed with ${locationInWords(recorded)}, and the MCP Worker now has other settings. Objects cannot move, so it serves nothing.`,
+    "An operator must run `ambit deploy`, which sets them again.",
+  );
+}
+
 /** A namespace's objects in the deployment's location. Address every object through this. */
 export function located<T extends Rpc.DurableObjectBranded | undefined>(
   namespace: DurableObjectNamespace<T>,

@@ -177,10 +177,15 @@ describe("after a quiet time", () => {
     expect(openBoundary(env, back.places, boundary).engine).toBe("postgres");
   });
 
-  test("the very first call is refused for drift, and the ledger hears of it", async () => {
-    await retype("real");
+  test("the very first call or view is refused for drift, and the ledger hears of it", async () => {
+    await retype("integer");
+    const plan = { from: "customers", select: ["seats", "billing_email"], limit: 1 };
+    const view = { id: (await stack.agent("acme", "dana").explore(plan)).view_url.split("/v/")[1] };
+    const dana = await stack.reviewer({ tenant: "acme", name: "dana" });
+    await retype("smallint");
     await ledger.update(activations).set({ driftCheckedAt: new Date(Date.now() - MINUTE_MS) });
     await stack.restart();
+    await expect(dana.openView(view)).rejects.toThrow("The column seats has changed");
     expect(await agent.explore(seats)).toMatchObject({ code: "DRIFT", source_queried: false });
     const known = async () => (await activeAuthority({ ledger })).drift;
     await expect.poll(known, SOON).toMatchObject([{ column: "seats" }]);

@@ -3,7 +3,7 @@ import { tenants } from "../../shared/ledger/tables/tenants.ts";
 import { startStack } from "../support/stack.ts";
 import { boundaryText, CONTEXT, tablesSql } from "../tenants/world.ts";
 
-test("after a quiet time, a tenant's own place is checked before its first call, and once", async () => {
+test("after a quiet time, a tenant's own place is checked before its first call or view, and once", async () => {
   const owners = ["acme", "globex"];
   const stack = await startStack({
     engine: "postgres",
@@ -31,4 +31,11 @@ test("after a quiet time, a tenant's own place is checked before its first call,
   const states = async () =>
     (await admin.listTenants({})).tenants.map(({ places }) => places[0].state);
   await expect.poll(states, { timeout: 30_000 }).toContain("drifted");
+
+  const plan = { from: "s_customers", select: ["name", "email"] };
+  const view = { id: (await stack.agent("acme", "dana").explore(plan)).view_url.split("/v/")[1] };
+  await stack.sql("alter table acme.customers alter name type varchar(4)");
+  await stack.ledger.update(tenants).set({ checkedAt: new Date(Date.now() - 60_000) });
+  const dana = await stack.reviewer({ tenant: "acme", name: "dana" });
+  await expect(dana.openView(view)).rejects.toThrow("DRIFT");
 });

@@ -5,7 +5,7 @@ import { readDeployment } from "../../cli/deploy/deployment.ts";
 import { checkSettings } from "../../cli/deploy/doctor.ts";
 import { WRANGLER_FILES, writeProject } from "../../cli/project.ts";
 import { Findings } from "../../shared/base/findings.ts";
-import { located } from "../../shared/base/object-location.ts";
+import { located, refuseIfMoved } from "../../shared/base/object-location.ts";
 import { scratchFolder } from "../support/cli.ts";
 
 function project(text = "") {
@@ -36,7 +36,7 @@ test.each([
   expect(await faultsOf(files)).toEqual([expect.stringMatching(fault)]);
 });
 
-test("an environment is refused until it has the lines that the refusal gives, and its own route", async () => {
+test("an environment is refused until it has the lines that the refusal gives, and its own route and ledger", async () => {
   const files = { ...project(), env: "staging" };
   const route = 'routes = [{ pattern = "mcp.example.com", custom_domain = true }]\n';
   edit(files.mcpConfig, (text) => route + text);
@@ -58,6 +58,10 @@ test("an environment is refused until it has the lines that the refusal gives, a
   expect(await faultsOf(files)).toEqual([]);
   expect((await readDeployment({ ...files, env: undefined })).workers.mcp.name).toBe("ambit-mcp");
   await expect(readDeployment({ ...files, env: "stage" })).rejects.toThrow("No environment found");
+
+  const ledger = 'hyperdrive]]\nbinding = "AMBIT_LEDGER_URL"\nid = "production"\n';
+  appendFileSync(files.approvalConfig, `\n[[${ledger}[[env.staging.${ledger}`);
+  await expect(readDeployment(files)).rejects.toThrow("top level's Hyperdrive as its ledger");
 });
 
 test("both Workers get the objects' location, and a wrong one is refused", async () => {
@@ -66,6 +70,18 @@ test("both Workers get the objects' location, and a wrong one is refused", async
   expect(await faultsOf(project("AMBIT_LOCATION_HINT=paris"))).toEqual([
     expect.stringMatching(/^failed: AMBIT_LOCATION_HINT must be one of wnam/),
   ]);
+});
+
+test("a Worker refuses to add, change or drop either setting, however it is spelled", () => {
+  const recorded = { jurisdiction: "eu" };
+  refuseIfMoved(recorded, { AMBIT_JURISDICTION: " EU\r", AMBIT_LOCATION_HINT: "" });
+  for (const settings of [
+    {},
+    { AMBIT_JURISDICTION: "us" },
+    { AMBIT_JURISDICTION: "eu", AMBIT_LOCATION_HINT: "weur" },
+  ]) {
+    expect(() => refuseIfMoved(recorded, settings)).toThrow("placed with AMBIT_JURISDICTION=eu");
+  }
 });
 
 test("an object is named in its jurisdiction, and fetched with its hint", () => {

@@ -65,8 +65,9 @@ test("a tenant's fifth view at once runs no query, and opens once the others hav
   const open = await opened(dana, await stack.agent("acme", dana.email).explore(plan));
   const held = [];
   const { traffic } = stack.database;
-  traffic.intercept = async ({ database }, run) => {
-    if (database === "read") await new Promise((resume) => held.push(resume));
+  traffic.intercept = async ({ database, statements }, run) => {
+    const isCatalog = statements.join().includes("pg_class");
+    if (database === "read" && !isCatalog) await new Promise((resume) => held.push(resume));
     return run();
   };
   const four = Promise.all([open(), open(), open(), open()]);

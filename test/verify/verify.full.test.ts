@@ -1,10 +1,13 @@
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { connectAgent } from "../../cli/agent.ts";
 import { createClient } from "../../shared/api/client.ts";
+import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import { ENDPOINT_PARAMETER } from "../../shared/database/address.ts";
+import { recordLocation } from "../../shared/ledger/object-location.ts";
+import { runCli } from "../support/cli.ts";
 import { startStack, type TestStack, WHOLE_DEMO } from "../support/stack.ts";
 import { boundaryText, CONTEXT, tablesSql } from "../tenants/world.ts";
-import { linesOf, serve, verified } from "./support.ts";
+import { linesOf, overHyperdrive, projectStagedOn, serve, verified } from "./support.ts";
 
 const matching = (...patterns: RegExp[]) => patterns.map((each) => expect.stringMatching(each));
 
@@ -15,11 +18,13 @@ describe("on Postgres, with members and grants", () => {
   /** What a faulty proxy before the database does to each request. */
   let mangle = async (body: string) => body;
   let closeProxy = () => {};
+  const bindings = {};
 
   beforeAll(async () => {
     stack = await startStack({
       engine: "postgres",
       contract: WHOLE_DEMO,
+      bindings,
       async reroute(_, given) {
         const url = new URL(given);
         const target = String(url.searchParams.get(ENDPOINT_PARAMETER));
@@ -38,19 +43,22 @@ describe("on Postgres, with members and grants", () => {
     closeProxy();
   });
 
-  test("a sound stack passes each check, and no row or budget is touched", async () => {
+  test("a sound stack that --env names passes each check, and no row or budget is touched", async () => {
     const admin = await stack.admin();
     await admin.setBudget({
       tenant: "acme",
       override: { tenant: { ratePerMinute: 1, queries: 1 } },
     });
-    await stack.restart();
+    const { secret } = await admin.createServiceKey({ name: "ci", rights: ["verify"] });
     await stack.sql(`create function refuse() returns trigger language plpgsql as $$ begin raise 'written'; end $$;
       create trigger refuse before insert or update or delete on invoices for each statement execute function refuse()`);
     const written =
       "select sum(n_tup_ins + n_tup_upd + n_tup_del) from pg_stat_user_tables where schemaname = 'ambit'";
 
-    const { status, stdout } = await stack.cli("verify", "--tenant", "acme", "--json");
+    const { status, stdout } = await runCli(
+      ["verify", "--tenant", "acme", "--env", "staging", "--json"],
+      { cwd: projectStagedOn(stack), env: { AMBIT_SERVICE_KEY: secret } },
+    );
     const { ok, findings } = JSON.parse(stdout);
     expect(findings.filter((each: { status: string }) => each.status !== "ok")).toMatchObject([
       { status: "skipped", message: expect.stringContaining("billing.propose_credit_note") },
@@ -170,7 +178,42 @@ describe("on Postgres, with members and grants", () => {
     expect(linesOf(findings, "ok").join()).not.toMatch(/read:|known values|time limit/);
   });
 
-  test("it reads hundreds of resources, of every kind, in each tenant's own schema", async () => {
+  test("Workers that are blocked, or were given other settings than a deploy gives, each fail", async () => {
+    const gone = await serve(async () => new Response("", { status: 404 }));
+    onTestFinished(gone.close);
+    const failures = async (changed) => {
+      bindings.mcp = { bindings: { ...stack.variables().mcp, ...changed } };
+      await stack.restart();
+      delete bindings.mcp;
+      const findings = await verified(stack, "acme");
+      expect(linesOf(findings, "skipped").join()).toMatch(/read: The endpoint did not take/);
+      expect(await (await fetch(new URL("/object-calls", stack.mcpUrl))).json()).toBe(0);
+      return linesOf(findings, "failed").filter((line) => /^(\w+ Worker|token):/.test(line));
+    };
+
+    await recordLocation(stack.ledger, { jurisdiction: "eu" });
+    expect(await failures({})).toEqual(
+      matching(/^token: .* placed with AMBIT_JURISDICTION=eu .* Fix: .*`ambit deploy`/),
+    );
+    await recordLocation(stack.ledger, {});
+
+    const { fetch: direct } = globalThis;
+    vi.stubGlobal("fetch", (input, init) =>
+      String(input).startsWith(`${stack.consoleUrl}/.well-known`)
+        ? Promise.resolve(new Response("Sign in first.", { status: 403 }))
+        : direct(input, init),
+    );
+    const AMBIT_PUBLIC_KEYS = publicKeysOf(await generateSigningKeys());
+    expect(await failures({ AMBIT_PUBLIC_KEYS, AMBIT_CONSOLE_URL: gone.url })).toEqual(
+      matching(
+        /^approval Worker: .* HTTP 403, not as Ambit. Fix: /,
+        /^MCP Worker: It does not trust tokens from .* Fix: Run `ambit deploy`/,
+        /^token: .* HTTP 401.* Fix: .*--new-keys/,
+      ),
+    );
+  });
+
+  test("it reads several pages of resources, of every kind, in each tenant's own schema", async () => {
     await stack.sql(`${["template", "own"].map((name) => `create schema ${name}; ${tablesSql("postgres", name, name)}`).join("")}
       delete from own.invoices; delete from own.customers`);
     const resource = (name: string, table: string, more: string) =>
@@ -181,7 +224,7 @@ describe("on Postgres, with members and grants", () => {
       ${resource("plans", "plans", "SCOPED BY REFERENCE\n ALLOW READ id, name")}
       ${resource("customers", "customers", `${scoped} RELATIONSHIP plan ON plan_id REFERENCES plans\n ALLOW READ id`)}
       ${resource("payments", "payments", `${scoped} ALLOW GROUP method\n MIN GROUP SIZE 5`)}
-      ${Array.from({ length: 300 }, (_, n) => resource(`tickets${n}`, "tickets", `${scoped} ALLOW READ id`)).join("")}`);
+      ${Array.from({ length: 60 }, (_, n) => resource(`tickets${n}`, "tickets", `${scoped} ALLOW READ id`)).join("")}`);
     await (await stack.admin()).setTenant({ tenant: "acme", schema: "own" });
     await stack.sql(`grant create on schema ambit to ${stack.database.roles.writer}`);
 
@@ -190,7 +233,7 @@ describe("on Postgres, with members and grants", () => {
     expect(linesOf(findings, "ok").filter((line) => line.startsWith("read"))).toEqual(
       matching(
         /found no row. \(shop.shop_customers, shop.shop_invoices, shop.shop_owners\)/,
-        /A row was read. \(plain.plans, plain.customers, plain.payments, .* and 273 more\)/,
+        /A row was read. \(plain.plans, plain.customers, plain.payments, .* and 33 more\)/,
       ),
     );
     const { status, stdout } = await stack.cli("verify", "--tenant", "globex");
@@ -200,7 +243,8 @@ describe("on Postgres, with members and grants", () => {
     expect(status).toBe(1);
   });
 
-  test("row security that needs a real principal is skipped until one is given, and sequences count", async () => {
+  test("over Hyperdrive, row security that needs a real principal is skipped until one is given, and sequences count", async () => {
+    Object.assign(bindings, overHyperdrive(stack));
     await stack.sql(`create table notes (id serial primary key, tenant_id text, author uuid, request text unique, body text);
       alter table notes enable row level security;
       create policy own on notes using (author = current_setting('app.user')::uuid);
@@ -213,7 +257,9 @@ describe("on Postgres, with members and grants", () => {
         PROPOSE ACTION add INSERT\n PATCH body = ARG body
         DEDUP KEY tenant_id = TRUSTED TENANT, request = PROPOSAL ID\n APPROVAL ROLE lead\nEND`);
 
+    stack.database.traffic.requests = [];
     const findings = await verified(stack, "acme");
+    expect(stack.database.traffic.requests.filter((r) => r.database !== "ledger")).toEqual([]);
     expect(linesOf(findings, "skipped")).toEqual(matching(/^read: .*Give --principal/));
     expect(linesOf(findings, "failed")).toEqual(matching(/may not use the sequences of notes\. /));
     const [[principal]] = await stack.sql("select author from notes");
@@ -223,7 +269,7 @@ describe("on Postgres, with members and grants", () => {
   });
 });
 
-test("on MySQL, behind another issuer: its metadata and keys are tried, and its tokens are not", async () => {
+test("on MySQL, over HTTP and then Hyperdrive, another issuer's metadata and keys are tried, and its tokens are not", async () => {
   let isSound = true;
   const issuer = await serve(async (path) => {
     const endpoints = {
@@ -241,8 +287,10 @@ test("on MySQL, behind another issuer: its metadata and keys are tried, and its 
   });
   onTestFinished(issuer.close);
   const outside = [{ issuer: issuer.url, jwks_url: `${issuer.url}/keys`, preferred: true }];
+  const bindings = {};
   const stack = await startStack({
     engine: "mysql",
+    bindings,
     variables: { AMBIT_ISSUERS: JSON.stringify(outside) },
   });
   onTestFinished(stack.stop);
@@ -256,11 +304,7 @@ test("on MySQL, behind another issuer: its metadata and keys are tried, and its 
   isSound = false;
   const [[database]] = await stack.sql("select database()");
   await stack.sql(`revoke create, update on ${database}.* from ${stack.database.roles.writer}`);
-  // A session keeps the rights on its database that it began with.
-  const sessions = await stack.sql(
-    `select id from information_schema.processlist where user = '${stack.database.roles.writer}'`,
-  );
-  for (const [id] of sessions) await stack.sql(`kill ${id}`);
+  Object.assign(bindings, overHyperdrive(stack));
   await stack.restart();
   expect(linesOf(await verified(stack, "acme"), "failed")).toEqual(
     matching(

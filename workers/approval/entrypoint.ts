@@ -14,6 +14,7 @@ import { attempt, type Outcome, refusal, refuse } from "../../shared/base/errors
 import { newId } from "../../shared/base/ids.ts";
 import { logFault } from "../../shared/base/log.ts";
 import { appendBatch } from "../../shared/ledger/events.ts";
+import { findLocation } from "../../shared/ledger/object-location.ts";
 import { listOverrides } from "../../shared/ledger/overrides.ts";
 import type { ProposalAnswer } from "../../shared/tools/proposal.ts";
 import { type Env, type Services, servicesOf } from "./base/services.ts";
@@ -90,7 +91,7 @@ function serve<T>(
 async function checkAfresh(services: Services, caller: Caller | undefined): Promise<void> {
   const authority = caller && (await activeAuthority(services));
   if (authority?.layouts.length && caller) {
-    await checkedTenant(services, authority, caller.tenant, { afresh: true });
+    await checkedTenant(services, authority, caller.tenant, { maxAgeMs: 0 });
   }
   await checkDrift(services, { afresh: true });
 }
@@ -100,25 +101,22 @@ async function authorityUpdate(
   heldId?: string,
   caller?: Caller,
 ): Promise<AuthorityUpdate> {
-  const [authority, overrides, revocations, stops] = await Promise.all([
+  const [authority, overrides, revocations, stops, location] = await Promise.all([
     caller
       ? tenantAuthority(services, caller.tenant)
       : activeAuthority(services).then((active) => active && { ...active, places: new Map() }),
     listOverrides(services.ledger),
     listRevocations(services),
     findStops(services),
+    caller ? undefined : findLocation(services.ledger),
   ]);
-  if (!authority) return { overrides, revocations, stops };
+  const rules = { overrides, revocations, stops, location };
+  if (!authority) return rules;
   const { id, digest, drift, model, modelId, places } = authority;
   const checkedAtMs = authority.driftCheckedAt.getTime();
   const definition =
     modelId === heldId ? undefined : { contract: model.contract, lock: model.lock };
-  return {
-    active: { id, modelId, digest, drift, checkedAtMs, places, definition },
-    overrides,
-    revocations,
-    stops,
-  };
+  return { ...rules, active: { id, modelId, digest, drift, checkedAtMs, places, definition } };
 }
 
 async function callerOf(services: Services, { credential }: OnBehalf): Promise<Caller> {

@@ -4,6 +4,7 @@ import type { BudgetOverrides } from "../../shared/audit/override.ts";
 import type { Revocations } from "../../shared/auth/token.ts";
 import { present } from "../../shared/base/assert.ts";
 import { attempt, type Outcome, unwrap } from "../../shared/base/errors.ts";
+import { type ObjectLocation, refuseIfMoved } from "../../shared/base/object-location.ts";
 import { Recent } from "../../shared/base/recent.ts";
 import { buildModel } from "../../shared/contract/model.ts";
 import type { Env } from "./env.ts";
@@ -16,6 +17,7 @@ export interface Rules {
   overrides: BudgetOverrides;
   revocations: Revocations;
   stops: AgentStop[];
+  location?: ObjectLocation;
 }
 
 const MAX_TENANTS = 2000;
@@ -36,6 +38,7 @@ export async function tenantRules(
   { tenant, ...from }: OnBehalf & { tenant: string },
 ): Promise<Rules> {
   const rules = await currentRules(env, background);
+  refuseIfMoved(rules.location, env);
   const shared = rules.authority;
   const served = shared?.model.contract.boundaries.some(({ perTenant }) => perTenant)
     ? await tenantCopy(shared, tenant).get(
@@ -66,8 +69,8 @@ function load(
 ): Promise<Outcome<Rules>> {
   return attempt(async () => {
     const update = await env.APPROVAL.authority(held?.modelId, from);
-    const { active, overrides, revocations, stops = [] } = unwrap(update);
-    return { authority: active && authorityOf(active, held), overrides, revocations, stops };
+    const { active, stops = [], ...rules } = unwrap(update);
+    return { ...rules, authority: active && authorityOf(active, held), stops };
   });
 }
 

@@ -19,7 +19,6 @@ import type { ActiveContract, ToolEnv } from "./tools/tool.ts";
  * Until the ledger has a later check, an isolate goes by one of its own, which needs no ledger.
  */
 
-const QUIET_MS = 30_000;
 /** Enough for a database to wake. One that has failed does not long hold up calls to the others. */
 const PATIENCE_MS = { first: 15_000, afterFailure: 2000 };
 /** Cloudflare ends work this long after the request that began it. */
@@ -77,8 +76,8 @@ export async function withCheckedLock(
 /** Returns when the oldest check that a call may now rely on began. */
 function noteCall(): number {
   const nowMs = Date.now();
-  if (lastCallMs === undefined) awakeSinceMs = nowMs - QUIET_MS;
-  else if (nowMs - lastCallMs >= QUIET_MS) awakeSinceMs = nowMs;
+  if (lastCallMs === undefined) awakeSinceMs = nowMs - LOCK_CHECK.quietMs;
+  else if (nowMs - lastCallMs >= LOCK_CHECK.quietMs) awakeSinceMs = nowMs;
   lastCallMs = nowMs;
   return Math.max(awakeSinceMs, nowMs - LOCK_CHECK.lastsMs);
 }

@@ -60,11 +60,12 @@ export async function checkedFor<A extends Authority>(
   services: Services,
   authority: A,
   { spec }: Boundary,
+  { maxAgeMs = LOCK_CHECK.lastsMs } = {},
 ): Promise<A> {
   const nowMs = services.now().getTime();
   const ageMs = nowMs - authority.driftCheckedAt.getTime();
   // A tenant's place is checked as it is looked up.
-  if (spec.perTenant || ageMs < LOCK_CHECK.lastsMs) return authority;
+  if (spec.perTenant || ageMs < maxAgeMs) return authority;
   const key = `${authority.id} ${spec.source}`;
   let check = ownChecks.get(key);
   if (!check || nowMs - check.atMs >= RETRY_MS) {

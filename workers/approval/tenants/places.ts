@@ -30,12 +30,13 @@ export interface TenantAuthority extends Authority {
 export async function tenantAuthority(
   services: Services,
   id: string,
+  check?: { maxAgeMs: number },
 ): Promise<TenantAuthority | undefined> {
   const authority = await activeAuthority(services);
   const places = new Map<string, Outcome<Place>>();
   if (!authority?.layouts.length) return authority && { ...authority, tenant: id, places };
 
-  const tenant = await checkedTenant(services, authority, id);
+  const tenant = await checkedTenant(services, authority, id, check);
   const stored = authority.layouts.flatMap((layout) => placeFor(tenant, layout) ?? []);
   for (const place of stored)
     places.set(place.source, await attempt(() => readPlace(services, id, place)));

@@ -38,13 +38,14 @@ export async function checkedTenant(
   services: Services,
   authority: Authority,
   id: string,
-  { afresh = false } = {},
+  { maxAgeMs = RECHECK_MS.sound } = {},
 ): Promise<Tenant | undefined> {
   const tenant = await findTenant(services, id);
   if (!tenant) return undefined;
   const longestMs = troubleIn(tenant).length > 0 ? RECHECK_MS.troubled : RECHECK_MS.sound;
-  const isRecent = services.now().getTime() - tenant.checkedAt.getTime() < longestMs;
-  if (isRecent && tenant.activation === authority.id && !afresh) return tenant;
+  // Another machine's clock may be ahead.
+  const ageMs = Math.max(0, services.now().getTime() - tenant.checkedAt.getTime());
+  if (ageMs < Math.min(longestMs, maxAgeMs) && tenant.activation === authority.id) return tenant;
   return (await recheck(services, authority, tenant)) ?? checkedTenant(services, authority, id);
 }
 

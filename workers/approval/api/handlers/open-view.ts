@@ -1,5 +1,6 @@
 import { eq } from "drizzle-orm";
 import type * as z from "zod";
+import { LOCK_CHECK } from "../../../../shared/api/approval-calls.ts";
 import type { playgroundOperations } from "../../../../shared/api/operations/playground.ts";
 import type { AuditEvent } from "../../../../shared/audit/event.ts";
 import { principalId } from "../../../../shared/auth/caller.ts";
@@ -39,6 +40,8 @@ type OpenedView = z.input<typeof playgroundOperations.openView.output>;
 
 /** This Worker cannot reach a tenant's budget, so the ledger counts its views. */
 const VIEWS_AT_ONCE = { most: 4, what: "views", windowMs: MINUTE_MS };
+/** This Worker does not see agents' calls, so any view may be the first read after a quiet time. */
+const CHECK = { maxAgeMs: LOCK_CHECK.quietMs };
 
 /** Shows the person who asked what their agent saw only as tokens. Anyone else learns nothing. */
 export async function openView(call: Call, text: string): Promise<OpenedView> {
@@ -58,11 +61,12 @@ export async function openView(call: Call, text: string): Promise<OpenedView> {
   if (!(await couldAskAgain(call, view, found.event))) refuseEnded();
 
   // The scope was derived under that contract, and means nothing under another.
-  const served = await tenantAuthority(services, view.scope.tenant);
+  const served = await tenantAuthority(services, view.scope.tenant, CHECK);
   if (!served || served.digest !== found.event.call?.contract) refuseOutdated();
   const askedOf = (model: Model): ReturnType<typeof questionOf> =>
     questionOf(visibleModel(model, view.scope.roles ?? []), view);
-  const authority = await checkedFor(services, served, askedOf(served.model).resource.boundary);
+  const asked = askedOf(served.model);
+  const authority = await checkedFor(services, served, asked.resource.boundary, CHECK);
   const question = askedOf(authority.model);
   if (!(await keepsRoles(services, authority, view, question))) refuseEnded();
   const query = resolveQuestion(question, { ...view, now: new Date(view.nowMs) });

@@ -52,7 +52,7 @@ export const tenantHandlers: Handlers<typeof tenantOperations> = {
   async getTenant({ tenant: id }, { services }) {
     const authority = await activeAuthority(services);
     const tenant = await (authority
-      ? checkedTenant(services, authority, id, { afresh: true })
+      ? checkedTenant(services, authority, id, { maxAgeMs: 0 })
       : findTenant(services, id));
     return viewOf(tenant ?? refuseUnknown(id), authority);
   },
