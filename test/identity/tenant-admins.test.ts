@@ -416,6 +416,21 @@ describe("a person", () => {
     expect(await guess(password)).toBe(303);
   });
 
+  test("has a sign-in to one of their accounts counted as a wrong password for the other", async () => {
+    const { id, email } = await person("globex:member");
+    await setUp(operator, id);
+    const added = await ada.addPerson({ email, roles: rolesOf(["acme:member"]) });
+    const { url } = await ada.createSetupLink({ person: added.id });
+    const other = "another long phrase";
+    const browser = approval.visitor();
+    await browser.post(url, { password: other, repeated: other });
+
+    const enter = async (password) => (await browser.post("/sign-in", { email, password })).status;
+    const statuses = await Promise.all(Array.from({ length: 10 }, () => enter(other)));
+    expect(new Set(statuses)).toEqual(new Set([303]));
+    expect([await enter(PASSWORD), await enter(other)]).toEqual([429, 303]);
+  });
+
   test("is corrected, gets no key while disabled, and is removed", async () => {
     const { id, email: typo } = await person("acme:member");
     const email = address();

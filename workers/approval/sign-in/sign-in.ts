@@ -147,15 +147,16 @@ export async function signInWithPassword(c: AppContext, form: URLSearchParams): 
   const hash = isRegistereds && made.length === 0 ? "" : await hashForAddress(password, email);
   const opens = (account: Account): boolean =>
     account === registered ? isRegistereds : sameSecret(hash, account.passwordHash ?? "");
-  const opened = open.flatMap(({ account }) =>
-    account && opens(account) && !isDisabled(account) ? account : [],
-  );
+  const right = open.filter(({ account }) => account && opens(account) && !isDisabled(account));
+  const opened = right.flatMap(({ account }) => account ?? []);
   if (opened.length === 0) {
     if (full) throw new Refused(full);
     await recordFailure(services, registered ?? made[0]);
     refuse("NOT_ALLOWED", "That email and password do not match.", "Check both and try again.");
   }
-  await refund(services, [fromAddress, ...open.flatMap(({ limits }) => limits)]);
+  // The other accounts stay charged. A tenant's administrator can give an account of this address
+  // any password, and signing in with it shows whether it opens those too.
+  await refund(services, [fromAddress, ...right.flatMap(({ limits }) => limits)]);
   const chosen =
     opened.length === 1 ? opened[0] : opened.find(({ id }) => id === form.get("account"));
   if (!chosen) return opened;
