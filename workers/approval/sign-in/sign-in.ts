@@ -1,27 +1,18 @@
-import { eq, sql } from "drizzle-orm";
-import { Email } from "../../../shared/api/operations/people.ts";
+import { eq } from "drizzle-orm";
 import { newEvent, systemActor } from "../../../shared/audit/event.ts";
 import { hashKey, newSecret } from "../../../shared/auth/keys.ts";
-import { passwordMatches, sameSecret } from "../../../shared/auth/password.ts";
-import { attempt, type Refusal, Refused, refuse } from "../../../shared/base/errors.ts";
+import { type Refusal, Refused, refuse } from "../../../shared/base/errors.ts";
 import { recordEvent } from "../../../shared/ledger/events.ts";
 import { LedgerError } from "../../../shared/ledger/ledger.ts";
-import {
-  type Account,
-  ensureAccount,
-  findAccounts,
-  findTenantAccounts,
-} from "../../../shared/ledger/people.ts";
+import { type Account, ensureAccount, findAccounts } from "../../../shared/ledger/people.ts";
 import { type Claimed, people, sessions } from "../../../shared/ledger/tables/people.ts";
 import { recordAct } from "../base/record.ts";
 import { fromNow, HOUR_MS, type Services } from "../base/services.ts";
 import { type AppContext, addressOf } from "../http/request.ts";
 import { writeCookie } from "../http/session.ts";
-import { hashForAddress } from "../people/passwords.ts";
-import { isDisabled, isPinned, pinnedEmail } from "../people/people.ts";
-import { providerOf } from "../people/provider.ts";
+import { isPinned, pinnedEmail } from "../people/people.ts";
 import { noteClaims, outdateClaims, passwordTags } from "../people/sessions.ts";
-import { type Limit, refund, throttle } from "../people/throttle.ts";
+import { throttle } from "../people/throttle.ts";
 
 const SESSION_MS = 12 * HOUR_MS;
 
@@ -112,90 +103,6 @@ export async function signIn(
   writeCookie(c, "session", secret, SESSION_MS);
 }
 
-/**
- * An unknown email, a wrong password and a disabled person all get the same refusal. An address can
- * have a registered account, and one in each tenant that added it. If the password opens several and
- * the form chose none, they are returned and nobody is signed in.
- */
-export async function signInWithPassword(c: AppContext, form: URLSearchParams): Promise<Account[]> {
-  const { services } = c.var;
-  const email = Email.safeParse(form.get("email")).data ?? "";
-  const password = form.get("password") ?? "";
-  const address = addressOf(c);
-  const [registered, made] = await Promise.all([
-    accountByEmail(services, email),
-    providerOf(c.env) ? [] : findTenantAccounts(services.ledger, email),
-  ]);
-  const fromAddress = { counts: ["password from", address], most: 50 };
-  await throttle(services, [fromAddress]);
-  // Each account has its own count, so that a new password for one clears no other's.
-  const tries = await Promise.all(
-    [registered, ...made.filter(({ passwordHash }) => passwordHash)].map(async (account) => {
-      const limits = limitsOf(services, email, account, address);
-      return { account, limits, allowed: await attempt(() => throttle(services, limits)) };
-    }),
-  );
-  const open = tries.filter(({ allowed }) => allowed.ok);
-  const full = tries.map(({ allowed }) => allowed).find((allowed) => !allowed.ok);
-  if (full && open.length === 0) {
-    await refund(services, [fromAddress]);
-    throw new Refused(full);
-  }
-
-  const isRegistereds = await isPasswordOf(services, registered, password);
-  // A failure always costs both hashes, or its time would tell whether a tenant has added the address.
-  const hash = isRegistereds && made.length === 0 ? "" : await hashForAddress(password, email);
-  const opens = (account: Account): boolean =>
-    account === registered ? isRegistereds : sameSecret(hash, account.passwordHash ?? "");
-  const right = open.filter(({ account }) => account && opens(account) && !isDisabled(account));
-  const opened = right.flatMap(({ account }) => account ?? []);
-  if (opened.length === 0) {
-    if (full) throw new Refused(full);
-    await recordFailure(services, registered ?? made[0]);
-    refuse("NOT_ALLOWED", "That email and password do not match.", "Check both and try again.");
-  }
-  // The other accounts stay charged. A tenant's administrator can give an account of this address
-  // any password, and signing in with it shows whether it opens those too.
-  await refund(services, [fromAddress, ...right.flatMap(({ limits }) => limits)]);
-  const chosen =
-    opened.length === 1 ? opened[0] : opened.find(({ id }) => id === form.get("account"));
-  if (!chosen) return opened;
-  await signIn(c, chosen, "password");
-  return [];
-}
-
-/** The limit for one address is far below the account's, so one guesser cannot lock its owner out. */
-function limitsOf(
-  { env }: Services,
-  email: string,
-  account: Account | undefined,
-  address: string,
-): Limit[] {
-  const tenant = account?.homeTenant ?? "";
-  // Guesses are counted against one password, so a new one starts afresh.
-  const isFirst = !tenant && email === pinnedEmail(env);
-  const guessed = (isFirst ? passwordTags(env)[0] : account?.passwordHash) ?? "";
-  return [
-    { counts: ["password", email, tenant, guessed, address], most: 10 },
-    { counts: ["password for", email, tenant, guessed], most: 100 },
-  ];
-}
-
-/**
- * Only a real account's failure is kept, so that its throttle bounds the trail. The statement is
- * sent either way, or the time taken would tell who has one.
- */
-async function recordFailure(services: Services, account: Account | undefined): Promise<void> {
-  const event = newEvent(services, {
-    kind: "person.sign_in_failed",
-    actor: systemActor("sign-in"),
-    outcome: "NOT_ALLOWED",
-    subject: account?.id,
-    details: { method: "password" },
-  });
-  await recordEvent(services.ledger, event, account ? sql`true` : sql`false`);
-}
-
 /** The first administrator needs no registration. */
 export async function accountByEmail(
   services: Services,
@@ -206,16 +113,4 @@ export async function accountByEmail(
   if (account || email === "" || email !== pinnedEmail(env)) return account;
   const made = await ensureAccount(ledger, email, services.now());
   return made.email === email ? made : undefined;
-}
-
-async function isPasswordOf(
-  { env }: Services,
-  account: Account | undefined,
-  password: string,
-): Promise<boolean> {
-  const matchesStored = await passwordMatches(password, account?.passwordHash ?? null);
-  if (!account || !isPinned(env, account)) return matchesStored && !providerOf(env);
-  // A secret that was piped in often ends in a line break, which no form can send.
-  const secret = (env.AMBIT_ADMIN_PASSWORD ?? "").trim();
-  return secret !== "" && sameSecret(password.trim(), secret);
 }

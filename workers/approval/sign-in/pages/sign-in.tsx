@@ -20,8 +20,9 @@ import {
   signInWithApplication,
 } from "../application.ts";
 import { beginOidc, CALLBACK_PATH } from "../oidc.ts";
+import { signInWithPassword } from "../password.ts";
 import { signInWithProvider } from "../provider-people.ts";
-import { type Departure, finishSignIn, signInWithPassword, type Visitor } from "../sign-in.ts";
+import { type Departure, finishSignIn, type Visitor } from "../sign-in.ts";
 
 const SESSION_ENDED = refusal(
   "NOT_ALLOWED",
