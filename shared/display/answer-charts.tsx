@@ -82,11 +82,12 @@ function Numbers({ columns, rows: [row = []] }: Rows): JSX.Element {
   );
 }
 
-/** Styles part the digits, so that what is copied is still the value. */
+/** The gaps between thousands are margins and not characters, so a copy of it is the exact value. */
 function inThousands(value: Value = null): Child {
-  const [, whole, fraction] = /^(-?\d{5,})(\.\d+)?$/.exec(textOf(value)) ?? [];
+  const [, sign, whole, fraction] = /^(-?)(\d{5,})(\.\d+)?$/.exec(textOf(value)) ?? [];
   if (!whole) return <Exact value={value} />;
-  const groups = whole.split(/(?<=\d)(?=(?:\d{3})+$)/);
+  const leading = whole.length % 3 || 3;
+  const groups = [sign + whole.slice(0, leading), ...(whole.slice(leading).match(/.../g) ?? [])];
   return (
     <bdi class="exact thousands">
       {groups.map((digits) => (

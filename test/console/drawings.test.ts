@@ -94,6 +94,16 @@ describe("a chart", () => {
     expect(html).not.toContain("NaN");
   });
 
+  test.each([
+    ["12345.678", "12|345|.678"],
+    ["-123456", "-123|456|"],
+    ["-1234567", "-1|234|567|"],
+    ["000420", "000|420|"],
+  ])("sets the thousands of a lone %s apart, and changes no digit", (value, groups) => {
+    const [, shown] = /thousands">(.*?)<\/bdi>/.exec(chart(["decimal"], [[value]]));
+    expect(shown.replaceAll("<span>", "").replaceAll("</span>", "|")).toBe(groups);
+  });
+
   test("falls back to bars for a date that no calendar has", () => {
     expect(
       chart(
