@@ -1,8 +1,12 @@
 import { useState } from "hono/jsx/dom";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { plural } from "../shared/base/words.ts";
-import { AnswerCharts, type ChartKind, suitableCharts } from "../shared/display/answer-charts.tsx";
-import type { Rows } from "../shared/display/column.ts";
+import {
+  AnswerCharts,
+  type ChartedRows,
+  type ChartKind,
+  suitableCharts,
+} from "../shared/display/answer-charts.tsx";
 import { Prose } from "../shared/display/value.tsx";
 import { Answer } from "../shared/tools/answer.ts";
 import type { Caption } from "../shared/tools/caption.ts";
@@ -32,7 +36,7 @@ export function AnswerView({ first, caption, sent }: Props): JSX.Element {
   }));
   const loaded = pages.flatMap((page) => page.rows);
   const rows = sortedRows({ columns, rows: loaded }, order);
-  const kind = chartFor({ columns, rows }, caption, isPartial);
+  const kind = chartFor({ columns, rows, isPartial }, caption);
   // Bars follow the sorting. Lines would only swap their colours.
   const drawn = kind === "line" ? loaded : rows;
   const leftOut = Math.max(...pages.map(({ withheld }) => withheld?.groups ?? 0));
@@ -99,14 +103,10 @@ export function AnswerView({ first, caption, sent }: Props): JSX.Element {
   );
 }
 
-/** The agent's choice counts only where it suits the rows. One row of several is never a big number. */
-function chartFor(
-  rows: Rows,
-  caption: Caption | undefined,
-  isPartial: boolean,
-): ChartKind | undefined {
+/** The agent's choice counts only where it suits the rows. */
+function chartFor(rows: ChartedRows, caption: Caption | undefined): ChartKind | undefined {
   if (!caption || caption.chart === "table") return undefined;
-  const kinds = suitableCharts(rows).filter((kind) => kind !== "number" || !isPartial);
+  const kinds = suitableCharts(rows);
   return kinds.find((kind) => kind === caption.chart) ?? kinds[0];
 }
 

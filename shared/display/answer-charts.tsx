@@ -14,19 +14,22 @@ const MAX_BARS = 30;
 
 export type ChartKind = "number" | "line" | "bar";
 
-/** The kinds that can show these rows truthfully, the best first. */
-export function suitableCharts({ columns, rows }: Rows): ChartKind[] {
+export interface ChartedRows extends Rows {
+  /** The question has other rows than these. */
+  isPartial: boolean;
+}
+
+/** The kinds that can show these rows truthfully, the best first. One row of several is never a big number. */
+export function suitableCharts({ columns, rows, isPartial }: ChartedRows): ChartKind[] {
   const [measure] = indexesOf(columns, isMeasure);
   if (measure === undefined || rows.length === 0) return [];
-  if (rows.length === 1) return columns.length <= MAX_NUMBERS ? ["number"] : [];
+  if (rows.length === 1) return !isPartial && columns.length <= MAX_NUMBERS ? ["number"] : [];
   if (!columns.some(({ isKey }) => isKey)) return [];
   return timeSeriesOf({ columns, rows }, measure) ? ["line", "bar"] : ["bar"];
 }
 
-interface Props extends Rows {
+interface Props extends ChartedRows {
   kind: ChartKind;
-  /** The question has other rows than these. */
-  isPartial: boolean;
 }
 
 /** A chart for each measure, since their scales differ. */

@@ -104,6 +104,12 @@ describe("a chart", () => {
     expect(shown.replaceAll("<span>", "").replaceAll("</span>", "|")).toBe(groups);
   });
 
+  test("never shows one row of several as the answer's number", () => {
+    const one = { columns: [{ name: "total", type: "integer" }], rows: [[7]] };
+    expect(suitableCharts({ ...one, isPartial: false })).toEqual(["number"]);
+    expect(suitableCharts({ ...one, isPartial: true })).toEqual([]);
+  });
+
   test("falls back to bars for a date that no calendar has", () => {
     expect(
       chart(

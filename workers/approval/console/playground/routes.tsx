@@ -84,12 +84,13 @@ async function run(c: AppContext, sent: Fields): Shown {
     isKey: index < groups.length,
     bucket: groups[index]?.by,
   }));
-  const [kind] = select ? [] : suitableCharts({ ...answer, columns });
+  const charted = { columns, rows: answer.rows, isPartial: answer.more };
+  const [kind] = select ? [] : suitableCharts(charted);
   const result = (
     <>
       {kind && (
         <Card>
-          <AnswerCharts kind={kind} columns={columns} rows={answer.rows} isPartial={answer.more} />
+          <AnswerCharts kind={kind} {...charted} />
         </Card>
       )}
       <AnswerTable answer={answer} />
