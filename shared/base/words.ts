@@ -11,6 +11,16 @@ export function plural(count: number, noun: string, nouns = `${noun}s`): string 
   return `${count.toLocaleString("en-US")} ${count === 1 ? noun : nouns}`;
 }
 
+export function capitalized(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** `credit_note` and `creditNote` as "Credit note". */
+export function nameInWords(name: string): string {
+  const words = name.replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (first) => ` ${first.toLowerCase()}`);
+  return capitalized(words.replaceAll("_", " "));
+}
+
 /** `1000`, `1,000` or `1 000`. Not `1.000` or `1,5`, which mean different things in different places. */
 export function parseCount(text: string): number | undefined {
   const isCount = /^(\d{1,15}|[1-9]\d{0,2}([,\s]\d{3}){1,4})$/.test(text.trim());

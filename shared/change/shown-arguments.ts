@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { Value } from "../base/value.ts";
+import { nameInWords } from "../base/words.ts";
 import type { Arguments } from "../contract/arguments.ts";
 import { itemPath } from "../contract/prose.ts";
 import type { Literal, ScalarArg } from "../contract/schema.ts";
@@ -47,7 +48,7 @@ export function argumentTermsOf({ spec, body, resource }: Write): ArgumentTerms[
     const columns = totals.flatMap(({ max }) => (max.from === "field" ? max.column : []));
     return {
       name,
-      label: inWords(name),
+      label: nameInWords(name),
       description,
       unit: resource.spec.fields.find(({ column }) => columns.includes(column))?.unit,
       type,
@@ -59,7 +60,7 @@ export function argumentTermsOf({ spec, body, resource }: Write): ArgumentTerms[
     if (arg.type !== "rows") return scalar(arg);
     const { name, type, description } = arg;
     const fields = arg.fields.map((field) => scalar(field, name));
-    return { name, label: inWords(name), description, type, fields };
+    return { name, label: nameInWords(name), description, type, fields };
   });
 }
 
@@ -91,10 +92,4 @@ export function shownArguments(
     }));
     return [{ ...Heading.parse(arg), fields: totalled, items }];
   });
-}
-
-/** `credit_note` and `creditNote` as "Credit note". */
-export function inWords(name: string): string {
-  const words = name.replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (first) => ` ${first.toLowerCase()}`);
-  return words.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 }

@@ -1,5 +1,6 @@
 import type { ValueType } from "../base/value.ts";
 import { isNumeric } from "../base/value.ts";
+import { capitalized } from "../base/words.ts";
 import { coveringGrants, covers, fieldsChanged } from "../contract/coverage.ts";
 import { approvalRoles, scopeKeys } from "../contract/implied.ts";
 import { columnOf } from "../contract/model.ts";
@@ -157,4 +158,9 @@ function columnTerms(write: Write, change: ChangeSet, name: string): ColumnTerms
     derived: change.reversal || patch?.value.from === "increment",
     amount: isNumeric(type) && !field?.labels && !identifiers.includes(name),
   };
+}
+
+/** `billing.waive_late_fee` as "Waive late fee". */
+export function actionInWords(action: string): string {
+  return capitalized(action.slice(action.lastIndexOf(".") + 1).replace(/[_:-]+/g, " ") || action);
 }

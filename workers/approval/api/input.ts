@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import { refuse } from "../../../shared/base/errors.ts";
-import { plural, quote } from "../../../shared/base/words.ts";
+import { nameInWords, plural, quote } from "../../../shared/base/words.ts";
 import { typedTenant } from "../people/known-tenants.ts";
 import type { Call } from "../people/sessions.ts";
 
@@ -68,7 +68,7 @@ export async function withTypedTenants(input: unknown, call: Call): Promise<unkn
 
 function labelOf(path: PropertyKey[]): string | undefined {
   const name = path.findLast((key) => typeof key === "string");
-  return name && (LABELS[name] ?? name.replaceAll("_", " ").replace(/^./, (a) => a.toUpperCase()));
+  return name && (LABELS[name] ?? nameInWords(name));
 }
 
 /** A schema's own message comes before these. */

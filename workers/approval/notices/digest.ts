@@ -1,9 +1,9 @@
 import { groupBy } from "../../../shared/base/group-by.ts";
 import { plural, quote } from "../../../shared/base/words.ts";
+import { actionInWords } from "../../../shared/change/terms.ts";
 import { notices } from "../../../shared/ledger/tables/notices.ts";
 import { consoleUrl, proposalPath, tenantPath } from "../base/paths.ts";
 import type { Env } from "../base/services.ts";
-import { capitalized } from "../console/components/markup.ts";
 import type { News } from "./queue.ts";
 
 /*
@@ -67,7 +67,7 @@ function sentenceOf({ kind, tenant, proposal }: News): string {
       ? `Agents' calls${where} were refused, because a 24-hour budget is spent.`
       : `A database${where} differs from the contract's lock, so some tools are refused.`;
   }
-  const action = capitalized(proposal.terms.action.replaceAll("_", " "));
+  const action = actionInWords(proposal.terms.action);
   const what = `${action}: ${proposal.reverts ? "a revert of " : ""}${proposal.capability}${where}`;
   if (kind === "unknown") return `${what} was sent to be applied, and its outcome is unknown.`;
   const deadline = `${proposal.expiresAt.toISOString().slice(0, 16).replace("T", " ")} UTC`;

@@ -1,5 +1,6 @@
 import type { Scope } from "../../../shared/auth/scope.ts";
 import { isNumeric } from "../../../shared/base/value.ts";
+import { capitalized } from "../../../shared/base/words.ts";
 import { type Item, parseArguments } from "../../../shared/contract/arguments.ts";
 import { coveringGrants } from "../../../shared/contract/coverage.ts";
 import { type CapabilitySpec, toolName } from "../../../shared/contract/schema.ts";
@@ -34,7 +35,7 @@ export function capabilityCaption(spec: CapabilitySpec, sent: Record<string, unk
     .map(([key, text]) => [key, clip(text, MAX_BYTES.argument) ?? ""]);
   return {
     tool: toolName(spec.name),
-    words: clip(described, MAX_BYTES.words) ?? name.charAt(0).toUpperCase() + name.slice(1),
+    words: clip(described, MAX_BYTES.words) ?? capitalized(name),
     arguments: given.length > 0 ? Object.fromEntries(given) : undefined,
   };
 }

@@ -1,9 +1,9 @@
 import type { AuditEvent } from "../../../../shared/audit/event.ts";
 import { unmetInWords } from "../../../../shared/audit/unmet.ts";
-import { plural } from "../../../../shared/base/words.ts";
+import { capitalized, plural } from "../../../../shared/base/words.ts";
 import { eventPath, pathWith } from "../../base/paths.ts";
 import { overrideInWords } from "../budgets/meters.tsx";
-import { capitalized, type Markup } from "../components/markup.ts";
+import type { Markup } from "../components/markup.ts";
 import { Badge } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";

@@ -4,7 +4,3 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 export type Markup = JSX.Element;
 
 export type { Tone } from "../../../../shared/display/proposal-states.ts";
-
-export function capitalized(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}

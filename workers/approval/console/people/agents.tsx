@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import type { OutputOf } from "../../../../shared/api/client.ts";
 import type { AgentStop } from "../../../../shared/api/operations/agents.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
+import { actionInWords } from "../../../../shared/change/terms.ts";
 import { approvalRoles } from "../../../../shared/contract/implied.ts";
 import { perform } from "../../api/perform.ts";
 import { activeAuthority } from "../../contracts/authority.ts";
@@ -14,7 +15,7 @@ import { Empty } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Prose } from "../components/value.tsx";
 import { Heading, isAnyAdmin, Page } from "../layout.tsx";
-import { actionOf, StateBadge } from "../review/state.tsx";
+import { StateBadge } from "../review/state.tsx";
 import { StopNotices } from "./frame.tsx";
 
 export const agentRoutes = new Hono<AppEnv>()
@@ -85,7 +86,7 @@ function AgentsPage({ person, mcpUrl, stops, proposals }: AgentsProps): Markup {
             {proposals.map(({ action, question, rejected_because, state, created_at }) => (
               <li class="entry">
                 <div>
-                  <strong>{actionOf({ action })}</strong>
+                  <strong>{actionInWords(action)}</strong>
                   {question && (
                     <p class="muted small">
                       <Prose text={question} />

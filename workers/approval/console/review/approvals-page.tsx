@@ -5,6 +5,7 @@ import {
   type ProposalSummary,
 } from "../../../../shared/api/operations/proposal.ts";
 import type { Person } from "../../../../shared/auth/person.ts";
+import { actionInWords } from "../../../../shared/change/terms.ts";
 import { STATES } from "../../../../shared/display/proposal-states.ts";
 import { pathWith, proposalPath } from "../../base/paths.ts";
 import { Card } from "../components/card.tsx";
@@ -15,7 +16,7 @@ import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
 import type { Fields } from "../request.ts";
-import { actionOf, effectOf, Headline, StateBadge, signed } from "./state.tsx";
+import { effectOf, Headline, StateBadge, signed } from "./state.tsx";
 
 type Listing = OutputOf<"listProposals">;
 
@@ -113,7 +114,7 @@ function Filters({ view, lines }: { view: Fields; lines: ProposalSummary[] }): M
   };
   const kinds = optionsOf(
     view.capability,
-    lines.map((line) => [line.capability, actionOf(line)]),
+    lines.map((line) => [line.capability, actionInWords(line.action)]),
   );
   const tenants = optionsOf(
     view.tenant,

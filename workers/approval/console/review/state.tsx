@@ -1,8 +1,9 @@
 import type { ProposalSummary, ProposalView } from "../../../../shared/api/operations/proposal.ts";
-import { plural } from "../../../../shared/base/words.ts";
+import { capitalized, plural } from "../../../../shared/base/words.ts";
+import { actionInWords } from "../../../../shared/change/terms.ts";
 import { STATES } from "../../../../shared/display/proposal-states.ts";
 import type { ProposalState } from "../../../../shared/tools/proposal.ts";
-import { capitalized, type Markup } from "../components/markup.ts";
+import type { Markup } from "../components/markup.ts";
 import { Badge, Notice } from "../components/notice.tsx";
 import { RelativeTime } from "../components/time.tsx";
 import { Prose } from "../components/value.tsx";
@@ -35,11 +36,6 @@ export function StateNotice({ proposal }: { proposal: ProposalView }): Markup | 
   );
 }
 
-/** `waive_late_fee` as "Waive late fee". */
-export function actionOf({ action }: { action: string }): string {
-  return capitalized(action.slice(action.lastIndexOf(".") + 1).replace(/[_:-]+/g, " ") || action);
-}
-
 /** What is done, and to which record: "Waive late fee: INV-1001 · Alder Labs". */
 export function Headline({ proposal }: { proposal: ProposalSummary }): Markup {
   const { outline, row_count, reverts } = proposal;
@@ -49,7 +45,7 @@ export function Headline({ proposal }: { proposal: ProposalSummary }): Markup {
   return (
     <>
       {reverts && "Revert: "}
-      {actionOf(proposal)}
+      {actionInWords(proposal.action)}
       {names.map((name, index) => [index === 0 ? ": " : " · ", <Prose text={name} />])}
       {more > 0 && ` and ${more} more`}
     </>

@@ -1,5 +1,5 @@
 import type { ProposalView } from "../../../../shared/api/operations/proposal.ts";
-import { inWords } from "../../../../shared/change/shown-arguments.ts";
+import { nameInWords } from "../../../../shared/base/words.ts";
 import type { Step } from "../../../../shared/change/step.ts";
 import { STATES } from "../../../../shared/display/proposal-states.ts";
 import type { Receipt } from "../../../../shared/tools/proposal.ts";
@@ -86,7 +86,7 @@ export function ReceiptCard({ proposal }: { proposal: ProposalView }): Markup | 
     <Card title="Receipt">
       <Facts>
         {Object.entries(proposal.result ?? {}).map(([name, part]) => (
-          <Fact name={<Prose text={inWords(name)} />}>
+          <Fact name={<Prose text={nameInWords(name)} />}>
             <Exact value={typeof part === "string" ? part : JSON.stringify(part)} />
           </Fact>
         ))}
