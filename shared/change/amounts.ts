@@ -16,6 +16,11 @@ export function sum(amounts: Big[]): Big {
   return amounts.reduce((total, amount) => total.plus(amount), Big(0));
 }
 
+/** The sum of absolute values, so that a negative item cannot make room for a larger one. */
+export function sumOfSizes(values: Value[]): Big {
+  return sum(values.map((value) => amountOf(value).abs()));
+}
+
 export function decimalsOf(number: string): number {
   return number.split(".")[1]?.length ?? 0;
 }

@@ -7,9 +7,8 @@ import { columnOf, type Resource } from "../contract/model.ts";
 import { itemPath, rangeInWords } from "../contract/prose.ts";
 import type { ItemTotal, ProposalPart } from "../contract/schema.ts";
 import { MAX_CHANGED_ROWS } from "../contract/size.ts";
-import { amountOf, isAmount, sum } from "./amounts.ts";
-import { sizeOfAll, valuesGiven } from "./call.ts";
-import { type ChangeSet, type RowChange, valueIn } from "./change-set.ts";
+import { amountOf, isAmount, sum, sumOfSizes } from "./amounts.ts";
+import { type ChangeSet, type RowChange, valueIn, valuesGiven } from "./change-set.ts";
 import { withLabel } from "./shown.ts";
 import { namedValue } from "./stored-value.ts";
 import { visibilityOf } from "./terms.ts";
@@ -137,9 +136,8 @@ function checkTotal(
 
 function checkItemTotal(write: Write, { arg, field, max }: ItemTotal, change: ChangeSet): void {
   const values = valuesGiven(change.arguments, arg, field);
-  const total = sizeOfAll(values);
-  const most =
-    max.from === "field" ? valueIn(change.rows[0]?.guard ?? null, max.column) : max.value;
+  const total = sumOfSizes(values);
+  const most = max.from === "field" ? valueIn(change.rows[0]?.guard, max.column) : max.value;
   if (values.length === 0 || (isAmount(most) && total.lte(most))) return;
 
   const limit =

@@ -16,7 +16,6 @@ import { literalFor, readDecimal } from "../query/tree/literal.ts";
 import type { Values } from "../tools/proposal.ts";
 import { isAmount } from "./amounts.ts";
 import { checkBound, checkBounds } from "./bounds.ts";
-import { withStoredKeys } from "./call.ts";
 import {
   type ChangeSet,
   type Dependency,
@@ -26,6 +25,7 @@ import {
   valueIn,
 } from "./change-set.ts";
 import { writtenLinks } from "./links.ts";
+import { withStoredKeys } from "./references.ts";
 import { chosenValue, currentValue, storedValue } from "./stored-value.ts";
 import { patchedColumns, sendsArguments, versionColumn, type Write } from "./write.ts";
 

@@ -3,8 +3,8 @@ import { digest } from "../base/digest.ts";
 import { type Capability, columnOf, type Resource, scopeLinks } from "../contract/model.ts";
 import type { GrantCondition } from "../contract/schema.ts";
 import { columnsToRead } from "./build.ts";
-import { referencesOf } from "./call.ts";
 import { writtenLinks } from "./links.ts";
+import { referencesOf } from "./references.ts";
 import { rolesOf } from "./terms.ts";
 import { dependencyNamed, settableColumns, type Write } from "./write.ts";
 

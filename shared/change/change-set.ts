@@ -1,9 +1,8 @@
 import * as z from "zod";
 import type { Scope } from "../auth/scope.ts";
 import { digest } from "../base/digest.ts";
-import type { Value } from "../base/value.ts";
 import type { Arguments } from "../contract/arguments.ts";
-import type { ProposalOperation } from "../contract/schema.ts";
+import type { Literal, ProposalOperation } from "../contract/schema.ts";
 import type { Change, Values } from "../tools/proposal.ts";
 
 export const MAX_CHANGE_BYTES = 1024 * 1024;
@@ -68,9 +67,19 @@ export function columnsIn({ rows }: ChangeSet): string[] {
   return [...new Set(parts.flatMap((values) => Object.keys(values ?? {})))];
 }
 
-/** A column's value, if it is there. A column may be named like a property of every object. */
-export function valueIn(values: Values | null, column: string): Value | undefined {
-  return values && Object.hasOwn(values, column) ? values[column] : undefined;
+/** A column's or an argument's value, if it is there. Either may be named `constructor`. */
+export function valueIn<T>(
+  values: Record<string, T> | null | undefined,
+  name: string,
+): T | undefined {
+  return values && Object.hasOwn(values, name) ? values[name] : undefined;
+}
+
+/** An argument's value, or those of one field of its items. What was left out has none. */
+export function valuesGiven(args: Arguments | undefined, arg: string, field?: string): Literal[] {
+  const given = valueIn(args, arg);
+  if (!Array.isArray(given)) return given === undefined ? [] : [given];
+  return given.flatMap((item) => valueIn(item, field ?? "") ?? []);
 }
 
 export function pick(values: Values, columns: Iterable<string>): Values {

@@ -8,9 +8,9 @@ import type { Literal } from "../contract/schema.ts";
 import { writeDialectOf } from "../engines/writes.ts";
 import { lowerConditions } from "../query/fields/comparison.ts";
 import { changedColumns, columnsToRead, isRestorable, proposalIdFor } from "./build.ts";
-import { keyColumnOf, referencesOf } from "./call.ts";
 import { advancingGuard, canAdvance } from "./guard.ts";
 import { sharesScope, writtenLinks } from "./links.ts";
+import { keyColumnOf, referencesOf } from "./references.ts";
 import { chosenValue, namedValue } from "./stored-value.ts";
 import { dependencyNamed, findWrite, settableColumns, versionColumn, type Write } from "./write.ts";
 

@@ -3,9 +3,8 @@ import * as z from "zod";
 import { Value } from "../base/value.ts";
 import type { Literal } from "../contract/schema.ts";
 import type { Change } from "../tools/proposal.ts";
-import { amountOf, decimalsOf, isAmount, sum } from "./amounts.ts";
-import { ownValue, sizeOfAll, valuesGiven } from "./call.ts";
-import { type ChangeSet, valueIn } from "./change-set.ts";
+import { amountOf, decimalsOf, isAmount, sum, sumOfSizes } from "./amounts.ts";
+import { type ChangeSet, valueIn, valuesGiven } from "./change-set.ts";
 import { reviewerSight, shownChange } from "./shown.ts";
 import { type ArgumentTerms, ReferenceTitle } from "./shown-arguments.ts";
 import type { ColumnTerms, Terms } from "./terms.ts";
@@ -150,10 +149,10 @@ function argumentLines(arg: ArgumentTerms, change: ChangeSet, titles: ReferenceT
       label,
       unit,
       after,
-      amount: { change: after, size: sizeOfAll(values).toFixed(), unit },
+      amount: { change: after, size: sumOfSizes(values).toFixed(), unit },
     };
   };
-  const given = ownValue(change.arguments, name);
+  const given = valueIn(change.arguments, name);
   if (given === undefined || arg.findsRow) return [];
   if (Array.isArray(given)) {
     const totals = (fields ?? [])

@@ -2,9 +2,9 @@ import type Big from "big.js";
 import { present } from "../base/assert.ts";
 import { digest } from "../base/digest.ts";
 import { amountOf, isAmount } from "./amounts.ts";
-import { referencesOf, valuesGiven } from "./call.ts";
-import { type ChangeSet, omit, pick, valueIn } from "./change-set.ts";
+import { type ChangeSet, omit, pick, valueIn, valuesGiven } from "./change-set.ts";
 import { writtenLinks } from "./links.ts";
+import { referencesOf } from "./references.ts";
 import { rolesOf } from "./terms.ts";
 import type { Write } from "./write.ts";
 

@@ -5,7 +5,7 @@ import type { Arguments } from "../contract/arguments.ts";
 import { itemPath } from "../contract/prose.ts";
 import type { Literal, ScalarArg } from "../contract/schema.ts";
 import { amountOf, sum } from "./amounts.ts";
-import { ownValue, valuesGiven } from "./call.ts";
+import { valueIn, valuesGiven } from "./change-set.ts";
 import type { Write } from "./write.ts";
 
 const Heading = z.object({
@@ -75,14 +75,14 @@ export function shownArguments(
     title: known.get(`${name} ${value}`),
   });
   return terms.flatMap((arg): ShownArgument[] => {
-    const given = ownValue(args, arg.name);
+    const given = valueIn(args, arg.name);
     if (given === undefined) return [];
     if (!Array.isArray(given)) return [{ ...Heading.parse(arg), ...titled(arg.name, given) }];
 
     const { fields = [] } = arg;
     const items = given.map((item) =>
       fields.map(({ name }) => {
-        const value = ownValue(item, name);
+        const value = valueIn(item, name);
         return value === undefined ? null : titled(itemPath({ arg: arg.name, field: name }), value);
       }),
     );

@@ -4,8 +4,8 @@ import type { Resource } from "../contract/model.ts";
 import { scopeLinks } from "../contract/model.ts";
 import type { TableUse } from "../query/tree/query.ts";
 import { columnsToRead } from "./build.ts";
-import { referencesOf } from "./call.ts";
 import { writtenLinks } from "./links.ts";
+import { referencesOf } from "./references.ts";
 import {
   dependencyColumns,
   dependencyNamed,

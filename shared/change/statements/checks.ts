@@ -10,9 +10,9 @@ import { commas } from "../../query/operators/table.ts";
 import { conditionSql, visibleSql } from "../../query/statement.ts";
 import { readLiteral } from "../../query/tree/literal.ts";
 import { allOfSql } from "../../query/writer/writer.ts";
-import { keyColumnOf, referencesOf, valuesGiven } from "../call.ts";
 import { type Dependency, type RowChange, valueIn, writtenColumns } from "../change-set.ts";
 import { type WrittenLink, writtenLinks } from "../links.ts";
+import { keyColumnOf, keysGiven, referencesOf } from "../references.ts";
 import { storedValue } from "../stored-value.ts";
 import { dependencyNamed, unfiltered } from "../write.ts";
 import { grantsOver, staysCoveredSql } from "./grants.ts";
@@ -125,10 +125,9 @@ export function linkChecks(scoped: ScopedChange): Check[] {
 
 function referenceChecks({ write, scope, change }: ScopedChange): Check[] {
   return referencesOf(write).flatMap((reference) => {
-    const { name, arg, field, target } = reference;
+    const { name, target } = reference;
     const column = keyColumnOf(reference);
-    const values = new Set(valuesGiven(change.arguments, arg, field).map(String));
-    return [...values].map((value): Check => {
+    return keysGiven(change, reference).map((value): Check => {
       // A value that the column cannot hold, such as 1.5 in an integer, names no row.
       const key = attemptSync(() => storedValue(value, target, column));
       if (!key.ok) return { about: "reference", name, value, holds: sql`false` };

@@ -2,10 +2,10 @@ import { holdersScope } from "../../../shared/auth/scope.ts";
 import { attempt } from "../../../shared/base/errors.ts";
 import { log } from "../../../shared/base/log.ts";
 import type { Value } from "../../../shared/base/value.ts";
-import { keyColumnOf, referencesOf, valuesGiven } from "../../../shared/change/call.ts";
 import { omit, pick, valueIn } from "../../../shared/change/change-set.ts";
 import { sharesScope, writtenLinks } from "../../../shared/change/links.ts";
 import type { RowTitles } from "../../../shared/change/outline.ts";
+import { keyColumnOf, keysGiven, referencesOf } from "../../../shared/change/references.ts";
 import { reviewerSight, shownChange, shownValues } from "../../../shared/change/shown.ts";
 import type { ReferenceTitle } from "../../../shared/change/shown-arguments.ts";
 import type { ScopedChange } from "../../../shared/change/statements/rows.ts";
@@ -100,8 +100,8 @@ async function referenceTitles(
   find: (lookup: Lookup, rows: Values[]) => Promise<Finder>,
 ): Promise<ReferenceTitle[]> {
   const reads = referencesOf(write).map(async (reference) => {
-    const { name, arg, field, target } = reference;
-    const values = [...new Set(valuesGiven(change.arguments, arg, field).map(String))];
+    const { name, target } = reference;
+    const values = keysGiven(change, reference);
     const lookup = { target, columns: ["value"], targetColumns: [keyColumnOf(reference)] };
     const titleOf = await find(
       lookup,

@@ -1,4 +1,3 @@
-import type Big from "big.js";
 import { present } from "../base/assert.ts";
 import { attemptSync } from "../base/errors.ts";
 import type { Arguments, Item } from "../contract/arguments.ts";
@@ -8,13 +7,12 @@ import { itemPath } from "../contract/prose.ts";
 import type { ArgReference, Literal } from "../contract/schema.ts";
 import { readLiteral } from "../query/tree/literal.ts";
 import type { Values } from "../tools/proposal.ts";
-import { amountOf, sum } from "./amounts.ts";
-import { type Dependency, valueIn } from "./change-set.ts";
+import { type ChangeSet, type Dependency, valueIn, valuesGiven } from "./change-set.ts";
 import { writtenLinks } from "./links.ts";
 import { storedValue } from "./stored-value.ts";
 import { dependencyNamed, lookupColumn, settableColumns, type Write } from "./write.ts";
 
-/* The arguments of an action that hands them to the application, as a `CALL` or a `REQUEST` does. */
+/* The arguments that name a row, where a `CALL` or a `REQUEST` hands them to the application. */
 
 /** An argument, or a field of its items, that must be the key of a row that the caller can see. */
 export interface Reference extends Omit<ArgReference, "target"> {
@@ -39,26 +37,14 @@ export function keyColumnOf({ keyColumns }: Reference): string {
   return present(keyColumns[0], "a key column");
 }
 
-/** An argument's value, or those of one field of its items. What was left out has none. */
-export function valuesGiven(args: Arguments | undefined, arg: string, field?: string): Literal[] {
-  const given = ownValue(args, arg);
-  if (!Array.isArray(given)) return given === undefined ? [] : [given];
-  return given.flatMap((item) => ownValue(item, field ?? "") ?? []);
-}
-
-/** Sizes are added, so that a negative item cannot make room for a larger one. */
-export function sizeOfAll(values: Literal[]): Big {
-  return sum(values.map((value) => amountOf(value).abs()));
-}
-
-/** Arguments that come back from the ledger have a prototype, and one may be named `constructor`. */
-export function ownValue<T>(values: Record<string, T> | undefined, name: string): T | undefined {
-  return values && Object.hasOwn(values, name) ? values[name] : undefined;
+/** The distinct keys that a change gives for a reference. */
+export function keysGiven(change: ChangeSet, { arg, field }: Reference): string[] {
+  return [...new Set(valuesGiven(change.arguments, arg, field).map(String))];
 }
 
 /**
- * The arguments, with each that names a row spelled as that row's key is. Ambit takes "1e1" for
- * row 10, and MySQL finds "INV-1" by "inv-1", but the application might reach another row by them.
+ * Respells each argument that names a row as that row's key is stored. Ambit takes "1e1" for row 10,
+ * and MySQL finds "INV-1" by "inv-1", but the application might reach another row by those texts.
  */
 export function withStoredKeys(
   write: Write,
