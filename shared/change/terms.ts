@@ -4,7 +4,7 @@ import { capitalized } from "../base/words.ts";
 import { coveringGrants, covers, fieldsChanged } from "../contract/coverage.ts";
 import { approvalRoles, scopeKeys } from "../contract/implied.ts";
 import { columnOf } from "../contract/model.ts";
-import { requestOf } from "../contract/placeholders.ts";
+import { handlerOf, requestOf } from "../contract/placeholders.ts";
 import type { Label } from "../contract/schema.ts";
 import { type ChangeSet, columnsIn } from "./change-set.ts";
 import { writtenLinks } from "./links.ts";
@@ -70,7 +70,7 @@ export function termsOf(write: Write, change: ChangeSet, roles: string[] = []): 
     allowSelf: body.approval.allowSelf,
     applyRole: body.approval.applyRole,
     writeback: body.writeback.via,
-    executor: body.writeback.via === "handler" ? body.writeback.executor : undefined,
+    executor: handlerOf(body)?.executor,
     arguments: change.arguments && argumentTermsOf(write),
     request: request && { idempotentHours: request.idempotentHours },
     supervised: body.supervisedApply,

@@ -1,6 +1,6 @@
 import { constantNamed, namesIn, scopeKeys, sidesOf } from "./implied.ts";
 import type { Boundary, Link, Resource } from "./model.ts";
-import { returnedKey, rowFieldsOf } from "./placeholders.ts";
+import { handlerOf, returnedKey, rowFieldsOf } from "./placeholders.ts";
 import type { CapabilitySpec, Grant, Metric, ResourceSpec } from "./schema.ts";
 
 /* Which of a resource's names a `GRANT` covers, and what is left of a boundary for some roles. */
@@ -127,14 +127,15 @@ function reaches(resource: Resource, roles: readonly string[], name: string): bo
 }
 
 /**
- * What a proposal sets, removes, sends, is told, picks its rows by, or is refused by, since a refusal tells of the
- * stored value. The scope's own keys come from the caller.
+ * The fields that a proposer's grants must cover: those that the proposal sets, removes, sends or
+ * gets back, and those that pick its rows or can refuse it, since a refusal tells of the stored
+ * value. The scope's own keys come from the caller.
  */
 export function fieldsChanged({ spec, resource }: Tool): FieldUsed[] {
   const { body, lookup, read } = spec;
   if (body.kind !== "proposal") return [];
   const keys = body.dedupKey.filter(({ value }) => value.from !== "proposal_id");
-  const returns = (body.writeback.via === "handler" && body.writeback.returns) || [];
+  const returns = handlerOf(body)?.returns ?? [];
   const tested = [
     ...body.where.map(({ field }) => field),
     ...body.transitions.map(({ fromColumn }) => fromColumn),

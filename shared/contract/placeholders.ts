@@ -1,5 +1,6 @@
 import type {
   BodyTemplate,
+  HandlerWriteback,
   Placeholder,
   ProposalBody,
   RequestTemplate,
@@ -15,11 +16,17 @@ export interface Slot {
   key?: string;
 }
 
-export function requestOf({ writeback }: ProposalBody): RequestTemplate | undefined {
-  return writeback.via === "handler" ? writeback.request : undefined;
+export function handlerOf({ writeback }: ProposalBody): HandlerWriteback | undefined {
+  return writeback.via === "handler" ? writeback : undefined;
 }
 
-export function slotsOf({ path, query, headers, body }: RequestTemplate): Slot[] {
+export function requestOf(body: ProposalBody): RequestTemplate | undefined {
+  return handlerOf(body)?.request;
+}
+
+/** Every placeholder of the action's request, and none if it sends no request. */
+export function slotsOf(proposal: ProposalBody): Slot[] {
+  const { path = [], query = [], headers = [], body } = requestOf(proposal) ?? {};
   return [
     ...path.flatMap(({ value }): Slot[] => (value ? [{ value, place: "path" }] : [])),
     ...query.flatMap(({ name: key, value: { value } }): Slot[] =>
@@ -47,9 +54,8 @@ function bodySlots(template: BodyTemplate, key?: string): Slot[] {
 
 /** The columns of the row that the request sends, or that a `MAX TOTAL ... FIELD` compares with. */
 export function rowFieldsOf(body: ProposalBody): string[] {
-  const request = requestOf(body);
   const values = [
-    ...(request ? slotsOf(request).map(({ value }) => value) : []),
+    ...slotsOf(body).map(({ value }) => value),
     ...(body.itemTotals ?? []).map(({ max }) => max),
   ];
   return [...new Set(values.flatMap((value) => (value.from === "field" ? value.column : [])))];

@@ -2,6 +2,7 @@ import { plural } from "../base/words.ts";
 import { OPERATORS as PLAN_OPERATORS } from "../plan/words.ts";
 import { wanted } from "./arguments.ts";
 import { sidesOf } from "./implied.ts";
+import { handlerOf } from "./placeholders.ts";
 import type {
   Arg,
   ArgReference,
@@ -240,7 +241,7 @@ export function itemTotalInWords(total: ItemTotal): string {
  * resource's name is not for every caller, so it is left out.
  */
 export function actionHints(body: ProposalBody, hasGrants: boolean): string[] {
-  const { argReferences = [], itemTotals = [], writeback } = body;
+  const { argReferences = [], itemTotals = [] } = body;
   const rules = [
     ...argReferences.map((each) => {
       const row = hasGrants ? "that you can see" : `of ${each.target.resource}`;
@@ -248,7 +249,7 @@ export function actionHints(body: ProposalBody, hasGrants: boolean): string[] {
     }),
     ...itemTotals.map(itemTotalInWords),
   ];
-  const returns = (writeback.via === "handler" && writeback.returns) || [];
+  const returns = handlerOf(body)?.returns ?? [];
   const result = returns.map(({ name }) => name).join(", ");
   return [
     rules.length > 0 && `It is refused unless ${rules.join(", and ")}.`,

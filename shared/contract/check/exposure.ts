@@ -2,7 +2,7 @@ import { attemptSync } from "../../base/errors.ts";
 import { type Filter, type Plan, parsePlan } from "../../plan/schema.ts";
 import { namesIn, sidesOf, usesOf } from "../implied.ts";
 import { allBoundaries } from "../model.ts";
-import { requestOf, slotsOf } from "../placeholders.ts";
+import { slotsOf } from "../placeholders.ts";
 import type {
   BoundarySpec,
   CapabilitySpec,
@@ -149,8 +149,7 @@ class Tracer {
   #proposal(body: ProposalBody): void {
     const { where, patches, dedupKey, bounds, transitions, maxTotals, itemTotals = [] } = body;
     const { start } = this;
-    const request = requestOf(body);
-    for (const { value } of request ? slotsOf(request) : []) {
+    for (const { value } of slotsOf(body)) {
       if (value.from === "field") this.#add(start, value.column, { kind: "sends", at: [value] });
     }
     for (const { max } of itemTotals) {

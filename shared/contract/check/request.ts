@@ -48,7 +48,7 @@ export function checkHandler(checker: Checker, proposal: Proposal): void {
   const hours: At = [request, "idempotentHours"];
   checker.within(request.idempotentHours, [1, MAX_IDEMPOTENT_HOURS], "IDEMPOTENT FOR", hours);
   const faultsBefore = checker.diagnostics.length;
-  const slots = slotsOf(request);
+  const slots = slotsOf(proposal.body);
   checkUrl(checker, request);
   checker.unique(request.headers, "header", ({ name }) => name);
   for (const header of request.headers) checkHeader(checker, header);

@@ -1,6 +1,6 @@
 import { quote } from "../../base/words.ts";
 import { scopeKeys, selectable } from "../implied.ts";
-import { requestOf, returnedKey, slotsOf } from "../placeholders.ts";
+import { returnedKey, slotsOf } from "../placeholders.ts";
 import type { ResourceSpec, Returned } from "../schema.ts";
 import { plain } from "./args.ts";
 import type { At, Checker } from "./checker.ts";
@@ -58,8 +58,7 @@ export function checkReturned(checker: Checker, proposal: Proposal, returned: Re
   const hidden = isOwn
     ? [...withheld, ...resource.keptOut, ...capability.keptOut]
     : [...(owner?.withheld ?? []), ...(owner?.keptOut ?? [])];
-  const request = requestOf(body);
-  const echoed = (request ? slotsOf(request) : []).flatMap(({ key: sentAs, value }) =>
+  const echoed = slotsOf(body).flatMap(({ key: sentAs, value }) =>
     value.from === "field" &&
     withheld.includes(value.column) &&
     plain(sentAs ?? value.column) === plain(key)

@@ -7,6 +7,7 @@ import {
   signHandlerRequest,
 } from "../../../shared/change/handler-request.ts";
 import type { ScopedChange } from "../../../shared/change/statements/rows.ts";
+import { handlerOf } from "../../../shared/contract/placeholders.ts";
 import type { Proposal } from "../../../shared/ledger/tables/proposals.ts";
 import { type Env, fromNow, HOUR_MS, type Services } from "../base/services.ts";
 import { hasTimeToCommit } from "./commit.ts";
@@ -36,11 +37,10 @@ export async function callHandler(
   }
   const reply = await send();
 
-  const { writeback } = scoped.write.body;
   return (request ? endingOfRequest : endingOfEnvelope)({
     executor,
     reply,
-    returns: writeback.via === "handler" ? writeback.returns : undefined,
+    returns: handlerOf(scoped.write.body)?.returns,
     isRetry: proposal.state === "unknown",
     receipt: receiptOf(proposal, "handler", services.now()),
   });
