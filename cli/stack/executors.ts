@@ -1,9 +1,8 @@
 import { refuse } from "../../shared/base/errors.ts";
 import { groupBy } from "../../shared/base/group-by.ts";
-import { parseExecutorHeaders } from "../../shared/change/executor-headers.ts";
+import { handlerVariable, parseExecutorHeaders } from "../../shared/change/executor-settings.ts";
 import type { Contract, HandlerWriteback } from "../../shared/contract/schema.ts";
 import type { Env } from "../../workers/approval/base/services.ts";
-import { handlerVariable } from "../../workers/approval/proposals/app-handler.ts";
 import { executorOf } from "../../workers/approval/proposals/executor.ts";
 import type { Environment } from "./variables.ts";
 

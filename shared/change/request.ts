@@ -3,17 +3,17 @@ import { refuse } from "../base/errors.ts";
 import { isNumeric, type Value, type ValueType } from "../base/value.ts";
 import type { Arguments, Item } from "../contract/arguments.ts";
 import { columnOf } from "../contract/model.ts";
-import type {
-  Arg,
-  BodyTemplate,
-  Literal,
-  Placeholder,
-  RequestTemplate,
-  UrlPart,
+import {
+  type Arg,
+  type BodyTemplate,
+  isHeaderValue,
+  type Literal,
+  type Placeholder,
+  type RequestTemplate,
+  type UrlPart,
 } from "../contract/schema.ts";
 import { isAmount } from "./amounts.ts";
 import { type FrozenRequest, type RowChange, valueIn } from "./change-set.ts";
-import { isHeaderValue } from "./executor-headers.ts";
 import type { Write } from "./write.ts";
 
 /** What a request's placeholders stand for. */

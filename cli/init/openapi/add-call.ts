@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { handlerVariable } from "../../../workers/approval/proposals/app-handler.ts";
+import { handlerVariable } from "../../../shared/change/executor-settings.ts";
 import { editContract, readContract } from "../../contract-file.ts";
 import { print, safeText, WrongUsage } from "../../output.ts";
 import { type InitOptions, init } from "../init.ts";

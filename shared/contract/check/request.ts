@@ -2,7 +2,9 @@ import { quote } from "../../base/words.ts";
 import { type Slot, slotsOf } from "../placeholders.ts";
 import {
   type BodyTemplate,
+  HEADER_NAME,
   type HeaderTemplate,
+  isHeaderValue,
   JSON_TYPE,
   type RequestTemplate,
 } from "../schema.ts";
@@ -15,8 +17,6 @@ const MAX_BODY_DEPTH = 16;
 const MAX_RETURNS = 32;
 const MAX_IDEMPOTENT_HOURS = 24 * 365;
 
-const HEADER_NAME = /^[a-z\d!#$%&'*+.^_`|~-]+$/;
-const HEADER_TEXT = /^[\x20-\x7e]+$/;
 /** Set by Ambit or the connection, or able to send the request somewhere else than was reviewed. */
 const RESERVED_HEADER =
   /^(host|idempotency-key|content-(length|encoding)|transfer-encoding|connection|keep-alive|upgrade|te|trailer|expect|forwarded|(proxy|cf|x-forwarded)-.*|x-(http-)?method(-override)?|x-(original|rewrite)-url)$/;
@@ -97,7 +97,7 @@ function checkHeader(checker: Checker, header: HeaderTemplate): void {
   } else if (CREDENTIAL_HEADER.test(name)) {
     const remedy = "Put it in the secret AMBIT_HANDLER_<NAME>_HEADERS.";
     fault(`${name} is a credential, and reviewers can read a contract's headers.`, remedy);
-  } else if (text !== undefined && !HEADER_TEXT.test(text)) {
+  } else if (text === "" || !isHeaderValue(text ?? "")) {
     fault(`The value of ${name} cannot stand in a header.`, "Write one line of ASCII.");
   } else if (text !== undefined && /^\{\w+\}$/.test(text)) {
     fault(

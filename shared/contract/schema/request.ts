@@ -6,6 +6,14 @@ import { Count, Name, Text } from "./values.ts";
 export const HTTP_METHODS = ["POST", "PUT", "PATCH", "DELETE", "GET"] as const;
 export const JSON_TYPE = /^application\/([\w.-]+\+)?json\b/i;
 
+/** In lower case. */
+export const HEADER_NAME = /^[a-z\d!#$%&'*+.^_`|~-]+$/;
+
+/** Printable ASCII with no space at either end, which `fetch` would drop. */
+export function isHeaderValue(text: string): boolean {
+  return /^[ -~]*$/.test(text) && text === text.trim();
+}
+
 /** Text that a URL holds as it is: no `?`, `#`, `\`, space or half of an escape. */
 export const SEGMENT_TEXT = /^(?:[\w\-.~!$&'()*+,;=:@]|%[\dA-Fa-f]{2})*$/;
 export const QUERY_TEXT = /^(?:[\w\-.~!$()*+,;=:@/?[\]]|%[\dA-Fa-f]{2})*$/;

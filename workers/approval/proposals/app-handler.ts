@@ -1,5 +1,6 @@
 import { refuse } from "../../../shared/base/errors.ts";
 import type { FrozenRequest } from "../../../shared/change/change-set.ts";
+import { handlerVariable } from "../../../shared/change/executor-settings.ts";
 import {
   HANDLER_FORMAT,
   type HandlerRequest,
@@ -17,11 +18,6 @@ import { resendDeadline, stepsOf } from "./lifecycle.ts";
 import { receiptOf } from "./receipts.ts";
 import { endingOfEnvelope, endingOfRequest } from "./reply.ts";
 import { tryMove } from "./store.ts";
-
-/** The variable or service binding of an executor: `AMBIT_HANDLER_BILLING` for `billing`. */
-export function handlerVariable(executor = "default"): string {
-  return `AMBIT_HANDLER_${executor.toUpperCase().replace(/[^A-Z0-9]/g, "_")}`;
-}
 
 /** Sends the application the approved request, or else the change in a signed envelope. */
 export async function callHandler(

@@ -3,7 +3,7 @@ import { assert } from "../../../shared/base/assert.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import { readText } from "../../../shared/base/json.ts";
 import type { FrozenRequest } from "../../../shared/change/change-set.ts";
-import { parseExecutorHeaders } from "../../../shared/change/executor-headers.ts";
+import { parseExecutorHeaders } from "../../../shared/change/executor-settings.ts";
 import type { Env } from "../base/services.ts";
 
 const TIMEOUT_MS = 20_000;

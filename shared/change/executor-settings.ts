@@ -1,16 +1,16 @@
 import * as z from "zod";
 import { refuse } from "../base/errors.ts";
 import { parseJson } from "../base/json.ts";
+import { HEADER_NAME, isHeaderValue } from "../contract/schema.ts";
 
-const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 /** Ambit or the runtime sets these for each request. */
 const RESERVED = /^(host|content-length|transfer-encoding|connection|upgrade|idempotency-key)$/;
 
 const Given = z.record(z.string(), z.string());
 
-/** Printable ASCII with no space at either end, which `fetch` would drop. */
-export function isHeaderValue(text: string): boolean {
-  return /^[ -~]*$/.test(text) && text === text.trim();
+/** The variable or service binding of an executor: `AMBIT_HANDLER_BILLING` for `billing`. */
+export function handlerVariable(executor = "default"): string {
+  return `AMBIT_HANDLER_${executor.toUpperCase().replace(/[^A-Z0-9]/g, "_")}`;
 }
 
 /** Reads `AMBIT_HANDLER_<NAME>_HEADERS`. A refusal quotes none of it, since any part may be a secret. */
