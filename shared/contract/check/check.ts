@@ -1,15 +1,7 @@
 import { quote } from "../../base/words.ts";
 import type { Diagnostic } from "../diagnostic.ts";
 import { UNNAMED } from "../lower/lowering.ts";
-import {
-  type BoundarySpec,
-  type Contract,
-  type Limits,
-  limitsOf,
-  NO_TIER,
-  toolName,
-  type Workflow,
-} from "../schema.ts";
+import { type BoundarySpec, type Contract, toolName, type Workflow } from "../schema.ts";
 import type { SourceMap } from "../source-map.ts";
 import { checkCapability } from "./capability.ts";
 import { type At, Checker, checkLimits } from "./checker.ts";
@@ -19,9 +11,9 @@ import { checkGrants } from "./grants.ts";
 import { checkMembers } from "./members.ts";
 import { checkProtection } from "./protection.ts";
 import { checkScopes } from "./scope.ts";
+import { checkTiers } from "./tiers.ts";
 
 const SOURCE_NAME = /^[A-Za-z0-9_][\w.:-]{0,62}$/;
-const TIER_NAME = /^\w[\w.-]{0,62}$/;
 
 /** Every rule that needs no database. Activation checks the rest against the catalog. */
 export function check(contract: Contract, sourceMap: SourceMap, target: Target): Diagnostic[] {
@@ -58,38 +50,6 @@ function checkBoundary(checker: Checker, boundary: BoundarySpec): void {
     const message = "ALLOW SQL offers nothing on a boundary that is NOT EXPLORABLE.";
     checker.report("NO_EFFECT", [boundary, "allowSql"], message, "Remove one of the two.");
   }
-}
-
-function checkTiers(checker: Checker): void {
-  const { budget } = checker.contract;
-  const { tiers = [], tierClaim } = budget;
-  checker.unique(tiers, "budget tier", ({ name }) => name.toLowerCase());
-  for (const tier of tiers) {
-    const { name } = tier;
-    if (tierClaim !== undefined && hasLowerFigure(limitsOf(budget, tier), limitsOf(budget))) {
-      checker.report(
-        "AVOIDABLE_TIER",
-        [tier],
-        `The tier ${quote(name)} allows less than a caller without the claim gets, such as a key that the tenant's own administrator makes.`,
-        "Give CREATE BUDGET the lowest figures, and raise them in the other tiers.",
-      );
-    }
-    if (name === UNNAMED || (TIER_NAME.test(name) && name.toLowerCase() !== NO_TIER)) continue;
-    const remedy = `Use up to 63 letters, digits, underscores, dots and hyphens, other than ${NO_TIER}.`;
-    checker.report("INVALID_NAME", [tier], `${quote(name)} cannot name a budget tier.`, remedy);
-  }
-  if (tierClaim !== undefined && tiers.length === 0) {
-    const message = `The claim ${quote(tierClaim)} has no budget tier to name.`;
-    const remedy = "Add a CREATE BUDGET TIER for each of its values.";
-    checker.report("MISSING_CLAUSE", [budget, "tierClaim"], message, remedy);
-  }
-}
-
-function hasLowerFigure(tier: Limits, plain: Limits): boolean {
-  return (["principal", "tenant"] as const).some((holder) => {
-    const own: Record<string, number> = tier[holder];
-    return Object.entries(plain[holder]).some(([unit, most]) => (own[unit] ?? most) < most);
-  });
 }
 
 /** A source's credential is found by a variable that knows no case and no punctuation. */
