@@ -31,18 +31,20 @@ export async function runCron(env: Env): Promise<void> {
 export async function runDueWork(env: Env): Promise<Date | undefined> {
   const services = servicesOf(env, newId("rq", 8));
   const startedAt = services.now();
-  const outcomes = await Promise.all([
+  const [recovery, tenants] = await Promise.all([
     runJob(services, "proposals", recoverProposals),
     runJob(services, "tenants", checkIdleTenants),
   ]);
   // Last, so that nobody is told of an unknown commit which this very run has settled.
-  outcomes.push(await runJob(services, "notices", sendNotices));
+  const notices = await runJob(services, "notices", sendNotices);
   const due = await runJob(services, "schedule", dueTimes);
 
   const retryAt = fromNow(services, RETRY_MS);
+  // Work that was due before this run and is still there would otherwise start the next at once.
   const times = (due?.value ?? []).map((time) => (time > startedAt ? time : retryAt));
-  const hasMoreTenants = outcomes[1]?.value;
-  if (hasMoreTenants || [...outcomes, due].includes(undefined)) times.push(retryAt);
+  const hasFailed = !recovery || !tenants || !notices || !due;
+  const hasMoreTenants = tenants?.value;
+  if (hasFailed || hasMoreTenants) times.push(retryAt);
   return times.sort((a, b) => a.getTime() - b.getTime())[0];
 }
 

@@ -12,15 +12,14 @@ import { theme } from "./styles/theme.ts";
 
 const STYLESHEET = [theme, frame, parts, displayStyles, data, pages].join("");
 
-const iconIn = (
-  color = "#4353d4",
-): string => `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32">
-<rect width="32" height="32" rx="8" fill="${color}"/>
+const ICON_COLOR = "#4353d4";
+const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32">
+<rect width="32" height="32" rx="8" fill="${ICON_COLOR}"/>
 <path d="M24.2 13.8a8.5 8.5 0 1 1-6-6" fill="none" stroke="#fff" stroke-width="2.6" stroke-linecap="round"/>
 <circle cx="16" cy="16" r="3" fill="#fff"/><circle cx="22.2" cy="9.8" r="1.6" fill="#fff"/>
 </svg>`;
 
-const VERSION = digest([STYLESHEET, iconIn()]);
+const VERSION = digest([STYLESHEET, ICON]);
 const FOR_GOOD = "public, max-age=31536000, immutable";
 /** The file behind a logo's URL can change while the setting does not. */
 const FOR_A_DAY = "public, max-age=86400";
@@ -44,12 +43,9 @@ export const assetRoutes = new Hono<AppEnv>()
   .get("/assets/logo", async (c) => {
     const { logo, color } = brandOf(c.env);
     const file = logo ? await fetchLogo(logo) : undefined;
-    return c.body(
-      file ? await file.arrayBuffer() : iconIn(color && paletteOf(color).accent[0]),
-      200,
-      {
-        "content-type": file?.type ?? "image/svg+xml",
-        "cache-control": logo && !file ? "no-store" : FOR_A_DAY,
-      },
-    );
+    const icon = color ? ICON.replace(ICON_COLOR, paletteOf(color).accent[0]) : ICON;
+    return c.body(file ? await file.arrayBuffer() : icon, 200, {
+      "content-type": file?.type ?? "image/svg+xml",
+      "cache-control": logo && !file ? "no-store" : FOR_A_DAY,
+    });
   });

@@ -184,23 +184,24 @@ export function endEverything(services: Services, { id }: Account): BatchItem<"p
 }
 
 /** Disables or enables someone in the caller's tenants, and in no other. */
-export async function switchInTenant(
+export async function setDisabledInTenant(
   call: Call,
-  account: Account,
+  person: string,
   disabled: boolean,
-): Promise<Statements> {
+): Promise<PersonView> {
   const { services } = call;
   const { ledger } = services;
-  const personId = requireOther(call, account).id;
+  const account = requireOther(call, await requireManaged(call, person));
+  const personId = account.id;
   if (disabled ? await isStaff(call, account) : account.disabled) {
     const message = `Only the operator can ${disabled ? "disable" : "enable"} this person.`;
     refuse("NOT_ALLOWED", message, "Ask its support.");
   }
   const tenants = tenantsOf(asSeenBy(call, account));
-  // Enable does it again, for a connection or a link whose making overlapped the Disable.
+  // Enabling withdraws access once more, for a connection or a link that was made during the Disable.
   const ended = tenants.filter((tenant) => disabled || disabledIn(account).includes(tenant));
-  const isWhole = account.homeTenant !== null && ended.length > 0;
-  return [
+  const losesOnlyTenant = account.homeTenant !== null && ended.length > 0;
+  return change(call, account, { kind: disabled ? "person.disabled" : "person.enabled" }, [
     ledger
       .insert(listings)
       .values(tenants.map((tenant) => ({ personId, tenant, disabled })))
@@ -210,10 +211,10 @@ export async function switchInTenant(
       services,
       and(eq(oauthGrants.personId, personId), inArray(oauthGrants.tenant, ended)),
     ),
-    ...(isWhole
+    ...(losesOnlyTenant
       ? [update(services, account, { setupId: null }), ...endEverything(services, account)]
       : []),
-  ];
+  ]);
 }
 
 /** Frees a person's names and ends all that they held. Their name stays on what they did. */

@@ -17,7 +17,7 @@ import {
 import { scopeKeys } from "../../../shared/contract/implied.ts";
 import { type Boundary, type Resource, scopeLinks } from "../../../shared/contract/model.ts";
 import { refusalFor } from "../../../shared/database/failure.ts";
-import { type Source, SourceError } from "../../../shared/database/source.ts";
+import { type Source, SourceError, type SourceFailure } from "../../../shared/database/source.ts";
 import type { WriteDialect } from "../../../shared/database/write-dialect.ts";
 import { WRITE_DIALECTS, writeDialectOf } from "../../../shared/engines/writes.ts";
 import { commas } from "../../../shared/query/operators/table.ts";
@@ -34,8 +34,9 @@ import { missingReceiptParts, receiptsMode } from "./receipts.ts";
  */
 
 const TIMEOUT_MS = 5000;
-/** Postgres works out a policy's settings even for no row. It reads this as a number and as a UUID. */
+/** Postgres casts a policy's settings even when no row matches. This text casts to a number and to a UUID. */
 const ANY_SETTING = "0".repeat(32);
+const UNANSWERED: SourceFailure[] = ["unreachable", "no_reply", "timeout", "contention", "busy"];
 const UNDONE_BY = { insert: "delete", delete: "insert", update: "update" } as const;
 
 /** One right, in the words of a GRANT, and statements that fail without it. */
@@ -88,21 +89,21 @@ export async function checkReceipts(
   const fix = `Run what \`ambit receipts sql --engine ${writer.engine}\` prints, as the owner.`;
   const fail = (what: string): void =>
     report.fail(`It cannot ${what} the receipt table, so no change can be applied.`, fix);
-  const use = [
-    selectReceiptSql(writer.engine, ""),
-    ...rehearsal(sql`insert into ${receipts.table} select * from ${receipts.table} where false`),
-  ];
+  const select = [selectReceiptSql(writer.engine, "")];
+  const insert = rehearsal(
+    sql`insert into ${receipts.table} select * from ${receipts.table} where false`,
+  );
 
-  const [missing] = mode === "auto" ? await missingReceiptParts(writer).catch(explain) : [];
+  const [missing] = mode === "auto" ? await missingReceiptParts(writer).catch(refuseFor) : [];
   if (!missing) {
-    if (await failureOf(writer, use.slice(0, 1))) fail("read");
-    else if (await failureOf(writer, use.slice(1))) fail("insert into");
+    if (await failureOf(writer, select)) fail("read");
+    else if (await failureOf(writer, insert)) fail("insert into");
     return;
   }
   const creating = await failureOf(writer, [missing.rehearsal]);
   if (creating && creating.code !== receipts.mayCreateCode) return fail("create");
   // MySQL gives a table's creator no right on it, and checks rights before it looks for the table.
-  if ((await failureOf(writer, use.slice(1)))?.failure === "denied") return fail("use");
+  if ((await failureOf(writer, insert))?.failure === "denied") return fail("use");
   report.pass("The write credential can create the receipt table, as the first commit will.");
 }
 
@@ -127,7 +128,7 @@ async function checkGrants(
   for (const [right, statements] of new Map(needs)) {
     const error = await failureOf(writer, statements, settings);
     if (error?.failure === "denied" || error?.code === dialect.abortCode) lacking.push(right);
-    else if (error && error.failure !== "data") explain(error);
+    else if (error && error.failure !== "data") refuseFor(error);
   }
   if (lacking.length === 0) {
     return report.skip("Its row security takes no stand-in for a real caller.");
@@ -211,7 +212,7 @@ function listOf(names: string[]): SQL {
   return commas(names.map((name) => sql`${sql.identifier(name)}`));
 }
 
-/** How the database turned the statements down. If it did not answer, that is a refusal. */
+/** The error with which the database rejected the statements, if any. Refuses if it gave no verdict. */
 async function failureOf(
   writer: Source,
   statements: SQL[],
@@ -221,14 +222,12 @@ async function failureOf(
     await writer.transact(statements, { timeoutMs: TIMEOUT_MS, settings });
     return undefined;
   } catch (error) {
-    const unanswered = ["unreachable", "no_reply", "timeout", "contention", "busy"];
-    return error instanceof SourceError && !unanswered.includes(error.failure)
-      ? error
-      : explain(error);
+    if (error instanceof SourceError && !UNANSWERED.includes(error.failure)) return error;
+    return refuseFor(error);
   }
 }
 
-function explain(error: unknown): never {
+function refuseFor(error: unknown): never {
   if (!(error instanceof SourceError)) throw error;
   const { code, message, next } = refusalFor(error);
   const check = "Check the write credential's host, user, password and database, and try again.";

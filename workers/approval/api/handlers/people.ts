@@ -20,9 +20,8 @@ import {
   requireOther,
   requireWhole,
   revoke,
-  type Statements,
+  setDisabledInTenant,
   shownRole,
-  switchInTenant,
   update,
   viewOf,
 } from "../../people/manage.ts";
@@ -150,32 +149,28 @@ export const peopleHandlers: Handlers<typeof peopleOperations> = {
   },
 
   async disablePerson({ person }, call) {
+    if (!isOperator(call)) return setDisabledInTenant(call, person, true);
     const { services } = call;
-    const account = await (isOperator(call) ? requireWhole : requireManaged)(call, person);
-    const statements: Statements = isOperator(call)
-      ? [
-          update(services, account, { disabled: true, setupId: null }),
-          ...endEverything(services, account),
-        ]
-      : await switchInTenant(call, account, true);
-    return change(call, account, { kind: "person.disabled" }, statements);
+    const account = await requireWhole(call, person);
+    return change(call, account, { kind: "person.disabled" }, [
+      update(services, account, { disabled: true, setupId: null }),
+      ...endEverything(services, account),
+    ]);
   },
 
   async enablePerson({ person }, call) {
+    if (!isOperator(call)) return setDisabledInTenant(call, person, false);
     const { services } = call;
     const account = await requireManaged(call, person);
-    const statements: Statements = isOperator(call)
-      ? [
-          update(services, account, { disabled: false }),
-          services.ledger
-            .update(listings)
-            .set({ disabled: false })
-            .where(eq(listings.personId, account.id)),
-          // Again, for a session or a link whose making overlapped the Disable.
-          ...(account.disabled ? endEverything(services, account) : []),
-        ]
-      : await switchInTenant(call, account, false);
-    return change(call, account, { kind: "person.enabled" }, statements);
+    return change(call, account, { kind: "person.enabled" }, [
+      update(services, account, { disabled: false }),
+      services.ledger
+        .update(listings)
+        .set({ disabled: false })
+        .where(eq(listings.personId, account.id)),
+      // Again, for a session or a link whose making overlapped the Disable.
+      ...(account.disabled ? endEverything(services, account) : []),
+    ]);
   },
 
   async resetSignIn({ person }, call) {

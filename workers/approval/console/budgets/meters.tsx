@@ -17,6 +17,11 @@ export const UNITS = [
   { unit: "databaseSeconds", name: "Database seconds" },
 ] satisfies { unit: keyof Usage; name: string }[];
 
+/** Protected questions are counted for the tenant alone. */
+export const PRINCIPAL_UNITS = UNITS.flatMap(({ unit, name }) =>
+  unit === "differencing" ? [] : { unit, name },
+);
+
 export function countText(count: number): string {
   return count.toLocaleString("en-US", { maximumFractionDigits: count < 10 ? 2 : 0 });
 }
@@ -58,7 +63,7 @@ export function Alerts({ alerts }: { alerts: BudgetAlert[] }): Markup | null {
   );
 }
 
-/** The limits that count no 24 hours. */
+/** The limits on rate and concurrency. `UNITS` are the ones on 24 hours' use. */
 export const PACES = [
   { unit: "ratePerMinute", name: "Calls a minute" },
   { unit: "inFlight", name: "Queries in flight" },

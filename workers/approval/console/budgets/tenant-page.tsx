@@ -13,7 +13,7 @@ import { RelativeTime } from "../components/time.tsx";
 import { Exact, Prose } from "../components/value.tsx";
 import { Heading, Page } from "../layout.tsx";
 import { editing, type Fields, type Retry } from "../request.ts";
-import { Alerts, countText, Meter, PACES, stoppage, UNITS } from "./meters.tsx";
+import { Alerts, countText, Meter, PACES, PRINCIPAL_UNITS, stoppage, UNITS } from "./meters.tsx";
 
 type TenantBudget = OutputOf<"getBudget">;
 
@@ -32,7 +32,7 @@ export const RANGES = [
 /** The figures that can be overridden, for the whole tenant and for each of its principals. */
 export const FIGURES = {
   tenant: [...UNITS, ...PACES],
-  principal: [...UNITS.filter(({ unit }) => unit !== "differencing"), ...PACES],
+  principal: [...PRINCIPAL_UNITS, ...PACES],
 };
 
 export const LEGENDS = { tenant: "For the whole tenant", principal: "For each principal" };
@@ -148,12 +148,9 @@ function pointsOf({ series, step }: TenantBudget, unit: keyof Usage): Point[] {
 }
 
 function Principals({ budget: { principals, limits } }: { budget: TenantBudget }): Markup {
-  const units = UNITS.filter(
-    (one): one is Exclude<typeof one, { unit: "differencing" }> => one.unit !== "differencing",
-  );
   const heads = [
     "Principal",
-    ...units.map(({ name }) => name),
+    ...PRINCIPAL_UNITS.map(({ name }) => name),
     { name: "Refusals", numeric: true },
   ];
   return (
@@ -167,7 +164,7 @@ function Principals({ budget: { principals, limits } }: { budget: TenantBudget }
               <th scope="row">
                 <Prose text={used.name} />
               </th>
-              {units.map(({ unit }) => (
+              {PRINCIPAL_UNITS.map(({ unit }) => (
                 <td>
                   <Meter used={used[unit]} limit={limits.principal[unit]} />
                 </td>
