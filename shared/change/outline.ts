@@ -140,7 +140,7 @@ function lineOf(column: ColumnTerms, rows: Change[], titles: RowTitles[]): Line 
   return before === undefined && after === undefined ? undefined : { label, unit, before, after };
 }
 
-/** A list is told by its totals and its length. The `LOOKUP`'s argument is the record already. */
+/** A list gives its totals and its length. The `LOOKUP`'s argument gives no line, as the record stands for it. */
 function argumentLines(arg: ArgumentTerms, change: ChangeSet, titles: ReferenceTitle[]): Line[] {
   const { name, label, fields } = arg;
   const amountLine = ({ label, unit }: ArgumentTerms, values: Literal[]): Line => {

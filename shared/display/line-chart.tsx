@@ -159,7 +159,7 @@ function TimeAxis({ moments }: { moments: Moment[] }): JSX.Element {
   );
 }
 
-/** Points that are joined, as places. */
+/** One unbroken stretch of a line, in the coordinates of `Axes`. */
 type Run = { x: number; y: number }[];
 
 function runsOf(points: Point[], stepMs: number, axes: Axes): Run[] {
@@ -167,7 +167,7 @@ function runsOf(points: Point[], stepMs: number, axes: Axes): Run[] {
   let previous: Point | undefined;
   for (const point of points.toSorted(byTime)) {
     if (point.value !== null) {
-      // Months and days differ in length, but none by half.
+      // Months and days vary in length, so only a gap of one and a half periods breaks the line.
       const isJoined =
         previous && previous.value !== null && point.atMs - previous.atMs < stepMs * 1.5;
       if (!isJoined) runs.push([]);

@@ -67,7 +67,10 @@ function isWholeDay(time: string): boolean {
   return /^\d{4}-\d\d-\d\d(T00:00:00Z)?$/.test(time);
 }
 
-/** As short as leaves no doubt. A month that starts at 23:00 UTC is not named for the one before. */
+/**
+ * The shortest label that is not ambiguous. In Berlin, March starts on 28 February at 23:00 UTC, so
+ * such a time is shown as an instant and not as its month.
+ */
 function tickFormat(times: string[], bucket: string): (atMs: number) => string {
   const format = (parts: Intl.DateTimeFormatOptions): ((atMs: number) => string) =>
     new Intl.DateTimeFormat("en-US", { timeZone: "UTC", hourCycle: "h23", ...parts }).format;

@@ -119,7 +119,7 @@ function checkBody(checker: Checker, template: BodyTemplate, depth: number): voi
     checker.unique(template.members, "key", ({ key }) => key);
     for (const { key, value } of template.members) {
       checkBody(checker, value, depth + 1);
-      // "field" beside other keys is common in an API's own filters, and these are not.
+      // Catches a misspelled placeholder. "field" beside other keys passes, as APIs use it in filters.
       const lookalike =
         template.members.length === 1 ? /^(args?|argument|field|trusted)$/i : /^(arg|trusted)$/;
       if (!lookalike.test(key) || value.from !== "literal") continue;
@@ -176,10 +176,11 @@ function checkMeaning(
   const policy = body.operation === "call" ? body.autoApprove : undefined;
   if (lookup && fields.size === 0 && !args.has(lookup.arg)) unsent("a row", lookup.column);
   for (const { name, type } of capability.args) {
-    // Text may be a remark for the reviewer, but an amount or a flag is taken for a part of the order.
-    const isOrder = body.operation === "call" && type !== "string" && !namesRow(proposal, name);
+    // Unsent text may be a remark, but a reviewer assumes that an amount or a flag reaches the API.
+    const isInstruction =
+      body.operation === "call" && type !== "string" && !namesRow(proposal, name);
     const isJudged = name === policy?.column;
-    if ((type === "rows" || (isOrder && !isJudged)) && !args.has(name)) unsent(name, name);
+    if ((type === "rows" || (isInstruction && !isJudged)) && !args.has(name)) unsent(name, name);
   }
   for (const { column, value } of body.patches) {
     if ("arg" in value && !args.has(value.arg) && !fields.has(column))

@@ -91,7 +91,7 @@ export const figuresRule = members<Limits>({
   }),
 });
 
-/** A tier is compared by itself, with all the figures that it ends up with. */
+/** Tiers are not here: `diffContracts` compares each one's effective limits as a block of its own. */
 export const budgetRule = both<Budget>(
   via((budget) => limitsOf(budget), figuresRule),
   via(({ tierClaim }) => tierClaim, fixed("The claim that names a tier")),

@@ -93,7 +93,7 @@ const itemTotalsRule = keyedRequirements<ItemTotal>(
     ),
 );
 
-/** Only the API knows what a part means. Even one that goes, such as the tenant, may widen. */
+/** Only the API knows what a part means, so even removing one, such as the tenant's header, widens. */
 const requestRule = both(
   via(say.requestLineInWords, fixed("The request")),
   members<RequestTemplate>({

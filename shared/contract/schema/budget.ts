@@ -53,7 +53,7 @@ export const BUDGET_DEFAULTS: Budget = {
 
 const DEFAULT_IN_FLIGHT = 8;
 
-/** Where a tier is asked for, this stands for none. */
+/** The name that stands for no tier, as in `ambit tenants set ID --tier default`. */
 export const NO_TIER = "default";
 
 /** A tier's figures take the place of the contract's, and an override's take the place of both. */

@@ -7,7 +7,7 @@ const CLOCK_MARGIN_MS = 1000;
 const PATIENCE_MS = 2000;
 
 export interface SchedulerCalls extends Rpc.DurableObjectBranded {
-  /** Has a run begin by this time, or else in a few seconds. Returns when the next one begins. */
+  /** Asks for a run by this time, or without one in a few seconds. Returns when the next run starts. */
   wake(byMs?: number): Promise<number>;
 }
 
@@ -16,7 +16,7 @@ export interface SchedulerEnv extends LocationSettings {
   SCHEDULER?: DurableObjectNamespace<SchedulerCalls>;
 }
 
-/** A run that has not begun will see whatever this isolate writes until then. */
+/** The start of a run that is booked. It will see any earlier write, so such a write need not ask again. */
 let nextRunMs = 0;
 
 /** Tells the scheduler that the ledger holds work. It never fails, since cron finds the work too. */
@@ -33,8 +33,8 @@ export async function wake(env: SchedulerEnv, by?: Date): Promise<void> {
 }
 
 /**
- * Makes a write that leaves work for later. The first call covers a request that is cut off as it
- * writes, and the second a write that is slower than the scheduler.
+ * Runs a ledger write that leaves work for the scheduler. It wakes the scheduler before the write, in
+ * case the request is cut off, and after it, in case the write took longer than the run waited.
  */
 export async function leavingWork<T>(env: SchedulerEnv, write: PromiseLike<T>): Promise<T> {
   const woken = wake(env);

@@ -89,12 +89,13 @@ export async function grantedRoles(
   tenant: string,
   name: string,
 ): Promise<string[]> {
-  const [[tenants], registered] = await Promise.all([
+  const [[madeByTenant], registered] = await Promise.all([
     findTenantAccounts(services.ledger, name, tenant),
     findAccountBehind(services.ledger, name),
   ]);
-  // The tenant's comes first, or its key would have the roles of whoever really has that address.
-  const account = tenants ?? registered;
+  // A tenant can make an account under any address. If the registered one came first, that account's
+  // agents would get the roles of the address's real owner.
+  const account = madeByTenant ?? registered;
   if (!account || account.disabled || disabledIn(account).includes(tenant)) return [];
   return rolesInTenant(account, tenant);
 }

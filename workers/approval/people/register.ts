@@ -124,8 +124,9 @@ export async function addColleague(
 }
 
 /**
- * Under a provider, an account that a tenant made is an invitation. Whoever proves its address takes
- * its roles, and it goes. Nothing else of it reaches their account, which other tenants may share.
+ * Under a provider, an account that a tenant made is an invitation. Whoever proves its address gets
+ * its roles, and the invitation is removed. Its name stays in that tenant's listing, since the
+ * person's own account may serve other tenants too.
  */
 export async function acceptInvitations(
   services: Services,
@@ -239,7 +240,7 @@ export async function removalFromTenant(call: Call, account: Account): Promise<S
       next,
     );
   }
-  // Their address would be free to be added again, which would undo the operator's Disable.
+  // A tenant could otherwise undo the operator's Disable by removing the person and adding them again.
   if (account.disabled) {
     refuse(
       "NOT_ALLOWED",

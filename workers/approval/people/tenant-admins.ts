@@ -155,7 +155,10 @@ export function requireAtHome({ homeTenant }: Account, tenant?: string): void {
   );
 }
 
-/** The operator's own people, whom no tenant may stop. Roles in other tenants do not count, or the refusal would tell of them. */
+/**
+ * Whether this is one of the operator's own people, whom no tenant may disable. Roles in another
+ * tenant are ignored, since a refusal would reveal that the person has them.
+ */
 export async function isStaff(call: Call, account: Account): Promise<boolean> {
   const listed = (await membersBlock(call.services))?.roles ?? [];
   const isOperators = ({ tenant, role }: Account["roles"][number]): boolean =>

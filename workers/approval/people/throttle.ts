@@ -66,7 +66,7 @@ export async function refund({ ledger }: Services, limits: Limit[]): Promise<voi
     .where(inArray(throttles.key, keys));
 }
 
-/** Runs work of which only so many may be under way. One that dies counts until its window ends. */
+/** Runs work of which only so many may be under way. Work that is cut off counts until the window ends. */
 export async function limitAtOnce<T>(
   services: Services,
   limit: Limit & { what: string },

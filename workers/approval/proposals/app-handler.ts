@@ -43,7 +43,7 @@ export async function callHandler(
 }
 
 /**
- * No request leaves before the ledger says so. The move fails if the proposal has moved since this
+ * Records that the request is about to be sent. The move fails if the proposal has moved since this
  * attempt claimed it, so an attempt that was given up for dead can no longer send.
  */
 async function recordSending(services: Services, proposal: Proposal): Promise<boolean> {

@@ -107,7 +107,7 @@ async function pushedContract(ledger: Ledger, text: string): Promise<Contract> {
   return isStored ? contract : contractOf(text);
 }
 
-/** Its tenants' calls would all be refused. */
+/** A tenant whose tier the active contract lacks has every call refused. */
 async function refuseDroppedTier(ledger: Ledger, { budget }: Contract): Promise<void> {
   for (const [tenant, { tier }] of await listOverrides(ledger)) {
     if (tier === undefined || findTier(budget, tier)) continue;
