@@ -85,6 +85,24 @@ describe("a registered person", () => {
     expect(listed.filter((one) => one.email === email)).toMatchObject([{ disabled_in: ["7"] }]);
   });
 
+  test("of the operator's staff is not disabled through an invitation, and gets none of its roles", async () => {
+    const email = "staff@example.com";
+    const own = [{ tenant: "*", role: "billing_lead" }];
+    await approval.admin.addPerson({ email, roles: own });
+    const names = { id: "usr_9", name: "Typed in 9", principal: "usr_9", contactEmail: email };
+    const seat = { personId: "usr_9", tenant: "9" };
+    await approval.ledger
+      .insert(people)
+      .values({ ...names, homeTenant: "9", createdAt: new Date() });
+    await approval.ledger.insert(roles).values({ ...seat, role: "member" });
+    await approval.ledger.insert(listings).values({ ...seat, disabled: true });
+    await signInAs("staff", verified(email));
+    const listed = (await approval.admin.listPeople({})).people;
+    expect(listed.filter((one) => one.email === email)).toMatchObject([
+      { roles: own, disabled_in: [] },
+    ]);
+  });
+
   test("is offered the provider alone, and their password no longer works", async () => {
     configure({ name: "Acme ID" });
     const page = await (await approval.send("/sign-in")).text();

@@ -193,11 +193,11 @@ export async function setDisabledInTenant(
   const { ledger } = services;
   const account = requireOther(call, await requireManaged(call, person));
   const personId = account.id;
-  if (disabled ? await isStaff(call, account) : account.disabled) {
+  const tenants = tenantsOf(asSeenBy(call, account));
+  if (disabled ? await isStaff(services, account, tenants) : account.disabled) {
     const message = `Only the operator can ${disabled ? "disable" : "enable"} this person.`;
     refuse("NOT_ALLOWED", message, "Ask its support.");
   }
-  const tenants = tenantsOf(asSeenBy(call, account));
   // Enabling withdraws access once more, for a connection or a link that was made during the Disable.
   const ended = tenants.filter((tenant) => disabled || disabledIn(account).includes(tenant));
   const losesOnlyTenant = account.homeTenant !== null && ended.length > 0;

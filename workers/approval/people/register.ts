@@ -35,6 +35,7 @@ import {
   addedAs,
   asSeenBy,
   findColleagues,
+  isStaff,
   keysNaming,
   requireGivable,
   requireOwnColleague,
@@ -140,6 +141,18 @@ export async function acceptInvitations(
     if (email === null || tenant === null) continue;
     const addedAs = { email, name, at: createdAt.toISOString() };
     const disabled = isDisabled(invitation);
+    const by = { services, person: { ...account, name } };
+    // A tenant may not disable the operator's staff, so for them a disabled invitation only lapses.
+    if (disabled && (await isStaff(services, account, [tenant]))) {
+      const act = {
+        kind: "person.removed",
+        tenant,
+        subject: invitation.id,
+        details: { email },
+      } as const;
+      await ledger.batch([...remove(services, invitation), recordAct(by, act)]);
+      continue;
+    }
     const details = { email, invitation: invitation.id, roles: invitation.roles };
     await ledger.batch([
       ...remove(services, invitation),
@@ -150,10 +163,7 @@ export async function acceptInvitations(
           .onConflictDoNothing(),
       ),
       list(services, { personId, tenant, addedAs, disabled }),
-      recordAct(
-        { services, person: { ...account, name } },
-        { kind: "person.added", tenant, subject: personId, details },
-      ),
+      recordAct(by, { kind: "person.added", tenant, subject: personId, details }),
     ]);
   }
   return invitations.length > 0 ? requireAccount(services, personId) : account;

@@ -156,14 +156,18 @@ export function requireAtHome({ homeTenant }: Account, tenant?: string): void {
 }
 
 /**
- * Whether this is one of the operator's own people, whom no tenant may disable. Roles in another
- * tenant are ignored, since a refusal would reveal that the person has them.
+ * Whether this is one of the operator's own people, whom no tenant may disable. Roles outside
+ * `tenants` are ignored, since a refusal would reveal that the person has them.
  */
-export async function isStaff(call: Call, account: Account): Promise<boolean> {
-  const listed = (await membersBlock(call.services))?.roles ?? [];
+export async function isStaff(
+  services: Services,
+  account: Account,
+  tenants: string[],
+): Promise<boolean> {
+  const listed = (await membersBlock(services))?.roles ?? [];
   const isOperators = ({ tenant, role }: Account["roles"][number]): boolean =>
-    tenant === ALL_TENANTS || (reaches(call, tenant) && !listed.includes(role));
-  return isAdmin(call.services.env, account) || account.roles.some(isOperators);
+    tenant === ALL_TENANTS || (tenants.includes(tenant) && !listed.includes(role));
+  return isAdmin(services.env, account) || account.roles.some(isOperators);
 }
 
 /** The keys that rest on a person, as their maker, owner or principal. */
