@@ -21,6 +21,10 @@ export const workerd = cloudflareTest({
   },
 });
 
+/** Loading the source takes longer than most files' tests, so the files of one process share it. */
+const sharingModules = { isolate: false, setupFiles: "test/support/after-each-file.ts" };
+const withServers = { globalSetup: "test/support/servers.ts" };
+
 export default defineConfig({
   test: {
     // Generous, because no test measures speed and a busy machine should fail none.
@@ -34,16 +38,21 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: "node", include: ["test/**/*.test.ts"], exclude: [WORKERD, FULL, PACKAGE] },
+        test: {
+          name: "node",
+          ...sharingModules,
+          include: ["test/**/*.test.ts"],
+          exclude: [WORKERD, FULL, PACKAGE],
+        },
       },
       { extends: true, plugins: [workerd], test: { name: "workerd", include: [WORKERD] } },
       {
         extends: true,
-        test: { name: "full", include: [FULL], globalSetup: "test/support/servers.ts" },
+        test: { name: "full", include: [FULL], ...sharingModules, ...withServers },
       },
       {
         extends: true,
-        test: { name: "package", include: [PACKAGE], globalSetup: "test/support/servers.ts" },
+        test: { name: "package", include: [PACKAGE], ...withServers },
       },
     ],
   },

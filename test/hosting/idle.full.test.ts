@@ -13,6 +13,10 @@ import { tenantRules } from "../../workers/mcp/authority.ts";
 import { proposalStatus } from "../../workers/mcp/tools/proposal-status.ts";
 import { startStack } from "../support/stack.ts";
 
+// The Workers' modules remember when they last checked, by a clock that these tests move.
+vi.hoisted(() => vi.resetModules());
+afterAll(() => vi.resetModules());
+
 const MINUTE_MS = 60_000;
 const SOON = { timeout: 40_000, interval: 200 };
 

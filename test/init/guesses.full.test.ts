@@ -36,6 +36,12 @@ const terminal = vi.hoisted(() => {
   return { state, prompts };
 });
 vi.mock("@clack/prompts", () => ({ ...terminal.prompts, isCancel: () => false }));
+// Other files of this process load the same modules, with the real prompts.
+vi.hoisted(() => vi.resetModules());
+afterAll(() => {
+  vi.doUnmock("@clack/prompts");
+  vi.resetModules();
+});
 
 const FACTS = JSON.stringify({
   model: "small",

@@ -25,8 +25,24 @@ export interface Provisioned {
 
 const PASSWORD = "secret";
 
+/** Emptying a PGlite is much quicker than starting one, so a dropped one waits here for its next use. */
+const idlePglites: PGlite[] = [];
+
+const EMPTY_AGAIN = `
+  do $$ declare name text; begin
+    for name in select nspname from pg_namespace where nspname !~ '^(pg_|information_schema$)' loop
+      execute format('drop schema %I cascade', name);
+    end loop;
+    for name in select rolname from pg_roles where rolname !~ '^(pg_|postgres$)' loop
+      execute format('drop owned by %I; drop role %1$I', name);
+    end loop;
+  end $$;
+  create schema public authorization pg_database_owner;
+  grant usage on schema public to public;
+  alter database postgres reset all`;
+
 export async function provisionPglite(): Promise<Provisioned> {
-  const pglite = await PGlite.create({ loadDataDir: await emptyCluster() });
+  const pglite = idlePglites.pop() ?? (await PGlite.create({ loadDataDir: await emptyCluster() }));
   const roles = { reader: "reader", writer: "writer", keeper: "keeper" };
   await pglite.exec(postgresRoles("postgres", roles));
   return {
@@ -44,7 +60,11 @@ export async function provisionPglite(): Promise<Provisioned> {
       });
       return (results.at(-1)?.rows ?? []) as Rows;
     },
-    drop: () => pglite.close(),
+    async drop() {
+      for (const statement of ["rollback", "discard all", EMPTY_AGAIN])
+        await pglite.exec(statement);
+      idlePglites.push(pglite);
+    },
   };
 }
 
