@@ -2,6 +2,7 @@ import { availableParallelism } from "node:os";
 import { cloudflareTest } from "@cloudflare/vitest-pool-workers";
 import { kCurrentWorker } from "miniflare";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 // Nothing that a test does leaves the machine.
 process.env.WRANGLER_SEND_METRICS = "false";
@@ -21,6 +22,17 @@ export const workerd = cloudflareTest({
   },
 });
 
+/** Until it has timed them, Vitest starts the largest files first. These take longer than their size says. */
+const SLOW =
+  /\/(writes\/(writes|faults)|stack\/(dev|deploy|demo-seed)|identity\/browser|upgrade\/\w+)\./;
+
+class SlowFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => (SLOW.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
+
 /** Loading the source takes longer than most files' tests, so the files of one process share it. */
 const sharingModules = { isolate: false, setupFiles: "test/support/after-each-file.ts" };
 const withServers = { globalSetup: "test/support/servers.ts" };
@@ -32,6 +44,7 @@ export default defineConfig({
     hookTimeout: 180_000,
     // A file spends part of its time waiting for its servers.
     maxWorkers: availableParallelism() + 1,
+    sequence: { sequencer: SlowFirst },
     globalSetup: "test/support/build.ts",
     // Optimizing PGlite's code takes longer than any test would gain from it.
     execArgv: ["--no-wasm-tier-up", "--no-wasm-dynamic-tiering"],

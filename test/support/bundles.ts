@@ -9,8 +9,10 @@ import {
   renameSync,
   rmSync,
   statSync,
+  writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { packagePath } from "../../cli/paths.ts";
 import { WRANGLER_FILES } from "../../cli/project.ts";
@@ -18,34 +20,45 @@ import { QUIET_WRANGLER, type WorkerName } from "../../cli/stack/workers.ts";
 
 const CACHE = packagePath(".wrangler/bundles");
 const KEPT_MS = 60 * 60_000;
+/** A build that has taken this long was cut off. */
+const BUILD_LIMIT_MS = 60_000;
+const DIGEST = sourcesDigest();
 
 /** A Worker's code as `wrangler deploy --dry-run` builds it. It is kept until a source changes. */
 export async function bundleOf(worker: WorkerName) {
-  const kept = join(CACHE, `${worker}-${sourcesDigest()}.js`);
+  const kept = join(CACHE, `${worker}-${DIGEST}.js`);
+  const claim = `${kept}.building`;
+  // Other test processes need it at the same moment, and wait for the first.
+  while (!existsSync(kept) && ageOf(claim) < BUILD_LIMIT_MS) await sleep(100);
   if (!existsSync(kept)) {
     mkdirSync(CACHE, { recursive: true });
-    dropOldBundles();
-    const folder = mkdtempSync(join(CACHE, "building-"));
-    await dryRun(worker, folder);
-    for (const name of readdirSync(folder).filter((each) => each.endsWith(".wasm"))) {
-      renameSync(join(folder, name), `${kept}.wasm`);
-    }
-    renameSync(join(folder, "index.js.map"), `${kept}.map`);
-    renameSync(join(folder, "index.js"), kept);
-    rmSync(folder, { recursive: true });
+    writeFileSync(claim, "");
+    await build(worker, kept).finally(() => rmSync(claim, { force: true }));
   }
   return readFileSync(kept, "utf8");
 }
 
+async function build(worker: WorkerName, kept: string) {
+  dropOldBundles();
+  const folder = mkdtempSync(join(CACHE, "building-"));
+  await dryRun(worker, folder);
+  for (const name of readdirSync(folder).filter((each) => each.endsWith(".wasm"))) {
+    renameSync(join(folder, name), `${kept}.wasm`);
+  }
+  renameSync(join(folder, "index.js.map"), `${kept}.map`);
+  renameSync(join(folder, "index.js"), kept);
+  rmSync(folder, { recursive: true });
+}
+
 export async function sourceMapOf(worker: WorkerName) {
   await bundleOf(worker);
-  return JSON.parse(readFileSync(join(CACHE, `${worker}-${sourcesDigest()}.js.map`), "utf8"));
+  return JSON.parse(readFileSync(join(CACHE, `${worker}-${DIGEST}.js.map`), "utf8"));
 }
 
 /** The WebAssembly module beside the MCP Worker's bundle, as Miniflare takes it. */
 export async function parserModule() {
   const [, name] = /"\.\/([^"]+\.wasm)"/.exec(await bundleOf("mcp")) ?? [];
-  const contents = readFileSync(join(CACHE, `mcp-${sourcesDigest()}.js.wasm`));
+  const contents = readFileSync(join(CACHE, `mcp-${DIGEST}.js.wasm`));
   return { type: "CompiledWasm" as const, path: `/${name}`, contents };
 }
 
@@ -85,7 +98,10 @@ function sourcesDigest() {
 
 function dropOldBundles() {
   for (const path of readdirSync(CACHE).map((name) => join(CACHE, name))) {
-    const madeMs = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
-    if (Date.now() - madeMs > KEPT_MS) rmSync(path, { recursive: true, force: true });
+    if (ageOf(path) > KEPT_MS) rmSync(path, { recursive: true, force: true });
   }
+}
+
+function ageOf(path: string) {
+  return Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0);
 }

@@ -5,19 +5,20 @@ import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { TestProject } from "vitest/node";
 import { startGateway } from "../../cli/gateway/gateway.ts";
 import { Teardown } from "../../cli/stack/teardown.ts";
 
-/* Vitest's global setup for the full tests: a Postgres and a MySQL, unless the variables name some. */
+/* Vitest's global setup for a Postgres, and for the full tests a MySQL too, unless the variables name some. */
 
 const START_LIMIT_MS = 60_000;
 const isRoot = process.getuid?.() === 0;
 
-export default async function startServers() {
+export default async function startServers({ name }: TestProject) {
   const teardown = new Teardown();
   try {
     process.env.AMBIT_TEST_POSTGRES_URL ||= await startServer(postgres("fsync=off"), teardown);
-    process.env.AMBIT_TEST_MYSQL_URL ||= await startServer(mysql, teardown);
+    if (name === "full") process.env.AMBIT_TEST_MYSQL_URL ||= await startServer(mysql, teardown);
   } catch (error) {
     await teardown.run();
     throw error;
@@ -115,6 +116,10 @@ const mysql: Launch = (folder, port) => {
     "--no-defaults",
     `--datadir=${join(folder, "data")}`,
     ...(isRoot ? ["--user=root"] : []),
+    // Its data is thrown away, so nothing need reach the disk.
+    "--innodb-flush-method=nosync",
+    "--innodb-doublewrite=OFF",
+    "--loose-innodb-log-writer-threads=OFF",
   ];
   run(mysqld, [...base, "--initialize-insecure"], help);
   const settings = [
