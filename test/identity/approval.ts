@@ -19,8 +19,8 @@ export type Approval = Awaited<ReturnType<typeof startApproval>>;
 export type Visitor = ReturnType<Approval["visitor"]>;
 
 /** The approval Worker's app on a real ledger, in this process, so that a test can move its clock. */
-export async function startApproval() {
-  const { ledger, url, close } = await createLedger();
+export async function startApproval(kind?: "pglite" | "postgres") {
+  const { ledger, url, close } = await createLedger(kind);
   const env: Env = {
     AMBIT_MCP_URL: MCP_URL,
     AMBIT_CONSOLE_URL: CONSOLE_URL,

@@ -47,9 +47,9 @@ export const contract = (members = "") => `
   END`;
 
 export const [approval, source] = await Promise.all([
-  startApproval(),
+  startApproval("postgres"),
   createDatabase(
-    "pglite",
+    "postgres",
     `create table seats (org text, login text, role text, primary key (org, login));
     create table tasks (id int primary key, org text, hours int, version int not null default 1);
     insert into tasks select n, 'acme', 5 from generate_series(1, 20) n`,

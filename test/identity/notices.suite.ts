@@ -19,7 +19,7 @@ import type { TestStack } from "../support/stack.ts";
 
 const SECRET = "a secret of thirty-two characters";
 
-/** On the stack of members.test.ts. Cron's job runs in this process, so that a test can move its clock. */
+/** On the stack of members.full.test.ts. Cron's job runs in this process, so that a test can move its clock. */
 export function noticesSuite(stack: TestStack) {
   describe("notices", () => {
     let mails: Mail[];

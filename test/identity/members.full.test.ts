@@ -26,6 +26,7 @@ const change = (name: string, ...clauses: string[]) => `
   END`;
 
 const stack = await startStack({
+  engine: "postgres",
   setup: `create table orgs (id text primary key, name text);
     create table members (org text, user_id text, role text, email text, primary key (org, user_id, role));
     create table tasks (id int primary key, org text, hours int, note text, version int not null default 1);

@@ -23,7 +23,7 @@ import {
 
 let approval: Approval;
 beforeAll(async () => {
-  approval = await startApproval();
+  approval = await startApproval("postgres");
 });
 afterAll(() => approval.close());
 

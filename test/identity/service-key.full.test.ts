@@ -28,7 +28,7 @@ const OPENED = {
 
 let approval: Approval;
 beforeAll(async () => {
-  approval = await startApproval();
+  approval = await startApproval("postgres");
 });
 afterAll(() => approval.close());
 
