@@ -3,7 +3,8 @@ import { delimiter, join } from "node:path";
 import axe from "axe-core";
 import { type Browser, chromium, type Frame, type Page } from "playwright-core";
 
-const CHROMIUM_NAMES = ["chromium", "chromium-browser", "google-chrome"];
+/** The headless shell opens a page in a fraction of the time that the whole browser takes. */
+const CHROMIUM_NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"];
 
 /** Keeps Chromium from calling out to its maker. */
 const FLAGS = [
