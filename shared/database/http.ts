@@ -1,40 +1,31 @@
+import { StringDecoder } from "node:string_decoder";
 import { replyCounter } from "./reply-memory.ts";
 import { SourceError } from "./source.ts";
 
 /** Time beyond the database's own limit, for the network and for a database that is waking up. */
 const GRACE_MS = 10_000;
-/** For a short reply, a copy is quicker than a stream. */
-const MOST_COPIED_CHUNKS = 16;
 
 /** How long to wait for statements that the database itself stops after `timeoutMs` each. */
 export function patienceMs(timeoutMs: number, statements: number): number {
   return timeoutMs * Math.min(statements, 3) + GRACE_MS;
 }
 
-/** A long body is handed on chunk by chunk, so that no copy of it outlasts its reading. */
-function bodyOf(chunks: Uint8Array[]): Blob | ReadableStream<Uint8Array> {
-  if (chunks.length <= MOST_COPIED_CHUNKS) return new Blob(chunks);
-  return new ReadableStream({
-    pull(body) {
-      const chunk = chunks.shift();
-      if (chunk) body.enqueue(chunk);
-      else body.close();
-    },
-  });
-}
+/** What the drivers use of a `Response`. A real one costs more than reading a short reply does. */
+type Reply = Pick<Response, "ok" | "status" | "statusText" | "text" | "json">;
 
 /** Fetches a whole reply, or throws a `SourceError`. */
-export async function fetchReply(url: string, init: RequestInit): Promise<Response> {
+export async function fetchReply(url: string, init: RequestInit): Promise<Reply> {
   const count = replyCounter();
   try {
     // A redirect would carry the credential to another host.
-    const response = await fetch(url, { ...init, redirect: "manual" });
-    const chunks: Uint8Array[] = [];
-    for await (const chunk of response.body ?? []) {
+    const { ok, status, statusText, body } = await fetch(url, { ...init, redirect: "manual" });
+    const decoder = new StringDecoder();
+    let text = "";
+    for await (const chunk of body ?? []) {
       await count(chunk.byteLength);
-      chunks.push(chunk);
+      text += decoder.write(chunk);
     }
-    return new Response(bodyOf(chunks), { status: response.status });
+    return { ok, status, statusText, text: async () => text, json: async () => JSON.parse(text) };
   } catch (error) {
     throw error instanceof SourceError ? error : new SourceError("no_reply");
   }

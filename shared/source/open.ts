@@ -1,8 +1,11 @@
 import { refuse } from "../base/errors.ts";
+import { Recent } from "../base/recent.ts";
 import { parseAddress, parseHttpAddress } from "../database/address.ts";
 import { HyperdriveBinding } from "../database/hyperdrive.ts";
 import type { Source } from "../database/source.ts";
 import { ENGINES } from "../engines/reads.ts";
+
+const byUrl = new Recent<string, Source>(100);
 
 /** The variable or binding that holds a source's credential: `AMBIT_SOURCE_MAIN` for `main`. */
 export function sourceVariable(use: "read" | "write", name: string): string {
@@ -14,8 +17,7 @@ export function sourceVariable(use: "read" | "write", name: string): string {
 export function openSource(env: Record<string, unknown>, variable: string): Source {
   const value = env[variable];
   if (typeof value === "string" && value.trim() !== "") {
-    const { engine, url } = parseHttpAddress(value, variable);
-    return ENGINES[engine].overHttp(url);
+    return byUrl.get(value) ?? openOverHttp(value, variable);
   }
   const binding = HyperdriveBinding.safeParse(value);
   if (!binding.success) {
@@ -27,4 +29,11 @@ export function openSource(env: Record<string, unknown>, variable: string): Sour
   }
   const { engine, url } = parseAddress(binding.data.connectionString, variable);
   return ENGINES[engine].overHyperdrive(url);
+}
+
+function openOverHttp(text: string, variable: string): Source {
+  const { engine, url } = parseHttpAddress(text, variable);
+  const source = ENGINES[engine].overHttp(url);
+  byUrl.set(text, source);
+  return source;
 }

@@ -7,17 +7,19 @@ import { AS_TEXT, postgresError, postgresSource } from "./session.ts";
 
 export const DEFAULT_WAIT_MS = 30_000;
 
-// The driver has one endpoint setting for all its clients, but each request carries its own URL.
-neonConfig.fetchFunction = (neonEndpoint: string, init: RequestInit): Promise<Response> => {
-  const url = new URL(new Headers(init.headers).get("Neon-Connection-String") ?? "");
-  const signal = init.signal ?? AbortSignal.timeout(DEFAULT_WAIT_MS);
-  // PlanetScale answers at the database's own host, from which the driver derives another.
-  const endpoint = isAt(url, PLANETSCALE_DOMAIN) ? `https://${url.hostname}/sql` : neonEndpoint;
-  return fetchReply(url.searchParams.get(ENDPOINT_PARAMETER) ?? endpoint, { ...init, signal });
-};
+// The driver has one endpoint setting for all its clients, so each passes its own as a fetch option.
+neonConfig.fetchFunction = (
+  derived: string,
+  { endpoint = derived, ...init }: RequestInit & { endpoint?: string },
+) => fetchReply(endpoint, { ...init, signal: init.signal ?? AbortSignal.timeout(DEFAULT_WAIT_MS) });
 
 export function neonClient(url: URL): NeonQueryFunction<false, false> {
-  return neon(url.href);
+  // PlanetScale answers at the database's own host, from which the driver derives another.
+  const own = isAt(url, PLANETSCALE_DOMAIN)
+    ? `https://${url.hostname.toLowerCase()}/sql`
+    : undefined;
+  const endpoint = url.searchParams.get(ENDPOINT_PARAMETER) ?? own;
+  return neon(url.href, { fetchOptions: { endpoint } });
 }
 
 /** Postgres over Neon's HTTP protocol. A read is a batch too: Neon ignores `readOnly` otherwise. */
