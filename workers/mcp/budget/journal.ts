@@ -1,4 +1,4 @@
-import { chainHash, eventText } from "../../../shared/audit/chain.ts";
+import { eventText } from "../../../shared/audit/chain.ts";
 import type { AuditEvent } from "../../../shared/audit/event.ts";
 import type { Outcome } from "../../../shared/base/errors.ts";
 import { Accounts, type Charge } from "./accounts.ts";
@@ -37,7 +37,7 @@ interface Entry {
   call?: ClosedCall;
 }
 
-type UnsentEvent = Link & { event: string; attachment: string | null };
+type UnsentEvent = { sequence: number; event: string; attachment: string | null };
 
 /** As `LOAD` selects it. A running call has no sequence. */
 type StoredRow = [
@@ -46,12 +46,11 @@ type StoredRow = [
   sequence: number | null,
   keepUntil: number,
   call: string | null,
-  hash: string,
 ];
 
 const LOAD = `
   select row, id, sequence, ended_at + ${KEEP_CLOSED_MS},
-    case when sequence <= ?1 and ended_at + ${KEEP_CLOSED_MS} <= ?2 then null else call end, hash
+    case when sequence <= ?1 and ended_at + ${KEEP_CLOSED_MS} <= ?2 then null else call end
   from journal order by sequence`;
 
 /**
@@ -70,7 +69,7 @@ export class Journal {
   /** The row that was used last is taken first, so that rows which are not needed grow old. */
   private readonly freeRows: number[] = [];
   private lastRow = 0;
-  private last: Link;
+  private lastSequence: number;
 
   constructor(
     private readonly sql: SqlStorage,
@@ -78,7 +77,7 @@ export class Journal {
   ) {
     this.spending = new Spending(sql);
     this.accounts = new Accounts(this.spending.byAccount(now));
-    this.last = this.confirmed;
+    this.lastSequence = this.confirmed.sequence;
     for (const row of sql.exec(LOAD, this.confirmed.sequence, now).raw<StoredRow>()) this.load(row);
   }
 
@@ -88,7 +87,7 @@ export class Journal {
   }
 
   get unsentCount(): number {
-    return this.last.sequence - this.confirmed.sequence;
+    return this.lastSequence - this.confirmed.sequence;
   }
 
   find(id: string): OpenCall | ClosedCall | undefined {
@@ -107,18 +106,16 @@ export class Journal {
     this.accounts.add(call.charges);
   }
 
-  /** Links an event into the chain. */
+  /** Gives an event its place in the chain. */
   append({ event, attachment, call }: Entry, now: number): void {
     const { id } = event;
     const row = this.rowFor(id);
-    const text = eventText(event);
-    const link = { sequence: this.last.sequence + 1, hash: chainHash(this.last.hash, text) };
     this.sql.exec(
-      "replace into journal values (?, ?, ?, ?, ?, ?, ?, ?)",
-      ...[row, id, link.sequence, now, call ? JSON.stringify(call) : null],
-      ...[link.hash, text, attachment ?? null],
+      "replace into journal values (?, ?, ?, ?, ?, ?, ?)",
+      ...[row, id, this.lastSequence + 1, now, call ? JSON.stringify(call) : null],
+      ...[eventText(event), attachment ?? null],
     );
-    this.last = link;
+    this.lastSequence++;
     this.ended.push({ id, row, keepUntil: now + KEEP_CLOSED_MS });
     this.accounts.giveBack(this.running.get(id)?.charges ?? []);
     this.accounts.add(call?.charges ?? []);
@@ -136,7 +133,7 @@ export class Journal {
 
   /** The oldest events that the ledger has not confirmed. */
   unsent(most: number): UnsentEvent[] {
-    return this.select("sequence, hash, event, attachment", this.unsentRows(most));
+    return this.select("sequence, event, attachment", this.unsentRows(most));
   }
 
   /** The ledger has the chain up to this link, so those calls' charges move to their minute's row. */
@@ -166,12 +163,12 @@ export class Journal {
     this.accounts.forgetEmpty(now);
   }
 
-  private load([row, id, sequence, keepUntil, text, hash]: StoredRow): void {
+  private load([row, id, sequence, keepUntil, text]: StoredRow): void {
     const isConfirmed = sequence !== null && sequence <= this.confirmed.sequence;
     this.lastRow = Math.max(this.lastRow, row);
     this.rows.set(id, row);
     if (sequence !== null) this.ended.push({ id, row, keepUntil });
-    if (sequence !== null && !isConfirmed) this.last = { sequence, hash };
+    if (sequence !== null && !isConfirmed) this.lastSequence = sequence;
     if (text === null) return;
 
     const call: OpenCall | ClosedCall = JSON.parse(text);

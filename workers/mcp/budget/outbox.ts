@@ -1,4 +1,4 @@
-import type { EventBatch } from "../../../shared/audit/chain.ts";
+import { chainHash, type EventBatch } from "../../../shared/audit/chain.ts";
 import { type AuditEvent, EVENT_FORMAT } from "../../../shared/audit/event.ts";
 import { newId } from "../../../shared/base/ids.ts";
 import type { Journal } from "./journal.ts";
@@ -68,6 +68,7 @@ export class Outbox {
     }
   }
 
+  /** Events are hashed here, where no call waits for it. A batch that is sent again has the same hashes. */
   nextBatch(): EventBatch | undefined {
     const entries: EventBatch["entries"] = [];
     let characters = 0;
@@ -75,7 +76,8 @@ export class Outbox {
       if (characters > BATCH_CHARACTERS) break;
       characters += row.event.length + (attachment?.length ?? 0);
       const previous = (entries.at(-1) ?? this.journal.confirmed).hash;
-      entries.push({ ...row, previous, attachment: attachment ?? undefined });
+      const hash = chainHash(previous, row.event);
+      entries.push({ ...row, previous, hash, attachment: attachment ?? undefined });
     }
     return entries.length > 0 ? { chain: this.chain, entries } : undefined;
   }

@@ -80,6 +80,7 @@ export const STEPS = [
   drop table spending;
   drop table purge;
   `,
+  "alter table journal drop column hash",
 ];
 
 export function migrate(storage: Storage): void {
