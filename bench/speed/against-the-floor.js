@@ -33,6 +33,18 @@ export const AGAINST_THE_FLOOR = {
     return { read_p50, read_p99: slowest.read_p99, detail };
   },
 
+  /** The isolate has no statement for any of these, since each names its sum differently. */
+  async new(world) {
+    const { floor, bare } = await world.subjects();
+    const { measures, ...plan } = sumByRegionPlan("orders");
+    let asked = 0;
+    const renamed = () => measures.map((measure) => ({ ...measure, as: `total_${asked++}` }));
+    const ambit = () => world.agent.ask("explore_data", { ...plan, measures: renamed() });
+    await inParallel(4, (n) => n < WARMING_CALLS, ambit);
+    const times = await medianLatencies({ floor, bare, ambit }, { turns: 20, calls: 25 });
+    return compared("read_p50_new", times);
+  },
+
   async far(world) {
     const subjects = await world.subjects({ resource: "far_orders", distance: "far" });
     return compared("read_p50_far", await medianLatencies(subjects, { turns: 15, calls: 10 }));

@@ -118,7 +118,7 @@ export class DryRun {
     const query = resolveQuestion(question, {
       now: this.bench.now(),
       offset: 0,
-      shuffleKey: ISSUER,
+      shuffleKey: () => ISSUER,
     });
     const columns = query.columns.map(({ name }) => name);
     const withheld = query.columns.filter((each) => each.withheld).map(({ name }) => name);

@@ -146,7 +146,7 @@ function usesOfCapability(capability: Capability): TableUse[] {
     return usesOfPaths(resource, [...spec.read, present(spec.lookup, "a LOOKUP").column]);
   }
   const question = { plan: samplePlan(spec.body, spec.args), resource, capability };
-  return resolveQuestion(question, { now: ANY_TIME, offset: 0, shuffleKey: "" }).uses;
+  return resolveQuestion(question, { now: ANY_TIME, offset: 0 }).uses;
 }
 
 /** Changes that are no drift, and that a proposal or its commit would meet all the same. */

@@ -13,20 +13,20 @@ import { lowerPlan, type PlanOptions } from "./plan/lower.ts";
 import { lowerSteps } from "./steps/lower.ts";
 import { select, table } from "./tree/build.ts";
 import { ANSWER, type Lowered, type Query, type TableUse } from "./tree/query.ts";
-import type { Select } from "./tree/tree.ts";
+import type { Now, Select } from "./tree/tree.ts";
 import { expressionsOf, nodesOf, relsOf } from "./tree/walk.ts";
 
 const BESIDE_STEPS = ["from", "steps", "limit", "cursor"];
 
 export interface ResolveOptions extends Partial<PlanOptions> {
-  now: Date;
+  now: Now;
   /** A capability's own `MIN GROUP SIZE`. */
   minGroupSize?: number;
 }
 
 /** Lowers a plan to the tree, and checks that against every rule that holds for all callers. */
 export function resolvePlan(plan: Plan, resource: Resource, options: ResolveOptions): Query {
-  const { offset = 0, shuffleKey = "" } = options;
+  const { offset = 0, shuffleKey = () => "" } = options;
   const limits = limitsOf(options.limits ?? resource.boundary.spec.limits);
   const { maxRows, ...lowered } = lower(plan, resource, { ...options, offset, shuffleKey, limits });
   const { tree, terms, columns, having, order } = lowered;

@@ -129,7 +129,7 @@ function isRanked({ value, role }: Term): boolean {
   return ["text", "binary"].includes(shownType(value)) || (role === "key" && isWithheld(value));
 }
 
-function rankOf({ value }: Term, shuffleKey: string): Expr {
+function rankOf({ value }: Term, shuffleKey: () => string): Expr {
   const order = sortKeys([tieBreaker(value)], shuffleKey);
   // On MySQL, members that an enum has gained since the lock all have one place.
   if (value.type === "enum") order.push(tieBreaker(value));

@@ -25,14 +25,24 @@ export interface QueryResult extends Page {
   notes: string[];
 }
 
+/** The statement with which a read begins. */
+export function firstStatement(query: Query, scope: Scope, protection?: Protection): Statement {
+  if (query.minGroupSize > 1 && !protection) refuseUnprotected(query);
+  return compile(
+    { ...query, tree: protection?.tree ?? query.tree },
+    scope,
+    dialectOf(query.resource),
+  );
+}
+
 /** One read. It is one statement, unless a page turns out to have room for long values. */
 export async function runQuery(
   query: Query,
   scope: Scope,
   source: Source,
   protection?: Protection,
+  first: Statement = firstStatement(query, scope, protection),
 ): Promise<QueryResult> {
-  if (query.minGroupSize > 1 && !protection) refuseUnprotected(query);
   const tree = protection?.tree ?? query.tree;
   const isPage = query.maxFetched === undefined;
   const startMs = Date.now();
@@ -45,7 +55,8 @@ export async function runQuery(
   for (let statements = 0; statements < MAX_STATEMENTS; statements++) {
     forgetReplies();
     const asked = { ...query, tree, limit };
-    const statement = compile(asked, scope, dialectOf(query.resource), caps);
+    const statement =
+      statements === 0 ? first : compile(asked, scope, dialectOf(query.resource), caps);
     const options = { timeoutMs, settings: new Map(scope.settings) };
     const result = await attempt(() => source.read(statement.sql, options).catch(asRefusal));
     timeoutMs = Math.max(1, query.limits.timeoutMs - (Date.now() - startMs));

@@ -14,6 +14,7 @@ import { findResource } from "../query/fields/resources.ts";
 import { bindPlan } from "../query/plan/saved.ts";
 import { resolvePlan } from "../query/resolve.ts";
 import type { Query } from "../query/tree/query.ts";
+import type { Now } from "../query/tree/tree.ts";
 
 /** What a read asks, whichever tool it came through. */
 export interface Question {
@@ -23,9 +24,10 @@ export interface Question {
 }
 
 export interface Paging {
-  now: Date;
+  now: Now;
   offset: number;
-  shuffleKey: string;
+  /** Only a query whose rows are shown to a model needs one. */
+  shuffleKey?: () => string;
 }
 
 export function explorableBoundaries(model: Model): Boundary[] {

@@ -60,7 +60,7 @@ function narrowCapability(
 function fieldsOfPlan(capability: Capability, body: PlanBody): string | undefined {
   const { resource, spec } = capability;
   const question = { capability, resource, plan: samplePlan(body, spec.args) };
-  const paging = { now: ANY_TIME, offset: 0, shuffleKey: "" };
+  const paging = { now: ANY_TIME, offset: 0 };
   const query = attemptSync(() => resolveQuestion(question, paging));
   return query.ok ? JSON.stringify([...query.value.fieldsUsed.values()]) : undefined;
 }

@@ -6,6 +6,7 @@ import type { BoundarySpec } from "../../contract/schema.ts";
 import { PLAN_LIMITS } from "../../plan/limits.ts";
 import type { FilterValue, Scalar } from "../../plan/schema.ts";
 import { readDate, readDateTime } from "../tree/literal.ts";
+import type { Now } from "../tree/tree.ts";
 
 /* Time values and windows, as ranges on the clocks of a plan's zone. */
 
@@ -17,7 +18,7 @@ export interface Calendar {
 
 /** A calendar and the present moment. A contract's fixed conditions are read without one. */
 export interface Clock extends Calendar {
-  now?: Date;
+  now?: Now;
 }
 
 /** A date stands for the instant at which it begins. */

@@ -10,7 +10,7 @@ import { isNull, negated, onlyIf } from "../operators/logic.ts";
 import { exactText, inForm, readColumn } from "../operators/storage.ts";
 import { instantAt } from "../operators/zones.ts";
 import { column, field, linked, select, subquery, table } from "../tree/build.ts";
-import type { Expr, Rights } from "../tree/tree.ts";
+import type { Expr, Now, Rights } from "../tree/tree.ts";
 import { lowerExpression } from "./formula.ts";
 
 /* A contract's columns and derived fields, as values of the tree. */
@@ -56,7 +56,7 @@ export function fieldOf(row: Row, name: string): Expr {
 }
 
 /** A column or a derived field, and the rights that the contract gives a caller over it. */
-export function partsOf(row: Row, name: string, now: Date): Parts {
+export function partsOf(row: Row, name: string, now: Now): Parts {
   const { fields, whole, boundary } = row.resource;
   const { spec } = whole ?? row.resource;
   const own = fields.get(name);
@@ -117,7 +117,7 @@ export function asInSql(value: Expr): Expr {
 }
 
 /** Behind a link, a value is a subquery, which is NULL where the link finds none of the caller's rows. */
-export function partsAt(row: Row, path: string, now: Date): Parts {
+export function partsAt(row: Row, path: string, now: Now): Parts {
   const { links, table: own } = row.resource;
   const [step = "", ...rest] = path.split(".");
   const link = rest.length > 0 && !own.columns.some(({ name }) => name === path) && links.get(step);

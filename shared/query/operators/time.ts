@@ -2,7 +2,7 @@ import type { Temporal } from "temporal-polyfill";
 import { quote } from "../../base/words.ts";
 import { planZone } from "../../base/zones.ts";
 import { call, literal, unsupported } from "../tree/build.ts";
-import type { Expr, Operator } from "../tree/tree.ts";
+import type { Expr, Now, Operator } from "../tree/tree.ts";
 import { isExact, NUMBERS } from "../tree/types.ts";
 import { aNumber, aTime, oneOf } from "./coercion.ts";
 import { keywordsOf, NUMBER_FORMAT, numberOnMysql, partsOfFormat, timeOnMysql } from "./formats.ts";
@@ -218,8 +218,8 @@ define({
   postgres: "make_date(cast({0} as integer), cast({1} as integer), cast({2} as integer))",
 });
 
-function instant(now: Date): Expr {
-  return literal("instant", now.toISOString().replace(/\.?0*Z$/, "Z"));
+function instant(now: Now): Expr {
+  return literal("instant", new Date(now.getTime()).toISOString().replace(/\.?0*Z$/, "Z"));
 }
 
 function singular(unit: string): string {

@@ -19,11 +19,11 @@ export function withheldLast<By>(order: Sort<By>[], read: (by: By) => Expr): Sor
 }
 
 /** What the database sorts by. In place of a withheld value, that is a keyed hash of it. */
-export function sortKeys(order: Sort[], shuffleKey: string): Sort[] {
+export function sortKeys(order: Sort[], shuffleKey: () => string): Sort[] {
   return withheldLast(order, (by) => by).flatMap((sort) => {
     const { by, isTieBreaker } = sort;
     if (isTieBreaker && isWithheld(by)) {
-      return { ...sort, by: call(shuffled, "opaque", [by], { option: shuffleKey }) };
+      return { ...sort, by: call(shuffled, "opaque", [by], { option: shuffleKey() }) };
     }
     // Postgres sorts arrays by their elements, which puts a tree's paths in the order of an outline.
     if (!isTieBreaker && !has(by.type === "array" ? elementOf(by, "a sort") : by, "order"))
@@ -46,7 +46,7 @@ export function orderOf(order: Sort<number>[], columns: Expr[]): Sort[] {
 export function sorted(
   rel: Derived,
   order: Sort<number>[],
-  shuffleKey: string,
+  shuffleKey: () => string,
   cut: Pick<Select, "limit" | "offset">,
 ): Select {
   return selectAll("q", rel, (outputs) => ({

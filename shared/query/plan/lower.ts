@@ -23,7 +23,7 @@ import {
 } from "../tree/build.ts";
 import { Grouping } from "../tree/grouping.ts";
 import { type Lowered, QUOTIENT_DECIMALS, type Term } from "../tree/query.ts";
-import type { Expr, Select, Sort } from "../tree/tree.ts";
+import type { Expr, Now, Select, Sort } from "../tree/tree.ts";
 import { has } from "../tree/types.ts";
 import { unwrapped } from "../tree/walk.ts";
 import { addCalculation, addCompared, checkSeries, filledGroup } from "./calculations.ts";
@@ -41,9 +41,9 @@ import { Paths } from "./paths.ts";
 import { checkNarrowGrammar } from "./protected.ts";
 
 export interface PlanOptions {
-  now: Date;
+  now: Now;
   limits: AnswerLimits;
-  shuffleKey: string;
+  shuffleKey: () => string;
   /** The rows that earlier pages have shown. */
   offset: number;
   /** The outputs to show, in this order. By default all are. */

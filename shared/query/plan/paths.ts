@@ -18,7 +18,7 @@ import {
 import { keyOf } from "../fields/json-key.ts";
 import { anyOf, isNull, negated } from "../operators/logic.ts";
 import { column, field, linked, table } from "../tree/build.ts";
-import type { Expr, Rights, Table } from "../tree/tree.ts";
+import type { Expr, Now, Rights, Table } from "../tree/tree.ts";
 import { refuseNarrow } from "./protected.ts";
 
 interface Join {
@@ -36,7 +36,7 @@ export class Paths {
 
   constructor(
     readonly resource: Resource,
-    private readonly now: Date,
+    private readonly now: Now,
     /** Every table of the whole plan so far. */
     private readonly all: Row[] = [],
   ) {

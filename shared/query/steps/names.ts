@@ -12,7 +12,7 @@ import {
   refuseReach,
 } from "../fields/field.ts";
 import { field, output, unsupported } from "../tree/build.ts";
-import type { Derived, Expr, Node, Rights, Select, Sort, Table } from "../tree/tree.ts";
+import type { Derived, Expr, Node, Now, Rights, Select, Sort, Table } from "../tree/tree.ts";
 import { isLateral, isRightOrFull } from "../tree/walk.ts";
 
 /* Which table and column a name in a step stands for. */
@@ -36,8 +36,8 @@ export interface LoweredStep<Rel = Derived> {
 export interface Context {
   boundary: Boundary;
   zone: string;
-  now: Date;
-  shuffleKey: string;
+  now: Now;
+  shuffleKey: () => string;
   /** Each recursion makes sure, as it runs, that it reaches no row from two starts. */
   reachesOnce?: boolean;
   /** The named steps, each with the number of tables that it reads when written out in full. */
@@ -58,7 +58,7 @@ export interface Source extends Table {
   /** The links that joined it. Whether their columns are NULL can be asked, though they be unlisted. */
   joinedBy: Node<"link">[];
   /** The resource's row, from which its derived fields are computed. */
-  now: Date;
+  now: Now;
 }
 
 /** The tables whose columns one step can name. */

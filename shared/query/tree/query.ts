@@ -50,7 +50,7 @@ export interface Query extends Omit<Lowered, "maxRows"> {
   /** Above 1, groups may be released only through protection. */
   minGroupSize: number;
   /** The secret under which withheld values are hashed where they must break a tie. */
-  shuffleKey: string;
+  shuffleKey: () => string;
   /** The most cells that the answer can have. */
   worstCaseCells: number;
   /** Every table and column that the statement depends on, those of scopes and joins included. */

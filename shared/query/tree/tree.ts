@@ -272,13 +272,16 @@ export type Spelling = string | ((args: SQL[], node: Expr) => SQL | undefined);
 /** Checks an argument of the function `fn`, and gives it the type that the function needs. */
 export type Parameter = (argument: Expr, fn: string) => Expr;
 
+/** The time of a call. The engine reads it only for a question that depends on it. */
+export type Now = Pick<Date, "getTime">;
+
 /** One use of an operator by a step. `arity` has been checked. */
 export interface Request {
   args: [Expr, Expr, ...Expr[]];
   option: string;
   /** The clocks on which times are read. */
   zone: string;
-  now: Date;
+  now: Now;
   /** For a function of many rows: applies an operator to the same rows, in a group or a window. */
   reduce: Reducer;
 }

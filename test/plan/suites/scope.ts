@@ -168,7 +168,12 @@ export function describeScope(database: TestDatabase) {
 
     test("withheld groups come in an order that only the secret decides", async () => {
       const order = async (shuffleKey: string) =>
-        (await reader.rows({ from: "visits", group_by: ["visitor"] }, { shuffleKey })).flat();
+        (
+          await reader.rows(
+            { from: "visits", group_by: ["visitor"] },
+            { shuffleKey: () => shuffleKey },
+          )
+        ).flat();
       const sorted = Array.from({ length: 12 }, (_, visitor) => visitor);
       const first = await order("one");
       expect(first.toSorted((a, b) => Number(a) - Number(b))).toEqual(sorted);

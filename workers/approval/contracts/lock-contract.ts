@@ -26,7 +26,7 @@ function checkSavedPlan(capability: Capability, now: Date): void {
   if (body.kind !== "plan") return;
   const tried = attemptSync(() => {
     const plan = samplePlan(body, args);
-    return resolveQuestion({ plan, resource, capability }, { now, offset: 0, shuffleKey: "" });
+    return resolveQuestion({ plan, resource, capability }, { now, offset: 0 });
   });
   if (!tried.ok) refuse(tried.code, `The plan of ${name} cannot run. ${tried.message}`, tried.next);
 }

@@ -3,7 +3,7 @@ import { canonicalJson } from "../../../shared/base/digest.ts";
 import { attempt } from "../../../shared/base/errors.ts";
 import { Recent } from "../../../shared/base/recent.ts";
 import { membersOf, type Widening, wideningsIn, widenLock } from "../../../shared/contract/lock.ts";
-import { type Boundary, buildModel } from "../../../shared/contract/model.ts";
+import { type Boundary, buildModel, type Model } from "../../../shared/contract/model.ts";
 import { dialectOf } from "../../../shared/engines/reads.ts";
 import { inOrder, membersPlacedBy } from "../../../shared/query/operators/storage.ts";
 import { UnknownMember } from "../../../shared/query/tree/literal.ts";
@@ -19,6 +19,7 @@ import {
   resolveQuestion,
 } from "../../../shared/tools/question.ts";
 import { visibleModel } from "../../../shared/tools/visible.ts";
+import type { PagedQuestion } from "./paging.ts";
 import type { ToolCall } from "./tool.ts";
 
 /*
@@ -33,10 +34,10 @@ const looks = new Recent<string, { sinceMs: number; count: number; found: Wideni
 
 /** As `resolveQuestion`, with the members that the enums which it relies on have now. */
 export async function resolveWithNewMembers(
-  question: Question & { args: Record<string, unknown> },
+  question: PagedQuestion,
   paging: Paging,
   call: ToolCall,
-): Promise<Query> {
+): Promise<{ query: Query; mayGainMembers: boolean }> {
   let locked: Query | UnknownMember;
   try {
     locked = resolveQuestion(question, paging);
@@ -44,23 +45,27 @@ export async function resolveWithNewMembers(
     if (!(error instanceof UnknownMember)) throw error;
     locked = error;
   }
-  const { boundary, name } = question.resource;
+  const { boundary } = question.resource;
   const doubted = locked instanceof UnknownMember ? [locked.members] : orderedEnums(locked);
   const widenings = doubted.length > 0 ? await findWidenings(boundary, doubted, call) : [];
   if (widenings.length === 0) {
     if (locked instanceof UnknownMember) throw locked;
-    return locked;
+    return { query: locked, mayGainMembers: doubted.length > 0 };
   }
 
   const { contract, lock } = call.authority.model;
   const model = visibleModel(buildModel(contract, widenLock(lock, widenings)), call.caller.roles);
+  return { query: resolveQuestion(askedOf(model, question), paging), mayGainMembers: true };
+}
+
+function askedOf(model: Model, question: PagedQuestion): Question {
   if (question.capability) {
     const capability = model.capabilities.get(question.capability.spec.name);
-    const named = namedQuestion(present(capability, "the same capability"), question.args);
-    return resolveQuestion(named, paging);
+    return namedQuestion(present(capability, "the same capability"), question.args);
   }
+  const { boundary, name } = question.resource;
   const resource = model.boundaries.get(boundary.spec.name)?.resources.get(name);
-  return resolveQuestion({ ...question, resource: present(resource, "the same resource") }, paging);
+  return { ...question, resource: present(resource, "the same resource") };
 }
 
 /** The members of each enum whose order in the lock decides the answer, and not just its ties. */

@@ -1,4 +1,4 @@
-import { scopeOf } from "../../../shared/auth/scope.ts";
+import { type Scope, scopeOf } from "../../../shared/auth/scope.ts";
 import { keyedDigest } from "../../../shared/base/digest.ts";
 import { refuse } from "../../../shared/base/errors.ts";
 import { newId } from "../../../shared/base/ids.ts";
@@ -8,7 +8,6 @@ import { sharingMemory } from "../../../shared/database/reply-memory.ts";
 import { redactPlan } from "../../../shared/plan/redact.ts";
 import { planInWords } from "../../../shared/plan/words.ts";
 import { checkScope } from "../../../shared/query/passes/ownership.ts";
-import { Protection } from "../../../shared/query/protection.ts";
 import type { OutputColumn, Query } from "../../../shared/query/tree/query.ts";
 import { openBoundary, scopeInPlace } from "../../../shared/source/place.ts";
 import { runQuery } from "../../../shared/source/run.ts";
@@ -16,11 +15,11 @@ import type { Answer } from "../../../shared/tools/answer.ts";
 import type { Caption } from "../../../shared/tools/caption.ts";
 import { refuseDriftedRead } from "../../../shared/tools/drifted.ts";
 import { type Question, savedPlanOf } from "../../../shared/tools/question.ts";
-import { sealView, type View, viewPath } from "../../../shared/tools/view.ts";
+import { sealView, viewPath } from "../../../shared/tools/view.ts";
 import { answerCaption } from "./captions.ts";
-import { Cursors } from "./cursor.ts";
-import { resolveWithNewMembers } from "./new-members.ts";
-import { nextPlace, type PagedQuestion, pageQuery } from "./paging.ts";
+import { Cursors, type Place } from "./cursor.ts";
+import { nextPlace, type PagedQuestion } from "./paging.ts";
+import { askedBy, prepare, shuffleKeyOf } from "./prepare.ts";
 import type { Captioned, ToolCall } from "./tool.ts";
 
 /** Past its query's timeout, how long a large reply waits for memory. The request lasts longer. */
@@ -41,7 +40,7 @@ export function read(question: Read, call: ToolCall): Promise<Captioned<Answer>>
 
 async function answer(question: Read, call: ToolCall): Promise<Captioned<Answer>> {
   const { env, meter, authority } = call;
-  const { plan, resource, capability } = question;
+  const { resource, capability } = question;
   noteQuestion(question, call);
 
   const scope = scopeInPlace(
@@ -50,24 +49,11 @@ async function answer(question: Read, call: ToolCall): Promise<Captioned<Answer>
     resource.boundary,
   );
   checkScope(resource.boundary, scope);
-  // A later page may ask for another number of rows, unless that is the whole result's.
-  const limit = question.pages ? undefined : plan.limit;
-  const asked = [capability?.spec.name ?? null, { ...plan, limit, cursor: undefined }];
-  const cursors = new Cursors(call, [scope, asked]);
+  const cursors = new Cursors(call, [scope, askedBy(question)]);
   const place = await cursors.open(question.cursor);
-  const { offset, nowMs } = place;
-  const shuffleKey = keyedDigest(env.AMBIT_DATA_KEY, "shuffle", [scope, asked, nowMs]);
-  const paging = { now: new Date(nowMs), offset, shuffleKey };
-  const query = pageQuery(await resolveWithNewMembers(question, paging, call), question, place);
-  refuseDriftedRead(authority.drift, query.uses, question.resource.boundary);
+  const { query, statement, protection } = await prepare(question, scope, place, call);
+  refuseDriftedRead(authority.drift, query.uses, resource.boundary);
 
-  const columns = query.columns.length;
-  const protection =
-    query.minGroupSize > 1
-      ? new Protection(query, scope, env.AMBIT_DATA_KEY, (disclosure) =>
-          meter.release({ rows: query.limit, columns, disclosure }),
-        )
-      : undefined;
   const budget = savedPlanOf(question)?.budget;
   await meter.reserve({
     cells: query.worstCaseCells,
@@ -77,19 +63,15 @@ async function answer(question: Read, call: ToolCall): Promise<Captioned<Answer>
   });
 
   const database = openBoundary(env, authority.places, resource.boundary);
-  const page = await runQuery(query, scope, database, protection);
+  const page = await runQuery(query, scope, database, protection, statement);
   const { rows, more, notes } = page;
   if (rows.length === 0 && capability?.spec.body.kind === "lookup") refuseNoRow(notes);
 
   // A protected read was settled when its groups were released, and cannot be run again unchecked.
   const hasView = !protection && query.columns.some(({ withheld }) => withheld);
-  const view = hasView
-    ? await viewOf(
-        question,
-        { scope, nowMs, offset, shuffleKey, limit: more ? rows.length : query.limit },
-        call,
-      )
-    : undefined;
+  const shown = { scope, place, limit: more ? rows.length : query.limit };
+  const view = hasView ? await viewOf(question, shown, call) : undefined;
+  const columns = query.columns.length;
   if (!protection) await meter.settle({ rows: rows.length, columns, attachment: view?.sealed });
 
   const remarks = protection?.remarks();
@@ -125,10 +107,13 @@ function noteQuestion({ plan, resource }: Question, { env, caller, meter }: Tool
 }
 
 async function viewOf(
-  { resource, capability, args }: Read,
-  page: Pick<View, "scope" | "nowMs" | "offset" | "shuffleKey" | "limit">,
+  question: Read,
+  { scope, place, limit }: { scope: Scope; place: Place; limit: number },
   { env, meter, caller: { credential, origins } }: ToolCall,
 ): Promise<{ sealed: string; url: string }> {
+  const { resource, capability, args } = question;
+  const shuffleKey = shuffleKeyOf(question, scope, place, env.AMBIT_DATA_KEY);
+  const page = { scope, nowMs: place.nowMs, offset: place.offset, shuffleKey, limit };
   const id = { evidenceId: meter.evidenceId, secret: newId("key", 16) };
   const asked = { boundary: resource.boundary.spec.name, capability: capability?.spec.name };
   const sealed = await sealView(

@@ -194,7 +194,7 @@ async function answer({ question }: Known, source: Source, parser: Parser): Prom
       ? sqlQuestion(question, [boundary], parser)
       : exploringQuestion([boundary], question);
   const query = {
-    ...resolvePlan(plan, resource, { now: NOW, shuffleKey: SCHEMA }),
+    ...resolvePlan(plan, resource, { now: NOW, shuffleKey: () => SCHEMA }),
     showsTokens: true,
   };
   const scope = memberScope({ tenant: "a", principal: "" }, boundary, {});

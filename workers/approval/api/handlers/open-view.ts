@@ -69,7 +69,11 @@ export async function openView(call: Call, text: string): Promise<OpenedView> {
   const authority = await checkedFor(services, served, asked.resource.boundary, CHECK);
   const question = askedOf(authority.model);
   if (!(await keepsRoles(services, authority, view, question))) refuseEnded();
-  const query = resolveQuestion(question, { ...view, now: new Date(view.nowMs) });
+  const query = resolveQuestion(question, {
+    now: new Date(view.nowMs),
+    offset: view.offset,
+    shuffleKey: () => view.shuffleKey,
+  });
   const { boundary } = question.resource;
   if (placeOf(authority.places, boundary)?.id !== view.scope.place) {
     refuse("CONFLICT", "The tenant has been moved since this was asked.", "Ask again.");

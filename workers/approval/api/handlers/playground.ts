@@ -79,7 +79,7 @@ function questionOf(model: Model, plan: unknown): Question {
 
 function resolved(services: Services, model: Model, plan: unknown): Question & { query: Query } {
   const question = questionOf(model, plan);
-  const paging = { now: services.now(), offset: 0, shuffleKey: "" };
+  const paging = { now: services.now(), offset: 0 };
   return { ...question, query: resolveQuestion(question, paging) };
 }
 
