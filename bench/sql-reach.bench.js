@@ -3,8 +3,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { attempt } from "../shared/base/errors.ts";
-import { CONTEXT, createReader } from "../test/plan/support/reader.ts";
+import { createReader } from "../test/plan/support/reader.ts";
 import { agrees, askSql } from "../test/query-sql/support.ts";
+import { CONTEXT } from "../test/support/context.ts";
 import { createDatabase } from "../test/support/databases.ts";
 import { KEYS } from "./defog-keys.js";
 

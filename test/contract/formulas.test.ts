@@ -4,7 +4,7 @@ import { formatContract } from "../../shared/contract/compiler/format.ts";
 import { diffContracts } from "../../shared/contract/diff/diff.ts";
 import { explainContract } from "../../shared/contract/explain.ts";
 import { expressionInWords } from "../../shared/contract/prose.ts";
-import { CONTEXT } from "../plan/support/reader.ts";
+import { CONTEXT } from "../support/context.ts";
 
 const deriving = (formula: string) => `${CONTEXT}
 CREATE BOUNDARY shop

@@ -7,6 +7,7 @@ import { describeAll } from "../../shared/tools/describe/overview.ts";
 import { type Description, pageOf } from "../../shared/tools/describe/page.ts";
 import { describeResource } from "../../shared/tools/describe/resource.ts";
 import { searchCatalog } from "../../shared/tools/describe/search.ts";
+import { CONTEXT } from "../support/context.ts";
 
 const WIDE = Array.from({ length: 300 }, (_, n) => `column_${n}`);
 const NAMES = [...Array.from({ length: 499 }, (_, n) => `table_${n}`), "invoice_lines"];
@@ -30,11 +31,7 @@ CREATE RESOURCE ${name} IN big
   ${index === 9 ? EXTRAS : ""}
 END`;
 
-const contract = contractOf(`
-CREATE AGENT CONTEXT app
-  BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED
-  BIND principal FROM HTTP_CLAIM sub REQUIRED
-END
+const contract = contractOf(`${CONTEXT}
 CREATE BOUNDARY big
   USING CONTEXT app
   SOURCE main

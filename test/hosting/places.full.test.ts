@@ -1,7 +1,8 @@
 import { expect, onTestFinished, test } from "vitest";
 import { tenants } from "../../shared/ledger/tables/tenants.ts";
+import { CONTEXT } from "../support/context.ts";
 import { startStack } from "../support/stack.ts";
-import { boundaryText, CONTEXT, tablesSql } from "../tenants/world.ts";
+import { boundaryText, tablesSql } from "../tenants/world.ts";
 
 test("after a quiet time, a tenant's own place is checked before its first call or view, and once", async () => {
   const owners = ["acme", "globex"];

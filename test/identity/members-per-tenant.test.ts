@@ -2,8 +2,8 @@ import { afterAll, expect, test } from "vitest";
 import { attempt } from "../../shared/base/errors.ts";
 import { servicesOf } from "../../workers/approval/base/services.ts";
 import { admitFromApplication } from "../../workers/approval/people/enrol.ts";
+import { CONTEXT } from "../support/context.ts";
 import { startStack } from "../support/stack.ts";
-import { CONTEXT } from "../tenants/world.ts";
 
 const schema = (name: string, rows: string) => `create schema ${name};
   create table ${name}.users (id int primary key, role text);

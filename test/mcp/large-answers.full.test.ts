@@ -1,5 +1,6 @@
 import { afterAll, describe, expect, test } from "vitest";
-import { CONTEXT, is } from "../plan/support/reader.ts";
+import { is } from "../plan/support/reader.ts";
+import { CONTEXT } from "../support/context.ts";
 import { startStack } from "../support/stack.ts";
 
 const ESSAYS = { from: "essays", select: ["id", "body"] };

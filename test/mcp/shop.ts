@@ -1,3 +1,5 @@
+import { CONTEXT } from "../support/context.ts";
+
 export const SHOP_SQL = `
   create table customers (
     id bigint primary key, tenant_id int not null, name text not null, email text, secret text,
@@ -18,12 +20,7 @@ export const SHOP_SQL = `
   insert into countries values ('de');
 `;
 
-export const SHOP_CONTRACT = `
-CREATE AGENT CONTEXT app
-  BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED
-  BIND principal FROM HTTP_CLAIM sub REQUIRED
-END
-
+export const SHOP_CONTRACT = `${CONTEXT}
 CREATE AGENT CONTEXT staff
   BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED
   BIND principal FROM HTTP_CLAIM sub REQUIRED

@@ -1,8 +1,9 @@
 import { afterAll, describe, expect, test } from "vitest";
+import { CONTEXT } from "../support/context.ts";
 import { createDatabase } from "../support/databases.ts";
 import { describeScope } from "./suites/scope.ts";
 import { describeValues } from "./suites/values.ts";
-import { CONTEXT, count, createReader, is } from "./support/reader.ts";
+import { count, createReader, is } from "./support/reader.ts";
 
 const postgres = await createDatabase("postgres");
 const mysql = await createDatabase("mysql");

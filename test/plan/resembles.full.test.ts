@@ -1,6 +1,7 @@
 import { afterAll, describe, expect, test } from "vitest";
+import { CONTEXT } from "../support/context.ts";
 import { createDatabase } from "../support/databases.ts";
-import { CONTEXT, count, createReader, is } from "./support/reader.ts";
+import { count, createReader, is } from "./support/reader.ts";
 
 const NAMES = [
   "Northwind Traders",

@@ -1,6 +1,7 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { attempt } from "../../shared/base/errors.ts";
-import { CONTEXT, createReader } from "../plan/support/reader.ts";
+import { createReader } from "../plan/support/reader.ts";
+import { CONTEXT } from "../support/context.ts";
 import { createDatabase } from "../support/databases.ts";
 import { agrees, askSql } from "./support.ts";
 

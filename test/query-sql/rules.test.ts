@@ -4,6 +4,7 @@ import { afterAll, describe, expect, test } from "vitest";
 import { unmetInWords } from "../../shared/audit/unmet.ts";
 import { printSavedPlan } from "../../shared/contract/print.ts";
 import { events as table } from "../../shared/ledger/tables/events.ts";
+import { CONTEXT } from "../support/context.ts";
 import { startStack } from "../support/stack.ts";
 
 const SETUP = `
@@ -19,11 +20,7 @@ insert into bills values (1, 1, 1.50, '2026-03-31 00:00Z'), (2, 1, 2.25, '2026-0
 insert into calls values (1, 1, 5, '09:30'), (2, 1, 6, '14:00'), (3, 4, 7, '08:00');
 insert into visits select n, 'acme', case when n < 3 then 'rare' else 'common' end, n from generate_series(1, 22) n;`;
 
-const CONTRACT = `
-CREATE AGENT CONTEXT app
-  BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED
-  BIND principal FROM HTTP_CLAIM sub REQUIRED
-END
+const CONTRACT = `${CONTEXT}
 CREATE BUDGET
   PER PRINCIPAL RATE PER MINUTE 1000
 END

@@ -2,7 +2,8 @@ import Big from "big.js";
 import * as parser from "libpg-query";
 import type { Value } from "../../shared/base/value.ts";
 import { sqlQuestion } from "../../shared/query/sql/translate.ts";
-import { type Asking, CONTEXT, type Reader } from "../plan/support/reader.ts";
+import type { Asking, Reader } from "../plan/support/reader.ts";
+import { CONTEXT } from "../support/context.ts";
 import type { Rows } from "../support/engines.ts";
 
 await parser.loadModule();

@@ -2,12 +2,9 @@ import { Refused } from "../../shared/base/errors.ts";
 import { contractOf } from "../../shared/contract/compiler/compile.ts";
 import type { Source } from "../../shared/database/source.ts";
 import { makeLock } from "../../shared/source/make-lock.ts";
+import { CONTEXT } from "../support/context.ts";
 
-const PREAMBLE = `
-CREATE AGENT CONTEXT app
-  BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED
-  BIND principal FROM HTTP_CLAIM sub REQUIRED
-END
+const PREAMBLE = `${CONTEXT}
 CREATE BOUNDARY shop
   USING CONTEXT app
   SOURCE main

@@ -2,7 +2,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { startGateway } from "../../cli/gateway/gateway.ts";
 import { proxyReply } from "../../cli/gateway/neon.ts";
 import { readCatalog } from "../../shared/source/catalog.ts";
-import { CONTEXT, openDesk } from "../writes/desk.ts";
+import { CONTEXT } from "../support/context.ts";
+import { openDesk } from "../writes/desk.ts";
 
 /* Commits against what Neon's proxy and Vitess do, and a plain database does not. */
 

@@ -4,7 +4,8 @@ import { refusalFor } from "../../shared/database/failure.ts";
 import { mysqlError, mysqlTransaction } from "../../shared/engines/mysql/session.ts";
 import { readCatalog } from "../../shared/source/catalog.ts";
 import { openSource } from "../../shared/source/open.ts";
-import { CONTEXT, createReader } from "../plan/support/reader.ts";
+import { createReader } from "../plan/support/reader.ts";
+import { CONTEXT } from "../support/context.ts";
 import { createDatabase, type TestDatabase } from "../support/databases.ts";
 
 const CONTRACT = `${CONTEXT}

@@ -5,10 +5,11 @@ import { findTenantSchemas } from "../../cli/init/tenant-schemas.ts";
 import { contractOf } from "../../shared/contract/compiler/compile.ts";
 import { scanContract } from "../../workers/approval/contracts/scan-contract.ts";
 import { runCli, scratchFolder } from "../support/cli.ts";
+import { CONTEXT } from "../support/context.ts";
 import { createDatabase } from "../support/databases.ts";
 import { startDev } from "../support/dev.ts";
 import { provisionMysql } from "../support/engines.ts";
-import { boundaryText, CONTEXT, tablesSql } from "./world.ts";
+import { boundaryText, tablesSql } from "./world.ts";
 
 test.each([
   [

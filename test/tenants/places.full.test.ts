@@ -7,9 +7,10 @@ import { proposals } from "../../shared/ledger/tables/proposals.ts";
 import { tenants } from "../../shared/ledger/tables/tenants.ts";
 import { servicesOf } from "../../workers/approval/base/services.ts";
 import { tenantAuthority } from "../../workers/approval/tenants/places.ts";
+import { CONTEXT } from "../support/context.ts";
 import { type Provisioned, provisionMysql, provisionPostgres } from "../support/engines.ts";
 import { startStack, type TestStack } from "../support/stack.ts";
-import { boundaryText, CONTEXT, tablesSql } from "./world.ts";
+import { boundaryText, tablesSql } from "./world.ts";
 
 const IN_SCHEMAS = Array.from({ length: 50 }, (_, i) => `t${i}`);
 const IN_DATABASES = ["big0", "big1"];

@@ -21,12 +21,6 @@ export function tablesSql(engine: Engine, schema: string, owner: string) {
       values (1, 1, '${owner}', 'open', 10), (2, 1, '${owner}', 'open', 20), (3, 2, '${owner}', 'paid', 30);`;
 }
 
-export const CONTEXT = `
-CREATE AGENT CONTEXT app
-  BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED
-  BIND principal FROM HTTP_CLAIM sub REQUIRED
-END`;
-
 /** A boundary over those tables, whose resources and capability start with `name`. */
 export function boundaryText(
   engine: Engine,

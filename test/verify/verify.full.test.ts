@@ -5,8 +5,9 @@ import { generateSigningKeys, publicKeysOf } from "../../shared/auth/sign.ts";
 import { ENDPOINT_PARAMETER } from "../../shared/database/address.ts";
 import { recordLocation } from "../../shared/ledger/object-location.ts";
 import { runCli } from "../support/cli.ts";
+import { CONTEXT } from "../support/context.ts";
 import { startStack, type TestStack, WHOLE_DEMO } from "../support/stack.ts";
-import { boundaryText, CONTEXT, tablesSql } from "../tenants/world.ts";
+import { boundaryText, tablesSql } from "../tenants/world.ts";
 import { linesOf, overHyperdrive, projectStagedOn, serve, verified } from "./support.ts";
 
 const matching = (...patterns: RegExp[]) => patterns.map((each) => expect.stringMatching(each));

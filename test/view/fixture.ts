@@ -1,3 +1,5 @@
+import { CONTEXT } from "../support/context.ts";
+
 /** It is in every name, label, unit, value, note and title that a view shows. */
 export const MARKUP = `"></title></script></textarea><img src=x id=planted>$&`;
 
@@ -28,12 +30,7 @@ export const VIEW_SQL = `
   insert into ratings select n, 1, case when n > 12 then 'few' else 'team ' || n % 2 end, n from generate_series(1, 13) n;
 `;
 
-export const VIEW_CONTRACT = `
-CREATE AGENT CONTEXT app
-  BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED
-  BIND principal FROM HTTP_CLAIM sub REQUIRED
-END
-
+export const VIEW_CONTRACT = `${CONTEXT}
 CREATE BUDGET
   PER PRINCIPAL RATE PER MINUTE 1000
 END

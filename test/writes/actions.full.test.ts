@@ -6,8 +6,8 @@ import { afterAll, expect, test } from "vitest";
 import { press, signIn, textOf } from "../console/visitor.ts";
 import { accessibilityProblems, launchBrowser, PHONE } from "../support/browser.ts";
 import { scratchFile } from "../support/cli.ts";
+import { CONTEXT } from "../support/context.ts";
 import { startStack } from "../support/stack.ts";
-import { CONTEXT } from "./desk.ts";
 
 /* The manual's action, in both real Workers, a browser and the command line, against an API on a URL. */
 

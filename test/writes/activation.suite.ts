@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { CONTEXT } from "../support/context.ts";
 import { type Billing, CONTRACT, capability, INVOICE, RESOURCES } from "./billing.ts";
-import { CONTEXT, codeOf } from "./desk.ts";
+import { codeOf } from "./desk.ts";
 
 const ON_TABLE = "SOURCE main; TENANT KEY tenant_id; ALLOW READ id";
 const UPDATE = `${INVOICE}; PROPOSE ACTION change; CONFLICT GUARD version`;

@@ -1,5 +1,6 @@
+import { CONTEXT } from "../support/context.ts";
 import type { DatabaseKind } from "../support/databases.ts";
-import { CONTEXT, type Desk, openDesk } from "./desk.ts";
+import { type Desk, openDesk } from "./desk.ts";
 
 /* One schema and contract with every kind of write, for the suites that each engine runs. */
 

@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
 import { afterAll, describe, expect, test } from "vitest";
 import { receiptsScript } from "../../shared/change/statements/receipts.ts";
+import { CONTEXT } from "../support/context.ts";
 import { ENGINES } from "../support/databases.ts";
 import { capability } from "./billing.ts";
-import { ADMIN, CONTEXT, codeOf, DANA, openDesk } from "./desk.ts";
+import { ADMIN, codeOf, DANA, openDesk } from "./desk.ts";
 
 /** A type, what the column holds at first (as SQL), a value to write, and one that does not fit. */
 type Case = [type: string, held: string, written: string, unfit?: string];

@@ -4,8 +4,9 @@ import { afterAll, describe, expect, test, vi } from "vitest";
 import { seedPerson } from "../../shared/ledger/people.ts";
 import { proposals } from "../../shared/ledger/tables/proposals.ts";
 import { findPerson } from "../../workers/approval/people/people.ts";
+import { CONTEXT } from "../support/context.ts";
 import { capability } from "./billing.ts";
-import { ADMIN, agent, CONTEXT, codeOf, openDesk, person } from "./desk.ts";
+import { ADMIN, agent, codeOf, openDesk, person } from "./desk.ts";
 
 const NOTES = `ON notes; SOURCE main; TENANT KEY tenant_id; PRINCIPAL SCOPE KEY author; ALLOW READ id, body`;
 const EDIT = `${NOTES}; LOOKUP id BY id; ARG body STRING; PROPOSE ACTION edit; PATCH body = ARG body

@@ -13,13 +13,6 @@ import { createDatabase, type DatabaseKind } from "../support/databases.ts";
 export type Desk = Awaited<ReturnType<typeof openDesk>>;
 type Proposed = Pick<ProposalAnswer, "proposal_id">;
 
-export const CONTEXT = `
-CREATE AGENT CONTEXT app
-  BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED
-  BIND principal FROM HTTP_CLAIM sub REQUIRED
-END
-`;
-
 export function person(id: string, roles = ["lead"], tenant = "acme"): Person {
   const held = roles.map((role) => ({ tenant, role }));
   return { id, name: id, identities: [id], admin: false, roles: held };

@@ -2,10 +2,11 @@ import { afterAll, describe, expect, test, vi } from "vitest";
 import { attempt } from "../../shared/base/errors.ts";
 import { events } from "../../shared/ledger/tables/events.ts";
 import { type Proposal, proposals } from "../../shared/ledger/tables/proposals.ts";
+import { CONTEXT } from "../support/context.ts";
 import { ENGINES } from "../support/databases.ts";
 import { seeded } from "../support/random.ts";
 import { capability } from "./billing.ts";
-import { ADMIN, agent, CONTEXT, type Desk, openDesk, person } from "./desk.ts";
+import { ADMIN, agent, type Desk, openDesk, person } from "./desk.ts";
 import { faultyApi, KEY_KEPT_HOURS } from "./faulty-api.ts";
 
 /*

@@ -7,9 +7,10 @@ import { resolvePlan } from "../../shared/query/resolve.ts";
 import { runQuery } from "../../shared/source/run.ts";
 import { activeAuthority } from "../../workers/approval/contracts/authority.ts";
 import { checkDrift } from "../../workers/approval/contracts/check-drift.ts";
+import { CONTEXT } from "../support/context.ts";
 import { ENGINES } from "../support/databases.ts";
 import { capability } from "./billing.ts";
-import { agent, CONTEXT, codeOf, openDesk } from "./desk.ts";
+import { agent, codeOf, openDesk } from "./desk.ts";
 
 /* What the schema around a written row does to a change: foreign keys, guards and altered types. */
 

@@ -1,8 +1,9 @@
 import { afterAll, describe, expect, test } from "vitest";
 import type { GatewayRequest } from "../../cli/gateway/gateway.ts";
+import { CONTEXT } from "../support/context.ts";
 import { ENGINES } from "../support/databases.ts";
 import { capability } from "./billing.ts";
-import { CONTEXT, openDesk } from "./desk.ts";
+import { openDesk } from "./desk.ts";
 
 /* What a row's `note` makes the triggers do. */
 const MEDDLINGS = {

@@ -1,4 +1,4 @@
-import { CONTEXT } from "../support/reader.ts";
+import { CONTEXT } from "../../support/context.ts";
 import { type Kind, nativeOf, type Server, STORED_IN, typeOn, WORDS } from "./columns.ts";
 import { DERIVED } from "./derived.ts";
 import type { Random } from "./random.ts";

@@ -1,8 +1,9 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { dialectOf } from "../../../shared/engines/reads.ts";
 import { explain } from "../../../shared/query/statement.ts";
+import { CONTEXT } from "../../support/context.ts";
 import type { TestDatabase } from "../../support/databases.ts";
-import { CONTEXT, count, createReader, is, type Reader } from "../support/reader.ts";
+import { count, createReader, is, type Reader } from "../support/reader.ts";
 
 const SETUP = `
   create table homes (id int primary key, city text, phone text);

@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { CONTEXT } from "../../support/context.ts";
 import type { TestDatabase } from "../../support/databases.ts";
-import { CONTEXT, count, createReader, is, type Reader } from "../support/reader.ts";
+import { count, createReader, is, type Reader } from "../support/reader.ts";
 
 /** Types under which "acme" and "acme " are equal, and on MySQL "ACME" too. */
 const LOOSE = { postgres: "char(8)", mysql: "varchar(8) collate utf8mb4_general_ci" };

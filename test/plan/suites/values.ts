@@ -1,8 +1,9 @@
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { SourceError } from "../../../shared/database/source.ts";
 import { runQuery } from "../../../shared/source/run.ts";
+import { CONTEXT } from "../../support/context.ts";
 import type { TestDatabase } from "../../support/databases.ts";
-import { CONTEXT, count, createReader, is, type Reader } from "../support/reader.ts";
+import { count, createReader, is, type Reader } from "../support/reader.ts";
 
 const SETUP = {
   postgres: `

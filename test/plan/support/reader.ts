@@ -11,12 +11,6 @@ import { runQuery } from "../../../shared/source/run.ts";
 import { visibleModel } from "../../../shared/tools/visible.ts";
 import type { TestDatabase } from "../../support/databases.ts";
 
-export const CONTEXT = `
-CREATE AGENT CONTEXT app
-  BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED
-  BIND principal FROM HTTP_CLAIM sub REQUIRED
-END`;
-
 export interface Asking extends Partial<ResolveOptions> {
   tenant?: string;
   principal?: string;
