@@ -46,8 +46,13 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 1,
     sequence: { sequencer: SlowFirst },
     globalSetup: "test/support/build.ts",
-    // Optimizing PGlite's code takes longer than any test would gain from it.
-    execArgv: ["--no-wasm-tier-up", "--no-wasm-dynamic-tiering"],
+    execArgv: [
+      // Optimizing PGlite's code takes longer than any test would gain from it.
+      "--no-wasm-tier-up",
+      "--no-wasm-dynamic-tiering",
+      // Tests make much short-lived garbage, which is then collected less often.
+      "--max-semi-space-size=64",
+    ],
     projects: [
       {
         extends: true,

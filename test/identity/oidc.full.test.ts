@@ -17,7 +17,7 @@ let approval: Approval;
 let provider: Awaited<ReturnType<typeof startProvider>>;
 
 beforeAll(async () => {
-  [approval, provider] = await Promise.all([startApproval(), startProvider(CONSOLE_URL)]);
+  [approval, provider] = await Promise.all([startApproval("postgres"), startProvider(CONSOLE_URL)]);
   approval.env.AMBIT_OIDC_SECRET = CLIENT_SECRET;
 });
 beforeEach(() => configure({}));

@@ -5,6 +5,7 @@ import { oauthGrants } from "../../shared/ledger/tables/people.ts";
 import { startStack } from "../support/stack.ts";
 
 const stack = await startStack({
+  engine: "postgres",
   setup: `create table customers (id int primary key, org text, email text);
     insert into customers values (1, 'acme', 'ada@example.com')`,
   contract: `
