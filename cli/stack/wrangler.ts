@@ -16,7 +16,14 @@ import { QUIET_WRANGLER, WORKERS, type WorkerName } from "./workers.ts";
 const LOG_LINES_SHOWN = 12;
 
 /** All that wrangler takes from this process's environment, which may hold any credential. */
-const INHERITED = ["PATH", "HOME", "USERPROFILE", "SystemRoot", "NODE_EXTRA_CA_CERTS"];
+const INHERITED = [
+  "PATH",
+  "HOME",
+  "USERPROFILE",
+  "SystemRoot",
+  "NODE_EXTRA_CA_CERTS",
+  "NODE_COMPILE_CACHE",
+];
 
 export interface WranglerDev {
   /** The port that the system gave it. */
