@@ -2,7 +2,8 @@ import { afterAll, expect, test } from "vitest";
 import { scopeOf } from "../../shared/auth/scope.ts";
 import { exploringQuestion } from "../../shared/tools/question.ts";
 import { prepare } from "../../workers/mcp/tools/prepare.ts";
-import { CONTEXT, count, createReader, is } from "../plan/support/reader.ts";
+import { count, createReader, is } from "../plan/support/reader.ts";
+import { CONTEXT } from "../support/context.ts";
 import { createDatabase } from "../support/databases.ts";
 
 const CONTRACT = `${CONTEXT}
