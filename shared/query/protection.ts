@@ -6,15 +6,10 @@ import type { Value } from "../base/value.ts";
 import { heldGrants } from "../contract/coverage.ts";
 import { type Resource, scopeLinks } from "../contract/model.ts";
 import type { Grant } from "../contract/schema.ts";
+import { entitiesIn, readSketch } from "./operators/sketches.ts";
 import { type Evidence, withEvidence } from "./passes/protection.ts";
 import { checkSketchCount } from "./release/protection/decide.ts";
-import {
-  type Cell,
-  type Disclosure,
-  type Release,
-  SKETCH_BUCKETS,
-  type Sketch,
-} from "./release/protection/disclosure.ts";
+import type { Cell, Disclosure, Release } from "./release/protection/disclosure.ts";
 import type { Row } from "./release/row.ts";
 import type { Query } from "./tree/query.ts";
 import type { Select } from "./tree/tree.ts";
@@ -88,7 +83,8 @@ export class Protection {
 
   /** A group is as small as its smallest measure. */
   private entitiesOf({ extras }: Row): number {
-    return Math.min(...extras.slice(0, this.evidence.counts).map(Number));
+    const { counts } = this.evidence;
+    return Math.min(...(counts > 0 ? extras.slice(0, counts) : extras).map(entitiesIn));
   }
 
   private cellOf(group: Row): Cell {
@@ -98,7 +94,7 @@ export class Protection {
       labels: valuesOf("key"),
       values: valuesOf("measure"),
       entities: this.entitiesOf(group),
-      sketches: group.extras.slice(this.evidence.counts).map(sketchOf),
+      sketches: group.extras.slice(this.evidence.counts).map(readSketch),
     };
   }
 }
@@ -139,11 +135,6 @@ function grantedTo(read: Resource[], scope: Scope): unknown {
 
 function termsOf({ terms }: Query, role: string): number[] {
   return terms.flatMap((term, index) => (term.role === role ? [index] : []));
-}
-
-function sketchOf(text: string | null): Sketch {
-  const sums: Record<number, number> = JSON.parse(text ?? "{}");
-  return Object.assign(new Uint32Array(SKETCH_BUCKETS), sums);
 }
 
 /** A repeat's cells are stored ones, so they take their places in the order from today's groups. */

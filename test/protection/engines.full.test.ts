@@ -22,6 +22,15 @@ CREATE RESOURCE pay IN people
   ALLOW MEASURE amount, bonus
 END
 
+CREATE RESOURCE visits IN people
+  ON visits
+  PRIMARY KEY id
+  TENANT KEY tenant_id
+  MIN GROUP SIZE 5 BY person
+  ALLOW GROUP clinic
+  ALLOW MEASURE fee
+END
+
 CREATE CAPABILITY pay.sales_total
   USING CONTEXT app
   SOURCE main
@@ -56,7 +65,24 @@ const rows = Array.from({ length: TENANTS }, (_, tenant) =>
     }),
   ),
 );
+// A tenant for each case: its visits, as a person and a fee, and the sum that it may be shown.
+const times = (count: number, visit: (n: number) => unknown[]) =>
+  Array.from({ length: count }, (_, n) => visit(n));
+const CLINICS = {
+  "four people with many visits": [times(600, (n) => [n % 4, 1]), undefined],
+  "four people, and visits of nobody": [times(9, (n) => [n < 4 ? n : null, 1]), undefined],
+  "four people, and others with no fee": [times(9, (n) => [n, n < 4 ? 1 : null]), undefined],
+  "five people, of whom one paid nothing": [times(5, (n) => [n, n]), 10],
+  "six hundred people": [times(600, (n) => [n, 1]), 600],
+};
+const visits = Object.values(CLINICS).flatMap(([list], tenant) =>
+  list.map(([person, fee], n) => `(${tenant * 1000 + n}, ${tenant}, ${person}, 'a', ${fee})`),
+);
 const SETUP = `
+  create table visits (
+    id int primary key, tenant_id int not null, person int, clinic varchar(9) not null, fee int
+  );
+  insert into visits values ${visits.join(", ")};
   create table pay (
     id int primary key, tenant_id int not null, person int not null, team varchar(20) not null,
     paid_on date not null, amount decimal(10,2) not null, bonus int
@@ -144,6 +170,13 @@ describe.each(ENGINES)("protection on %s", (engine) => {
     await stack.sql("update pay set amount = 0 where tenant_id = 9 and person = 1");
     const where = [{ field: "paid_on", op: "gte", value: "2020-01-01" }];
     expect(await stack.agent("9").explore({ ...plan, where })).toMatchObject(WITHHELD);
+  });
+
+  test.each(Object.keys(CLINICS))("the threshold counts entities: %s", async (name) => {
+    const agent = stack.agent(String(Object.keys(CLINICS).indexOf(name)));
+    const answer = await agent.explore({ from: "visits", measures: [{ fn: "sum", field: "fee" }] });
+    expect(answer.ok).toBe(true);
+    expect(answer.rows[0]?.[0]).toBe(CLINICS[name][1]);
   });
 
   test("a list of groups alone is held to the threshold", async () => {

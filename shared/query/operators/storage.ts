@@ -2,7 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import type { Engine } from "../../contract/lock.ts";
 import { call, factsOf, literal } from "../tree/build.ts";
 import type { Expr, Operator } from "../tree/tree.ts";
-import { baseType } from "../tree/types.ts";
+import { baseType, isInteger } from "../tree/types.ts";
 import { by, commas, define, fill, optionOf } from "./table.ts";
 
 /* Between a value and the forms in which it is stored, compared, sorted and sent. */
@@ -109,7 +109,12 @@ export const fingerprint = define({
   fails: false,
   postgres(values, node) {
     const seed = sql`cast(${BigInt(`0x${optionOf(node)}`).toString()} as bigint)`;
-    return sql`(hashtextextended(concat_ws('|', ${commas(values)}) collate "C", ${seed}) & 4294967295)`;
+    // For one integer, a cast gives the same text in half the time.
+    const text =
+      values.length === 1 && node.args.every(isInteger)
+        ? sql`coalesce(cast(${values[0]} as text), '')`
+        : sql`concat_ws('|', ${commas(values)})`;
+    return sql`(hashtextextended(${text} collate "C", ${seed}) & 4294967295)`;
   },
   mysql(values, node) {
     const parts = [sql`${optionOf(node)}`, ...values].map((v) => sql`cast(${v} as binary)`);

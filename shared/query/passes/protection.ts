@@ -1,12 +1,11 @@
-import { sql } from "drizzle-orm";
 import { assert, present } from "../../base/assert.ts";
 import { columnOf, type Resource } from "../../contract/model.ts";
 import type { Row } from "../fields/field.ts";
 import { count, sum, sumOfSquares } from "../operators/aggregates.ts";
-import { isNull, negated, onlyIf, RELATIONS } from "../operators/logic.ts";
+import { coalesced, isNull, negated, onlyIf, RELATIONS } from "../operators/logic.ts";
+import { bucketOf, sketch, WITH_COUNT } from "../operators/sketches.ts";
 import { fingerprint } from "../operators/storage.ts";
-import { commas, define } from "../operators/table.ts";
-import { SKETCH_BUCKETS } from "../release/protection/disclosure.ts";
+import { define } from "../operators/table.ts";
 import {
   aggregate,
   call,
@@ -18,7 +17,7 @@ import {
   unique,
 } from "../tree/build.ts";
 import type { Expr, Node, Select, Table } from "../tree/tree.ts";
-import { NUMBERS } from "../tree/types.ts";
+import { NUMBERS, type Type } from "../tree/types.ts";
 import { leavesOf } from "../tree/walk.ts";
 
 /*
@@ -28,46 +27,15 @@ import { leavesOf } from "../tree/walk.ts";
 
 const HASH = { digits: 10, decimals: 0 };
 
-const bucketOf = define({
-  name: "sketch_bucket",
-  fails: false,
-  sql: `mod({0}, ${SKETCH_BUCKETS})`,
-});
+/** Two values of these types are equal just when their texts are, which 1.0 and 1.00 are not. */
+const SPELLED_ONE_WAY: Type[] = ["int", "bigint", "uuid", "text"];
+
 const looseText = define({ name: "loose_text", fails: false, sql: "lower(rtrim({0}))" });
-
-/** The sum over a group's rows in one bucket. One of those rows carries it, and the rest NULL. */
-const bucketSum = define({
-  name: "sum_in_bucket",
-  hasWindow: true,
-  fails: false,
-  sql([value, ...keys]) {
-    const same = sql`over (partition by ${commas(keys)})`;
-    return sql`(case when row_number() ${same} = 1 then sum(${value}) ${same} end)`;
-  },
-});
-
-/** The text of a JSON object, with the sum for each bucket that has one. */
-const sketch = define({
-  name: "sketch",
-  fails: false,
-  prepare: (inputs, keys, _option, engine) =>
-    engine === "mysql"
-      ? call(bucketSum, "whole", [...inputs, ...keys], { digits: 20, decimals: 0 })
-      : undefined,
-  // One array holds each row's hash and bucket as one number. A window would sort all the rows.
-  postgres:
-    "(select json_object_agg(bucket, total) from " +
-    `(select packed % ${SKETCH_BUCKETS} as bucket, ` +
-    `cast(sum(packed / ${SKETCH_BUCKETS}) as bigint) % 4294967296 as total from ` +
-    `(select unnest(array_agg({0} * ${SKETCH_BUCKETS} + {1})) as packed) as hashes ` +
-    "where packed is not null group by 1) as buckets)",
-  // GROUP_CONCAT would cut its text short without an error.
-  mysql: "json_objectagg(if({2} is null, 'none', {1}), mod({2}, 4294967296))",
-});
 
 export interface Evidence {
   /** The same tree, with the counts and then the sketches as further columns. */
   tree: Select;
+  /** With none, each sketch carries its own. */
   counts: number;
   /** What each sketch is of. */
   fields: string[];
@@ -84,17 +52,27 @@ export function withEvidence(tree: Select, resource: Resource, key: string): Evi
     call(fingerprint, "bigint", values, { ...HASH, option: key });
   const root = rowOf(groups.from[0]);
   const entity = entityOf(root);
-  const bucket = call(bucketOf, "int", [hash(entity)], HASH);
+  // Two keys with one fingerprint count as one entity, which can only withhold more.
+  const [only = hash(entity)] = entity.length === 1 ? entity : [];
 
   const measured = groups.columns.filter((each) => each.kind === "aggregate");
   // A list of groups with no measure still says which groups exist.
   const everyRow = aggregate(count, { name: "count", type: "bigint" }, [integer(1)], {});
   const measures = measured.length > 0 ? measured : [everyRow as Node<"aggregate">];
 
-  const counts = measures.map((measure) => {
-    const isOnePerRow = !resource.spec.protection?.entity && measure.over === undefined;
-    // Two keys with one fingerprint count as one entity, which can only withhold more.
-    const [only = hash(entity)] = entity.length === 1 ? entity : [];
+  const hasEntity = !!resource.spec.protection?.entity;
+  // Beside a `count(distinct …)`, Postgres sorts all the rows in order to group them.
+  const countsInSketch =
+    resource.boundary.source.engine === "postgres" &&
+    hasEntity &&
+    only.kind === "column" &&
+    SPELLED_ONE_WAY.includes(only.type);
+  const ofEntity = countsInSketch
+    ? [hash(entity), only]
+    : [call(bucketOf, "int", [hash(entity)], HASH)];
+
+  const counts = (countsInSketch ? [] : measures).map((measure) => {
+    const isOnePerRow = !hasEntity && measure.over === undefined;
     const options = { where: takenRows(measure), isDistinct: !isOnePerRow };
     return aggregate(
       count,
@@ -124,9 +102,11 @@ export function withEvidence(tree: Select, resource: Resource, key: string): Evi
         names,
         countsZero,
       ]);
-      const input = onlyIf(isNotZero, hash([literal("text", "row"), ...keyOf(rows), ...own]));
-      return aggregate(sketch, { name, type: "opaque" }, [input, bucket], {
+      const row = hash([literal("text", "row"), ...keyOf(rows), ...own]);
+      const input = skipsZero ? coalesced(onlyIf(isNotZero, row), integer(0)) : row;
+      return aggregate(sketch, { name, type: "opaque" }, [input, ...ofEntity], {
         where: takenRows(measure),
+        option: countsInSketch ? WITH_COUNT : undefined,
       });
     };
     const { op, isDistinct, args } = measure;

@@ -18,7 +18,7 @@ export interface Cell {
   labels: Value[];
   /** The measures. They are stored and handed back, but never read. */
   values: Value[];
-  /** How many entities it covers. The smallest cells are withheld first. */
+  /** How many entities it covers, or past 127 perhaps rows. The smallest cells are withheld first. */
   entities: number;
   /** One for each of the disclosure's `fields`. */
   sketches: Sketch[];
