@@ -170,7 +170,7 @@ test("the index finds just what a search of every pair finds", () => {
     const random = seeded(seed);
     const k = random.pick([2, 3, 5, 8]);
     const rows = generateRows(random);
-    const index = new SketchIndex([], k, new Effort(), random.pick([20, 1e6]));
+    const index = new SketchIndex([], k, new Effort(), random.pick([20, 5000, 1e6]));
     const shown = [];
     const near = (a, b) => distance(a, b, k) > 0 && distance(a, b, k) < k;
     for (let step = 0; step < 25; step++) {

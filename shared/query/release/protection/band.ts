@@ -2,8 +2,11 @@ import type { Sketch } from "./disclosure.ts";
 
 /** A key is 30 bits of a bucket: a small integer, whose sums are still those of the buckets. */
 const KEY_MASK = 2 ** 30 - 1;
-const FILTER_BITS_PER_SLOT = 64;
-const SPARE_SLOTS = 64;
+const FILTER_BITS_PER_SLOT = 32;
+const SPARE_ENTRIES = 64;
+
+/** A band numbers its entries, and the sketches, in 16 bits. */
+export const MAX_BANDED_SKETCHES = 50_000;
 
 /**
  * The sketches that fill one bucket, by their value there. It is a chained hash table in typed
@@ -15,9 +18,9 @@ export class Band {
   private size = 0;
   private readonly keys: Int32Array;
   /** Each entry's place in the list of all sketches. */
-  private readonly places: Int32Array;
-  private readonly earlierInSlot: Int32Array;
-  private readonly latestInSlot: Int32Array;
+  private readonly places: Uint16Array;
+  private readonly earlierInSlot: Uint16Array;
+  private readonly latestInSlot: Uint16Array;
   /** A bit for each key and its negative. Nearly every look-up misses, and this says so soonest. */
   private readonly filter: Uint8Array;
 
@@ -31,13 +34,19 @@ export class Band {
       values[place] = all[place]?.[bucket] ?? 0;
       if (values[place] !== 0) filled++;
     }
-    this.capacity = 2 ** Math.ceil(Math.log2(filled + SPARE_SLOTS));
+    this.capacity = filled + (filled >> 3) + SPARE_ENTRIES;
+    const slots = 2 ** Math.ceil(Math.log2(this.capacity));
     this.keys = new Int32Array(this.capacity + 1);
-    this.places = new Int32Array(this.capacity + 1);
-    this.earlierInSlot = new Int32Array(this.capacity + 1);
-    this.latestInSlot = new Int32Array(this.capacity);
-    this.filter = new Uint8Array((this.capacity * FILTER_BITS_PER_SLOT) / 8);
+    this.places = new Uint16Array(this.capacity + 1);
+    this.earlierInSlot = new Uint16Array(this.capacity + 1);
+    this.latestInSlot = new Uint16Array(slots);
+    this.filter = new Uint8Array((slots * FILTER_BITS_PER_SLOT) / 8);
     for (let place = 0; place < all.length; place++) this.insert(values[place] ?? 0, place);
+  }
+
+  get bytes(): number {
+    const arrays = [this.keys, this.places, this.earlierInSlot, this.latestInSlot, this.filter];
+    return arrays.reduce((sum, { byteLength }) => sum + byteLength, 0);
   }
 
   get isFull(): boolean {
@@ -73,7 +82,7 @@ export class Band {
   private insert(value: number, place: number): void {
     if (value === 0) return;
     const key = value & KEY_MASK;
-    const slot = key & (this.capacity - 1);
+    const slot = key & (this.latestInSlot.length - 1);
     const at = ++this.size;
     this.keys[at] = key;
     this.places[at] = place;
@@ -91,7 +100,7 @@ export class Band {
   /** The first entry with this value, or the one that follows `after`. */
   private next(value: number, after = 0): number {
     const key = value & KEY_MASK;
-    const slot = key & (this.capacity - 1);
+    const slot = key & (this.latestInSlot.length - 1);
     let at = (after > 0 ? this.earlierInSlot[after] : this.latestInSlot[slot]) ?? 0;
     while (at > 0 && this.keys[at] !== key) at = this.earlierInSlot[at] ?? 0;
     return at;

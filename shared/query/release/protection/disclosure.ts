@@ -2,6 +2,7 @@ import type { Value } from "../../../base/value.ts";
 
 /** One width for every k up to 32, so that any two sketches of a field can be compared. */
 export const SKETCH_BUCKETS = 256;
+export const SKETCH_BYTES = SKETCH_BUCKETS * Uint32Array.BYTES_PER_ELEMENT;
 
 /** The most sketches that one answer may bring: its cells times its `fields`. */
 export const MAX_ANSWER_SKETCHES = 4000;

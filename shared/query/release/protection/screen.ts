@@ -1,6 +1,10 @@
 import { present } from "../../../base/assert.ts";
-import type { Sketch } from "./disclosure.ts";
-import { Effort, MAX_BAND_ENTRIES, SketchIndex } from "./sketch-index.ts";
+import { SKETCH_BYTES, type Sketch } from "./disclosure.ts";
+import { Effort, SketchIndex } from "./sketch-index.ts";
+
+/** What the shown sketches and their bands may take together. A full store leaves 5 MB for bands. */
+const CHECK_BYTES = 25 * 1024 * 1024;
+const MIN_BAND_BYTES = 1024 * 1024;
 
 /** Takes a number back out of the screen. */
 export type Undo = () => void;
@@ -16,7 +20,8 @@ export class Screen {
   ) {
     const effort = new Effort();
     const distinct = new Set(fields);
-    const share = MAX_BAND_ENTRIES / distinct.size;
+    const held = [...distinct].reduce((sum, field) => sum + (shown.get(field)?.length ?? 0), 0);
+    const share = Math.max(MIN_BAND_BYTES, CHECK_BYTES - held * SKETCH_BYTES) / distinct.size;
     for (const field of distinct) {
       this.indexes.set(field, new SketchIndex(shown.get(field) ?? [], k, effort, share));
     }

@@ -1,5 +1,5 @@
 import { refuse } from "../../../base/errors.ts";
-import { Band } from "./band.ts";
+import { Band, MAX_BANDED_SKETCHES } from "./band.ts";
 import type { Sketch } from "./disclosure.ts";
 import { combine, distance, filledBuckets } from "./sketch.ts";
 
@@ -9,9 +9,6 @@ const MAX_STEPS = 200_000_000;
 const COMPARISON_STEPS = 100;
 /** Adding a sketch to a band. */
 const INDEXING_STEPS = 10;
-
-/** About 25 MB of bands, for all of an answer's fields together. */
-export const MAX_BAND_ENTRIES = 1_100_000;
 
 const SIGNS = [1, -1] as const;
 
@@ -23,13 +20,16 @@ export class Effort {
 
   spend(steps: number): void {
     this.steps += steps;
-    if (this.steps <= this.maxSteps) return;
-    refuse(
-      "TOO_LARGE",
-      "This answer has too many groups to check against what was shown before.",
-      "Ask for fewer groups, or a shorter period.",
-    );
+    if (this.steps > this.maxSteps) refuseTooLarge();
   }
+}
+
+function refuseTooLarge(): never {
+  refuse(
+    "TOO_LARGE",
+    "This answer has too many groups to check against what was shown before.",
+    "Ask for fewer groups, or a shorter period.",
+  );
 }
 
 /**
@@ -39,6 +39,7 @@ export class Effort {
  */
 export class SketchIndex {
   private readonly bands = new Map<number, Band>();
+  private bandBytes = 0;
   private readonly all: Sketch[] = [];
   /** The bands keep these, and searches pass over them. */
   private readonly removed = new Set<Sketch>();
@@ -49,16 +50,16 @@ export class SketchIndex {
     shown: Sketch[],
     private readonly k: number,
     private readonly effort: Effort,
-    private readonly maxBandEntries = MAX_BAND_ENTRIES,
+    private readonly maxBandBytes = Infinity,
   ) {
     for (const sketch of shown) this.add(sketch);
   }
 
   add(sketch: Sketch): void {
-    this.all.push(sketch);
+    if (this.all.push(sketch) > MAX_BANDED_SKETCHES) refuseTooLarge();
     if (filledBuckets(sketch, this.k).length < this.k) this.thin.add(sketch);
     for (const [bucket, band] of this.bands) {
-      if (band.isFull) this.bands.delete(bucket);
+      if (band.isFull) this.drop(bucket, band);
       else band.addLast();
     }
   }
@@ -70,7 +71,7 @@ export class SketchIndex {
 
   /** A sketch that is here already tells nothing new. */
   knows(sketch: Sketch): boolean {
-    const [bucket] = filledBuckets(sketch, 1);
+    const [bucket] = this.bucketsToSearch(sketch, 1);
     const alike = bucket === undefined ? [...this.thin] : this.find(bucket, sketch[bucket] ?? 0);
     this.effort.spend(alike.length * COMPARISON_STEPS);
     return alike.some((other) => distance(sketch, other, 1) === 0);
@@ -78,7 +79,7 @@ export class SketchIndex {
 
   /** Whether it is 1 to k-1 buckets from a sketch here, or from the sum or difference of two. */
   isNear(sketch: Sketch): boolean {
-    const buckets = filledBuckets(sketch, this.k);
+    const buckets = this.bucketsToSearch(sketch, this.k);
     if (buckets.length < this.k && this.isNearThin(sketch)) return true;
 
     const searched = new Set<Sketch>();
@@ -102,7 +103,7 @@ export class SketchIndex {
   private isNearAfter(sketch: Sketch, first: Sketch): boolean {
     this.effort.spend(4 * COMPARISON_STEPS);
     const rest = combine(sketch, first, -1);
-    const buckets = filledBuckets(rest, this.k);
+    const buckets = this.bucketsToSearch(rest, this.k);
     if (buckets.length < this.k) return buckets.length > 0;
     return buckets.some((bucket) => this.hasNear(bucket, rest, first));
   }
@@ -128,6 +129,15 @@ export class SketchIndex {
     return apart > 0 && apart < this.k;
   }
 
+  /** Any filled buckets will do, so those that have a band go first. */
+  private bucketsToSearch(sketch: Sketch, count: number): number[] {
+    const buckets = new Set<number>();
+    for (const bucket of this.bands.keys()) {
+      if (sketch[bucket] !== 0 && buckets.add(bucket).size === count) return [...buckets];
+    }
+    return [...new Set([...buckets, ...filledBuckets(sketch, count)])].slice(0, count);
+  }
+
   private find(bucket: number, value: number): Sketch[] {
     const found = this.band(bucket).find(value);
     return found.filter((sketch) => !this.removed.has(sketch));
@@ -137,12 +147,20 @@ export class SketchIndex {
   private band(bucket: number): Band {
     const known = this.bands.get(bucket);
     if (known) return known;
-    const held = [...this.bands.values()].reduce((sum, band) => sum + band.capacity, 0);
-    if (held > this.maxBandEntries) this.bands.clear();
+    // The newest give way. Searches go round the same buckets, so the oldest is needed soonest.
+    for (const [other, band] of [...this.bands].reverse()) {
+      if (this.bandBytes > this.maxBandBytes) this.drop(other, band);
+    }
 
     this.effort.spend(this.all.length * INDEXING_STEPS);
     const band = new Band(bucket, this.all);
     this.bands.set(bucket, band);
+    this.bandBytes += band.bytes;
     return band;
+  }
+
+  private drop(bucket: number, band: Band): void {
+    this.bands.delete(bucket);
+    this.bandBytes -= band.bytes;
   }
 }
