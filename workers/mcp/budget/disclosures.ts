@@ -95,10 +95,18 @@ export class Disclosures {
     if (Buffer.byteLength(text) > MAX_ANSWER_BYTES) {
       refuse("TOO_LARGE", "This protected answer is too large to keep.", "Ask for fewer groups.");
     }
-    this.refuseIfFull(rows.filter(({ field, id }) => !remembered.get(field)?.has(id)).length, now);
+    const adding = rows.filter(({ field, id }) => !remembered.get(field)?.has(id)).length;
+    this.refuseIfFull(adding, now);
 
     // Showing a value again starts its 24 hours again. By the hour, most repeats write nothing.
     const expiresAt = endOf(HOUR_MS, now) + DAY_MS;
+    const { rowsWritten } = this.sql.exec(
+      `insert into answers values (?, ?, ?) on conflict do update
+       set expires_at = excluded.expires_at, answer = excluded.answer
+       where expires_at <> excluded.expires_at or answer <> excluded.answer`,
+      ...[question, expiresAt, text],
+    );
+    if (rowsWritten === 0 && adding === 0) return answer;
     for (const { field, id, sketch } of rows) {
       this.sql.exec(
         `insert into sketches values (?, ?, ?, ?) on conflict do update
@@ -106,12 +114,6 @@ export class Disclosures {
         ...[field, id, expiresAt, packSketch(sketch)],
       );
     }
-    this.sql.exec(
-      `insert into answers values (?, ?, ?) on conflict do update
-       set expires_at = excluded.expires_at, answer = excluded.answer
-       where expires_at <> excluded.expires_at or answer <> excluded.answer`,
-      ...[question, expiresAt, text],
-    );
     return answer;
   }
 
