@@ -11,19 +11,28 @@ import { MAX_REPLY_BYTES, SourceError } from "./source.ts";
 
 const LEASE_MS = 10_000;
 
-const SIZES = [
-  { above: 64 * 1024, turns: new Turns(8, LEASE_MS) },
-  { above: 512 * 1024, turns: new Turns(1, LEASE_MS) },
-];
+const MEDIUM = { above: 64 * 1024, turns: new Turns(3, LEASE_MS) };
+const LARGE = { above: 512 * 1024, turns: new Turns(1, LEASE_MS) };
+const SIZES = [MEDIUM, LARGE];
 
 interface Call {
   tenant: string;
   /** How long a reply may wait for its turns. */
   waitMs: number;
+  /** When the latest reply's wait must end. */
+  deadlineMs?: number;
+  hasTurn?: boolean;
+  isOver?: boolean;
+}
+
+/** A request, with those of its calls that are over and still have a turn. */
+interface Sender {
+  calls: Call[];
   isOver?: boolean;
 }
 
 const calls = new AsyncLocalStorage<Call>();
+const senders = new AsyncLocalStorage<Sender>();
 
 /** Runs one call, which reads its replies one after another. */
 export async function sharingMemory<T>(given: Call, work: () => Promise<T>): Promise<T> {
@@ -32,7 +41,33 @@ export async function sharingMemory<T>(given: Call, work: () => Promise<T>): Pro
     return await calls.run(call, work);
   } finally {
     call.isOver = true;
-    release(call);
+    const sender = senders.getStore();
+    if (call.hasTurn && sender && !sender.isOver) {
+      LARGE.turns.release(call);
+      sender.calls.push(call);
+    } else {
+      release(call);
+    }
+  }
+}
+
+/**
+ * Makes the response to a request of one call. An answer takes memory until it is sent, so if the
+ * call had a turn, it keeps that of the smaller size until `onSent` is called.
+ */
+export async function keepingTurn<T>(
+  respond: () => Promise<T>,
+): Promise<{ response: T; onSent?: () => void }> {
+  const sender: Sender = { calls: [] };
+  const onSent = (): void => sender.calls.forEach(release);
+  try {
+    const response = await senders.run(sender, respond);
+    return sender.calls.length > 0 ? { response, onSent } : { response };
+  } catch (error) {
+    onSent();
+    throw error;
+  } finally {
+    sender.isOver = true;
   }
 }
 
@@ -42,8 +77,11 @@ export function forgetReplies(): void {
   if (call) release(call);
 }
 
-function release(call: Call): void {
-  for (const { turns } of SIZES) turns.release(call);
+/** Waits for the turns of a reply of this size, for a reply that grows when it is decoded. */
+export async function roomFor(bytes: number): Promise<void> {
+  const call = calls.getStore();
+  const sizes = SIZES.filter(({ above }) => above < bytes);
+  if (call) await waitFor(sizes, call);
 }
 
 /**
@@ -52,21 +90,26 @@ function release(call: Call): void {
  */
 export function replyCounter(): (bytes: number) => Promise<void> | undefined {
   const call = calls.getStore();
-  const deadlineMs = Date.now() + (call?.waitMs ?? 0);
+  if (call) call.deadlineMs = Date.now() + call.waitMs;
   let total = 0;
-
-  async function waitFor(sizes: typeof SIZES, holder: Call): Promise<void> {
-    for (const { turns } of sizes) {
-      if (!(await turns.take(holder, holder.tenant, deadlineMs))) throw new SourceError("busy");
-      // A request can time out while its reply waits.
-      if (holder.isOver) return release(holder);
-    }
-  }
-
   return (bytes) => {
     const passed = SIZES.filter(({ above }) => total <= above && above < total + bytes);
     total += bytes;
     if (total > MAX_REPLY_BYTES) throw new SourceError("too_large");
     return call && passed.length > 0 ? waitFor(passed, call) : undefined;
   };
+}
+
+async function waitFor(sizes: typeof SIZES, call: Call): Promise<void> {
+  for (const { turns } of sizes) {
+    if (!(await turns.take(call, call.tenant, call.deadlineMs ?? 0))) throw new SourceError("busy");
+    call.hasTurn = true;
+    // A request can time out while its reply waits.
+    if (call.isOver) return release(call);
+  }
+}
+
+function release(call: Call): void {
+  call.hasTurn = false;
+  for (const { turns } of SIZES) turns.release(call);
 }

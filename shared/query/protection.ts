@@ -9,7 +9,12 @@ import type { Grant } from "../contract/schema.ts";
 import { entitiesIn, readSketch } from "./operators/sketches.ts";
 import { type Evidence, withEvidence } from "./passes/protection.ts";
 import { checkSketchCount } from "./release/protection/decide.ts";
-import type { Cell, Disclosure, Release } from "./release/protection/disclosure.ts";
+import {
+  type Cell,
+  type Disclosure,
+  type Release,
+  SKETCH_BYTES,
+} from "./release/protection/disclosure.ts";
 import type { Row } from "./release/row.ts";
 import type { Query } from "./tree/query.ts";
 import type { Select } from "./tree/tree.ts";
@@ -53,12 +58,15 @@ export class Protection {
     this.question = keyedDigest(secret, "question", asked);
   }
 
+  /** The memory that `release` will take for these groups' sketches, however short their text is. */
+  sketchBytes(groups: Row[]): number {
+    return this.largeOf(groups).length * this.evidence.fields.length * SKETCH_BYTES;
+  }
+
   /** The groups to release. Every later step sees only these. */
   async release(groups: Row[]): Promise<Row[]> {
     const { minGroupSize } = this.query;
-    const large = groups.filter((group) => this.entitiesOf(group) >= minGroupSize);
-    // A sketch takes a kilobyte however few entities it has, so they are counted before any is made.
-    checkSketchCount(large.length, this.evidence.fields.length);
+    const large = this.largeOf(groups);
     this.released = await this.decide({
       minGroupSize,
       fields: this.evidence.fields,
@@ -79,6 +87,12 @@ export class Protection {
       ...(newestAsOf === asOf ? [] : [`Each row is exact as of a time up to ${newestAsOf}.`]),
     ];
     return { withheld: { groups: withheld }, as_of: asOf, notes };
+  }
+
+  private largeOf(groups: Row[]): Row[] {
+    const large = groups.filter((group) => this.entitiesOf(group) >= this.query.minGroupSize);
+    checkSketchCount(large.length, this.evidence.fields.length);
+    return large;
   }
 
   /** A group is as small as its smallest measure. */

@@ -3,7 +3,7 @@ import { attempt, refuse, unwrap } from "../base/errors.ts";
 import type { Value } from "../base/value.ts";
 import { fitsWireType } from "../contract/lock.ts";
 import { asRefusal } from "../database/failure.ts";
-import { forgetReplies } from "../database/reply-memory.ts";
+import { forgetReplies, roomFor } from "../database/reply-memory.ts";
 import type { ResultSet, Source } from "../database/source.ts";
 import { decodeValue } from "../database/values.ts";
 import { dialectOf } from "../engines/reads.ts";
@@ -87,6 +87,7 @@ async function rowsOf(
   const rows = decodeRows(result, statement, query);
   if (query.maxFetched === undefined) return rows;
   if (rows.length > query.maxFetched) refuseTooMany(query);
+  if (protection) await roomFor(protection.sketchBytes(rows)).catch(asRefusal);
   return finishRows(protection ? await protection.release(rows) : rows, query);
 }
 

@@ -1,5 +1,10 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { replyCounter, sharingMemory } from "../../shared/database/reply-memory.ts";
+import {
+  keepingTurn,
+  replyCounter,
+  roomFor,
+  sharingMemory,
+} from "../../shared/database/reply-memory.ts";
 
 const KB = 1024;
 
@@ -46,6 +51,39 @@ test("a small reply never waits, and a large one that waits too long is refused"
   await vi.advanceTimersByTimeAsync(1000);
   expect(waiting.map(({ failure }) => failure)).toEqual(Array(12).fill("busy"));
   for (const each of [holder, small]) each.end();
+  await settled();
+});
+
+test("a short reply that grows when it is decoded waits as a long one does", async () => {
+  const holder = call("a", LARGE);
+  const grow = (bytes: number) =>
+    sharingMemory({ tenant: "b", waitMs: 1000 }, async () => {
+      await replyCounter()(KB);
+      await roomFor(bytes);
+    }).catch(({ failure }) => failure);
+  await settled();
+  const outcomes = Promise.all([grow(64 * KB), grow(4000 * KB)]);
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(await outcomes).toEqual([undefined, "busy"]);
+  holder.end();
+  await settled();
+});
+
+test("three large answers may be unsent, and a fourth waits for one of them", async () => {
+  const answer = (bytes: number) =>
+    keepingTurn(() =>
+      sharingMemory({ tenant: "a", waitMs: 1000 }, async () => replyCounter()(bytes)),
+    );
+  const unsent = await Promise.all(Array.from({ length: 3 }, () => answer(9000 * KB)));
+  expect((await answer(KB)).onSent).toBeUndefined();
+  const fourth = call("b", LARGE);
+  await settled();
+  expect(fourth.isRead).toBe(false);
+  unsent[0].onSent();
+  await settled();
+  expect(fourth.isRead).toBe(true);
+  for (const { onSent } of unsent) onSent();
+  fourth.end();
   await settled();
 });
 

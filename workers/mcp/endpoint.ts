@@ -13,6 +13,7 @@ import type { Env } from "./env.ts";
 import type { Background } from "./ledger-copy.ts";
 import { calledTools, messageOf, type RequestContext, repeatsAnId } from "./request.ts";
 import { withCurrentRoles } from "./roles.ts";
+import { sendInTurn } from "./sending.ts";
 import { exchange, serverFor } from "./server.ts";
 import type { Tool } from "./tools/tool.ts";
 import { findTool, type Toolbox, toolboxFor } from "./tools/toolbox.ts";
@@ -74,7 +75,9 @@ export async function serveEndpoint(c: RequestContext): Promise<Response> {
     const error = { code: -32600, message: "Each request in a batch needs an id of its own." };
     return c.json({ jsonrpc: "2.0", id: null, error }, 400);
   }
-  return exchange(serverFor(request), c.req.raw, message);
+  const respond = (): Promise<Response> => exchange(serverFor(request), c.req.raw, message);
+  // A batch's calls would wait for each other's turns.
+  return Array.isArray(message) ? respond() : sendInTurn(respond, background);
 }
 
 /** Under a guessable key, anyone could forge a cursor or test a guess at an audited literal. */
