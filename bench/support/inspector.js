@@ -1,21 +1,26 @@
 import { execFileSync } from "node:child_process";
+import { EventEmitter } from "node:events";
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fetch } from "miniflare";
 
 const TICK_MS = 10;
+const MOST_PAUSE_MS = 300;
 
 /**
- * Runs `work` with a function that sends commands to V8's inspector in one Worker's isolate.
+ * Runs `work` with a function that sends commands to V8's inspector in one Worker's isolate, and an emitter of its events.
  * An isolate has one session at a time, and never answers one that another has displaced.
  */
 export async function inspecting({ inspectorPort }, worker, work) {
   const url = `http://127.0.0.1:${inspectorPort}/core:user:ambit-${worker}`;
   const { webSocket } = await fetch(url, { headers: { upgrade: "websocket" } });
   const waiting = new Map();
+  const events = new EventEmitter();
   webSocket.accept();
   webSocket.addEventListener("message", ({ data }) => {
-    const { id, result, error } = JSON.parse(data);
-    if (error) waiting.get(id)?.reject(new Error(error.message));
+    const { id, method, result, error } = JSON.parse(data);
+    if (method) events.emit(method);
+    else if (error) waiting.get(id)?.reject(new Error(error.message));
     else waiting.get(id)?.resolve(result);
   });
   function send(method, params = {}) {
@@ -24,7 +29,7 @@ export async function inspecting({ inspectorPort }, worker, work) {
     return new Promise((resolve, reject) => waiting.set(id, { resolve, reject }));
   }
   try {
-    return await work(send);
+    return await work(send, events);
   } finally {
     webSocket.close();
   }
@@ -36,9 +41,15 @@ async function heapMb(send) {
   return (usedSize + backingStorageSize) / 2 ** 20;
 }
 
+/**
+ * Reading a sampling profile collects at once, and so does stopping it, by when array buffers are freed.
+ * `HeapProfiler.collectGarbage` would let other work run, and make garbage, before the heap is read.
+ */
 async function afterCollecting(send) {
-  await send("HeapProfiler.collectGarbage");
-  return heapMb(send);
+  const commands = ["startSampling", "getSamplingProfile", "stopSampling"];
+  const collected = commands.map((command) => send(`HeapProfiler.${command}`));
+  const [mb] = await Promise.all([heapMb(send), ...collected]);
+  return mb;
 }
 
 export function liveHeapMb(stack) {
@@ -55,12 +66,33 @@ export function peakLiveHeapMb(stack, work) {
   return peakOf(afterCollecting, stack, work);
 }
 
+/** The most that is live where `work` throws. Other samples fall between tasks, and miss what one task holds. */
+export function liveHeapAtThrowMb(stack, work) {
+  return inspecting(stack, "mcp", async (send, events) => {
+    let peak = 0;
+    events.on("Debugger.paused", async () => {
+      peak = Math.max(peak, await afterCollecting(send));
+      void send("Debugger.resume");
+    });
+    await send("Debugger.enable");
+    await send("Debugger.setPauseOnExceptions", { state: "all" });
+    await work();
+    await send("Debugger.disable");
+    return peak;
+  });
+}
+
 function peakOf(measure, stack, work) {
   return inspecting(stack, "mcp", async (send) => {
     let isRunning = true;
     let peak = 0;
     async function watch() {
-      while (isRunning) peak = Math.max(peak, await measure(send));
+      while (isRunning) {
+        const start = performance.now();
+        peak = Math.max(peak, await measure(send));
+        // A collection stops the Worker, which must still have the time to send its answers.
+        await sleep(Math.min(3 * (performance.now() - start), MOST_PAUSE_MS));
+      }
     }
     await Promise.all([watch(), work().finally(() => (isRunning = false))]);
     return Math.max(peak, await measure(send));
