@@ -52,24 +52,33 @@ export async function runQuery(
   } = query;
   let caps = firstCaps(query);
 
-  for (let statements = 0; statements < MAX_STATEMENTS; statements++) {
-    forgetReplies();
+  /**
+   * The answer, or nothing if another statement is needed. A waiting function keeps all its
+   * variables, so in the loop itself these rows would outlast their turn at the memory.
+   */
+  async function fetchPage(known?: Statement): Promise<QueryResult | undefined> {
     const asked = { ...query, tree, limit };
-    const statement =
-      statements === 0 ? first : compile(asked, scope, dialectOf(query.resource), caps);
+    const statement = known ?? compile(asked, scope, dialectOf(query.resource), caps);
     const options = { timeoutMs, settings: new Map(scope.settings) };
     const result = await attempt(() => source.read(statement.sql, options).catch(asRefusal));
     timeoutMs = Math.max(1, query.limits.timeoutMs - (Date.now() - startMs));
     // Escapes and hex can make a reply several times as long as its values.
     if (!result.ok && result.code === "TOO_LARGE" && isPage && limit > 1) {
       limit = 1;
-      continue;
+      return undefined;
     }
     const rows = await rowsOf(unwrap(result), statement, asked, protection);
     const { unfetched, ...page } = pageOf(rows, query, limit);
     if (unfetched.length === 0) return { columns: query.columns, ...page, notes: query.notes };
     limit = page.rows.length + unfetched.length;
     caps = capsFor(unfetched, caps);
+    return undefined;
+  }
+
+  for (let statements = 0; statements < MAX_STATEMENTS; statements++) {
+    forgetReplies();
+    const answer = await fetchPage(statements === 0 ? first : undefined);
+    if (answer) return answer;
   }
   refuse("CONFLICT", "The rows kept growing while they were read.", "Ask again.", {
     source_queried: true,
