@@ -118,6 +118,13 @@ describe("a read", () => {
     expect(tries.map(({ source, object }) => [source, object])).toEqual(Array(10).fill([1, 2]));
   });
 
+  test("leaves one line in the log", async () => {
+    const { evidence_id } = await agent.explore(countOrders);
+    const lines = () => stack.logs.filter((line) => line.includes(evidence_id));
+    await vi.waitFor(() => expect(lines()).toHaveLength(1), { timeout: 60_000 });
+    expect(lines()[0]).toContain('"tool":"explore_data","outcome":"ok"');
+  });
+
   test("that is refused runs no query", async () => {
     const counts = await stack.count(() =>
       agent.explore({ from: "customers", select: ["secret"] }),

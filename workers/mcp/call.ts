@@ -73,12 +73,14 @@ export async function callTool(
     return refusalOf(error, request.requestId);
   });
   const sent = (await meter.finish(result.ok ? undefined : result)) ?? result;
-  log("info", "call", {
+  const line = {
     request_id: request.requestId,
     evidence_id: meter.evidenceId,
     tool: tool?.definition.name,
     outcome: sent.ok ? "ok" : sent.code,
-  });
+  };
+  // The reply does not wait for its log line.
+  request.background(scheduler.wait(0).then(() => log("info", "call", line)));
   return sent;
 }
 

@@ -25,10 +25,15 @@ const ToolCallMessage = z.object({
   params: z.object({ name: z.string() }),
 });
 
+/** The 2025-03-26 protocol allowed several messages in a batch. */
+function partsOf(message: unknown): unknown[] {
+  return Array.isArray(message) ? message : [message];
+}
+
 /** Undefined if it is not JSON. Some clients send null where a call has no arguments. */
 export function messageOf(body: string): unknown {
   const message = parseJson(body);
-  for (const one of [message].flat()) {
+  for (const one of partsOf(message)) {
     const { params } = Object(one);
     if (params?.arguments === null) params.arguments = {};
   }
@@ -37,14 +42,12 @@ export function messageOf(body: string): unknown {
 
 /** A batch's stream ends once every id has an answer, so a second call with one id would get none. */
 export function repeatsAnId(message: unknown): boolean {
-  const requests = [message]
-    .flat()
+  const requests = partsOf(message)
     .map(Object)
     .filter((one) => "method" in one && "id" in one);
   return new Set(requests.map(({ id }) => id)).size < requests.length;
 }
 
-/** The tools that a message calls. The 2025-03-26 protocol allowed several in a batch. */
 export function calledTools(message: unknown): string[] {
-  return [message].flat().flatMap((one) => ToolCallMessage.safeParse(one).data?.params.name ?? []);
+  return partsOf(message).flatMap((one) => ToolCallMessage.safeParse(one).data?.params.name ?? []);
 }
