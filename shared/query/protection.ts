@@ -6,8 +6,8 @@ import type { Value } from "../base/value.ts";
 import { heldGrants } from "../contract/coverage.ts";
 import { type Resource, scopeLinks } from "../contract/model.ts";
 import type { Grant } from "../contract/schema.ts";
-import { entitiesIn, readSketch } from "./operators/sketches.ts";
 import { type Evidence, withEvidence } from "./passes/protection.ts";
+import { entitiesIn, readSketch } from "./passes/sketches.ts";
 import { checkSketchCount } from "./release/protection/decide.ts";
 import {
   type Cell,

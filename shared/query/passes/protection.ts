@@ -3,7 +3,6 @@ import { columnOf, type Resource } from "../../contract/model.ts";
 import type { Row } from "../fields/field.ts";
 import { count, sum, sumOfSquares } from "../operators/aggregates.ts";
 import { coalesced, isNull, negated, onlyIf, RELATIONS } from "../operators/logic.ts";
-import { bucketOf, sketch, WITH_COUNT } from "../operators/sketches.ts";
 import { fingerprint } from "../operators/storage.ts";
 import { define } from "../operators/table.ts";
 import {
@@ -19,6 +18,7 @@ import {
 import type { Expr, Node, Select, Table } from "../tree/tree.ts";
 import { NUMBERS, type Type } from "../tree/types.ts";
 import { leavesOf } from "../tree/walk.ts";
+import { bucketOf, sketch, WITH_COUNT } from "./sketches.ts";
 
 /*
  * Adds to a grouped plan what the tenant's object needs to decide on its groups: how many entities

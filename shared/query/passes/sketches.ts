@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
+import { by, commas, define, optionOf } from "../operators/table.ts";
 import { SKETCH_BUCKETS, type Sketch } from "../release/protection/disclosure.ts";
 import { call } from "../tree/build.ts";
-import { by, commas, define, optionOf } from "./table.ts";
 
 /*
  * How a database makes a sketch, and how its text is read. The text lists one number for each
