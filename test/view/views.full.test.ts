@@ -9,6 +9,7 @@ import { AMOUNTS, MARKUP, NAMES, VIEW_CONTRACT, VIEW_SQL } from "./fixture.ts";
 import { startHost } from "./host.ts";
 
 const api = serve({
+  overrideGlobalObjects: false,
   hostname: "127.0.0.1",
   port: 0,
   fetch: () => Response.json({ number: MARKUP }),

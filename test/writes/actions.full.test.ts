@@ -44,6 +44,7 @@ ${/CREATE CAPABILITY.*?\nEND/s.exec(manual)?.[0]}`;
 
 const heard: string[] = [];
 const server = serve({
+  overrideGlobalObjects: false,
   hostname: "127.0.0.1",
   port: 0,
   async fetch(request) {

@@ -19,6 +19,7 @@ const BOUND = CONTRACT.slice(CONTRACT.indexOf("CREATE CAPABILITY"))
 
 let losesReplies = false;
 const server = serve({
+  overrideGlobalObjects: false,
   hostname: "127.0.0.1",
   port: 0,
   async fetch(request): Promise<Response> {
