@@ -2,8 +2,10 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import type { AddressInfo } from "node:net";
 import { serve } from "@hono/node-server";
+import { neonConfig } from "@neondatabase/serverless";
 import { afterAll, expect, test } from "vitest";
 import handler from "../../examples/app-handler/worker.ts";
+import { ENDPOINT_PARAMETER } from "../../shared/database/address.ts";
 import { startStack } from "../support/stack.ts";
 
 /* The example handler behind a URL, both real Workers, and the `ambit proposals` commands. */
@@ -41,7 +43,11 @@ const stack = await startStack({
     approval: { serviceBindings: { AMBIT_HANDLER_BOUND: { external: { address, http: {} } } } },
   },
 });
+// The example uses Neon's driver as it comes, which must be told where the gateway is.
+const { fetchEndpoint } = neonConfig;
+neonConfig.fetchEndpoint = `${new URL(stack.database.urls.write).searchParams.get(ENDPOINT_PARAMETER)}`;
 afterAll(async () => {
+  neonConfig.fetchEndpoint = fetchEndpoint;
   server.close();
   await stack.stop();
 });
