@@ -1,5 +1,6 @@
 import { afterAll, expect, test } from "vitest";
 import { scopeOf } from "../../shared/auth/scope.ts";
+import { mysqlText } from "../../shared/engines/mysql/statement-text.ts";
 import { exploringQuestion } from "../../shared/tools/question.ts";
 import { prepare } from "../../workers/mcp/tools/prepare.ts";
 import { count, createReader, is } from "../plan/support/reader.ts";
@@ -10,6 +11,7 @@ const CONTRACT = `${CONTEXT}
 CREATE BOUNDARY desk
   USING CONTEXT app
   SOURCE main
+  ALLOW SQL
 END
 
 CREATE RESOURCE tickets IN desk
@@ -70,6 +72,19 @@ test.each([
   ["a long list", { ...COUNT, where: [is("id", "in", [...Array(500).keys()])] }],
 ])("a statement with %s is not kept", async (_, plan) => {
   expect(await statementOf(plan)).not.toBe(await statementOf(plan));
+});
+
+test("a short statement is not kept if its query is large", async () => {
+  const all = { all: "*" };
+  const steps = [
+    { as: "a", from: ["tickets"], select: ["id"] },
+    { as: "b", from: ["a"], select: Array(8).fill(all) },
+    { as: "c", from: ["b"], select: Array(16).fill(all) },
+    { from: ["c"], select: [{ is: { fn: "count" } }] },
+  ];
+  const statement = await statementOf({ steps });
+  expect(mysqlText(statement.sql, 1).length).toBeLessThan(5000);
+  expect(await statementOf({ steps })).not.toBe(statement);
 });
 
 test("only the latest statements are kept", async () => {

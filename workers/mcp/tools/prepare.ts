@@ -5,6 +5,7 @@ import { Recent } from "../../../shared/base/recent.ts";
 import { Protection } from "../../../shared/query/protection.ts";
 import type { Statement } from "../../../shared/query/statement.ts";
 import type { Query } from "../../../shared/query/tree/query.ts";
+import { expressionsOf, nodesOf, relsOf } from "../../../shared/query/tree/walk.ts";
 import { firstStatement } from "../../../shared/source/run.ts";
 import type { Paging } from "../../../shared/tools/question.ts";
 import type { Place } from "./cursor.ts";
@@ -21,6 +22,8 @@ import type { ToolCall } from "./tool.ts";
 const MAX_KEPT = 50;
 const MAX_KEY_LENGTH = 2000;
 const MAX_STATEMENT_LENGTH = 5000;
+/** A node takes about a kilobyte, and a few steps of `select *` make hundreds that no statement shows. */
+const MAX_NODES = 100;
 
 /** A read that is ready to run. */
 export interface Prepared {
@@ -52,7 +55,7 @@ export async function prepare(
   const statement = firstStatement(query, scope, protection);
 
   const isRepeatable = !paging.wasRead && !resolved.mayGainMembers;
-  if (isRepeatable && key.length <= MAX_KEY_LENGTH && lengthOf(statement) <= MAX_STATEMENT_LENGTH) {
+  if (isRepeatable && key.length <= MAX_KEY_LENGTH && isSmall(query, statement)) {
     kept.set(key, new WeakMap([[askedOf, { query, statement }]]));
   }
   return { query, statement, protection };
@@ -103,6 +106,11 @@ function protectionOf(
   return new Protection(query, scope, env.AMBIT_DATA_KEY, (disclosure) =>
     meter.release({ rows: query.limit, columns: query.columns.length, disclosure }),
   );
+}
+
+function isSmall({ tree }: Query, statement: Statement): boolean {
+  if (lengthOf(statement) > MAX_STATEMENT_LENGTH) return false;
+  return nodesOf(relsOf(tree).flatMap(expressionsOf)).length <= MAX_NODES;
 }
 
 function lengthOf({ sql }: Statement): number {
