@@ -11,12 +11,11 @@ interface Waiter {
  * workerd can end a request without running its `finally`, so a turn lapses after `leaseMs`.
  */
 export class Turns {
-  /** When each holder's turn lapses. */
-  private readonly held = new Map<object, number>();
+  private readonly held = new Map<object, { tenant: string; lapsesAtMs: number }>();
   private readonly waiting = new Map<string, Waiter[]>();
 
   constructor(
-    private readonly count: number,
+    private readonly most: { inAll: number; perTenant: number },
     private readonly leaseMs: number,
   ) {}
 
@@ -47,16 +46,18 @@ export class Turns {
 
   private serve(): void {
     const nowMs = Date.now();
-    for (const [holder, lapsesAtMs] of this.held) {
+    for (const [holder, { lapsesAtMs }] of this.held) {
       if (nowMs >= lapsesAtMs) this.held.delete(holder);
     }
     for (const [tenant, [next, ...rest]] of this.waiting) {
-      if (this.held.size >= this.count) return;
+      if (this.held.size >= this.most.inAll) return;
+      const own = [...this.held.values()].filter((turn) => turn.tenant === tenant);
+      if (own.length >= this.most.perTenant) continue;
       // Put back, the tenant goes behind the others.
       this.waiting.delete(tenant);
       if (rest.length > 0) this.waiting.set(tenant, rest);
       if (!next) continue;
-      this.held.set(next.holder, nowMs + this.leaseMs);
+      this.held.set(next.holder, { tenant, lapsesAtMs: nowMs + this.leaseMs });
       next.wake();
     }
   }

@@ -11,8 +11,9 @@ import { MAX_REPLY_BYTES, SourceError } from "./source.ts";
 
 const LEASE_MS = 10_000;
 
-const MEDIUM = { above: 64 * 1024, turns: new Turns(3, LEASE_MS) };
-const LARGE = { above: 512 * 1024, turns: new Turns(1, LEASE_MS) };
+/** A slow client holds one of these, so a tenant never has them all. */
+const MEDIUM = { above: 64 * 1024, turns: new Turns({ inAll: 3, perTenant: 2 }, LEASE_MS) };
+const LARGE = { above: 512 * 1024, turns: new Turns({ inAll: 1, perTenant: 1 }, LEASE_MS) };
 const SIZES = [MEDIUM, LARGE];
 
 interface Call {

@@ -69,13 +69,24 @@ test("a short reply that grows when it is decoded waits as a long one does", asy
   await settled();
 });
 
+const answer = (tenant: string, bytes: number) =>
+  keepingTurn(() => sharingMemory({ tenant, waitMs: 1000 }, async () => replyCounter()(bytes)));
+
+test("one tenant's unsent answers leave a turn for the others", async () => {
+  const unsent = await Promise.all([answer("slow", 100 * KB), answer("slow", 100 * KB)]);
+  const [third, other] = [call("slow", [100 * KB]), call("other", LARGE)];
+  await settled();
+  expect([third.isRead, other.isRead]).toEqual([false, true]);
+  for (const { onSent } of unsent) onSent();
+  await settled();
+  expect(third.isRead).toBe(true);
+  for (const each of [third, other]) each.end();
+  await settled();
+});
+
 test("three large answers may be unsent, and a fourth waits for one of them", async () => {
-  const answer = (bytes: number) =>
-    keepingTurn(() =>
-      sharingMemory({ tenant: "a", waitMs: 1000 }, async () => replyCounter()(bytes)),
-    );
-  const unsent = await Promise.all(Array.from({ length: 3 }, () => answer(9000 * KB)));
-  expect((await answer(KB)).onSent).toBeUndefined();
+  const unsent = await Promise.all(["a", "a", "c"].map((tenant) => answer(tenant, 9000 * KB)));
+  expect((await answer("a", KB)).onSent).toBeUndefined();
   const fourth = call("b", LARGE);
   await settled();
   expect(fourth.isRead).toBe(false);
