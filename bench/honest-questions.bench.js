@@ -4,6 +4,8 @@ import { readFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { startStack } from "../test/support/stack.ts";
 
+const RUNS = 10;
+
 const CONTRACT = `
 CREATE AGENT CONTEXT app
   BIND tenant_id FROM HTTP_CLAIM tenant_id REQUIRED
@@ -70,35 +72,56 @@ function setupFrom(dump) {
     insert into payments values ${values}`;
 }
 
-test("honest questions on Pagila", async ({ onTestFinished }) => {
+/** What each answer lost. The events are looked up last, since a busy tenant's take seconds to arrive. */
+async function lossesOf(stack, store, questions) {
+  const asked = [];
+  for (const [group_by, filter] of questions) {
+    for (const measure of [{ fn: "sum", field: "amount" }, { fn: "count" }]) {
+      const plan = { from: "payments", group_by, where: filter && [filter], measures: [measure] };
+      const answer = await stack.agent(store).explore(plan);
+      expect(answer).toMatchObject({ ok: true, more: false });
+      asked.push({ plan, shown: answer.rows.length, id: answer.evidence_id });
+    }
+  }
+  const admin = await stack.admin();
+  const losses = [];
+  for (const { id, ...answer } of asked) {
+    const found = () => admin.getActivity({ id });
+    const { event } = await vi.waitFor(found, { timeout: 30_000, interval: 300 });
+    losses.push({ ...answer, tooNear: event.call.withheld.too_near });
+  }
+  return losses;
+}
+
+function tallyOf(losses) {
+  const total = (key) => losses.reduce((sum, answer) => sum + answer[key], 0);
+  const cells = total("shown") + total("tooNear");
+  const shareOf = ({ shown, tooNear }) => tooNear / (shown + tooNear || 1);
+  const worst = losses.reduce((a, b) => (shareOf(b) > shareOf(a) ? b : a));
+  return {
+    cells,
+    withheld: total("tooNear"),
+    percent: ((100 * total("tooNear")) / cells).toFixed(1),
+    touched: losses.filter(({ tooNear }) => tooNear > 0).length,
+    emptied: losses.filter(({ shown }) => shown === 0).length,
+    worst: `${worst.tooNear} of ${worst.tooNear + worst.shown}: ${JSON.stringify(worst.plan.group_by)}`,
+  };
+}
+
+test("honest questions on Pagila", async () => {
   expect(process.env.PAGILA, "PAGILA, the path of pagila-data.sql").toBeDefined();
   const setup = setupFrom(readFileSync(process.env.PAGILA, "utf8"));
-  const stack = await startStack({ engine: "postgres", contract: CONTRACT, setup });
-  onTestFinished(stack.stop);
-  const admin = await stack.admin();
-
-  for (const [store, questions] of [
-    ["1", QUESTIONS],
-    ["2", QUESTIONS.toReversed()],
-  ]) {
-    const tally = { shown: 0, tooNear: 0, touched: 0, emptied: 0 };
-    for (const [group_by, filter] of questions) {
-      for (const measure of [{ fn: "sum", field: "amount" }, { fn: "count" }]) {
-        const plan = { from: "payments", group_by, where: filter && [filter], measures: [measure] };
-        const answer = await stack.agent(store).explore(plan);
-        expect(answer).toMatchObject({ ok: true, more: false });
-        const found = () => admin.getActivity({ id: answer.evidence_id });
-        const { event } = await vi.waitFor(found, { timeout: 30_000, interval: 300 });
-        const tooNear = event.call.withheld.too_near;
-        tally.shown += answer.rows.length;
-        tally.tooNear += tooNear;
-        if (tooNear > 0) tally.touched++;
-        if (answer.rows.length === 0) tally.emptied++;
-        if (tooNear > 0)
-          console.log(`${tooNear} of ${tooNear + answer.rows.length}: ${JSON.stringify(plan)}`);
-      }
-    }
-    const share = (100 * tally.tooNear) / (tally.shown + tally.tooNear);
-    console.log(`Store ${store}: ${JSON.stringify(tally)}, ${share.toFixed(1)}% withheld`);
+  const all = [];
+  // Each stack has a hash key of its own, which decides the entities that share a bucket.
+  for (let run = 0; run < RUNS; run++) {
+    const stack = await startStack({ engine: "postgres", contract: CONTRACT, setup });
+    const stores = await Promise.all([
+      lossesOf(stack, "1", QUESTIONS),
+      lossesOf(stack, "2", QUESTIONS.toReversed()),
+    ]).finally(stack.stop);
+    console.log(JSON.stringify(tallyOf(stores.flat())));
+    all.push(stores);
   }
+  const ofStore = (index) => tallyOf(all.flatMap((stores) => stores[index]));
+  console.table({ "Store 1": ofStore(0), "Store 2": ofStore(1), Both: tallyOf(all.flat(2)) });
 });
