@@ -137,15 +137,17 @@ describe.each(["postgres", "mysql"] as const)("on %s", async (engine) => {
     expect(fetched).toBeLessThan(600_000);
   });
 
-  test.skipIf(isMysql)("only the page's values are measured, not all that are sorted", async () => {
-    await stack.agent("acme").call("query_sql", { sql: "select doc from files order by data" });
-    const sent = stack.database.traffic.requests.flatMap(({ statements }) => statements);
-    const statement = sent.findLast((text) => text.includes("octet_length"));
-    const plan = await stack.sql(`explain verbose ${statement.replace(/\$\d+/g, "'acme'")}`);
-    const [aboveSort, fromSort] = plan.join("\n").split(/-> {2}Sort (.*)/s);
-    expect(aboveSort).toContain("octet_length");
-    expect(fromSort).not.toContain("octet_length");
-  });
+  if (!isMysql) {
+    test("only the page's values are measured, not all that are sorted", async () => {
+      await stack.agent("acme").call("query_sql", { sql: "select doc from files order by data" });
+      const sent = stack.database.traffic.requests.flatMap(({ statements }) => statements);
+      const statement = sent.findLast((text) => text.includes("octet_length"));
+      const plan = await stack.sql(`explain verbose ${statement.replace(/\$\d+/g, "'acme'")}`);
+      const [aboveSort, fromSort] = plan.join("\n").split(/-> {2}Sort (.*)/s);
+      expect(aboveSort).toContain("octet_length");
+      expect(fromSort).not.toContain("octet_length");
+    });
+  }
 
   test("SQL with LIMIT 0 has no rows", async () => {
     const sql = "select id, body from essays order by id limit 0";
