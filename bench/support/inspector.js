@@ -19,7 +19,8 @@ export async function inspecting({ inspectorPort }, worker, work) {
   webSocket.accept();
   webSocket.addEventListener("message", ({ data }) => {
     const { id, method, result, error } = JSON.parse(data);
-    if (method) events.emit(method);
+    // workerd's replies to the profiler's commands have a method too.
+    if (id === undefined) events.emit(method);
     else if (error) waiting.get(id)?.reject(new Error(error.message));
     else waiting.get(id)?.resolve(result);
   });
