@@ -32,6 +32,8 @@ test.each(["postgres", "mysql"])("read the catalog on %s", async (engine) => {
       const numbers = Array.from({ length: TABLES_AT_ONCE }, (_, index) => made + index);
       await database.sql(numbers.flatMap((n) => tableSql(engine, n)).join(";"));
     }
+    // Autovacuum would, within minutes.
+    if (engine === "postgres") await database.sql("analyze");
     const read = async () =>
       expect((await readCatalog(database.read)).tables).toHaveLength(tables + tables / 50);
     const times = [await timed(read), await timed(read), await timed(read)];
